@@ -15,6 +15,7 @@ from xaireport.advisor.suggestions import Narrator
 from xaireport.advisor.terms import Term
 from xaireport.advisor.workspace import Given
 from xaireport.analysis.comparison import compare
+from xaireport.analysis.null_model import null_prediction
 from xaireport.arrays import FloatArray
 from xaireport.data.sample import Sample, Scored
 from xaireport.evidence.advice import Advice, Relativities, Score
@@ -59,7 +60,7 @@ def improve(glm: base.LinearModel, train: Sample, test: Sample, brief: Brief) ->
     )
     start = in_own_terms(glm, train)
     found = search_terms(train, start, limits, brief.settings, brief.seed)
-    scorer = _Scorer(test, train.mean(train.y))
+    scorer = _Scorer(test, null_prediction(test, train))
     own = scorer.predicted(glm)
     advice = Advice(
         model=brief.name,
@@ -154,7 +155,7 @@ def _relative(figure: Estimate, base: float) -> Estimate:
 
 @dataclass(frozen=True)
 class _Scorer:
-    """The only reader of the test rows. `constant` is the training rows' mean outcome."""
+    """The only reader of the test rows. `constant` is what pseudo R² is measured against."""
 
     test: Sample
     constant: float

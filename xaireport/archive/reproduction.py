@@ -50,7 +50,9 @@ def _parts(evidence: Evidence) -> tuple[dict[str, Any], dict[str, Any]]:
     """What was computed and what was written, with results by name, so that a missing one shifts no other."""
     whole = json.loads(evidence.to_json())
     computed = {key: whole[key] for key in ("kind", "models", "verdict")}
-    computed["not run"] = {each["step"]: each["reason"] for each in whole["skipped"]}
+    computed["not run"] = {
+        " ".join(filter(None, [each["step"], each["model"]])): each["reason"] for each in whole["skipped"]
+    }
     prose = {key: whole[key] for key in ("id", "title", "settings", "look")}
     seen: Counter[str] = Counter()
     for result in whole["results"]:

@@ -29,7 +29,10 @@ class Look(Record):
 
 
 class Skipped(Record):
-    """A step that gave no result, or only part of it. `broke` marks a fault, as opposed to not applying."""
+    """A step that gave no result, or only part of it. `broke` marks a fault, as opposed to not applying.
+
+    `model` names the one model whose part is missing; None means the step as a whole.
+    """
 
     step: str
     title: str
@@ -37,6 +40,7 @@ class Skipped(Record):
     reason: str
     broke: bool = False
     too_little_data: bool = False
+    model: str | None = None
 
 
 class Evidence(Record):

@@ -60,12 +60,11 @@ def _advice(study: Study) -> Iterator[Result]:
 
 def _diagnosis(study: Study) -> Iterator[Result]:
     name, glm = starting_glm(study)
-    boxes = [engine.name for engine in study.engines() if engine.model.style == "black_box"]
+    boxes = [each.name for each in study.entries.values() if each.engine and each.engine.model.style == "black_box"]
     if not boxes:
         raise NotRun("It compares the GLM with a black box, and the audit has none.")
     scored = (study.scored(each, study.test) for each in (name, boxes[0]))
-    constant = study.background.mean(study.background.y)
-    yield diagnose(study.evidence, next(scored), next(scored), constant, glm.link)
+    yield diagnose(study.evidence, next(scored), next(scored), study.null_prediction, glm.link)
 
 
 STEPS = (Step("advisor", "Suggestions for the GLM", "glm", _advice),)

@@ -8,7 +8,6 @@ from xaireport.evidence.base import Result
 from xaireport.monitoring.baseline import freeze
 from xaireport.monitoring.importance import freeze_importance
 from xaireport.pipeline.study import Step, Study
-from xaireport.pipeline.validation import null_prediction
 
 
 def _baseline(study: Study) -> Iterator[Result]:
@@ -19,9 +18,8 @@ def _baseline(study: Study) -> Iterator[Result]:
         for sample, wide in zip(study.samples, widened, strict=True)
     )
     group = spec.split.group or ((spec.data.id,) if spec.data.id and grouped_by == spec.data.id else ())
-    constant = null_prediction(study)
     by_features, out_of_time = bool(grouped_by and not group), spec.split.method == "time"
-    yield freeze(test, next(iter(train), None), features, constant, group, by_features, out_of_time)
+    yield freeze(test, next(iter(train), None), features, study.null_prediction, group, by_features, out_of_time)
     if engine := study.entries[study.subject].engine:
         yield freeze_importance(engine, study.test, study.seed)
 

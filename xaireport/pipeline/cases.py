@@ -25,7 +25,7 @@ from xaireport.evidence.cases import LABELS, Case, Origin
 from xaireport.evidence.importance import by_importance
 from xaireport.evidence.shap import ShapMethod, ShapSummary
 from xaireport.pipeline.named_cases import named_rows
-from xaireport.pipeline.study import Step, Study
+from xaireport.pipeline.study import Step, Study, for_explained
 from xaireport.spec.analysis import Rows
 from xaireport.spec.audit import Spec
 
@@ -66,26 +66,16 @@ def _cases(study: Study) -> dict[str, tuple[Origin, FloatArray]]:
     return cases | {label: ("named", row) for label, row in named_rows(study.spec, study.data.whole).items()}
 
 
-def _summaries(study: Study) -> Iterator[Result]:
-    """Every model's importance, and plot points for the subject."""
-    settings, problems = study.spec.analysis, []
-    for name in study.entries:
-        try:
-            if name != study.subject and study.entries[name].engine is None:
-                continue
-            engine = study.engine(name)
-            size = budget(engine, study.background, _method(study, engine))
-            sample = _drawn(study, settings.shap_rows, size.rows, "rows")
-            contributions = _contributions(study, engine, sample.X, size.samples)
-        except NotRun as reason:
-            problems.append(reason)
-            continue
-        if name == study.subject:
-            shown = by_importance(study.evidence, sample.schema.names)[: settings.top_features]
-            yield summarise(name, sample, contributions, study.rng("shap", "points"), shown)
-        yield mean_absolute(name, sample, contributions)
-    if problems:
-        raise problems[0]
+def _summary(study: Study, name: str) -> Iterator[Result]:
+    """The model's importance, and plot points if it is the subject."""
+    settings, engine = study.spec.analysis, study.engine(name)
+    size = budget(engine, study.background, _method(study, engine))
+    sample = _drawn(study, settings.shap_rows, size.rows, "rows")
+    contributions = _contributions(study, engine, sample.X, size.samples)
+    if name == study.subject:
+        shown = by_importance(study.evidence, sample.schema.names)[: settings.top_features]
+        yield summarise(name, sample, contributions, study.rng("shap", "points"), shown)
+    yield mean_absolute(name, sample, contributions)
 
 
 def _interactions(study: Study) -> Iterator[Result]:
@@ -141,7 +131,7 @@ def _by_refitting(study: Study) -> Iterator[Result]:
 
 
 STEPS: tuple[Step, ...] = (
-    Step("shap_values", "SHAP values", "shap", _summaries),
+    Step("shap_values", "SHAP values", "shap", for_explained(_summary)),
     Step("shap_interactions", "SHAP interaction values", "shap", _interactions),
     Step("cases", "Single cases", "shap", _single_cases),
     Step("lime", "LIME", "shap", _lime),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from xaireport.evidence.base import MIN_CELL_ROWS, Result
 from xaireport.evidence.effects import EffectsPlan, Grid
 from xaireport.evidence.importance import Importance, by_importance
 from xaireport.evidence.interactions import Interactions
-from xaireport.pipeline.study import Step, Study
+from xaireport.pipeline.study import PerModel, Step, Study, for_explained
 from xaireport.spec.analysis import AnalysisSpec, Rows
 
 _FURTHER_FEATURES = 40
@@ -52,55 +53,41 @@ def _rows(study: Study, sample: Sample, setting: Rows, engine: Engine, task: Tas
     return sample.at_most(study.row_limit(setting, engine, task), study.rng(task))
 
 
-def _require_subject(study: Study) -> None:
-    """Ends a step that ran for the challengers by saying why the subject is missing from it, if it is."""
-    study.engine()
-
-
-def _permutation(study: Study) -> Iterator[Result]:
-    settings = study.spec.analysis
-    losses = [importance.LOSSES[name] for name in dict.fromkeys(("deviance", *settings.losses))]
-    for engine in study.engines():
-        test = _rows(study, study.test, settings.permutation_rows, engine, "permutation")
-        main, *others = importance.permutation_importance(engine, test, study.seed, settings.repeats, losses)
-        if not main.defined and not others:
-            # Predictions of 0 make the deviance infinite, and the features still need a ranking.
-            rmse = [importance.LOSSES["rmse"]]
-            others = importance.permutation_importance(engine, test, study.seed, settings.repeats, rmse)
-        yield main
-        yield from (_as_variant(each, each.loss) for each in others)
-        if settings.feature_groups:
-            groups = importance.with_ungrouped(settings.feature_groups, test.schema)
-            (grouped,) = importance.permutation_importance(
-                engine, test, study.seed, settings.repeats, groups=groups
-            )
-            yield _as_variant(grouped, "groups")
-    for engine in study.engines() if settings.importance_on_train else ():
+def _permutation(study: Study, name: str) -> Iterator[Result]:
+    settings, engine = study.spec.analysis, study.engine(name)
+    losses = [importance.LOSSES[loss] for loss in dict.fromkeys(("deviance", *settings.losses))]
+    test = _rows(study, study.test, settings.permutation_rows, engine, "permutation")
+    main, *others = importance.permutation_importance(engine, test, study.seed, settings.repeats, losses)
+    if not main.defined and not others:
+        # Predictions of 0 make the deviance infinite, and the features still need a ranking.
+        rmse = [importance.LOSSES["rmse"]]
+        others = importance.permutation_importance(engine, test, study.seed, settings.repeats, rmse)
+    yield main
+    yield from (_as_variant(each, each.loss) for each in others)
+    if settings.feature_groups:
+        groups = importance.with_ungrouped(settings.feature_groups, test.schema)
+        (grouped,) = importance.permutation_importance(engine, test, study.seed, settings.repeats, groups=groups)
+        yield _as_variant(grouped, "groups")
+    if settings.importance_on_train:
         train = _rows(study, study.train, settings.permutation_rows, engine, "permutation")
-        yield _as_variant(
-            importance.permutation_importance(engine, train, study.seed, settings.repeats)[0], "train"
-        )
-    _require_subject(study)
+        (on_train,) = importance.permutation_importance(engine, train, study.seed, settings.repeats)
+        yield _as_variant(on_train, "train")
 
 
 def _as_variant(result: Importance, variant: str) -> Importance:
     return result.model_copy(update={"variant": variant})
 
 
-def _splits(study: Study) -> Iterator[Result]:
-    for entry in study.entries.values():
-        if entry.engine:
-            # Nothing is lacking from the report of a model that has no trees.
-            with suppress(NotRun):
-                yield from importance.split_importance(entry.engine)
+def _splits(study: Study, name: str) -> Iterator[Result]:
+    # Nothing is lacking from the report of a model that has no trees.
+    with suppress(NotRun):
+        yield from importance.split_importance(study.engine(name))
 
 
-def _out_of_bag(study: Study) -> Iterator[Result]:
-    for entry in study.entries.values():
-        if entry.engine:
-            # Only a bagged forest with its training rows has it, and no other report lacks it.
-            with suppress(NotRun):
-                yield out_of_bag_importance(entry.engine, study.train, study.seed, study.spec.analysis.repeats)
+def _out_of_bag(study: Study, name: str) -> Iterator[Result]:
+    # Only a bagged forest with its training rows has it, and no other report lacks it.
+    with suppress(NotRun):
+        yield out_of_bag_importance(study.engine(name), study.train, study.seed, study.spec.analysis.repeats)
 
 
 def _surrogate(study: Study) -> Iterator[Result]:
@@ -112,23 +99,17 @@ def _surrogate(study: Study) -> Iterator[Result]:
     yield from (tree, tree.importance)
 
 
-def _interactions(study: Study) -> Iterator[Result]:
+def _interactions(study: Study) -> Iterator[PerModel]:
     if len(study.test.schema) < 2:
         raise NotRun("It needs two features, and the model has one.")
-    reasons = []
-    for engine in study.engines():
-        rows = _rows(study, study.background, study.spec.analysis.interaction_rows, engine, "interactions")
-        try:
-            result = interactions(
-                engine, rows, effects.units_of(engine, "link", study.outcome), study.rng("screen")
-            )
-        except NotRun as reason:
-            reasons.append(f'For "{engine.name}": {reason}')
-        else:
-            yield from (result, result.pd_importance)
-    _require_subject(study)
-    if reasons:
-        raise NotRun(reasons[0])
+    yield PerModel(study.explained, _h_statistics)
+
+
+def _h_statistics(study: Study, name: str) -> Iterator[Result]:
+    engine = study.engine(name)
+    rows = _rows(study, study.background, study.spec.analysis.interaction_rows, engine, "interactions")
+    result = interactions(engine, rows, effects.units_of(engine, "link", study.outcome), study.rng("screen"))
+    yield from (result, result.pd_importance)
 
 
 def _pairs(study: Study) -> Iterator[Result]:
@@ -174,11 +155,12 @@ def _varies(column: FloatArray) -> bool:
     return not (np.isnan(column).all() if np.isnan(column[0]) else (column == column[0]).all())
 
 
-def _observed(study: Study) -> Iterator[Result]:
+def _observed(study: Study) -> Iterator[Result | PerModel]:
     yield _plan(study)
     binned = [outcome_bands(study.test, name) for name in study.test.schema.names]
-    for name in study.entries:
-        yield from profiles(study.scored(name, study.test), binned, study.outcome.unit)
+    yield PerModel(
+        list(study.entries), lambda _, name: profiles(study.scored(name, study.test), binned, study.outcome.unit)
+    )
     if train := study.data.train:
         if study.data.split.method == "time":
             # Whatever grows with time would put all training rows into the first of the test rows' bins.
@@ -188,21 +170,23 @@ def _observed(study: Study) -> Iterator[Result]:
         yield from profiles(study.scored(study.subject, train), binned, study.outcome.unit)
 
 
-def _dependence(study: Study) -> Iterator[Result]:
-    plan, setting = _plan(study), study.spec.analysis.effect_rows
+def _dependence(study: Study) -> Iterator[PerModel]:
+    plan = _plan(study)
     shown = [grid for name in (*plan.top, *plan.further) if len(grid := _grid(study.background, name))]
-    for engine in study.engines():
-        rows = _rows(study, study.background, setting, engine, "effects")
-        units = effects.units_of(engine, "response", study.outcome)
-        for grid in shown:
-            if engine.name == study.subject or grid.feature in plan.top:
-                yield effects.partial_dependence(engine, rows, grid, units)
-    engine = study.engine()
+    yield PerModel(study.explained, partial(_effects, shown, [grid for grid in shown if grid.feature in plan.top]))
+
+
+def _effects(shown: list[Grid], top: list[Grid], study: Study, name: str) -> Iterator[Result]:
+    """Partial dependence of the top features; for the subject, of all that are shown, and ALE and ICE too."""
+    engine, setting = study.engine(name), study.spec.analysis.effect_rows
+    rows = _rows(study, study.background, setting, engine, "effects")
     units = effects.units_of(engine, "response", study.outcome)
-    limit = None if setting == "all" else setting or ale.affordable_rows(engine)
-    rows = study.background.at_most(limit, study.rng("effects"))
-    for grid in shown:
-        if grid.feature in plan.top:
+    for grid in shown if name == study.subject else top:
+        yield effects.partial_dependence(engine, rows, grid, units)
+    if name == study.subject:
+        limit = None if setting == "all" else setting or ale.affordable_rows(engine)
+        rows = study.background.at_most(limit, study.rng("effects"))
+        for grid in top:
             yield ale.ale(engine, rows, grid, units)
             yield effects.ice(engine, _typical_rows(study, rows, grid.feature), grid, units)
 
@@ -215,9 +199,9 @@ def _typical_rows(study: Study, sample: Sample, name: str) -> Sample:
 
 
 STEPS = (
-    Step("permutation", "Permutation importance", "importance", _permutation),
-    Step("split_gain", "Split gain", "importance", _splits),
-    Step("out_of_bag", "Out-of-bag importance", "importance", _out_of_bag),
+    Step("permutation", "Permutation importance", "importance", for_explained(_permutation)),
+    Step("split_gain", "Split gain", "importance", for_explained(_splits)),
+    Step("out_of_bag", "Out-of-bag importance", "importance", for_explained(_out_of_bag)),
     Step("surrogate_tree", "Surrogate tree", "surrogate", _surrogate),
     Step("h_statistics", "H statistics", "interactions", _interactions),
     Step("pair_effects", "Effects of pairs", "interactions", _pairs),

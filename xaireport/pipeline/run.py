@@ -4,14 +4,17 @@ import logging
 import os
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
 
 from threadpoolctl import threadpool_limits
 
 from xaireport.errors import InputError, NotRun, TooLittleData
+from xaireport.evidence.base import Result
 from xaireport.evidence.document import Skipped
 from xaireport.evidence.inputs import ModelFacts
 from xaireport.pipeline.roster import facts_of
-from xaireport.pipeline.study import Step, Study
+from xaireport.pipeline.study import PerModel, Step, Study
 
 _log = logging.getLogger(__name__)
 
@@ -33,16 +36,27 @@ def run_steps(study: Study, steps: Iterable[Step], progress: Callable[[str], Non
                 continue
             if progress:
                 progress(step.title)
-            try:
-                for result in step.run(study):
-                    study.record(result)
-            except Exception as error:
-                study.skip(skipped(step, error))
+            _attempt(study, step, partial(step.run, study))
             _describe_new_models(study)
     return study
 
 
-def skipped(step: Step, error: Exception) -> Skipped:
+def _attempt(
+    study: Study, step: Step, work: Callable[[], Iterable[Result | PerModel]], model: str | None = None
+) -> None:
+    try:
+        for item in work():
+            if isinstance(item, Result):
+                study.record(item)
+                continue
+            for name in item.models:
+                part = step if name == study.subject else replace(step, title=f"{step.title} of {name}")
+                _attempt(study, part, partial(item.run, study, name), name)
+    except Exception as error:
+        study.skip(skipped(step, error, model))
+
+
+def skipped(step: Step, error: Exception, model: str | None = None) -> Skipped:
     """The record of a step that raised. A fault's own text can hold paths and data, so it goes to the log alone."""
     broke = not isinstance(error, NotRun)
     reason = " ".join(str(error).split())
@@ -52,7 +66,7 @@ def skipped(step: Step, error: Exception) -> Skipped:
         _log.error("%s stopped on a fault, and is marked as not run.", step.title, exc_info=error)
         reason = f"A fault in the software stopped it ({type(error).__name__})."
     flags = {"broke": broke, "too_little_data": isinstance(error, TooLittleData)}
-    return Skipped(step=step.key, title=step.title, section=step.section, reason=reason, **flags)
+    return Skipped(step=step.key, title=step.title, section=step.section, reason=reason, model=model, **flags)
 
 
 def _describe_new_models(study: Study) -> None:

@@ -1,12 +1,14 @@
 """What the steps of one audit share. Asking it for what this audit lacks is how a step comes to be "not run"."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
+from xaireport.analysis.null_model import null_prediction
 from xaireport.data.dataset import Dataset
 from xaireport.data.sample import Sample, Scored
 from xaireport.engines.base import Engine, Task
@@ -45,7 +47,7 @@ class Study:
     entries: dict[str, Entry]
     evidence: Evidence
     custom_checks: tuple[Callable[..., Any], ...] = ()
-    _scores: dict[tuple[str, str], Scored] = field(default_factory=dict)
+    _scores: dict[tuple[str, Sample], Scored] = field(default_factory=dict)
 
     @property
     def subject(self) -> str:
@@ -79,6 +81,11 @@ class Study:
         """The rows that explanations average over: the training rows if there are any."""
         return self.samples[0]
 
+    @cached_property
+    def null_prediction(self) -> float:
+        """The constant that pseudo R² on the test rows is measured against."""
+        return null_prediction(self.test, self.data.train)
+
     def rng(self, *names: str) -> np.random.Generator:
         return generator(self.seed, *names)
 
@@ -89,29 +96,30 @@ class Study:
             raise NotRun(f'It needs the model itself, and "{entry.name}" is only a column of scores.')
         return entry.engine
 
-    def engines(self) -> list[Engine]:
-        """The engines of all models that have one."""
-        return [entry.engine for entry in self.entries.values() if entry.engine] or [self.engine()]
+    @property
+    def explained(self) -> list[str]:
+        """The models to explain: the subject, which is missed if it cannot be, and the others that can be."""
+        return [name for name, entry in self.entries.items() if entry.engine or name == self.subject]
 
     def row_limit(self, setting: Rows, engine: Engine, task: Task) -> int | None:
         """The `max_rows` that a sample-size setting stands for."""
         return None if setting == "all" else setting or engine.affordable_rows(task)
 
     def scored(self, name: str, sample: Sample) -> Scored:
-        """A model's predictions on `train` or `test`, computed once."""
-        if (name, sample.name) not in self._scores:
-            entry = self.entries[name]
-            if entry.engine:
-                predicted = entry.engine.predict(sample.X, "response")
-            else:
-                predicted = self.scores_in(str(entry.spec.predictions), entry.spec, sample)
-            self._scores[name, sample.name] = Scored(name, sample, predicted)
-        return self._scores[name, sample.name]
-
-    def scores_in(self, column: str, spec: ModelSpec, sample: Sample) -> np.ndarray:
-        """A column of scores, per unit of exposure."""
-        scores = sample.extra[column].to_numpy(dtype=np.float64)
-        return scores / sample.weight if self.outcome.is_exposure and spec.per == "row" else scores
+        """A model's predictions for the sample's rows. Those for `train` and `test` are computed once."""
+        if known := self._scores.get((name, sample)):
+            return known
+        entry = self.entries[name]
+        if entry.engine:
+            predicted = entry.engine.predict(sample.X, "response")
+        else:
+            predicted = sample.extra[str(entry.spec.predictions)].to_numpy(dtype=np.float64)
+            if self.outcome.is_exposure and entry.spec.per == "row":
+                predicted = predicted / sample.weight
+        scored = Scored(name, sample, predicted)
+        if sample in self.samples:
+            self._scores[name, sample] = scored
+        return scored
 
     def record(self, *results: Result) -> None:
         self.evidence = self.evidence.model_copy(update={"results": (*self.evidence.results, *results)})
@@ -125,8 +133,16 @@ class Study:
 
 
 @dataclass(frozen=True)
+class PerModel:
+    """Work that the runner does for each of `models`, by name. If it fails for one, the others still get theirs."""
+
+    models: Sequence[str]
+    run: Callable[[Study, str], Iterable[Result]]
+
+
+@dataclass(frozen=True)
 class Step:
-    """One analysis of the audit. `run` yields results; those yielded before it raises are kept.
+    """One analysis of the audit. `run` yields results, or work per model; what came before it raises is kept.
 
     `section` is the key of the document's section that shows them, and says there why if there are none.
     `[analysis] skip` takes the keys of steps and of sections.
@@ -135,4 +151,14 @@ class Step:
     key: str
     title: str
     section: str
-    run: Callable[[Study], Iterable[Result]]
+    run: Callable[[Study], Iterable[Result | PerModel]]
+
+
+def for_explained(run: Callable[[Study, str], Iterable[Result]]) -> Callable[[Study], Iterable[PerModel]]:
+    """The `run` of a step that does the same for each of `Study.explained`."""
+    return lambda study: [PerModel(study.explained, run)]
+
+
+def for_each_model(run: Callable[[Study, str], Iterable[Result]]) -> Callable[[Study], Iterable[PerModel]]:
+    """The `run` of a step that does the same for every model."""
+    return lambda study: [PerModel(list(study.entries), run)]

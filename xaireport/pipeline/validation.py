@@ -6,32 +6,23 @@ import numpy as np
 
 from xaireport.analysis import calibration
 from xaireport.analysis.comparison import compare, disagreement
+from xaireport.analysis.null_model import null_prediction
 from xaireport.analysis.out_of_bag import out_of_bag_scored
 from xaireport.analysis.performance import confusion, performance
 from xaireport.analysis.ranking import can_rank, lorenz
 from xaireport.data.sample import Scored
 from xaireport.evidence.base import MIN_CELL_ROWS, Result
 from xaireport.evidence.performance import NEW_GROUPS, SEEN_GROUPS, Performance
-from xaireport.pipeline.study import Step, Study
+from xaireport.pipeline.study import Step, Study, for_each_model
 
 
-def null_prediction(study: Study) -> float:
-    """What pseudo R² is measured against: the training mean, or the test mean if every row is held out."""
-    return study.background.mean(study.background.y)
-
-
-def _on_test(study: Study) -> list[Scored]:
-    return [study.scored(name, study.test) for name in study.entries]
-
-
-def _metrics(study: Study) -> Iterator[Result]:
-    constant = null_prediction(study)
-    for scored in _on_test(study):
-        if study.data.train is not None:
-            yield _on_train(study, scored.model, constant)
-        yield performance(scored, constant)
-        for part in _seen_and_new(study, scored):
-            yield performance(part, constant)
+def _metrics(study: Study, name: str) -> Iterator[Result]:
+    scored = study.scored(name, study.test)
+    if train := study.data.train:
+        yield _on_train(study, name, train.mean(train.y))
+    yield performance(scored, study.null_prediction)
+    for part in _seen_and_new(study, scored):
+        yield performance(part, null_prediction(part.sample, train))
 
 
 def _on_train(study: Study, name: str, constant: float) -> Performance:
@@ -55,21 +46,21 @@ def _seen_and_new(study: Study, scored: Scored) -> list[Scored]:
     ]
 
 
-def _comparisons(study: Study) -> Iterator[Result]:
-    subject, *challengers = _on_test(study)
-    for challenger in challengers:
-        yield compare(subject, challenger, null_prediction(study))
+def _comparison(study: Study, name: str) -> Iterator[Result]:
+    if name != study.subject:
+        subject, challenger = (study.scored(each, study.test) for each in (study.subject, name))
+        yield compare(subject, challenger, study.null_prediction)
         yield disagreement(subject, challenger)
 
 
-def _along_predictions(study: Study) -> Iterator[Result]:
-    for scored in _on_test(study):
-        bins = calibration.fine_bins(scored)
-        fine = calibration.fine_sums(scored, bins)
-        yield calibration.by_prediction(scored.model, scored.sample.name, fine.merged(calibration.bands_of(fine)))
-        yield calibration.reliability(scored, bins, fine)
-        if can_rank(fine):
-            yield lorenz(scored.model, fine)
+def _along_predictions(study: Study, name: str) -> Iterator[Result]:
+    scored = study.scored(name, study.test)
+    bins = calibration.fine_bins(scored)
+    fine = calibration.fine_sums(scored, bins)
+    yield calibration.by_prediction(name, scored.sample.name, fine.merged(calibration.bands_of(fine)))
+    yield calibration.reliability(scored, bins, fine)
+    if can_rank(fine):
+        yield lorenz(name, fine)
 
 
 def _along_columns(study: Study) -> Iterator[Result]:
@@ -85,9 +76,9 @@ def _decisions(study: Study) -> Iterator[Result]:
 
 
 STEPS = (
-    Step("metrics", "Performance metrics", "performance", _metrics),
-    Step("comparison", "Comparison with challengers", "performance", _comparisons),
-    Step("calibration", "Calibration and ranking", "performance", _along_predictions),
+    Step("metrics", "Performance metrics", "performance", for_each_model(_metrics)),
+    Step("comparison", "Comparison with challengers", "performance", for_each_model(_comparison)),
+    Step("calibration", "Calibration and ranking", "performance", for_each_model(_along_predictions)),
     Step("feature_calibration", "Calibration by feature and exposure", "performance", _along_columns),
     Step("confusion", "Confusion table", "performance", _decisions),
 )

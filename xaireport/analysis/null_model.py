@@ -1,0 +1,21 @@
+"""The constant that skill is measured against."""
+
+import numpy as np
+
+from xaireport.analysis.cells import CellSummer, cell_statistics
+from xaireport.data.sample import Sample, Scored
+
+_LEVEL = 0.01
+
+
+def null_prediction(sample: Sample, train: Sample | None) -> float:
+    """The training mean, unless the sample's outcomes reject it at the 1% level; then the sample's own mean.
+
+    A constant that is off, as after down-sampling, is beaten by any model that merely has the level right.
+    """
+    own = sample.mean(sample.y)
+    if train is None:
+        return own
+    constant = train.mean(train.y)
+    level = cell_statistics(CellSummer(Scored("", sample, np.full(len(sample), constant))).whole())
+    return constant if level.p_value.iloc[0] > _LEVEL else own
