@@ -11,7 +11,8 @@ from tests.analysis.test_performance import FAMILIES, simulated
 from tests.samples import sample_of
 from xaireport.analysis import calibration, stability
 from xaireport.analysis.buckets import buckets_of
-from xaireport.analysis.cells import CellSummer, cells, pool_small
+from xaireport.analysis.cells import CellSummer, cells
+from xaireport.analysis.disclosure import pool_small
 from xaireport.data.sample import Scored
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.stability import Shares

@@ -6,7 +6,8 @@ from scipy.optimize import brentq, isotonic_regression
 from scipy.special import betainc, expit
 
 from xaireport.analysis.buckets import from_influence, sum_by
-from xaireport.analysis.cells import CellSummer, CellSums, pool_small, shown_cells
+from xaireport.analysis.cells import CellSummer, CellSums
+from xaireport.analysis.disclosure import pool_small, shown_cells
 from xaireport.analysis.ranking import Ranks
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import bin_feature, make_bins

@@ -1,6 +1,5 @@
 """Outcomes against predictions in any partition of the rows, with errors that allow for groups and dispersion."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +11,6 @@ from xaireport.analysis.buckets import BUCKETS, TAIL, buckets_of, sum_by
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.family import Family
 from xaireport.data.sample import Scored
-from xaireport.evidence.base import MIN_CELL_ROWS
 
 # The pooled dispersion counts for this many events in each cell's own estimate, which is erratic below that.
 _POOLED_EVENTS = 10
@@ -188,33 +186,6 @@ def cell_variances(sums: CellSums) -> tuple[FloatArray, FloatArray, FloatArray]:
         own = (trust * np.where(known, spread / scale, 0) + _POOLED_EVENTS * pooled) / (trust + _POOLED_EVENTS)
     dof = np.minimum(np.count_nonzero(weight.sum(axis=0)) - 1, occupied - 1 + _POOLED_EVENTS)
     return own, pooled, np.where(dof > 0, dof, np.nan)
-
-
-def pool_small(rows: IntArray, labels: Sequence[str]) -> tuple[IntArray, list[str]]:
-    """Where each cell goes so that none is empty or too small to show, and the labels of what remains.
-
-    Small cells are pooled, and join the smallest other cell if that is not enough: leaving them out would let a
-    reader subtract their outcomes from the total.
-    """
-    into = np.arange(len(rows))
-    small, large = np.flatnonzero((rows > 0) & (rows < MIN_CELL_ROWS)), np.flatnonzero(rows >= MIN_CELL_ROWS)
-    if len(small):
-        enough = rows[small].sum() >= MIN_CELL_ROWS or not len(large)
-        into[small] = small[-1] if enough else large[np.argmin(rows[large])]
-    kept = np.unique(into[rows > 0])
-    members = [np.flatnonzero((into == cell) & (rows > 0)).tolist() for cell in kept]
-    pooled = [
-        ", ".join(labels[i] for i in each) if len(each) <= 3 else f"{len(each)} small cells" for each in members
-    ]
-    return np.minimum(np.searchsorted(kept, into), len(kept) - 1), pooled
-
-
-def shown_cells(sums: CellSums, labels: Sequence[str]) -> pd.DataFrame:
-    """`cell_statistics` with labels, pooled so that they may be stored and shown."""
-    into, pooled = pool_small(sums.rows, labels)
-    table = cell_statistics(sums.merged(into))
-    table.insert(0, "label", pd.array(pooled, dtype="str"))
-    return table
 
 
 def quotient(numerator: FloatArray, denominator: FloatArray) -> FloatArray:

@@ -5,7 +5,8 @@ import pandas as pd
 
 from xaireport.analysis.buckets import buckets_of, from_influence, jackknife, p_value, sum_by
 from xaireport.analysis.calibration import BANDS
-from xaireport.analysis.cells import CellSummer, pool_small, shown_cells
+from xaireport.analysis.cells import CellSummer
+from xaireport.analysis.disclosure import pool_small, shown_cells
 from xaireport.analysis.performance import loss_sums
 from xaireport.analysis.ranking import Ranks, can_rank, gini
 from xaireport.analysis.segments import spread

@@ -9,7 +9,8 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from xaireport.analysis.buckets import TAIL
-from xaireport.analysis.cells import CellSummer, cell_statistics, cell_variances, pool_small, quotient
+from xaireport.analysis.cells import CellSummer, cell_statistics, cell_variances, quotient
+from xaireport.analysis.disclosure import pool_small
 from xaireport.analysis.leakage import predictions_from
 from xaireport.analysis.ranking import Ranks, ranking_metrics
 from xaireport.analysis.segments import spread, with_columns

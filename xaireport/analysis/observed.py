@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from xaireport.analysis.cells import CellSummer, cell_statistics, pool_small
+from xaireport.analysis.cells import CellSummer, cell_statistics
+from xaireport.analysis.disclosure import pool_small
 from xaireport.analysis.grids import bands
 from xaireport.analysis.performance import require_outcomes
 from xaireport.data.sample import Sample, Scored

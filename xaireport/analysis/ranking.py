@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from xaireport.analysis.buckets import BUCKETS, buckets_of, from_influence, sum_by, within
-from xaireport.analysis.cells import CellSums, pool_small
+from xaireport.analysis.cells import CellSums
+from xaireport.analysis.disclosure import pool_small
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.sample import Scored
 from xaireport.evidence.estimates import Estimate

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import chdtrc, expit, ndtr
 
 from xaireport.analysis.calibration import link_values, log_odds_shift
-from xaireport.analysis.cells import CellSums, cell_variances, pool_small, quotient
+from xaireport.analysis.cells import CellSums, cell_variances, quotient
+from xaireport.analysis.disclosure import pool_small
 from xaireport.analysis.stability import noncentrality_upper
 from xaireport.arrays import BoolArray, FloatArray
 from xaireport.evidence.base import MIN_CELL_ROWS
