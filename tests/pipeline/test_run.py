@@ -39,7 +39,7 @@ def test_a_challenger_that_fails_on_mixed_rows_costs_no_other_model_anything():
     assert "Permutation importance of brittle" in render_sections(found, *SECTIONS)
 
 
-@pytest.mark.parametrize("model", [truth, {"predictions": "total", "per": "row"}])
+@pytest.mark.parametrize("model", [{"model": truth, "per": "unit"}, {"predictions": "total", "per": "row"}])
 def test_scored_answers_for_the_rows_that_it_is_given(model):
     book = BOOK.assign(total=truth(BOOK) * BOOK.exposure)
     keywords = {"target": "claims", "exposure": "exposure", "features": FEATURES, "split": PORTFOLIO["split"]}

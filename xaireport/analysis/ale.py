@@ -104,7 +104,7 @@ def _level_steps(sample: Sample, grid: Grid) -> tuple[FloatArray, list[_Step]]:
     position = nearest_points(grid, sample.column(grid.feature))
     present = np.unique(position[position < len(grid)])
     members = [np.flatnonzero(position == index) for index in present]
-    ordered = getattr(sample.schema[grid.feature].dtype, "ordered", False)
+    ordered = sample.schema[grid.feature].ordinal
     chain = np.argsort(grid.array[present]) if ordered else _by_likeness(sample, grid.feature, members)
     steps = [_Step(int(a), int(b), np.append(members[a], members[b])) for a, b in pairwise(chain)]
     return grid.array[present], steps

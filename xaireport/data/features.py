@@ -14,6 +14,7 @@ import pandas as pd
 from pandas.api import types
 
 from xaireport.arrays import FloatArray
+from xaireport.data.level_order import spelled_order
 from xaireport.errors import InputError, listing, suggestion
 from xaireport.evidence.wording import MISSING, date_label, number_label
 
@@ -65,14 +66,23 @@ class Feature:
         """This feature with the column's further levels appended, so that existing codes keep their meaning."""
         if not self.categorical:
             return self
-        present = column.dropna().drop_duplicates()
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            ordered = present.sort_values().tolist()
-        else:
-            ordered = sorted(present.tolist(), key=lambda value: (isinstance(value, str), _sort_key(value)))
+        ordered = _in_order(column)
         known = set(self.levels)
         new = {label: value for value in ordered if (label := level_label(value)) not in known}
         return replace(self, values=(*self.values, *new.values())) if new else self
+
+    def in_order(self, declared: Sequence[object]) -> "Feature":
+        """This feature with its levels in the declared order, and any others after them."""
+        place = {level_label(level): index for index, level in enumerate(declared)}
+        values = sorted(self.values, key=lambda value: place.get(level_label(value), len(place)))
+        return replace(self, values=tuple(values))
+
+    @cached_property
+    def ordinal(self) -> bool:
+        """Whether the levels are steps of one scale, as those of an ordered category and bands of a number are."""
+        return getattr(self.dtype, "ordered", False) or bool(
+            (found := spelled_order(self.levels)) and found.ordinal
+        )
 
     def encode(self, values: Iterable[Any]) -> FloatArray:
         """The user's values as floats."""
@@ -124,6 +134,21 @@ class Feature:
         if self.categorical:
             return self.levels[int(encoded)]
         return date_label(encoded) if self.kind == "date" else number_label(encoded)
+
+
+def _in_order(column: pd.Series) -> list[Any]:
+    """The column's levels: in a category's order if someone chose it, else in the one they spell, else sorted."""
+    present = column.dropna().drop_duplicates()
+    values = sorted(present.tolist(), key=lambda value: (isinstance(value, str), _sort_key(value)))
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        # Left to themselves, libraries sort a category's levels or keep them as they first appear.
+        own = present.sort_values().tolist()
+        if column.dtype.ordered or own not in (values, present.tolist()):
+            return own
+        values = own
+    if all(isinstance(value, str) for value in values) and (found := spelled_order(values)):
+        return [value for _, value in sorted(zip(found.places, values, strict=True))]
+    return values
 
 
 def _sort_key(value: object) -> tuple[float, str]:
