@@ -18,6 +18,7 @@ class Layout:
     `keys` are ids and groups, which are never read as numbers or merged by letter case.
     `numeric` features and the `levels` of categorical ones are what fitted models expect.
     In the `gapped` columns, a word such as NA is missing unless it is one of those levels.
+    The `verbatim` columns are read by a model that lists no levels for them, so their spellings are never merged.
     """
 
     outcome: Outcome
@@ -27,6 +28,7 @@ class Layout:
     numeric: frozenset[str] = frozenset()
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     gapped: frozenset[str] = frozenset()
+    verbatim: frozenset[str] = frozenset()
     group: tuple[str, ...] = ()
     id: str | None = None
     extra: tuple[str, ...] = ()

@@ -45,6 +45,8 @@ class Model(ABC):
     `description` is the model's type in a reader's words. `features` are the columns that it reads, by name,
     and None for a model that does not say. `link` is the scale on which its parts add up.
     `fitted_elsewhere` says that another program read its training rows, and may have taken NA for missing.
+    `takes_original_types` says that other people's code reads the table, so each column must reach it in the type
+    that it came with. All other models are handed plain numbers, dates and levels.
     """
 
     description: str
@@ -52,6 +54,7 @@ class Model(ABC):
     link: Link
     style: Literal["glm", "black_box"] = "black_box"
     fitted_elsewhere: bool = True
+    takes_original_types: bool = False
 
     @abstractmethod
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:
@@ -60,6 +63,14 @@ class Model(ABC):
     def predict(self, rows: pd.DataFrame) -> FloatArray:
         """The library's own predictions on the response scale."""
         return self.link.inverse(self.predict_link(rows))
+
+    def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
+        """Link-scale predictions when the library reads the table itself, as a check on the adapter's reading.
+
+        None if `predict` already is that call, or if settings tell the adapter more than the library knows.
+        It raises whatever the library raises for a table that it does not take.
+        """
+        return None
 
     def training_levels(self) -> Mapping[str, tuple[str, ...]]:
         """The labels of the levels that the model was fitted on, for each feature where it knows them."""
