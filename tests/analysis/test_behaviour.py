@@ -59,3 +59,13 @@ def test_a_straight_line_moves_by_the_mean_of_the_noise_and_a_gap_by_its_fill():
 
 def test_a_model_that_refuses_a_missing_value_has_no_shift():
     assert np.isnan(probe(lambda rows: rows["age"].astype(int)).missing_shift["age"])
+
+
+@pytest.mark.parametrize("name", ["density", "exposure"])
+def test_a_column_that_moves_no_prediction_is_not_tested(name):
+    assert np.isnan(direction(lambda rows: rows["power"], name, "increasing").weight_share)
+
+
+def test_rows_that_the_model_cannot_score_hide_no_reversal():
+    row = direction(lambda rows: -rows["power"].where(rows["power"] != 4), "power", "increasing")
+    assert (row.weight_share, row.from_value, row.to_value) == (pytest.approx(1), "5", "12")

@@ -25,21 +25,29 @@ _ROUNDING = 1e-6
 def monotonicity(engine: Engine, rows: Sample, population: Sample, rules: Mapping[str, ColumnSpec]) -> Monotonicity:
     """Follows each row's prediction along each feature in `rules`, over the values that `population` has.
 
-    A reversal between two neighbouring points of the grid that undoes itself is not seen.
+    A reversal between two neighbouring points of the grid that undoes itself is not seen. A column that moves no
+    prediction has no direction to test, and gets no share.
     """
     table = []
     for name, rule in rules.items():
+        untested = (engine.name, name, rule.monotone, 0, np.nan, "", "", np.nan, np.nan)
+        if name not in rows.schema.names:
+            table.append(untested)
+            continue
         feature = rows.schema[name]
         grid = _ordered_levels(feature, rule) if feature.categorical else _grid(population, name)
         curves = engine.on_scale(engine.ice(rows.X, (rows.schema.index(name),), grid[:, None]), "response")
+        if not np.any(np.abs(curves - np.fmin.reduce(curves, axis=1, keepdims=True)) > _ROUNDING * np.abs(curves)):
+            table.append(untested)
+            continue
         rising = curves if rule.monotone == "increasing" else -curves
-        reversal = np.maximum.accumulate(rising, axis=1) - rising
+        reversal = np.nan_to_num(np.fmax.accumulate(rising, axis=1) - rising)
         reversal[reversal <= _ROUNDING * np.abs(curves)] = 0
         row, end = np.unravel_index(np.argmax(reversal), reversal.shape)
-        start = end - int(np.argmax(rising[row, : end + 1][::-1]))
-        example = (feature.label(grid[start]), feature.label(grid[end]), curves[row, start], curves[row, end])
-        share = rows.mean(np.sign(reversal.max(axis=1)))
-        found = example if share else ("", "", np.nan, np.nan)
+        found = untested[5:]
+        if share := rows.mean(np.sign(reversal.max(axis=1))):
+            start = end - int(np.nanargmax(rising[row, : end + 1][::-1]))
+            found = (feature.label(grid[start]), feature.label(grid[end]), curves[row, start], curves[row, end])
         table.append((engine.name, name, rule.monotone, len(grid), share, *found))
     columns = ["model", "feature", "direction", "points", "weight_share", "from_value", "to_value"]
     frame = pd.DataFrame(table, columns=[*columns, "from_prediction", "to_prediction"])

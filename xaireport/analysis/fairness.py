@@ -1,19 +1,17 @@
 """How a model treats the groups of a protected attribute, and whether its features reveal them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import combinations
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
-from xaireport.analysis.buckets import TAIL
-from xaireport.analysis.cells import CellSummer, cell_statistics, cell_variances, quotient
+from xaireport.analysis.cells import CellSummer, cell_statistics
 from xaireport.analysis.disclosure import pool_small
+from xaireport.analysis.gaps import GAP_COLUMNS, Measure
 from xaireport.analysis.leakage import predictions_from
 from xaireport.analysis.ranking import Ranks, ranking_metrics
-from xaireport.analysis.segments import spread, with_columns
+from xaireport.analysis.segments import with_columns
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import bin_feature
 from xaireport.data.family import Family
@@ -23,63 +21,17 @@ from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.estimates import Estimate
 from xaireport.evidence.segments import Fairness, Proxy
 
-_LEVELS, _BANDS = 8, 4
+_LEVELS, _BANDS = 25, 4
 _PROXY_GROUPS = 5
-_GAP_COLUMNS = ["measure", "lower", "higher", "lower_value", "higher_value", "ratio", "worst", "p_value"]
 
 
 def _groups_of(sample: Sample, attribute: str) -> tuple[IntArray, list[str]]:
-    """Each row's group and the groups' labels: the largest levels, or a few bands of a number."""
+    """Each row's group and the groups' labels: the largest levels, or a few bands of a number with many values."""
     [alone] = with_columns([sample], [attribute])
     few = alone.schema[0].categorical or len(pd.unique(alone.X[:, 0])) <= _LEVELS
     bins, codes = bin_feature(alone, attribute, _LEVELS if few else _BANDS)
     into, labels = pool_small(np.bincount(codes, minlength=len(bins)), bins.labels)
     return into[codes], labels
-
-
-@dataclass(frozen=True)
-class _Measure:
-    """One value per group, with its position and variance on a scale on which that variance is steady.
-
-    The scale is the square root, so the ratio of two values is that of the positions to the power `power`.
-    With a `unit`, it is the values' own, and the ratio is 1 less their gap in that unit.
-    """
-
-    values: FloatArray
-    position: FloatArray
-    variance: FloatArray
-    dof: FloatArray
-    power: float = 2
-    unit: float | None = None
-
-    @classmethod
-    def of(cls, scored: Scored, codes: IntArray, count: int) -> "_Measure":
-        """Actual over expected, or for the gaussian family the mean residual."""
-        sums = CellSummer(scored)(codes, count)
-        weight, actual, expected = np.where(sums.rows >= MIN_CELL_ROWS, sums.totals, 0)
-        own, pooled, dof = cell_variances(sums)
-        variance = np.maximum(own, pooled)
-        if sums.family.name == "gaussian":
-            residual = quotient(actual - expected, weight)
-            return cls(residual, residual, quotient(variance, weight**2), dof, unit=spread(scored.sample) or 1.0)
-        ratio = quotient(actual, expected)
-        return cls(ratio, np.sqrt(ratio), quotient(variance, 4 * expected), dof)
-
-    def gaps(self, name: str, labels: Sequence[str]) -> Iterator[tuple[object, ...]]:
-        known = [i for i in np.argsort(self.values, kind="stable") if np.isfinite(self.values[i])]
-        for low, high in combinations(known, 2):
-            bottom, top = self.position[low], self.position[high]
-            dof = min(self.dof[low], self.dof[high])
-            error, t = np.sqrt(self.variance[low] + self.variance[high]), stdtrit(dof, 1 - TAIL)
-            with np.errstate(all="ignore"):
-                if self.unit:
-                    ratio, worst = np.maximum(0, 1 - (top - bottom + np.array([0, t * error])) / self.unit)
-                else:
-                    ratio = bottom / top if top else 1.0
-                    reach = t * np.sqrt(self.variance[low] + ratio**2 * self.variance[high]) / top
-                    ratio, worst = ratio**self.power, np.maximum(0, ratio - reach) ** self.power
-                p_value = 2 * stdtr(dof, (bottom - top) / error)
-            yield name, labels[low], labels[high], self.values[low], self.values[high], ratio, worst, p_value
 
 
 def fairness(scored: Scored, attribute: str, cutoff: float | None) -> Fairness:
@@ -93,7 +45,7 @@ def fairness(scored: Scored, attribute: str, cutoff: float | None) -> Fairness:
     count = len(labels)
     if len(sample) < MIN_CELL_ROWS:
         raise TooLittleData(f"It needs {MIN_CELL_ROWS} test rows.")
-    measures = {"calibration": _Measure.of(scored, codes, count)}
+    measures = {"calibration": Measure.of(scored, codes, count)}
     if sample.family.name != "binomial":
         cutoff = None
     if cutoff is None:
@@ -116,18 +68,18 @@ def fairness(scored: Scored, attribute: str, cutoff: float | None) -> Fairness:
         relative=sample.family.name != "gaussian",
         cutoff=cutoff,
         groups=groups.assign(weight_share=groups.weight / sample.total_weight, **shown),
-        gaps=pd.DataFrame(gaps, columns=_GAP_COLUMNS),
+        gaps=pd.DataFrame(gaps, columns=GAP_COLUMNS),
     )
 
 
-def _mean(sample: Sample, values: FloatArray, weight: FloatArray, codes: IntArray, count: int) -> _Measure:
+def _mean(sample: Sample, values: FloatArray, weight: FloatArray, codes: IntArray, count: int) -> Measure:
     """Each group's weighted mean of values that are not negative."""
     kept = weight > 0
     rows = replace(sample, family=Family.named("poisson"), X=sample.X[:, :0], y=values, weight=weight).take(kept)
-    return _Measure.of(Scored("", rows, np.ones(len(rows))), codes[kept], count)
+    return Measure.of(Scored("", rows, np.ones(len(rows))), codes[kept], count)
 
 
-def _error(scored: Scored, codes: IntArray, count: int) -> _Measure:
+def _error(scored: Scored, codes: IntArray, count: int) -> Measure:
     sample = scored.sample
     variance = np.maximum(sample.family.variance(np.abs(scored.predicted)), 1e-12)
     squares, weight = sample.weight * (sample.y - scored.predicted) ** 2 / variance, sample.weight * variance

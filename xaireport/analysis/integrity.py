@@ -1,18 +1,30 @@
 """Plain comparisons: the table with the books, scores with production's, and test with training rows."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from xaireport.analysis.cells import CellSummer
+from xaireport.analysis.drift_bins import Parts, extent_of, level_shares, mass_points
+from xaireport.analysis.gaps import GAP_COLUMNS, Measure
+from xaireport.analysis.segments import spread
 from xaireport.analysis.stability import psi, psi_upper, shares, shift_p_value
 from xaireport.arrays import FloatArray
 from xaireport.data.binning import bin_feature
 from xaireport.data.sample import Sample, Scored
 from xaireport.errors import NotRun
 from xaireport.evidence.inputs import DataSummary
-from xaireport.evidence.integrity import ControlTotal, Extrapolation, ProductionScores, Reconciliation, SampleShift
+from xaireport.evidence.integrity import (
+    ControlTotal,
+    Extrapolation,
+    MeanGap,
+    ProductionScores,
+    Reconciliation,
+    SampleShift,
+)
+from xaireport.evidence.wording import is_defined
 from xaireport.spec.data import ControlTotals
 
 _SINGLE_PRECISION = 1e-5
@@ -68,19 +80,40 @@ def _half_step(scores: FloatArray) -> float:
     return 0.5 * 10.0 ** -next(rounded, np.inf)
 
 
-def sample_shift(train: Sample, test: Sample) -> SampleShift:
+def sample_shift(train: Sample, test: Sample, outcome: MeanGap | None = None) -> SampleShift:
     """Each feature's population stability index from `train` to `test`, with its test."""
     summers = [CellSummer(Scored("", sample, np.zeros(len(sample)))) for sample in (train, test)]
     rows = []
     for feature in train.schema:
         bins, codes = bin_feature(train, feature.name, 20 if feature.categorical else 10)
-        before = shares(summers[0](codes, len(bins)))
-        after = shares(summers[1](bins.assign(test.column(feature.name), feature.levels), len(bins)))
+        earlier, later = train.column(feature.name), test.column(feature.name)
+        if feature.categorical:
+            parts = Parts.of_levels(bins, level_shares(feature, earlier, train.weight))
+        else:
+            parts = Parts.of_numbers(bins, extent_of(earlier), mass_points(bins, earlier, train.weight))
+        cells = parts.refined(
+            shares(summers[0](codes, len(bins))),
+            shares(summers[1](bins.assign(later, feature.levels), len(bins))),
+            *parts.sums(later, feature.levels, test.weight / test.total_weight),
+        )
+        before, after = cells.before, cells.after
         rows.append((feature.name, psi(before, after), psi_upper(before, after), shift_p_value(before, after)))
     table = pd.DataFrame(rows, columns=["feature", "psi", "upper", "p_value"])
-    return SampleShift(
-        table=table.sort_values("psi", ascending=False, kind="stable"), rows=max(len(train), len(test))
+    table = table.sort_values("psi", ascending=False, kind="stable")
+    return SampleShift(table=table, rows=max(len(train), len(test)), outcome=outcome)
+
+
+def mean_gap(train: Sample, test: Sample) -> MeanGap:
+    """The mean outcomes of the two samples, and how far apart they are."""
+    level = train.mean(train.y)
+    first, second = (
+        CellSummer(Scored("", sample, np.full(len(sample), level or 1.0)))(np.full(len(sample), cell), 2)
+        for cell, sample in enumerate((train, test))
     )
+    gaps = Measure.of_sums(first + second, spread(train)).gaps("mean", [train.name, test.name])
+    found = next((dict(zip(GAP_COLUMNS, gap, strict=True)) for gap in gaps), {})
+    figures: Any = {name: found[name] for name in ("ratio", "worst", "p_value") if is_defined(found.get(name))}
+    return MeanGap(train=level, test=test.mean(test.y), relative=train.family.name != "gaussian", **figures)
 
 
 def extrapolation(

@@ -17,6 +17,7 @@ from xaireport.data.sample import Sample, Scored
 from xaireport.errors import TooLittleData
 from xaireport.evidence.bins import Bins
 from xaireport.evidence.segments import Segments
+from xaireport.spec.data import DataSpec
 
 _SEARCH_ROWS = 100_000
 _SEARCH_FEATURES = 10
@@ -24,17 +25,22 @@ _BINS, _SEARCH_BINS, _LEVELS = 10, 20, 40
 _ALWAYS_KEPT = 5
 
 
-def with_columns(samples: Sequence[Sample], names: Sequence[str]) -> list[Sample]:
-    """The samples with just these columns as their features, whether they were features or were only carried."""
+def with_columns(samples: Sequence[Sample], names: Sequence[str], data: DataSpec | None = None) -> list[Sample]:
+    """The samples with just these columns as their features, whether they were features or were only carried.
+
+    `data` says which of the carried ones hold levels, and in which order.
+    """
     schema = samples[0].schema
     if tuple(names) == schema.names:
         return list(samples)
-    features = Schema(
-        tuple(
-            schema[name] if name in schema.names else Feature.of(name, pd.concat(s.extra[name] for s in samples))
-            for name in names
-        )
-    )
+
+    def carried(name: str) -> Feature:
+        rule = data.columns.get(name) if data else None
+        levels = (rule.levels if rule else None) or ()
+        categorical = bool(levels or (data and name in data.categorical))
+        return Feature.of(name, pd.concat(each.extra[name] for each in samples), categorical).in_order(levels)
+
+    features = Schema(tuple(schema[name] if name in schema.names else carried(name) for name in names))
 
     def column(sample: Sample, feature: Feature) -> FloatArray:
         name = feature.name

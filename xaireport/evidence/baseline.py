@@ -4,7 +4,7 @@ import pandas as pd
 
 from xaireport.evidence.base import Record, Result
 from xaireport.evidence.bins import Bins
-from xaireport.evidence.stability import Shares
+from xaireport.evidence.stability import MassPoint, Shares
 
 Level = bool | int | float | str
 
@@ -24,8 +24,8 @@ class Errors(Record):
 class Column(Record):
     """A feature, or a column to segment by. Its distribution is that of all audited rows.
 
-    `predicted` is each bin's mean prediction, and None where it has too few rows. `levels` are all the levels, and
-    `extent` is the range of a number or a date.
+    `predicted` is each bin's mean prediction, and None where it has too few rows. `levels` are all the levels,
+    with their `level_shares` if those were stored. `extent` is the range of a number or a date.
     """
 
     bins: Bins
@@ -34,7 +34,9 @@ class Column(Record):
     predicted: tuple[float | None, ...]
     errors: Errors
     levels: tuple[Level, ...] = ()
+    level_shares: tuple[float, ...] = ()
     extent: tuple[float, float] | None = None
+    mass_points: tuple[MassPoint, ...] = ()
 
     @property
     def name(self) -> str:
@@ -53,6 +55,8 @@ class Predictions(Record):
     band_of: tuple[int, ...]
     shares: Shares
     errors: Errors
+    extent: tuple[float, float] | None = None
+    mass_points: tuple[MassPoint, ...] = ()
 
 
 class Baseline(Result):

@@ -9,6 +9,7 @@ class Monotonicity(Result):
 
     `table` has model, feature, direction, points (of the grid), weight_share (of the rows whose curve turns back
     anywhere), and the largest reversal: from_value and to_value as text, from_prediction and to_prediction.
+    The share is undefined for a column that moves no prediction.
     """
 
     stored_as = "monotonicity"

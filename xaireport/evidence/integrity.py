@@ -59,6 +59,21 @@ class SingleFeatures(Result):
         return {"Target leakage": f"{counted(self.rows, 'row')}, in two halves that predict each other"}
 
 
+class MeanGap(Record):
+    """The mean outcome of all training rows and of all test rows.
+
+    `ratio` is the lower over the higher, or with `relative` off 1 less their gap in standard deviations. `worst` is
+    the low end of its 95% interval.
+    """
+
+    train: float
+    test: float
+    relative: bool
+    ratio: float | None = None
+    worst: float | None = None
+    p_value: float | None = None
+
+
 class SampleShift(Result):
     """Test against training rows, on each feature's training bins, the largest shift first.
 
@@ -70,6 +85,7 @@ class SampleShift(Result):
 
     table: Frame
     rows: int
+    outcome: MeanGap | None = None
 
     def method_notes(self) -> dict[str, str]:
         return {"Shift between samples": f"Up to {counted(self.rows, 'row')} of each sample"}

@@ -6,6 +6,14 @@ from xaireport.arrays import FloatArray
 from xaireport.evidence.base import Record
 
 
+class MassPoint(Record):
+    """A number that fills most of its bin, with the shares of all weight below and above it in that bin."""
+
+    value: float
+    below: float
+    above: float
+
+
 class Shares(Record):
     """Each bin's share of the weight.
 

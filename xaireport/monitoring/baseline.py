@@ -6,6 +6,7 @@ import numpy as np
 
 from xaireport.analysis import calibration
 from xaireport.analysis.cells import CellSummer, CellSums, cell_statistics, quotient
+from xaireport.analysis.drift_bins import extent_of, level_shares, mass_points
 from xaireport.analysis.segments import spread
 from xaireport.analysis.stability import shares
 from xaireport.data.binning import bin_feature
@@ -15,6 +16,7 @@ from xaireport.errors import TooLittleData
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.baseline import Baseline, Column, Level, Predictions
 from xaireport.monitoring.deviations import best_correction, frozen_errors
+from xaireport.monitoring.parts import band_bins
 
 _CLOSEST_FIT = 0.8
 """Below this ratio of training to test deviance, training residuals hide the model's errors."""
@@ -50,10 +52,12 @@ def freeze(
         band_of=tuple(band_of.tolist()),
         shares=shares(bands),
         errors=frozen_errors(bands, kind, unit),
+        extent=extent_of(test.predicted),
+        mass_points=mass_points(band_bins(bins, band_of), test.predicted, test.sample.weight),
     )
     parts = [(each.sample, CellSummer(each)) for each in (test, train) if each]
     pooled = train is not None and not out_of_time and _deviance(train) >= _CLOSEST_FIT * _deviance(test)
-    columns = []
+    columns, weight = [], np.concatenate([sample.weight for sample, _ in parts])
     for feature in test.sample.schema:
         bins = bin_feature(test.sample, feature.name)[0]
         values = [np.ascontiguousarray(sample.column(feature.name)) for sample, _ in parts]
@@ -63,7 +67,7 @@ def freeze(
         ]
         whole = sum(sums[1:], sums[0])
         means = np.where(whole.rows >= MIN_CELL_ROWS, quotient(whole.totals[2], whole.totals[0]), None)  # type: ignore[call-overload]
-        low, high = (pick.reduce([pick.reduce(each) for each in values]) for pick in (np.fmin, np.fmax))
+        column, by_level = np.concatenate(values), feature.categorical and feature.name in features
         columns.append(
             Column(
                 bins=bins,
@@ -72,7 +76,9 @@ def freeze(
                 predicted=tuple(means),
                 errors=frozen_errors(whole if pooled else sums[0], kind, unit),
                 levels=tuple(map(_storable, feature.values)) if feature.name in features else bins.levels,
-                extent=None if feature.categorical or np.isnan(low) else (low, high),
+                level_shares=tuple(level_shares(feature, column, weight).values()) if by_level else (),
+                extent=None if feature.categorical else extent_of(column),
+                mass_points=() if feature.categorical else mass_points(bins, column, weight),
             )
         )
     return Baseline(

@@ -5,6 +5,8 @@ import pandas as pd
 
 from xaireport.analysis import stability
 from xaireport.analysis.cells import CellSums, quotient
+from xaireport.analysis.drift_bins import Parts, Refined
+from xaireport.arrays import FloatArray
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.baseline import Baseline, Column
 from xaireport.evidence.bins import Bins
@@ -12,6 +14,7 @@ from xaireport.evidence.monitoring import Drift, Quality, Shift
 from xaireport.evidence.performance import Performance
 from xaireport.evidence.stability import Shares
 from xaireport.evidence.wording import in_words
+from xaireport.monitoring.parts import column_parts, prediction_parts
 from xaireport.monitoring.sums import PeriodSums
 
 _LEVELS_NAMED = 5
@@ -21,27 +24,33 @@ def drift(sums: PeriodSums, baseline: Baseline, audited: Performance) -> Drift:
     """Every feature's shift, and the predictions', as yet without a status."""
     relative = audited.estimate("actual_to_expected").value is not None
     unit = audited.predicted if relative else 1.0
-    features = []
+    features, weight = [], sums.every.fine.totals[0].sum()
+
+    def refined(parts: Parts, name: str | None, before: Shares, binned: CellSums) -> Refined:
+        rows, weights, _ = sums.parts[name]
+        return parts.refined(before, stability.shares(binned), rows, weights / weight)
+
     for column in baseline.features:
         binned = sums.every.columns[column.name]
-        current = stability.shares(binned)
-        effect = _effect(column, binned, current) / unit
-        features.append(_shift(column.bins, column.shares, current, effect))
-    bands = sums.every.fine.merged(np.array(baseline.predictions.band_of))
-    weight, _, expected = bands.totals.sum(axis=1)
-    bins = Bins(feature="Prediction", kind="numeric", labels=tuple(str(band + 1) for band in range(len(bands))))
-    effect = (expected / weight - audited.predicted) / unit
+        cells = refined(column_parts(column), column.name, column.shares, binned)
+        features.append(_shift(column.bins, cells, _effect(column, binned, cells, sums.parts[column.name]) / unit))
+    bands, parts = (
+        sums.every.fine.merged(np.array(baseline.predictions.band_of)),
+        prediction_parts(baseline.predictions),
+    )
+    effect = (bands.totals[2].sum() / weight - audited.predicted) / unit
     return Drift(
         relative=relative,
         features=tuple(sorted(features, key=lambda shift: (-round(abs(shift.effect), 12), -shift.psi))),
-        prediction=_shift(bins, baseline.predictions.shares, stability.shares(bands), effect),
+        prediction=_shift(parts.bins, refined(parts, None, baseline.predictions.shares, bands), effect),
     )
 
 
-def _shift(bins: Bins, before: Shares, after: Shares, effect: float) -> Shift:
+def _shift(bins: Bins, cells: Refined, effect: float) -> Shift:
+    before, after = cells.before, cells.after
     return Shift(
         name=bins.feature,
-        labels=bins.labels,
+        labels=cells.labels,
         ordered=bins.kind != "categorical",
         before=before.shares,
         after=after.shares,
@@ -52,16 +61,19 @@ def _shift(bins: Bins, before: Shares, after: Shares, effect: float) -> Shift:
     )
 
 
-def _effect(column: Column, binned: CellSums, current: Shares) -> float:
-    """The change in each bin's share, times how far its mean prediction lay from the overall mean.
+def _effect(column: Column, binned: CellSums, cells: Refined, parts: FloatArray) -> float:
+    """The change in each cell's share, times how far its mean prediction lay from the overall mean.
 
-    A bin that the baseline hardly held, such as that of new levels, is valued at its current mean.
+    A bin that the baseline hardly held, and a part of a bin that has grown, is valued at its current mean.
     """
     before, now = np.array(column.predicted, dtype=float), quotient(binned.totals[2], binned.totals[0])
-    known = ~np.isnan(before)
-    means = np.where(known, before, now)
+    known, change = ~np.isnan(before), cells.after.array - cells.before.array
+    means = np.where(known, before, now)[cells.bins]
+    for cell, members in enumerate(cells.members):
+        if members and change[cell] > 0:
+            means[cell] = parts[2, members].sum() / parts[1, members].sum()
     centre = np.average(before[known], weights=column.shares.array[known]) if known.any() else np.nanmean(now)
-    return float(np.nansum((current.array - column.shares.array) * (means - centre)))
+    return float(np.nansum(change * (means - centre)))
 
 
 def quality(sums: PeriodSums, baseline: Baseline) -> Quality:

@@ -13,6 +13,7 @@ from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.features import Feature, level_label
 from xaireport.data.sample import Sample, Scored
 from xaireport.evidence.baseline import Baseline, Column
+from xaireport.monitoring.parts import column_parts, prediction_parts
 
 _LEVELS_KEPT = 200
 
@@ -75,12 +76,14 @@ class PeriodSums:
     """`every` sums all rows, for drift. `labelled` and `losses` sum those with an outcome.
 
     `breaches` counts the rows that break each (column, rule). `rows_read` includes those of weight zero.
+    `parts` holds the rows, weight and expected total of each part of a feature's bins, and under None of the bands.
     """
 
     every: Binned
     labelled: Binned
     losses: LossSums
     strays: dict[str, Strays]
+    parts: dict[str | None, FloatArray]
     draw: Draw | None = None
     breaches: Counter[tuple[str, str]] = field(default_factory=Counter)
     rows_read: int = 0
@@ -91,6 +94,7 @@ class PeriodSums:
             self.labelled + other.labelled,
             self.losses + other.losses,
             {name: each + other.strays[name] for name, each in self.strays.items()},
+            {name: each + other.parts[name] for name, each in self.parts.items()},
             self.draw + other.draw if self.draw and other.draw else self.draw or other.draw,
             self.breaches + other.breaches,
             self.rows_read + other.rows_read,
@@ -101,11 +105,16 @@ def period_sums(scored: Scored, baseline: Baseline) -> PeriodSums:
     """The sums of one batch. A column to segment by is summed if `sample.extra` holds it."""
     sample = scored.sample
     fine = baseline.predictions.bins.assign(scored.predicted)
+    totals = sample.weight, sample.weight * scored.predicted
     codes, strays = {}, {}
+    parts: dict[str | None, FloatArray] = {
+        None: prediction_parts(baseline.predictions).sums(scored.predicted, (), *totals)
+    }
     for column in baseline.columns:
         if column.is_feature:
             feature, values = sample.schema[column.name], np.ascontiguousarray(sample.column(column.name))
             strays[column.name] = _strays(column, feature, values, sample.weight)
+            parts[column.name] = column_parts(column).sums(values, feature.levels, *totals)
         elif column.name in sample.extra:
             feature = Feature.of(column.name, sample.extra[column.name], column.bins.kind == "categorical")
             values = feature.encode(sample.extra[column.name])
@@ -126,7 +135,8 @@ def period_sums(scored: Scored, baseline: Baseline) -> PeriodSums:
         labelled = scored.take(known)
         every = binned(replace(scored, sample=replace(sample, y=np.zeros(len(sample)))), slice(None))
         with_outcomes = binned(labelled, known)
-    return PeriodSums(every, with_outcomes, loss_sums(labelled, baseline.constant), strays, rows_read=len(sample))
+    losses = loss_sums(labelled, baseline.constant)
+    return PeriodSums(every, with_outcomes, losses, strays, parts, rows_read=len(sample))
 
 
 def _strays(column: Column, feature: Feature, values: FloatArray, weight: FloatArray) -> Strays:

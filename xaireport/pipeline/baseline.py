@@ -1,9 +1,7 @@
 """The step that freezes what monitoring compares new data with."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from xaireport.analysis.segments import with_columns
 from xaireport.evidence.base import Result
 from xaireport.monitoring.baseline import freeze
 from xaireport.monitoring.importance import freeze_importance
@@ -12,11 +10,7 @@ from xaireport.pipeline.study import Step, Study
 
 def _baseline(study: Study) -> Iterator[Result]:
     spec, features, grouped_by = study.spec, study.test.schema.names, study.data.split.group
-    widened = with_columns(study.samples, list(dict.fromkeys((*features, *spec.analysis.segments))))
-    *train, test = (
-        replace(study.scored(study.subject, sample), sample=wide)
-        for sample, wide in zip(study.samples, widened, strict=True)
-    )
+    *train, test = study.scored_with_segments()
     group = spec.split.group or ((spec.data.id,) if spec.data.id and grouped_by == spec.data.id else ())
     by_features, out_of_time = bool(grouped_by and not group), spec.split.method == "time"
     yield freeze(test, next(iter(train), None), features, study.null_prediction, group, by_features, out_of_time)

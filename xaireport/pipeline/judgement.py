@@ -1,6 +1,7 @@
 """The analyses that serve the checks, and the step that turns all evidence into findings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from xaireport.analysis.leakage import single_features
 from xaireport.analysis.segments import segments, with_columns
 from xaireport.checks.custom import with_custom
 from xaireport.checks.register import judge
-from xaireport.data.sample import Scored
 from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
 from xaireport.evidence.importance import by_importance
@@ -54,7 +54,8 @@ def _single_features(study: Study) -> Iterator[Result]:
 
 def _sample_shift(study: Study) -> Iterator[Result]:
     rng = study.rng("sample shift")
-    yield integrity.sample_shift(study.train.at_most(_SHIFT_ROWS, rng), study.test.at_most(_SHIFT_ROWS, rng))
+    train, test = study.train.at_most(_SHIFT_ROWS, rng), study.test.at_most(_SHIFT_ROWS, rng)
+    yield integrity.sample_shift(train, test, integrity.mean_gap(study.train, study.test))
 
 
 def _new_levels(study: Study) -> Iterator[Result]:
@@ -78,11 +79,7 @@ def _extrapolation(study: Study) -> Iterator[Result]:
 
 
 def _segments(study: Study) -> Iterator[Result]:
-    names = list(dict.fromkeys([*_own_features(study), *study.spec.analysis.segments]))
-    *train, test = (
-        Scored(study.subject, columns, study.scored(study.subject, sample).predicted)
-        for sample, columns in zip(study.samples, with_columns(study.samples, names), strict=True)
-    )
+    *train, test = study.scored_with_segments()
     yield segments(test, train[0] if train else None, study.seed, study.rng("segments"))
 
 
@@ -114,19 +111,21 @@ def _protected(study: Study) -> tuple[str, ...]:
 
 def _protected_groups(study: Study) -> Iterator[Result]:
     for attribute in _protected(study):
-        yield fairness(study.scored(study.subject, study.test), attribute, study.spec.analysis.cutoff)
+        [rows] = with_columns([study.test], [attribute], study.spec.data)
+        scored = replace(study.scored(study.subject, study.test), sample=rows)
+        yield fairness(scored, attribute, study.spec.analysis.cutoff)
 
 
 def _proxies(study: Study) -> Iterator[Result]:
     attributes = _protected(study)
     rows = study.data.whole.at_most(_PROXY_ROWS, study.rng("proxies"))
+    [rows] = with_columns([rows], list(dict.fromkeys([*rows.schema.names, *attributes])), study.spec.data)
     for attribute in attributes:
         yield proxy(rows, attribute, _own_features(study), study.seed)
 
 
 def _monotonicity(study: Study) -> Iterator[Result]:
-    features = study.test.schema.names
-    rules = {name: rule for name, rule in study.spec.data.columns.items() if rule.monotone and name in features}
+    rules = {name: rule for name, rule in study.spec.data.columns.items() if rule.monotone}
     if not rules:
         raise NotRun("No feature has a declared direction.")
     rows = study.test.at_most(_MONOTONICITY_ROWS, study.rng("monotonicity"))

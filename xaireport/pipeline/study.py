@@ -1,7 +1,7 @@
 """What the steps of one audit share. Asking it for what this audit lacks is how a step comes to be "not run"."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from xaireport.analysis.null_model import null_prediction
+from xaireport.analysis.segments import with_columns
 from xaireport.data.dataset import Dataset
 from xaireport.data.sample import Sample, Scored
 from xaireport.engines.base import Engine, Task
@@ -120,6 +121,15 @@ class Study:
         if sample in self.samples:
             self._scores[name, sample] = scored
         return scored
+
+    def scored_with_segments(self) -> list[Scored]:
+        """The subject's predictions on `samples`, whose features are widened by the columns to segment by."""
+        names = list(dict.fromkeys([*self.test.schema.names, *self.spec.analysis.segments]))
+        widened = with_columns(self.samples, names, self.spec.data)
+        return [
+            replace(self.scored(self.subject, sample), sample=wide)
+            for sample, wide in zip(self.samples, widened, strict=True)
+        ]
 
     def record(self, *results: Result) -> None:
         self.evidence = self.evidence.model_copy(update={"results": (*self.evidence.results, *results)})
