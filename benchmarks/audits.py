@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import expit, ndtr
 
 from xaireport.api.keywords import request_from
-from xaireport.checks.register import CHECKS
+from xaireport.checks.register import steps_under
 from xaireport.evidence.findings import Findings
 from xaireport.pipeline import plan
 from xaireport.pipeline.prepare import prepare
@@ -105,5 +105,5 @@ class Setup:
 
     def findings(self, codes):
         """The findings when only the steps under these checks run. The error budget is the whole report's."""
-        keys = {"checks", *(key for code in codes for key in CHECKS[code][1])}
+        keys = {"checks", *steps_under(codes)}
         return run_steps(self.study(), [step for step in plan.STEPS if step.key in keys]).evidence.find(Findings)

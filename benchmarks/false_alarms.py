@@ -10,13 +10,12 @@ import numpy as np
 from audits import Setup, portfolio, true_mean
 from measure import print_table
 
-from xaireport.checks.register import CHECKS
+from xaireport.checks.register import checks_of
 from xaireport.randomness import generator
-from xaireport.spec.thresholds import RULES
 
 FAMILIES = ("poisson", "gamma", "binomial", "tweedie", "gaussian")
 RUNS = {2_000: 200, 20_000: 100, 100_000: 20, 500_000: 10}
-TESTS = [code for code in CHECKS if RULES[code].tested]
+TESTS = [check.code for check in checks_of("audit") if check.rule.tested]
 
 
 def false_alarms(family, rows, run):

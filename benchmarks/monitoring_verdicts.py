@@ -17,7 +17,6 @@ from xaireport.analysis.performance import performance
 from xaireport.evidence.findings import Findings
 from xaireport.monitoring.assessment import Standard, assess
 from xaireport.monitoring.baseline import freeze
-from xaireport.monitoring.findings import Judge
 from xaireport.monitoring.sums import period_sums
 
 SOUND = ((1, 1, 1), 1.0)
@@ -60,7 +59,7 @@ def standard_for(family, scenario, rng):
     if scenario.trained:
         train = scored(family, draw(family, 4 * len(test.sample), rng), *scenario.model)
     constant = test.sample.mean(test.sample.y)
-    return Standard(freeze(test, train, FEATURES, constant), performance(test, constant), Judge.of("model", {}))
+    return Standard(freeze(test, train, FEATURES, constant), performance(test, constant))
 
 
 def outcome(family, scenario, standard, rng):

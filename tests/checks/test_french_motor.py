@@ -1,13 +1,12 @@
 import pytest
 
 from tests.studies import steps_named, study_of
-from xaireport.checks.register import CHECKS
+from xaireport.checks.register import checks_of, steps_under
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.integrity import Duplicates
 from xaireport.pipeline.run import run_steps
-from xaireport.spec.thresholds import RULES
 
-TESTS = [code for code in CHECKS if RULES[code].tested]
+TESTS = [check.code for check in checks_of("audit") if check.rule.tested]
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +28,7 @@ def audit_of(motor, motor_reference, reference_data):
             controls={"outcome": int(motor["ClaimNb"].sum())},
             split={"column": "split", "group": "group_id"},
         )
-        return run_steps(study, steps_named("checks", *(key for code in codes for key in CHECKS[code][1]))).evidence
+        return run_steps(study, steps_named("checks", *steps_under(codes))).evidence
 
     return run
 

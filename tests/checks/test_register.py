@@ -9,7 +9,7 @@ import pytest
 from tests.samples import FEATURES, portfolio, true_log_rate
 from tests.studies import PORTFOLIO, render_sections, steps_named, study_of
 from xaireport import Finding
-from xaireport.checks.register import CHECKS, judge
+from xaireport.checks.register import checks_of, judge, steps_under
 from xaireport.errors import NotRun
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
@@ -17,9 +17,10 @@ from xaireport.evidence.importance import Importance
 from xaireport.evidence.surrogate import Surrogate
 from xaireport.pipeline import plan
 from xaireport.pipeline.run import run_steps
-from xaireport.spec.thresholds import RULES, Threshold
+from xaireport.spec.thresholds import Threshold
 
 FRAME = portfolio(8000)
+CHECKS = [check.code for check in checks_of("audit")]
 
 
 def truth(rows):
@@ -27,7 +28,7 @@ def truth(rows):
 
 
 def steps_for(*codes):
-    return steps_named("checks", *(key for code in codes for key in CHECKS[code][1]))
+    return steps_named("checks", *steps_under(codes))
 
 
 def evidence_of(codes, frame=FRAME, model=truth, checks=(), **keywords):
@@ -65,7 +66,7 @@ def full():
 
 def test_every_check_rests_on_steps_that_run_before_it():
     keys = [step.key for step in plan.STEPS]
-    assert {key for _, steps in CHECKS.values() for key in steps} <= {"challengers", *keys[: keys.index("checks")]}
+    assert steps_under(CHECKS) <= {"challengers", *keys[: keys.index("checks")]}
 
 
 def test_every_check_runs_and_keys_are_unique(full):
@@ -96,7 +97,7 @@ def test_the_document_shows_responses_and_overrides_and_each_link_has_its_place(
 
 def test_the_manual_has_an_entry_for_each_code():
     manual = (Path(__file__).parents[2] / "docs" / "checks.md").read_text(encoding="utf-8")
-    assert [code for code in RULES if f"`{code}`" not in manual] == []
+    assert [check.code for check in checks_of("monitoring") if f"`{check.code}`" not in manual] == []
     assert sorted(re.findall(r"^### `(.+)`", manual, re.MULTILINE)) == sorted(CHECKS)
 
 

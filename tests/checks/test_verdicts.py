@@ -1,8 +1,9 @@
 import pytest
 
 from xaireport.checks import verdicts
-from xaireport.checks.register import CHECKS
-from xaireport.spec.thresholds import RULES
+from xaireport.checks.register import CHECKS, checks_of, significance
+
+RULE = CHECKS["global-bias"].rule
 
 
 @pytest.mark.parametrize(
@@ -19,14 +20,14 @@ from xaireport.spec.thresholds import RULES
     ],
 )
 def test_a_deviation_is_raised_only_if_material_and_beyond_noise(value, p_value, worst, status):
-    assert verdicts.tested(RULES["global-bias"], value, p_value, 0.005, worst) == status
+    assert verdicts.tested(RULE, value, p_value, 0.005, worst) == status
 
 
-def test_the_tests_shares_add_up_to_the_budget():
-    rules = [RULES[code] for code in CHECKS]
-    assert verdicts.significance(rules) * sum(rule.tested for rule in rules) == pytest.approx(0.05)
+@pytest.mark.parametrize("kind", ["audit", "monitoring"])
+def test_the_tests_shares_add_up_to_the_budget(kind):
+    assert sum(significance(check.code) for check in checks_of(kind) if check.rule.tested) == pytest.approx(0.05)
 
 
 def test_a_pass_above_the_threshold_says_why():
-    assert "within noise" in verdicts.finding(RULES["global-bias"], "pass", "A/E is 1.06.", 0.06).message
-    assert "within noise" not in verdicts.finding(RULES["global-bias"], "pass", "A/E is 1.01.", 0.01).message
+    assert "within noise" in verdicts.finding(RULE, "pass", "A/E is 1.06.", 0.06).message
+    assert "within noise" not in verdicts.finding(RULE, "pass", "A/E is 1.01.", 0.01).message

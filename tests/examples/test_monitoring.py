@@ -14,4 +14,4 @@ def test_the_later_years_drift_but_keep_the_model(tmp_path):
     reports = monitor_periods(folder / "audit.toml", folder / "later.parquet")
     assert [(each.evidence.period, each.verdict) for each in reports] == [("4", "keep"), ("5", "keep")]
     raised = reports[1].findings.query("status == 'warn'")
-    assert {"feature-drift:health_index", "data-quality:health_index"} <= set(raised["key"])
+    assert {"feature-drift:health_index", "feed-quality:health_index"} <= set(raised["key"])

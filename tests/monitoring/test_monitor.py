@@ -135,7 +135,7 @@ def test_new_levels_missing_values_and_broken_rules_are_findings(spec):
     rows.loc[5:9, ["exposure", "claims"]] = 0
     report = monitor(spec, rows, "p")
     raised = {key for key, status in statuses(report).items() if status in ("warn", "fail")}
-    assert {"unseen-level:region", "data-quality:density", "data-quality:age", "feature-drift:power"} <= raised
+    assert {"new-level:region", "feed-quality:density", "feed-quality:age", "feature-drift:power"} <= raised
     assert np.isfinite(report.tables["drift"][["psi", "p_value"]]).all(axis=None)
     text = readable(report)
     assert "&lt;b&gt;isles" in text and "breaks its rule (at least 18) in 3 rows" in text

@@ -1,13 +1,15 @@
 import pytest
 
+from xaireport.checks.register import require_sound_thresholds, rule_for
 from xaireport.errors import InputError
 from xaireport.spec.audit import parse_spec
-from xaireport.spec.thresholds import rule_for
 
 
 def rule(code, given):
     settings = {"report": {"id": "a"}, "data": {"target": "y"}, "thresholds": {code: given}}
-    return rule_for(code, parse_spec(settings, "audit.toml").thresholds)
+    thresholds = parse_spec(settings, "audit.toml").thresholds
+    require_sound_thresholds(thresholds)
+    return rule_for(code, thresholds)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pandas as pd
 
 from xaireport.api.keywords import Location, Request, request_from
 from xaireport.archive.versions import draft_edition, publish
+from xaireport.checks.register import require_sound_thresholds
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
 from xaireport.models.base import Model
@@ -93,6 +94,7 @@ def audit(
 
 def study_for(request: Request, trust_code: bool, progress: Progress) -> Study:
     plan.require_known_skips(request.spec)
+    require_sound_thresholds(request.spec.thresholds)
     return prepare(request.spec, request.folder, request.frame, request.objects, trust_code, progress)
 
 

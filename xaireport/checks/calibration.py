@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.special import chdtrc, ndtr, ndtri, stdtr
 
 from xaireport.checks.accuracy import on_test_rows, outcome_spread
-from xaireport.checks.inquiry import Inquiry, doubt, multiplied
+from xaireport.checks.context import CheckContext, multiplied
+from xaireport.checks.definition import Basis, check
 from xaireport.errors import NotRun, TooLittleData
 from xaireport.evidence.calibration import Calibration, Reliability
 from xaireport.evidence.estimates import Estimate
@@ -45,13 +46,22 @@ def _level_apart(calibration: Calibration, test: Performance) -> pd.DataFrame:
     return cells.dropna(subset=["deviation", "error"])
 
 
-def miscalibration(inquiry: Inquiry) -> Iterator[Finding]:
+@check(
+    "miscalibration",
+    "Calibration",
+    "typical error of a band of predictions, level apart",
+    warn=0.05,
+    fail=0.15,
+    tested=True,
+    audit=Basis(("metrics", "calibration"), "performance", "calibration"),
+)
+def miscalibration(context: CheckContext) -> Iterator[Finding]:
     """Two tests share the budget: the slope, and the bands together, which also see a bend."""
-    test = on_test_rows(inquiry)
-    cells = _level_apart(inquiry.need(Calibration, model=inquiry.subject, sample="test", by="prediction"), test)
+    test = on_test_rows(context)
+    cells = _level_apart(context.need(Calibration, model=context.subject, sample="test", by="prediction"), test)
     if len(cells) < 2:
         raise NotRun("The predictions do not fall into two bands.")
-    reliability = inquiry.evidence.find(Reliability, model=inquiry.subject, sample="test")
+    reliability = context.evidence.find(Reliability, model=context.subject, sample="test")
     slope = reliability.slope if reliability else Estimate()
     tilted = 1.0
     if slope.value is not None and slope.std_error:
@@ -60,7 +70,7 @@ def miscalibration(inquiry: Inquiry) -> Iterator[Finding]:
 
     square = max(0.0, float(np.sum(cells.share * (cells.deviation**2 - cells.error**2))))
     noise = float(np.sqrt(np.sum(cells.share**2 * cells.error**2 * (2 * cells.error**2 + 4 * square))))
-    status = inquiry.tested(square**0.5, p_value, (square + 2 * noise) ** 0.5)
+    status = context.status(square**0.5, p_value, (square + 2 * noise) ** 0.5)
     unit = " of the outcome's standard deviation" if test.family == "gaussian" else ""
     message = f"Level and noise apart, a band of predictions is typically off by {percent(square**0.5)}{unit}"
     if not square:
@@ -70,45 +80,51 @@ def miscalibration(inquiry: Inquiry) -> Iterator[Finding]:
     if status in ("warn", "fail"):
         shape = {1: "too flat", -1: "too spread", 0: "bent"}[side]
         message = f"The predictions are {'in the wrong order' if slope.side_of(0) < 0 else shape}. {message}"
-    yield inquiry.finding(
+    yield context.finding(
         status,
-        message + doubt(status),
+        message,
         square**0.5,
         p_value=p_value,
-        anchor="calibration",
         cause="overfit" if side < 0 else None,
         recommendation="Recalibrate on held-out rows, or refit with other regularisation.",
     )
 
 
-def exposure_bias(inquiry: Inquiry) -> Iterator[Finding]:
-    weight = inquiry.need(DataSummary).outcome.weight
+@check(
+    "exposure-bias",
+    "Proportionality to exposure",
+    "distance of a band's A/E from the overall A/E",
+    warn=0.10,
+    tested=True,
+    audit=Basis(("metrics", "feature_calibration"), "performance", "calibration-exposure"),
+)
+def exposure_bias(context: CheckContext) -> Iterator[Finding]:
+    weight = context.need(DataSummary).outcome.weight
     if weight is None:
         raise NotRun("The rows have no exposure or weight.")
-    test = on_test_rows(inquiry)
-    if not inquiry.evidence.find(Calibration, model=inquiry.subject, by="exposure") and not inquiry.skipped:
+    test = on_test_rows(context)
+    if not context.evidence.find(Calibration, model=context.subject, by="exposure") and not context.skipped:
         raise NotRun(f"{weight} does not fall into two bands, or follows from the outcome.")
-    cells = _level_apart(inquiry.need(Calibration, model=inquiry.subject, sample="test", by="exposure"), test)
+    cells = _level_apart(context.need(Calibration, model=context.subject, sample="test", by="exposure"), test)
     if len(cells) < 2:
         raise NotRun(f"{weight} does not fall into two bands.")
     p_values, size = np.minimum(1, 2 * ndtr(-cells.score) * len(cells)), cells.deviation.abs()
-    sure = p_values <= inquiry.level
+    sure = p_values <= context.level
     chosen = size[sure].idxmax() if sure.any() else cells.score.idxmax()
     # A small band is too noisy to rule anything out, which matters only if it is the one that looks off.
-    suspect = (cells.index == chosen) & (inquiry.rule.grade(size[chosen]) != "pass")
+    suspect = (cells.index == chosen) & (context.rule.grade(size[chosen]) != "pass")
     worst = (size + 2 * cells.error)[(cells.share >= 0.05) | suspect].max()
-    status = inquiry.tested(size[chosen], p_values[chosen], worst)
+    status = context.status(size[chosen], p_values[chosen], worst)
     shown = cells.loc[sorted({cells.index[0], chosen, cells.index[-1]})]
     figures = [f"{_figure(cell)} where {weight} is {cell.label}" for cell in shown.itertuples()]
     message = f"{_figure_name(cells)} is {in_words(figures)}."
     if status in ("warn", "fail"):
         message = f"Outcomes are not proportional to {weight}. {message}"
-    yield inquiry.finding(
+    yield context.finding(
         status,
-        message + doubt(status),
+        message,
         size[chosen],
         p_value=p_values[chosen],
-        anchor="calibration-exposure",
         recommendation="Check the offset, and whether an event shortens the exposure, as when a claim ends a "
         "policy. If so, the level holds only for this mix of durations.",
     )
@@ -124,14 +140,23 @@ def _figure(cell: Any) -> str:
     return number(cell.observed - cell.predicted, sign=True)
 
 
-def segment_bias(inquiry: Inquiry) -> list[Finding]:
+@check(
+    "segment-bias",
+    "Mispredicted segments",
+    "distance of a segment's A/E from the overall A/E",
+    warn=0.10,
+    fail=0.50,
+    tested=True,
+    audit=Basis(("segments",), "performance", "segments"),
+)
+def segment_bias(context: CheckContext) -> list[Finding]:
     """One finding per feature or pair. It names its surest segments, and takes the largest error among them all."""
-    found = inquiry.need(Segments, model=inquiry.subject)
-    word = inquiry.need(DataSummary).outcome.weight_word
+    found = context.need(Segments, model=context.subject)
+    word = context.need(DataSummary).outcome.weight_word
     table = found.table.assign(size=found.table.deviation.abs())
-    material = np.array([inquiry.rule.grade(size) != "pass" for size in table["size"]], dtype=bool)
+    material = np.array([context.rule.grade(size) != "pass" for size in table["size"]], dtype=bool)
     findings = []
-    for about, rows in table[material & (table.p_value <= inquiry.level)].groupby("about", sort=False):
+    for about, rows in table[material & (table.p_value <= context.level)].groupby("about", sort=False):
         named = rows[~(rows.deviation > 0).duplicated()]
         if (largest := rows["size"].idxmax()) not in named.index and rows["size"].max() > 1.25 * named[
             "size"
@@ -142,27 +167,26 @@ def segment_bias(inquiry: Inquiry) -> list[Finding]:
             for row in named.itertuples()
         ]
         findings.append(
-            inquiry.graded(
+            context.graded(
                 named["size"].max(),
                 f"{_figure_name(named)} is {in_words(places)}.",
                 about=about,
                 p_value=rows.p_value.min(),
-                anchor="segments",
-                recommendation=_segment_advice(inquiry, about),
+                recommendation=_segment_advice(context, about),
             )
         )
     if findings:
         return findings
-    if inquiry.tested(0.0, 1.0, found.reach) == "not_enough_data":
+    if context.status(0.0, 1.0, found.reach) == "not_enough_data":
         raise TooLittleData(
             f"None of {counted(found.tests, 'segment')} is shown to be off, but a grave error could hide."
         )
     message = f"None of {counted(found.tests, 'segment')} is off both materially and beyond noise."
-    return [inquiry.finding("pass", message, anchor="segments")]
+    return [context.finding("pass", message)]
 
 
-def _segment_advice(inquiry: Inquiry, about: str) -> str:
-    settings: Any = inquiry.evidence.settings
-    if about in (settings.get("models", {}).get(inquiry.subject, {}).get("codes") or {}):
+def _segment_advice(context: CheckContext, about: str) -> str:
+    settings: Any = context.evidence.settings
+    if about in (settings.get("models", {}).get(context.subject, {}).get("codes") or {}):
         return f"Check the level codes of {about} against those used in training. If they are right, refit."
     return "Give the model a term for the segment, or correct it with a documented overlay."

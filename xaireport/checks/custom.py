@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from xaireport.checks.inquiry import Inquiry
-from xaireport.checks.register import attempt
+from xaireport.checks.context import CheckContext
+from xaireport.checks.register import CHECKS, attempt
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Finding, Findings, Rule
-from xaireport.spec.thresholds import RULES
 
 Check = Callable[[Any], Finding | Iterable[Finding]]
 
@@ -21,8 +20,8 @@ def with_custom(findings: Findings, checks: Iterable[Check], study: object, evid
         code = str(getattr(check, "__name__", type(check).__name__)).strip("<>_").replace("_", "-")
         while findings.of(code):
             code += "-custom"
-        inquiry = Inquiry(evidence, Rule(code=code, title=code), 0.0)
-        added = attempt(inquiry, lambda check=check, known=findings: _answers(check, study, known))  # type: ignore[misc]
+        context = CheckContext(evidence, Rule(code=code, title=code), 0.0)
+        added = attempt(context, lambda check=check, known=findings: _answers(check, study, known))  # type: ignore[misc]
         rules = {each.code: _rule_of(each) for each in added if not findings.of(each.code)}
         update = {"findings": (*findings.findings, *added), "rules": (*findings.rules, *rules.values())}
         findings = findings.model_copy(update=update)
@@ -36,7 +35,7 @@ def _answers(check: Check, study: object, known: Findings) -> list[Finding]:
     for each in answers:
         if not isinstance(each, Finding):
             raise TypeError(f"A check returns a Finding, or several, and not a {type(each).__name__}.")
-        if each.code in RULES or each.key in keys:
+        if each.code in CHECKS or each.key in keys:
             raise ValueError(f'The finding "{each.key}" is taken. Give it a code, or an "about", of its own.')
         keys.add(each.key)
     return [each.model_copy(update={"model": known.model}) for each in answers]

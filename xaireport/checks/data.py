@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from xaireport.checks.inquiry import Inquiry, raised
+from xaireport.checks.context import CheckContext, raised
+from xaireport.checks.definition import Basis, check
 from xaireport.evidence.findings import Finding
 from xaireport.evidence.inputs import Associations, DataProfile, DataSummary, SplitSummary
 from xaireport.evidence.integrity import Reconciliation
@@ -10,32 +11,33 @@ from xaireport.evidence.performance import Performance
 from xaireport.evidence.wording import counted, fixed, in_words, number_label, percent
 
 
-def data_quality(inquiry: Inquiry) -> list[Finding]:
+@check("data-quality", "Data quality", "share of the data affected", warn=0.05, audit=Basis(("profile",), "data"))
+def data_quality(context: CheckContext) -> list[Finding]:
     """Missing values count from the threshold on; the other faults count however few rows they touch."""
-    summary, profile = inquiry.need(DataSummary), inquiry.need(DataProfile).table
+    summary, profile = context.need(DataSummary), context.need(DataProfile).table
     by_missing = profile.sort_values("missing_share", ascending=False, kind="stable")
     most = float(by_missing.missing_share.iloc[0])
     gappy = [
         f"{row.feature} for {percent(row.missing_share)}"
         for row in by_missing.itertuples()
-        if inquiry.rule.grade(row.missing_share) != "pass"
+        if context.rule.grade(row.missing_share) != "pass"
     ]
-    missing = inquiry.graded(
+    missing = context.graded(
         most,
         f"Values are missing in {in_words(gappy[:4])} of the {summary.outcome.weight_word}"
         + (f", and in {len(gappy) - 4} more." if gappy[4:] else "."),
         about="missing values",
         recommendation="Find out why, and confirm that production meets and treats the gaps in the same way.",
     )
-    found = raised([missing, *_faults(inquiry.by_convention(0.0, None), summary)])
+    found = raised([missing, *_faults(context.by_convention(0.0, None), summary)])
     gaps = f"No feature is missing for more than {percent(most)} of the data" if most else "No value is missing"
-    return found or [inquiry.finding("pass", f"{gaps}, and no other fault reaches the threshold.", most)]
+    return found or [context.finding("pass", f"{gaps}, and no other fault reaches the threshold.", most)]
 
 
-def _faults(inquiry: Inquiry, summary: DataSummary) -> Iterator[Finding]:
-    profile, split = inquiry.need(DataProfile).table, inquiry.need(SplitSummary)
+def _faults(context: CheckContext, summary: DataSummary) -> Iterator[Finding]:
+    profile, split = context.need(DataProfile).table, context.need(SplitSummary)
     constant = profile[profile.distinct + (profile.missing_rows > 0) <= 1].feature.tolist()
-    yield inquiry.graded(
+    yield context.graded(
         1.0 if constant else 0.0,
         f"Every row has the same value, or none, in {in_words(constant, 4)}.",
         about="constant columns",
@@ -43,16 +45,16 @@ def _faults(inquiry: Inquiry, summary: DataSummary) -> Iterator[Finding]:
     )
     far_out = profile[profile.far_out_rows > 0]
     places = [f"{row.feature} ({counted(row.far_out_rows, 'row')})" for row in far_out.itertuples()]
-    yield inquiry.graded(
+    yield context.graded(
         profile.far_out_rows.max() / summary.rows,
         f"Some values lie far beyond all others in {in_words(places, 4)}.",
         about="implausible values",
         recommendation="Look for placeholders such as 9999 and slips of the unit; set the column's min and max.",
     )
     # An id that is also the group, or one in a table of several periods, is meant to repeat.
-    grouped_by = inquiry.evidence.settings.get("split", {}).get("group", [])  # type: ignore[union-attr]
+    grouped_by = context.evidence.settings.get("split", {}).get("group", [])  # type: ignore[union-attr]
     if summary.id_column and summary.id_column not in grouped_by and split.method != "time":  # type: ignore[operator]
-        yield inquiry.graded(
+        yield context.graded(
             summary.repeated_id_rows / summary.rows,
             f"{summary.id_column} repeats in {counted(summary.repeated_id_rows, 'row')}.",
             about="repeated ids",
@@ -60,38 +62,53 @@ def _faults(inquiry: Inquiry, summary: DataSummary) -> Iterator[Finding]:
         )
 
 
-def reconciliation(inquiry: Inquiry) -> Iterator[Finding]:
-    test = inquiry.evidence.find(Performance, model=inquiry.subject, sample="test")
+@check(
+    "reconciliation",
+    "Reconciliation",
+    "gap to the control total",
+    warn=0.005,
+    fail=0.05,
+    audit=Basis(("reconciliation",), "data", "reconciliation"),
+)
+def reconciliation(context: CheckContext) -> Iterator[Finding]:
+    test = context.evidence.find(Performance, model=context.subject, sample="test")
     level = test.estimate("actual_to_expected").value if test else None
-    for total in inquiry.need(Reconciliation).totals:
+    for total in context.need(Reconciliation).totals:
         found, control = number_label(total.found, 6), number_label(total.control, 6)
         message = f"{total.name}: {found} in the table, against {control} in the books"
         message += f" ({percent(total.gap, 2, sign=True)})." if abs(total.gap) >= 5e-5 else "."
-        if total.kind == "outcome" and level and total.found and inquiry.rule.grade(abs(total.gap)) != "pass":
+        if total.kind == "outcome" and level and total.found and context.rule.grade(abs(total.gap)) != "pass":
             booked = level * total.control / total.found
             message += (
                 f" If the gap is spread evenly and nothing else is missing, A/E on the test rows is "
                 f"{fixed(booked, 3)} instead of {fixed(level, 3)}."
             )
-        yield inquiry.graded(
+        yield context.graded(
             abs(total.gap),
             message,
             about=total.kind,
-            anchor="reconciliation",
             recommendation="Explain the gap (a filter, a cap, a late extract) and allow for it in the level.",
         )
 
 
-def correlated_features(inquiry: Inquiry) -> list[Finding]:
+@check(
+    "correlated-features",
+    "Dependent features",
+    "strength of dependence",
+    "number",
+    warn=0.8,
+    audit=Basis(("associations",), "data"),
+)
+def correlated_features(context: CheckContext) -> list[Finding]:
     pairs = [
         pair
-        for pair in inquiry.need(Associations).table.dropna(subset="value").itertuples()
-        if inquiry.reads(pair.feature_1) and inquiry.reads(pair.feature_2)
+        for pair in context.need(Associations).table.dropna(subset="value").itertuples()
+        if context.reads(pair.feature_1) and context.reads(pair.feature_2)
     ]
     if not pairs:
-        return [inquiry.finding("pass", "The model has no two features that vary.")]
+        return [context.finding("pass", "The model has no two features that vary.")]
     found = raised(
-        inquiry.graded(
+        context.graded(
             pair.value,
             f"{pair.feature_1} and {pair.feature_2} depend on each other ({fixed(pair.value, 2)}), so their "
             "importances and effects cannot be told apart.",
@@ -99,8 +116,8 @@ def correlated_features(inquiry: Inquiry) -> list[Finding]:
             recommendation="Read ALE, not partial dependence, and shuffle the two as a group; or drop one.",
         )
         for pair in pairs
-        if inquiry.rule.grade(pair.value) != "pass"
+        if context.rule.grade(pair.value) != "pass"
     )
     top = pairs[0]
     message = f"The strongest dependence is between {top.feature_1} and {top.feature_2}."
-    return found or [inquiry.finding("pass", message, top.value)]
+    return found or [context.finding("pass", message, top.value)]

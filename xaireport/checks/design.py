@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from xaireport.checks.inquiry import Inquiry, doubt, for_all, multiplied, raised
+from xaireport.checks.context import CheckContext, for_all, multiplied, raised
+from xaireport.checks.definition import Basis, check
 from xaireport.errors import NotRun
 from xaireport.evidence.findings import Finding
 from xaireport.evidence.inputs import DataSummary, SplitSummary, UnseenLevel
@@ -13,8 +14,16 @@ _PLAUSIBLE = {"rare": (0.4, 0.8), "common": (0.75, 0.95), "measurement": (0.9, 0
 """The shares of deviance at which one feature warns and fails, by the kind of target."""
 
 
-def group_leakage(inquiry: Inquiry) -> Iterator[Finding]:
-    split = inquiry.need(SplitSummary)
+@check(
+    "group-leakage",
+    "Groups across the split",
+    "share of test weight in groups seen in training",
+    warn=0.0,
+    fail=0.05,
+    audit=Basis((), "design"),
+)
+def group_leakage(context: CheckContext) -> Iterator[Finding]:
+    split = context.need(SplitSummary)
     if split.method == "holdout":
         raise NotRun("It needs training rows, and every row is held out.")
     if split.group is None:
@@ -22,86 +31,119 @@ def group_leakage(inquiry: Inquiry) -> Iterator[Finding]:
     share = split.shared_test_weight_share
     shared = f"{counted(split.shared_groups, 'group')}, with {percent(share)} of the test weight"
     if not split.shared_groups:
-        yield inquiry.finding("pass", "No group has both training and test rows.", 0.0)
+        yield context.finding("pass", "No group has both training and test rows.", 0.0)
     elif split.method == "time":
         message = f"Groups recur by design in a split by time: here {shared}."
-        yield inquiry.finding("pass", message, share, threshold=None)
+        yield context.finding("pass", message, share, threshold=None)
     else:
-        yield inquiry.graded(
+        yield context.graded(
             share,
             f"Training and test rows share {shared}, so the test score flatters a model that remembers them.",
             recommendation="Split by whole groups, refit the model and audit it again.",
         )
 
 
-def duplicate_leakage(inquiry: Inquiry) -> Iterator[Finding]:
-    found = inquiry.need(Duplicates)
+@check(
+    "duplicate-leakage",
+    "Duplicates across the split",
+    "share of test rows repeated beyond chance",
+    warn=0.02,
+    fail=0.10,
+    tested=True,
+    audit=Basis(("duplicates",), "design", "leakage"),
+)
+def duplicate_leakage(context: CheckContext) -> Iterator[Finding]:
+    found = context.need(Duplicates)
     excess = max(0.0, found.excess)
-    status = inquiry.tested(excess, found.p_value, found.excess + 2 * found.std_error)
-    yield inquiry.finding(
+    status = context.status(excess, found.p_value, found.excess + 2 * found.std_error)
+    yield context.finding(
         status,
         f"{percent(found.share)} of the test rows have the same features as a training row, where chance gives "
-        f"{percent(found.chance)}.{doubt(status)}",
+        f"{percent(found.chance)}.",
         excess,
         p_value=found.p_value,
-        anchor="leakage",
         cause="group-leakage",
         recommendation="Remove copied rows, or name what they share in split.group; then split and fit again.",
     )
 
 
-def target_leakage(inquiry: Inquiry) -> list[Finding]:
-    alone = inquiry.need(SingleFeatures)
-    inquiry = inquiry.by_convention(*_PLAUSIBLE[alone.target])
+@check(
+    "target-leakage",
+    "Target leakage",
+    "share of the outcome that one feature gives away",
+    warn=0.40,
+    fail=0.80,
+    tested=True,
+    audit=Basis(("single_features",), "design", "leakage"),
+)
+def target_leakage(context: CheckContext) -> list[Finding]:
+    alone = context.need(SingleFeatures)
+    context = context.by_convention(*_PLAUSIBLE[alone.target])
     findings = []
     for row in alone.table.itertuples():
         p_value = multiplied(row.p_value, 4 * len(alone.table))
-        status = inquiry.tested(row.value, p_value, row.value + 2 * row.std_error)
+        status = context.status(row.value, p_value, row.value + 2 * row.std_error)
         if row.sign:
             message = f"Where {row.feature} {row.sign}, {percent(row.value)} of the rows are events."
         else:
             message = f"{row.feature} alone explains {percent(max(0.0, row.value))} of the deviance."
         findings.append(
-            inquiry.finding(
+            context.finding(
                 status,
-                message + doubt(status),
+                message,
                 max(0.0, row.value),
                 about=row.feature,
                 p_value=p_value,
-                anchor="leakage",
                 recommendation="Confirm that it is known before the outcome is. If not, remove it and refit.",
             )
         )
     return raised(findings) or [for_all(findings, "No feature does better.")]
 
 
-def sample_shift(inquiry: Inquiry) -> list[Finding]:
-    table, findings = inquiry.need(SampleShift).table, []
+@check(
+    "sample-shift",
+    "Shift between samples",
+    "population stability index",
+    "number",
+    warn=0.10,
+    fail=0.25,
+    tested=True,
+    audit=Basis(("sample_shift",), "design", "coverage"),
+)
+def sample_shift(context: CheckContext) -> list[Finding]:
+    table, findings = context.need(SampleShift).table, []
     for row in table.itertuples():
         p_value = multiplied(row.p_value, len(table))
-        status = inquiry.tested(row.psi, p_value, row.upper)
+        status = context.status(row.psi, p_value, row.upper)
         findings.append(
-            inquiry.finding(
+            context.finding(
                 status,
                 f"Between training and test rows, {row.feature} has a population stability index of "
-                f"{fixed(row.psi, 3)}.{doubt(status)}",
+                f"{fixed(row.psi, 3)}.",
                 row.psi,
                 about=row.feature,
                 p_value=p_value,
-                anchor="coverage",
                 recommendation="Find out why the samples differ, and which of them resembles the business to come.",
             )
         )
     return raised(findings) or [for_all(findings, "No feature shifts more.")]
 
 
-def unseen_level(inquiry: Inquiry) -> list[Finding]:
-    new = inquiry.need(NewLevels, model=inquiry.subject)
+@check(
+    "unseen-level",
+    "Unseen levels",
+    "share of test weight",
+    warn=0.001,
+    fail=0.05,
+    audit=Basis(("new_levels",), "design"),
+)
+def unseen_level(context: CheckContext) -> list[Finding]:
+    new = context.need(NewLevels, model=context.subject)
     by_feature: dict[str, list[UnseenLevel]] = {}
     for level in new.levels:
         by_feature.setdefault(level.feature, []).append(level)
     findings = [
-        inquiry.graded(
+        context.graded(
             sum(level.weight_share for level in levels),
             f"{feature} has levels that the model was not fitted on, in "
             f"{counted(sum(level.rows for level in levels), 'test row')}: "
@@ -112,25 +154,36 @@ def unseen_level(inquiry: Inquiry) -> list[Finding]:
         )
         for feature, levels in by_feature.items()
     ]
-    return findings or [inquiry.finding("pass", "No test row has a level that is new to the model.", 0.0)]
+    return findings or [context.finding("pass", "No test row has a level that is new to the model.", 0.0)]
 
 
-def extrapolation(inquiry: Inquiry) -> list[Finding]:
-    outside = inquiry.need(Extrapolation, model=inquiry.subject)
-    word = inquiry.need(DataSummary).outcome.weight_word
+@check(
+    "extrapolation",
+    "Extrapolation",
+    "share of test weight",
+    warn=0.01,
+    fail=0.10,
+    audit=Basis(("extrapolation",), "design", "coverage"),
+)
+def extrapolation(context: CheckContext) -> list[Finding]:
+    outside = context.need(Extrapolation, model=context.subject)
+    word = context.need(DataSummary).outcome.weight_word
     findings = [
-        inquiry.finding(
-            inquiry.rule.grade(row.weight_share) if row.weight_share > outside.chance else "pass",
+        context.finding(
+            context.rule.grade(row.weight_share) if row.weight_share > outside.chance else "pass",
             f"For {percent(row.weight_share, 2)} of the test {word}, {row.feature} lies outside the training "
             f"range, {row.low} to {row.high}.",
             row.weight_share,
             about=row.feature,
-            anchor="coverage",
             cause=f"sample-shift:{row.feature}",
             recommendation="Cap the feature, refit on rows that cover it, or exclude such cases from its use.",
         )
         for row in outside.table.itertuples()
     ]
     if not findings:
-        return [inquiry.finding("pass", "Every test value lies within its feature's training range.", 0.0)]
+        return [
+            context.finding(
+                "pass", "Every test value lies within its feature's training range.", 0.0, anchor="design"
+            )
+        ]
     return raised(findings) or [for_all(findings, "That is below the threshold, or no more than chance gives.")]

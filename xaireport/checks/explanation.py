@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from statistics import median
 
-from xaireport.checks.inquiry import Inquiry, raised
+from xaireport.checks.context import CheckContext, raised
+from xaireport.checks.definition import Basis, check
 from xaireport.errors import TooLittleData
 from xaireport.evidence.cases import Case, Lime
 from xaireport.evidence.findings import Finding
@@ -16,12 +17,20 @@ _POOR_LIME_FIT = 0.1
 """LIME sees each feature as one yes or no, so even a linear model gives it an R² of only 0.3 or so."""
 
 
-def unused_feature(inquiry: Inquiry) -> list[Finding]:
+@check(
+    "unused-feature",
+    "Unused features",
+    "share of all permutation importance",
+    warn=0.001,
+    low_is_bad=True,
+    audit=Basis(("permutation",), "importance"),
+)
+def unused_feature(context: CheckContext) -> list[Finding]:
     """Unused is what the model ignores or, given enough rows to see 1% of the importance, what does not help."""
-    found = inquiry.need(Importance, model=inquiry.subject, method="permutation", variant=None)
+    found = context.need(Importance, model=context.subject, method="permutation", variant=None)
     errors = found.std_errors or (0.0,) * len(found.values)
     rows = [row for row in zip(found.features, found.values, errors, strict=True) if is_defined(row[1])]
-    rows = sorted((row for row in rows if inquiry.reads(row[0])), key=lambda row: row[1])
+    rows = sorted((row for row in rows if context.reads(row[0])), key=lambda row: row[1])
     total = sum(max(0.0, value) for _, value, _ in rows)
     if not total:
         raise TooLittleData("No feature's shuffling raises the test deviance, so none stands out as unused.")
@@ -30,9 +39,9 @@ def unused_feature(inquiry: Inquiry) -> list[Finding]:
     findings = []
     for feature, value, error in rows:
         ignored = max(abs(value), error) <= 1e-9 * total
-        status = inquiry.rule.grade(max(0.0, value + 2 * error) / total)
+        status = context.rule.grade(max(0.0, value + 2 * error) / total)
         findings.append(
-            inquiry.finding(
+            context.finding(
                 status if sharp or ignored or status == "pass" else "not_enough_data",
                 f"Shuffling {feature} " + ("changes nothing." if ignored else "does not worsen the test deviance."),
                 max(0.0, value) / total,
@@ -42,18 +51,27 @@ def unused_feature(inquiry: Inquiry) -> list[Finding]:
         )
     if doubtful := [finding.about for finding in findings if finding.status == "not_enough_data"]:
         message = f"The test rows are too few to tell whether the model gains from {in_words(doubtful, 4)}."
-        return raised(findings) or [inquiry.finding("not_enough_data", message)]
+        return raised(findings) or [context.finding("not_enough_data", message)]
     share = max(0.0, rows[0][1]) / total
     message = f"The least important feature, {rows[0][0]}, has {percent(share)} of all importance."
-    return raised(findings) or [inquiry.finding("pass", message, share)]
+    return raised(findings) or [context.finding("pass", message, share)]
 
 
-def explanation_quality(inquiry: Inquiry) -> Iterator[Finding]:
-    evidence, subject = inquiry.evidence, inquiry.subject
+@check(
+    "explanation-quality",
+    "Quality of explanations",
+    "fidelity or agreement",
+    "number",
+    warn=0.5,
+    low_is_bad=True,
+    audit=Basis(("lime", "cases", "surrogate_tree"), "shap"),
+)
+def explanation_quality(context: CheckContext) -> Iterator[Finding]:
+    evidence, subject = context.evidence, context.subject
     surrogate = evidence.find(Surrogate, model=subject)
-    limes = evidence.find_all(Lime, model=subject) if surrogate else inquiry.need_all(Lime, model=subject)
+    limes = evidence.find_all(Lime, model=subject) if surrogate else context.need_all(Lime, model=subject)
     if surrogate and is_defined(surrogate.fidelity):
-        yield inquiry.graded(
+        yield context.graded(
             surrogate.fidelity,
             f"The surrogate tree explains {percent(max(0.0, surrogate.fidelity), 0)} of the predictions' variance.",
             about="surrogate",
@@ -61,7 +79,7 @@ def explanation_quality(inquiry: Inquiry) -> Iterator[Finding]:
             recommendation="Describe the model by its effects and SHAP values, not by the tree's rules.",
         )
     if fits := [lime.r2 for lime in limes if lime.r2 is not None]:
-        yield inquiry.by_convention(_POOR_LIME_FIT, None).graded(
+        yield context.by_convention(_POOR_LIME_FIT, None).graded(
             median(fits),
             f"LIME's local models explain {percent(median(fits))} of the variation around a case, at the median "
             f"of {counted(len(fits), 'case')}.",
@@ -70,7 +88,7 @@ def explanation_quality(inquiry: Inquiry) -> Iterator[Finding]:
         )
     pairs = [(lime, evidence.find(Case, model=subject, case=lime.case)) for lime in limes]
     if cosines := [cosine for lime, case in pairs if case and (cosine := lime.agreement(case)) is not None]:
-        yield inquiry.graded(
+        yield context.graded(
             median(cosines),
             f"LIME's and SHAP's contributions have a median cosine of {fixed(median(cosines), 2)}, where 1 is full "
             "agreement.",
@@ -79,12 +97,20 @@ def explanation_quality(inquiry: Inquiry) -> Iterator[Finding]:
         )
 
 
-def missing_documentation(inquiry: Inquiry) -> Iterator[Finding]:
-    card = inquiry.need(ModelCard)
+@check(
+    "missing-documentation",
+    "Documentation",
+    "empty fields of the model card",
+    "count",
+    warn=1,
+    audit=Basis(("card",), "card"),
+)
+def missing_documentation(context: CheckContext) -> Iterator[Finding]:
+    card = context.need(ModelCard)
     gaps = [card.labels[key].lower() for key in card.gaps]
     if card.unexplained_features:
         gaps.append(f"a reason for {counted(len(card.unexplained_features), 'feature')}")
-    yield inquiry.graded(
+    yield context.graded(
         len(gaps),
         f"The model card lacks {in_words(gaps, 4)}." if gaps else "Every field of the model card is filled in.",
         recommendation="Complete [card] in audit.toml.",

@@ -1,93 +1,122 @@
-"""All checks of an audit, run over its evidence."""
+"""All checks, and how they are run over the evidence of an audit or of a monitored period."""
 
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
-from xaireport.checks import accuracy, calibration, conduct, data, design, explanation
-from xaireport.checks.inquiry import Inquiry, Judge, raised
-from xaireport.checks.verdicts import ERROR_BUDGET, significance
-from xaireport.errors import NotRun, TooLittleData
+from xaireport.checks import accuracy, calibration, conduct, data, design, deterioration, drift, explanation, level
+from xaireport.checks.context import CheckContext, raised
+from xaireport.checks.definition import Check
+from xaireport.checks.verdicts import ERROR_BUDGET
+from xaireport.errors import InputError, NotRun, TooLittleData, suggestion
 from xaireport.evidence.document import Evidence
-from xaireport.evidence.findings import STATUSES, Finding, Findings
+from xaireport.evidence.findings import STATUSES, Finding, Findings, Rule
 from xaireport.evidence.wording import in_words
-from xaireport.spec.thresholds import Threshold, rule_for
+from xaireport.spec.thresholds import Threshold
 
-CHECKS: dict[str, tuple[Judge, tuple[str, ...]]] = {
-    "data-quality": (data.data_quality, ("profile",)),
-    "reconciliation": (data.reconciliation, ("reconciliation",)),
-    "group-leakage": (design.group_leakage, ()),
-    "duplicate-leakage": (design.duplicate_leakage, ("duplicates",)),
-    "target-leakage": (design.target_leakage, ("single_features",)),
-    "sample-shift": (design.sample_shift, ("sample_shift",)),
-    "unseen-level": (design.unseen_level, ("new_levels",)),
-    "extrapolation": (design.extrapolation, ("extrapolation",)),
-    "no-skill": (accuracy.no_skill, ("metrics", "calibration")),
-    "overfit": (accuracy.overfit, ("metrics",)),
-    "global-bias": (accuracy.global_bias, ("metrics",)),
-    "miscalibration": (calibration.miscalibration, ("metrics", "calibration")),
-    "segment-bias": (calibration.segment_bias, ("segments",)),
-    "exposure-bias": (calibration.exposure_bias, ("metrics", "feature_calibration")),
-    "score-mismatch": (accuracy.score_mismatch, ("production_scores",)),
-    "challenger-better": (accuracy.challenger_better, ("metrics", "comparison", "challengers")),
-    "unused-feature": (explanation.unused_feature, ("permutation",)),
-    "correlated-features": (data.correlated_features, ("associations",)),
-    "monotonicity": (conduct.monotonicity, ("monotonicity",)),
-    "robustness": (conduct.robustness, ("robustness",)),
-    "fairness-gap": (conduct.fairness_gap, ("protected_groups",)),
-    "proxy": (conduct.proxy, ("proxies",)),
-    "explanation-quality": (explanation.explanation_quality, ("lime", "cases", "surrogate_tree")),
-    "missing-documentation": (explanation.missing_documentation, ("card",)),
-}
-"""Each check's rule, and the keys of the steps that it rests on."""
+_MODULES = (data, design, level, accuracy, calibration, conduct, explanation, deterioration, drift)
+
+CHECKS = {each.code: each for module in _MODULES for each in vars(module).values() if isinstance(each, Check)}
+"""Every check of the product by its code, in the order of the findings register."""
 
 _MOST_PER_CHECK = 10
 _log = logging.getLogger(__name__)
 
 
+def checks_of(kind: str) -> list[Check]:
+    """The checks that a report of this kind, "audit" or "monitoring", runs."""
+    return [check for check in CHECKS.values() if kind in check.bases]
+
+
+def steps_under(codes: Iterable[str]) -> set[str]:
+    """The keys of the audit's steps that these checks rest on."""
+    return {step for code in codes for step in CHECKS[code].bases["audit"].steps}
+
+
+def significance(code: str) -> float:
+    """A statistical check's share of the error budget, which it divides among its own tests.
+
+    An audit's tests have equal shares. One that monitoring runs too keeps its share there, so that the same rows
+    get the same status, and monitoring's own tests share the rest equally.
+    """
+    in_audit = ERROR_BUDGET / sum(check.rule.tested for check in checks_of("audit"))
+    if "audit" in CHECKS[code].bases:
+        return in_audit
+    is_shared = ["audit" in check.bases for check in checks_of("monitoring") if check.rule.tested]
+    return (ERROR_BUDGET - in_audit * is_shared.count(True)) / is_shared.count(False)
+
+
+def rule_for(code: str, thresholds: Mapping[str, Threshold]) -> Rule:
+    """A check's rule, with the user's override if there is one."""
+    check = CHECKS[code]
+    return thresholds.get(code, thresholds.get(check.follows or code, Threshold())).applied_to(check.rule)
+
+
+def require_sound_thresholds(thresholds: Mapping[str, Threshold]) -> None:
+    problems = []
+    for code, given in thresholds.items():
+        if code not in CHECKS:
+            problems.append(f'thresholds: there is no check "{code}". {suggestion(code, CHECKS)}')
+        elif CHECKS[code].rule.out_of_order(given.warn, given.fail):
+            problems.append(
+                f'thresholds: "{code}" would fail at {given.fail} before it warns at {given.warn}. Swap the two.'
+            )
+    if problems:
+        raise InputError(*problems)
+
+
+def context_for(check: Check, evidence: Evidence, thresholds: Mapping[str, Threshold]) -> CheckContext:
+    basis = check.bases[evidence.kind]
+    rule = rule_for(check.code, thresholds).model_copy(update={"anchor": basis.section})
+    skipped = tuple(each for step in basis.steps for each in evidence.skipped if each.step == step)
+    return CheckContext(evidence, rule, significance(check.code), skipped, basis.anchor)
+
+
 def judge(evidence: Evidence, thresholds: Mapping[str, Threshold]) -> Findings:
-    """The subject's findings: at least one for every check, whether or not it could run."""
-    rules = [rule_for(code, thresholds) for code in CHECKS]
-    findings = []
-    for rule in rules:
-        check, steps = CHECKS[rule.code]
-        skipped = tuple(each for step in steps for each in evidence.skipped if each.step == step)
-        findings += _run(check, Inquiry(evidence, rule, significance(rules), skipped))
+    """The subject's findings: at least one for every check of this kind of report, whether or not it could run."""
+    findings, rules = [], []
+    for check in checks_of(evidence.kind):
+        context = context_for(check, evidence, thresholds)
+        findings += _run(check, context)
+        rules.append(context.rule)
     linked = _with_causes(findings, evidence)
     return Findings(model=evidence.subject, findings=linked, rules=tuple(rules), error_budget=ERROR_BUDGET)
 
 
-def _run(check: Judge, inquiry: Inquiry) -> list[Finding]:
-    findings = attempt(inquiry, lambda: check(inquiry))
-    if fault := next((each for each in inquiry.skipped if each.broke), None):
+def _run(check: Check, context: CheckContext) -> list[Finding]:
+    findings = attempt(context, lambda: check.judge(context))
+    if fault := next((each for each in context.skipped if each.broke), None):
         # What the step yielded before it stopped may pass, and must not speak for the rest.
-        kept, message = _at_most(raised(findings), inquiry), f"{fault.title}: {fault.reason}"
-        return [*kept, inquiry.finding("not_run", message, about="the rest" if kept else "", broke=True)]
-    return _at_most(findings, inquiry)
+        kept, message = _at_most(raised(findings), context), f"{fault.title}: {fault.reason}"
+        about = "the rest" if kept else ""
+        return [*kept, context.finding("not_run", message, about=about, broke=True, anchor=context.rule.anchor)]
+    return _at_most(findings, context)
 
 
-def attempt(inquiry: Inquiry, work: Callable[[], Iterable[Finding]]) -> list[Finding]:
+def attempt(context: CheckContext, work: Callable[[], Iterable[Finding]]) -> list[Finding]:
     """A check's findings, or the one that says why it has none. A fault's own text goes to the log alone."""
+    context = replace(context, anchor=None)
     try:
-        return list(work()) or [inquiry.finding("not_run", "There was nothing to judge.")]
+        return list(work()) or [context.finding("not_run", "There was nothing to judge.")]
     except NotRun as reason:
-        return [inquiry.finding("not_enough_data" if isinstance(reason, TooLittleData) else "not_run", str(reason))]
+        return [context.finding("not_enough_data" if isinstance(reason, TooLittleData) else "not_run", str(reason))]
     except Exception as error:
         if os.environ.get("XAIREPORT_DEBUG"):
             raise
-        _log.error("The check %s stopped on a fault, and is marked as not run.", inquiry.rule.code, exc_info=error)
-        return [inquiry.finding("not_run", f"A fault stopped it ({type(error).__name__}).", broke=True)]
+        _log.error("The check %s stopped on a fault, and is marked as not run.", context.rule.code, exc_info=error)
+        return [context.finding("not_run", f"A fault stopped it ({type(error).__name__}).", broke=True)]
 
 
-def _at_most(findings: list[Finding], inquiry: Inquiry) -> list[Finding]:
-    """The most pressing first. With hundreds of features, those past the tenth are named in one finding."""
+def _at_most(findings: list[Finding], context: CheckContext) -> list[Finding]:
+    """The most pressing first. In an audit of many features, those past the tenth are named in one finding."""
     findings = sorted(findings, key=lambda finding: STATUSES.index(finding.status))
     kept, rest = findings[:_MOST_PER_CHECK], findings[_MOST_PER_CHECK:]
-    if len(rest) < 2:
+    if len(rest) < 2 or context.evidence.kind != "audit":
         return findings
     alike = [finding.about for finding in rest if finding.status == rest[0].status]
     message = f"The same status holds for {in_words(alike, 20)}."
-    return [*kept, inquiry.finding(rest[0].status, message, about="others", anchor=rest[0].anchor)]
+    return [*kept, context.finding(rest[0].status, message, about="others", anchor=rest[0].anchor)]
 
 
 def _with_causes(findings: list[Finding], evidence: Evidence) -> tuple[Finding, ...]:
@@ -95,7 +124,7 @@ def _with_causes(findings: list[Finding], evidence: Evidence) -> tuple[Finding, 
     active = {finding.key for finding in raised(findings)}
     follows = {"no-skill": "overfit", "challenger-better": "overfit"} if "overfit" in active else {}
     if "global-bias" in active:
-        follows |= dict.fromkeys(accuracy.consequences_of_level(evidence), "global-bias")
+        follows |= dict.fromkeys(level.consequences_of_level(evidence), "global-bias")
     causes = {finding.key: follows.get(finding.code, finding.cause) for finding in raised(findings)}
     causes = {key: cause for key, cause in causes.items() if cause in active}
     roots = {key: causes.get(str(cause), cause) for key, cause in causes.items()}

@@ -1,6 +1,5 @@
 """From a measured value to a status: material and beyond noise, under one error budget."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from xaireport.evidence.findings import Finding, Rule, Status
@@ -10,11 +9,6 @@ ERROR_BUDGET = 0.05
 """The chance that a report on a sound model holds any warning or failure from a statistical test."""
 
 
-def significance(rules: Iterable[Rule]) -> float:
-    """Each statistical check's share of the error budget. A check divides its share among its own tests."""
-    return ERROR_BUDGET / max(1, sum(rule.tested for rule in rules))
-
-
 def tested(rule: Rule, value: float | None, p_value: float | None, level: float, worst: float | None) -> Status:
     """The status of a test. `worst` is the unfavourable end of the value's 95% interval.
 
@@ -22,7 +16,7 @@ def tested(rule: Rule, value: float | None, p_value: float | None, level: float,
     data rule out a grave one: one that would fail or, if the check never fails, three times the one that warns
     (for a ratio, its square).
     """
-    if value is None or p_value is None or not is_defined(p_value):
+    if value is None or p_value is None or not is_defined(value) or not is_defined(p_value):
         return "not_enough_data"
     if p_value <= level and (status := rule.grade(value)) != "pass":
         return status
@@ -45,4 +39,6 @@ def finding(rule: Rule, status: Status, message: str, value: float | None = None
     value = value if is_defined(value) else None
     if status == "pass" and rule.tested and value is not None and rule.grade(value) != "pass":
         message += " That reaches the threshold, but is within noise."
+    if status == "not_enough_data" and value is not None:
+        message += " The data are too few to tell whether this matters."
     return Finding(code=rule.code, status=status, message=message, value=value, **defaults | fields)

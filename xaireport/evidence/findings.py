@@ -48,6 +48,10 @@ class Rule(Record):
             return False
         return value < threshold if self.low_is_bad else value >= threshold and value > 0
 
+    def out_of_order(self, warn: float | None, fail: float | None) -> bool:
+        """Whether a worsening value would reach `fail` before `warn`."""
+        return warn is not None and fail is not None and (fail > warn if self.low_is_bad else fail < warn)
+
     def grade(self, value: float) -> Status:
         """The status that the value's size alone earns."""
         return "fail" if self.reaches(value, self.fail) else "warn" if self.reaches(value, self.warn) else "pass"
@@ -153,6 +157,10 @@ class Findings(Result):
 
     def of(self, code: str) -> list[Finding]:
         return [finding for finding in self.findings if finding.code == code]
+
+    def at(self, anchor: str) -> list[Finding]:
+        """The findings whose evidence is at this place in the document."""
+        return [finding for finding in self.findings if finding.anchor == anchor]
 
     def rule(self, code: str) -> Rule:
         return next((rule for rule in self.rules if rule.code == code), Rule(code=code, title=code))

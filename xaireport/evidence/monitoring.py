@@ -11,6 +11,9 @@ from xaireport.evidence.findings import Status
 
 Verdict = Literal["keep", "recalibrate", "refit", "await_labels", "not_enough_data"]
 
+CURRENT = "current"
+"""The name of a period's rows as a sample."""
+
 
 class Origin(Result):
     """The audit that a period is compared with. `digest` is that of its manifest."""
@@ -89,6 +92,7 @@ class Quality(Result):
     breaches: Frame
     unlabelled_rows: int
     unlabelled_share: float
+    rows: int = 0
 
 
 class ImportanceShift(Result):

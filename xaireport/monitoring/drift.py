@@ -103,6 +103,7 @@ def quality(sums: PeriodSums, baseline: Baseline) -> Quality:
     return Quality(
         table=pd.DataFrame(rows),
         breaches=pd.DataFrame(breaches, columns=["column", "rule", "rows"]),
+        rows=int(every.rows.sum()),
         unlabelled_rows=unlabelled,
         unlabelled_share=1 - labelled.totals[0].sum() / total if unlabelled else 0.0,
     )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from xaireport.archive.stored import open_version, versions_in
+from xaireport.checks.register import require_sound_thresholds, rule_for
 from xaireport.data.features import level_label
 from xaireport.data.hashing import frame_digest
 from xaireport.data.layout import Layout
@@ -24,7 +25,6 @@ from xaireport.evidence.monitoring import Decision, ImportanceShift, Origin, Poi
 from xaireport.evidence.wording import counted, in_words
 from xaireport.models.base import Model
 from xaireport.monitoring.assessment import Standard, assess
-from xaireport.monitoring.findings import Judge
 from xaireport.monitoring.history import in_order
 from xaireport.monitoring.importance import background_in, importance_shift
 from xaireport.monitoring.partitions import Partition, partitions_of
@@ -65,6 +65,7 @@ def monitored(run: Monitoring, progress: Progress) -> list[Evidence]:
         _require_folder_name(run.period)
     elif not run.spec.monitoring.date:
         raise InputError("Name the period with --period, or the column that dates the rows with --by.")
+    require_sound_thresholds(run.spec.thresholds)
     audited = run.audited
     progress("Reading the data")
     source = _source(run)
@@ -73,14 +74,15 @@ def monitored(run: Monitoring, progress: Progress) -> list[Evidence]:
     draw_size = audited.shap.rows if audited.shap else 0
     seed = audited.settings.report.seed
     scan = Scan(audited.baseline, layout, run.spec.monitoring, run.period, run.model, per_row, draw_size, seed)
-    judge = Judge.of(audited.facts.model, run.spec.thresholds)
-    standard = Standard(audited.baseline, audited.performance, judge, run.spec.monitoring.missing_outcomes)
+    standard = Standard(
+        audited.baseline, audited.performance, run.spec.thresholds, run.spec.monitoring.missing_outcomes
+    )
 
     with steady_arithmetic():
         tally = merged(_tallies(scan, partitions_of(run.data, source, scan.columns), run.scheduler, progress))
         digest = source.file_digest() if source.file_digest else frame_digest(source.load(scan.columns))
         points, left_out = _earlier_periods(run.periods, audited.facts)
-        psi_rule, collected = judge.rules["prediction-drift"], []
+        psi_rule, collected = rule_for("prediction-drift", run.spec.thresholds), []
         for period in in_order(list(tally)):
             progress(f"Judging {period}")
             _require_folder_name(period)

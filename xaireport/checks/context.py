@@ -1,6 +1,6 @@
 """What one check works with: the evidence, its rule and its share of the error budget."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -10,23 +10,30 @@ from xaireport.evidence.base import Result
 from xaireport.evidence.document import Evidence, Skipped
 from xaireport.evidence.findings import Finding, Rule, Status
 from xaireport.evidence.inputs import ModelFacts
+from xaireport.evidence.monitoring import CURRENT
 
 R = TypeVar("R", bound=Result)
 
 
 @dataclass(frozen=True)
-class Inquiry:
+class CheckContext:
     """`level` is the chance of a false alarm that this check may spend. `skipped` are the steps under it that
-    gave no result, or not all of it."""
+    gave no result, or not all of it. `anchor` is where its findings point, if not to the rule's section."""
 
     evidence: Evidence
     rule: Rule
     level: float
     skipped: tuple[Skipped, ...] = ()
+    anchor: str | None = None
 
     @property
     def subject(self) -> str:
         return self.evidence.subject
+
+    @property
+    def sample(self) -> str:
+        """The name of the rows under judgement: an audit's test rows, or a monitored period."""
+        return "test" if self.evidence.kind == "audit" else CURRENT
 
     def reads(self, feature: str) -> bool:
         """Whether the subject uses the feature, as far as it says."""
@@ -44,25 +51,29 @@ class Inquiry:
             raise NotRun("The analysis that it rests on gave no result.")
         raise (TooLittleData if self.skipped[0].too_little_data else NotRun)(self.skipped[0].reason)
 
-    def by_convention(self, warn: float | None, fail: float | None) -> "Inquiry":
-        """This inquiry under the thresholds for a special case, unless the user has set their own."""
+    def by_convention(self, warn: float | None, fail: float | None) -> "CheckContext":
+        """This context under the thresholds for a special case, unless the user has set their own."""
         if self.rule.convention:
             return self
         return replace(self, rule=self.rule.model_copy(update={"warn": warn, "fail": fail}))
 
-    def tested(self, value: float | None, p_value: float | None, worst: float | None) -> Status:
-        """`p_value` is already multiplied for all the tests of this check."""
+    def status(self, value: float | None, p_value: float | None, worst: float | None) -> Status:
+        """The status of a test. `p_value` is already multiplied for all the tests of this check."""
         return verdicts.tested(self.rule, value, p_value, self.level, worst)
 
     def finding(self, status: Status, message: str, value: float | None = None, **fields: Any) -> Finding:
-        return verdicts.finding(self.rule, status, message, value, model=self.subject, **fields)
+        fields = {"model": self.subject, "anchor": self.anchor or self.rule.anchor} | fields
+        return verdicts.finding(self.rule, status, message, value, **fields)
 
     def graded(self, value: float, message: str, **fields: Any) -> Finding:
         """The finding of a check that describes and does not test."""
         return self.finding(self.rule.grade(value), message, value, **fields)
 
-
-Judge = Callable[[Inquiry], Iterable[Finding]]
+    def tested(
+        self, value: float | None, p_value: float | None, worst: float | None, message: str, **fields: Any
+    ) -> Finding:
+        """The finding of a test whose message does not depend on its status."""
+        return self.finding(self.status(value, p_value, worst), message, value, p_value=p_value, **fields)
 
 
 def raised(findings: Iterable[Finding]) -> list[Finding]:
@@ -80,8 +91,3 @@ def for_all(findings: list[Finding], closing: str) -> Finding:
 def multiplied(p_value: float | None, tests: int) -> float | None:
     """Bonferroni's bound on the chance that any of `tests` tests gives so small a value."""
     return None if p_value is None else min(p_value * tests, 1.0)
-
-
-def doubt(status: Status) -> str:
-    """The sentence that ends the message of a test that could not decide."""
-    return " The data are too few to tell whether this matters." if status == "not_enough_data" else ""

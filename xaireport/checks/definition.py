@@ -1,0 +1,69 @@
+"""How a check is defined: `@check` over its function, in any module that `register.py` lists."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from xaireport.checks.context import CheckContext
+from xaireport.evidence.findings import Finding, Rule, Unit
+
+Judge = Callable[[CheckContext], Iterable[Finding]]
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What a check rests on in one kind of report, and where the document shows that.
+
+    `steps` are the keys of the steps whose results it reads. Its findings link to `anchor`, or to `section` if it
+    has none or the check could not run.
+    """
+
+    steps: tuple[str, ...]
+    section: str
+    anchor: str | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """A rule, the function that applies it, and its basis in each kind of report that runs it."""
+
+    rule: Rule
+    judge: Judge
+    bases: Mapping[str, Basis]
+    follows: str | None = None
+
+    @property
+    def code(self) -> str:
+        return self.rule.code
+
+
+def check(
+    code: str,
+    title: str,
+    measure: str,
+    unit: Unit = "percent",
+    *,
+    warn: float | None = None,
+    fail: float | None = None,
+    low_is_bad: bool = False,
+    tested: bool = False,
+    audit: Basis | None = None,
+    monitoring: Basis | None = None,
+    follows: str | None = None,
+) -> Callable[[Judge], Check]:
+    """Makes a function from evidence to findings into a check. The arguments up to `tested` are those of `Rule`.
+
+    It runs in each kind of report for which it has a basis. Unless the user sets its own thresholds, it takes those
+    that the user set for the check that it `follows`.
+    """
+    rule = Rule(
+        code=code,
+        title=title,
+        measure=measure,
+        unit=unit,
+        warn=warn,
+        fail=fail,
+        low_is_bad=low_is_bad,
+        tested=tested,
+    )
+    bases = {kind: basis for kind, basis in (("audit", audit), ("monitoring", monitoring)) if basis}
+    return lambda judge: Check(rule, judge, bases, follows)

@@ -1,0 +1,116 @@
+"""Checks of a period's rows that need no outcomes: their mix, their levels and the feed that they come from."""
+
+from collections.abc import Iterator
+
+from xaireport.checks.context import CheckContext, for_all, multiplied, raised
+from xaireport.checks.definition import Basis, check
+from xaireport.errors import NotRun
+from xaireport.evidence.findings import Finding, Status
+from xaireport.evidence.monitoring import Drift, Quality, Shift
+from xaireport.evidence.wording import counted, fixed, percent
+
+
+def judge_shift(context: CheckContext, shift: Shift, among: int = 0) -> Finding:
+    """The finding on the predictions' shift or, `among` so many features, on one feature's."""
+    return context.tested(
+        shift.psi,
+        multiplied(shift.p_value, among or 1),
+        shift.psi_upper,
+        f"The stability index of {shift.name if among else 'the predictions'} is {fixed(shift.psi, 3)}.",
+        about=shift.name if among else "",
+        recommendation="Find out why the mix has moved. Drift alone is no deterioration.",
+    )
+
+
+@check(
+    "prediction-drift",
+    "Prediction drift",
+    "population stability index",
+    "number",
+    warn=0.10,
+    fail=0.25,
+    tested=True,
+    monitoring=Basis(("drift",), "drift"),
+)
+def prediction_drift(context: CheckContext) -> Iterator[Finding]:
+    yield judge_shift(context, context.need(Drift).prediction)
+
+
+@check(
+    "feature-drift",
+    "Feature drift",
+    "population stability index",
+    "number",
+    warn=0.10,
+    fail=0.25,
+    tested=True,
+    monitoring=Basis(("drift",), "drift"),
+)
+def feature_drift(context: CheckContext) -> list[Finding]:
+    features = context.need(Drift).features
+    findings = [judge_shift(context, shift, len(features)) for shift in features]
+    return raised(findings) or [for_all(_largest_first(findings), "No feature has drifted more.")]
+
+
+def _largest_first(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: -(finding.value or 0))
+
+
+@check(
+    "new-level",
+    "New levels",
+    "share of the weight",
+    warn=0.001,
+    fail=0.05,
+    monitoring=Basis(("quality",), "quality"),
+    follows="unseen-level",
+)
+def new_level(context: CheckContext) -> list[Finding]:
+    table = context.need(Quality).table.dropna(subset="new_level_share")
+    if table.empty:
+        raise NotRun("No feature has levels.")
+    findings = [
+        context.graded(
+            row.new_level_share,
+            f"{row.feature} has levels that the audit did not see, in {percent(row.new_level_share)} of the "
+            f"weight{': ' + row.new_levels if row.new_levels else ''}.",
+            about=row.feature,
+            recommendation="Check how the model scores these levels, and whether a code has changed.",
+        )
+        for row in table.itertuples()
+        if row.new_level_rows
+    ]
+    if not findings:
+        return [context.finding("pass", "No feature has a level that the audit did not see.", 0.0)]
+    return raised(findings) or [for_all(_largest_first(findings), "No feature has more.")]
+
+
+@check(
+    "feed-quality",
+    "Data quality",
+    "share of the data affected",
+    warn=0.05,
+    monitoring=Basis(("quality",), "quality"),
+    follows="data-quality",
+)
+def feed_quality(context: CheckContext) -> list[Finding]:
+    """More missing values than chance explains, and any breach of a rule: the audit would have refused it."""
+    quality, rule, findings = context.need(Quality), context.rule, []
+    breaches = list(quality.breaches.itertuples())
+    for row in quality.table.itertuples():
+        rise, problems, is_sure = row.missing - row.missing_before, {}, False
+        if rule.grade(rise) != "pass":
+            then = f"against {percent(row.missing_before)} in the audit"
+            problems[f"is missing in {percent(row.missing)} of the weight, {then}"] = rise
+            is_sure = row.missing_p_value * len(quality.table) <= context.level
+        for each in (each for each in breaches if each.column == row.feature):
+            problems[f"breaks its rule ({each.rule}) in {counted(each.rows, 'row')}"] = each.rows / quality.rows
+            is_sure = True
+        if problems:
+            message, share = f"{row.feature} {' and '.join(problems)}.", max(problems.values())
+            status: Status = "not_enough_data" if not is_sure else "fail" if rule.grade(share) == "fail" else "warn"
+            advice = "Check the feed of this column."
+            findings.append(context.finding(status, message, share, about=row.feature, recommendation=advice))
+    if not findings:
+        return [context.finding("pass", "No rule is broken, and no feature is missing materially more often.")]
+    return raised(findings) or [for_all(_largest_first(findings), "")]

@@ -1,0 +1,127 @@
+"""The check of the overall level, and the mistakes in a set-up that an error of the level points to."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from xaireport.checks.accuracy import outcome_spread, with_interval
+from xaireport.checks.context import CheckContext
+from xaireport.checks.definition import Basis, check
+from xaireport.evidence.deterioration import Deterioration
+from xaireport.evidence.document import Evidence
+from xaireport.evidence.findings import Finding
+from xaireport.evidence.inputs import DataSummary
+from xaireport.evidence.performance import Performance
+from xaireport.evidence.wording import number
+
+_SCALES = {
+    12: "months taken for years",
+    365: "days taken for years",
+    100: "percentages or cents taken for units",
+    1000: "thousands taken for units",
+}
+
+
+@check(
+    "global-bias",
+    "Overall level",
+    "distance of A/E from 1",
+    warn=0.05,
+    fail=0.10,
+    tested=True,
+    audit=Basis(("metrics",), "performance", "performance-metrics"),
+    monitoring=Basis(("outcomes",), "performance"),
+)
+def global_bias(context: CheckContext) -> Iterator[Finding]:
+    """For the gaussian family, the mean residual is a share of the outcome's standard deviation in the audit, if
+    that is below the mean prediction or A/E is undefined: an outcome far from 0 must not excuse any error.
+    """
+    found = context.need(Performance, model=context.subject, sample=context.sample)
+    ratio = found.estimate("actual_to_expected")
+    spread = math.nan
+    if found.family == "gaussian":
+        spread = outcome_spread(context.need(Performance, model=context.subject, sample="test"))
+    if ratio.value is not None and not spread < found.predicted:
+        figure, centre, unit = ratio, 1.0, 1.0
+        message = f"Actual to expected is {with_interval(found, 'actual_to_expected')}"
+    elif found.family == "gaussian":
+        figure, centre, unit = found.estimate("mean_residual"), 0.0, spread
+        message = f"The mean residual is {with_interval(found, 'mean_residual')}"
+        message += f", where the outcome's standard deviation is {number(unit)}"
+    else:
+        message = (
+            f"The mean prediction is {number(found.predicted)}, and the mean outcome {number(found.observed)}."
+        )
+        advice = "Check that the predictions are on the scale of the outcome, and not on that of the link."
+        yield context.finding("fail" if found.events else "not_enough_data", message, recommendation=advice)
+        return
+    distance = None if figure.value is None else abs(figure.value - centre) / unit
+    worst = None
+    if figure.lower is not None and figure.upper is not None:
+        worst = max(figure.upper - centre, centre - figure.lower) / unit
+    status, advice = context.status(distance, found.level_p_value, worst), _advice(context.evidence)
+    if status in ("warn", "fail"):
+        message += f": the model predicts too {'little' if found.observed > found.predicted else 'much'}."
+        if context.evidence.kind == "audit" and (slip := _slip(context.evidence, found)):
+            message, advice = f"{message} {slip.sentence}", slip.remedy
+    else:
+        message += "."
+    yield context.finding(status, message, distance, p_value=found.level_p_value, recommendation=advice)
+
+
+def _advice(evidence: Evidence) -> str:
+    if (period := evidence.find(Deterioration)) is None:
+        return "Find the cause (a trend, a change of mix, a different target), then rescale or refit."
+    return "Rule out late or missing outcomes" + (
+        f", then {period.correction.advice}." if period.correction else "."
+    )
+
+
+@dataclass(frozen=True)
+class _Slip:
+    """A mistake in the set-up, with the checks that it upsets besides the level."""
+
+    sentence: str
+    remedy: str
+    upsets: tuple[str, ...] = ()
+
+
+def _slip(evidence: Evidence, test: Performance) -> _Slip | None:
+    """The mistake whose size fits the level's error, if one does."""
+    ratio, summary = test.estimate("actual_to_expected"), evidence.find(DataSummary)
+    if ratio.lower is None or ratio.upper is None or summary is None:
+        return None
+    low, high = ratio.lower / 1.1, ratio.upper * 1.1
+
+    def fits(factor: float) -> bool:
+        return not 0.85 < factor < 1 / 0.85 and (low <= factor <= high or low <= 1 / factor <= high)
+
+    if test.estimate("auc").side_of(0.5) < 0 and abs(test.observed + test.predicted - 1) < 0.1:
+        return _Slip(
+            "That fits predictions of the other class.",
+            "Check which class the model and data.positive call positive.",
+            ("miscalibration", "segment-bias", "fairness-gap", "monotonicity"),
+        )
+    weight, exposure = summary.outcome.weight, test.weight / test.rows
+    if weight and test.family != "binomial" and fits(exposure):
+        return _Slip(
+            f"That fits a forgotten offset, since {weight} averages {number(exposure)} per row.",
+            'Check whether the model predicts per row or per unit of exposure, and its "offset" or "per" setting.',
+            ("exposure-bias",),
+        )
+    for factor, words in _SCALES.items():
+        if fits(factor):
+            return _Slip(
+                f"That fits a wrong scale, such as {words}.", "Bring the predictions to the target's unit."
+            )
+    return None
+
+
+def consequences_of_level(evidence: Evidence) -> tuple[str, ...]:
+    """The codes of the checks that the subject's error of level probably upsets as well."""
+    test = evidence.find(Performance, model=evidence.subject, sample="test")
+    ratio = test.estimate("actual_to_expected").value if test else None
+    slip = _slip(evidence, test) if test else None
+    if not slip and ratio is not None and 0.8 < ratio < 1.25:
+        return ()
+    return ("no-skill", "challenger-better", *(slip.upsets if slip else ()))
