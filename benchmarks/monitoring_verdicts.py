@@ -34,6 +34,7 @@ class Scenario:
 
     change: dict = field(default_factory=dict)
     rows: int | None = None
+    size: int = 1
     model: tuple = SOUND
     audit: float = 1.0
     trained: bool = False
@@ -41,10 +42,12 @@ class Scenario:
 
 SCENARIOS = {
     "Stable": Scenario(),
+    "Stable, both four times as large": Scenario(size=4, audit=4),
     "Stable, under a model that lacks an effect": Scenario(model=FLAWED),
     "Stable, small audit": Scenario(audit=0.2, trained=True),
     "Stable, 200 rows": Scenario(rows=200),
     "Mix shifts and narrows": Scenario({"shift": 0.3, "spread": 0.6}),
+    "The same, both four times as large": Scenario({"shift": 0.3, "spread": 0.6}, size=4, audit=4),
     "Level up 15%": Scenario({"level": 1.15}),
     "Level down 15%": Scenario({"level": 0.85}),
     "An effect of 0.13 is reversed": Scenario({"effects": (1, 1, -1)}),
@@ -64,7 +67,7 @@ def standard_for(family, scenario, rng):
 
 def outcome(family, scenario, standard, rng):
     """The verdict, whether the factor is right to 0.07, and whether a statistical test raised anything."""
-    frame = draw(family, scenario.rows or FAMILIES[family].rows, rng, **scenario.change)
+    frame = draw(family, scenario.rows or scenario.size * FAMILIES[family].rows, rng, **scenario.change)
     decision, results = assess(
         "period", period_sums(scored(family, frame, *scenario.model), standard.baseline), standard
     )

@@ -41,6 +41,9 @@ def assessed(standard, scored):
 )
 def test_each_change_gets_its_verdict(bench, family, name, verdict):
     rng, scenario = np.random.default_rng(1), bench.SCENARIOS[name]
+    if verdict == "keep":
+        # With 2,000 events, a loss of a quarter of a weak ranking cannot always be ruled out.
+        scenario = replace(scenario, size=4, audit=4)
     if family == "gaussian" and verdict == "recalibrate":
         # Around 0, a factor would stretch the effects as well. The level is a constant there.
         standard = bench.standard_for(family, scenario, rng)
