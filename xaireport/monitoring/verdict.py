@@ -41,7 +41,10 @@ def verdict_on(findings: Findings, evidence: Evidence) -> tuple[Verdict, str]:
             f"The level is off, but cannot be corrected from {counted(now.events, 'event')}. Check that all "
             "outcomes have arrived."
         )
+    passed = in_words(
+        [name for code, name in _SUBJECTS.items() if any(f.status == "pass" for f in findings.of(code))]
+    )
     if undecided:
-        return "not_enough_data", f"No deterioration is proven. {doubt}"
-    passed = [subject for code, subject in _SUBJECTS.items() if any(f.status == "pass" for f in findings.of(code))]
-    return "keep", f"The tests rule out a grave loss in {in_words(passed)}, and show no material one beyond noise."
+        opening = f"The tests passed for {passed}." if passed else "No deterioration is proven."
+        return "not_enough_data", f"{opening} {doubt}"
+    return "keep", f"The tests rule out a grave loss in {passed}, and show no material one beyond noise."
