@@ -1,9 +1,19 @@
 """The two ways in which work is declined, and the wording that their messages share."""
 
+import re
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from enum import IntEnum
+
+# How Python, the system's loader and the libraries written in C, C++ or Rust word a lack of memory.
+_NO_MEMORY = re.compile(
+    r"MemoryError|bad[_ ]alloc|out of memory|(cannot|unable to|failed to|could not) allocate"
+    r"|alloc of size \d+ failed|allocation (failed|error)|failed to map segment|cannot map zero-fill"
+    r"|can't start new thread|failed to launch worker thread|paging file is too small",
+    re.IGNORECASE,
+)
 
 
 class Status(IntEnum):
@@ -13,6 +23,7 @@ class Status(IntEnum):
     NEGATIVE = 1
     REFUSED = 2
     FAULT = 3
+    INTERRUPTED = 130
 
 
 class InputError(ValueError):
@@ -34,9 +45,49 @@ class TooLittleData(NotRun):
     """An analysis applies, but these rows are too few for it."""
 
 
-def fault_message() -> str:
-    """The exception that is being handled, for a bug report."""
-    return f"{traceback.format_exc()}This is a fault in xaireport. Please report it with the lines above."
+def raise_if_fatal(error: BaseException) -> None:
+    """Raises KeyboardInterrupt or MemoryError if `error` is one, was caused by one, or reports one.
+
+    Libraries wrap both in errors of their own. Call this first wherever a broad `except` lets the work go on.
+    """
+    seen: list[BaseException] = []
+    cause: BaseException | None = error
+    while cause is not None and cause not in seen:
+        if isinstance(cause, KeyboardInterrupt | MemoryError):
+            raise cause
+        # Our own messages and failed look-ups quote the user's names, which can hold any words.
+        text = "" if isinstance(cause, InputError | NotRun | LookupError) else str(cause)
+        if "KeyboardInterrupt" in text:
+            raise KeyboardInterrupt from None
+        if _NO_MEMORY.search(text):
+            raise MemoryError(text) from cause
+        seen.append(cause)
+        cause = cause.__cause__ or (None if cause.__suppress_context__ else cause.__context__)
+
+
+@contextmanager
+def unwrapping_fatal_errors() -> Iterator[None]:
+    """Within it, Ctrl-C and a lack of memory keep their own types. It also serves as a decorator."""
+    try:
+        yield
+    except Exception as error:
+        raise_if_fatal(error)
+        raise
+
+
+def ending(error: Exception) -> tuple[Status, str]:
+    """The status and the message with which `error` ends a command."""
+    try:
+        raise_if_fatal(error)
+    except MemoryError:
+        return Status.REFUSED, (
+            "xaireport ran out of memory. Close other programs, use a machine or a limit with more memory, or "
+            "bring fewer rows, features or models."
+        )
+    if isinstance(error, InputError):
+        return Status.REFUSED, str(error)
+    lines = "".join(traceback.format_exception(error))
+    return Status.FAULT, f"{lines}This is a fault in xaireport. Please report it with the lines above."
 
 
 def listing(items: Iterable[object], limit: int = 8) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from xaireport.api.keywords import request_from
 from xaireport.api.report import composer_for, run_audit, study_for
-from xaireport.errors import InputError, Status, fault_message
+from xaireport.errors import Status, ending
 from xaireport.evidence.wording import counted, in_words
 from xaireport.pipeline.cluster import in_own_process, run_each
 from xaireport.pipeline.prepare import Progress, quietly
@@ -35,10 +35,8 @@ def run_job(job: AuditJob, progress: Progress = quietly) -> Done:
         report = run_audit(request_from(job.spec, None, None, {}), (), job.trust_code, progress, draw_early=True)
         progress("Writing the document")
         folder = report.save(job.out, job.formats)
-    except InputError as error:
-        return Done(Status.REFUSED, str(error))
-    except Exception:
-        return Done(Status.FAULT, fault_message())
+    except Exception as error:
+        return Done(*ending(error))
     tripped = job.fail_on is not None and report.trips(job.fail_on)
     return Done(Status.NEGATIVE if tripped else Status.DONE, report.conclusion, folder)
 

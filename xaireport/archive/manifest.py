@@ -85,7 +85,7 @@ class Manifest(Record):
             stored = json.loads(content)
             if stored["format_version"] <= FORMAT_VERSION:
                 return cls.model_validate(stored)
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise InputError(f"{MANIFEST} is damaged. Restore it from a backup of this version.") from error
         raise InputError(
             f"{MANIFEST} has format {stored['format_version']}, and this release reads up to {FORMAT_VERSION}. "

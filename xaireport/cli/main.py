@@ -8,8 +8,9 @@ import typer
 
 from xaireport import __version__
 from xaireport.cli import auditing, governance, monitor
+from xaireport.cli.interruption import ending_on_interrupt, stop_if_interrupted
 from xaireport.cli.options import say
-from xaireport.errors import InputError, Status, fault_message
+from xaireport.errors import ending
 from xaireport.memory import collect_rarely
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -32,10 +33,11 @@ def _about(
 ) -> None:
     """Validate, explain, document and monitor predictive models.
 
-    Exit status: 0 done, 1 a negative answer, 2 input refused, 3 an internal error.
+    Exit status: 0 done, 1 a negative answer, 2 input refused or out of memory, 3 an internal error, 130 Ctrl-C.
     """
 
 
+@ending_on_interrupt()
 def main() -> None:
     collect_rarely()
     for stream in (sys.stdout, sys.stderr):
@@ -43,9 +45,8 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="xaireport")
-    except InputError as error:
-        say(error)
-        sys.exit(Status.REFUSED)
-    except Exception:
-        say(fault_message())
-        sys.exit(Status.FAULT)
+    except Exception as error:
+        stop_if_interrupted()
+        status, message = ending(error)
+        say(message)
+        sys.exit(status)

@@ -9,6 +9,8 @@ from typing import Annotated
 
 import typer
 
+from xaireport.cli.interruption import stop_if_interrupted
+
 
 class Gravity(StrEnum):
     warn = "warn"
@@ -50,6 +52,17 @@ def say(message: object) -> None:
 @contextmanager
 def progress_display() -> Iterator[Callable[[str], None]]:
     """Shows each piece of work as it starts: in place on a terminal, and as a line each in a log."""
+    with _display() as show:
+
+        def progress(title: str) -> None:
+            stop_if_interrupted()
+            show(title)
+
+        yield progress
+
+
+@contextmanager
+def _display() -> Iterator[Callable[[str], None]]:
     if not sys.stderr.isatty():
         yield say
         return

@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import JsonValue, field_serializer, field_validator
 
 import xaireport.evidence
-from xaireport.errors import InputError
+from xaireport.errors import InputError, unwrapping_fatal_errors
 from xaireport.evidence.base import Record, Result
 
 FORMAT_VERSION = 1
@@ -111,6 +111,7 @@ class Evidence(Record):
                 parts.setdefault(name, []).append(table)
         return {name: pd.concat(parts[name], ignore_index=True) for name in sorted(parts)}
 
+    @unwrapping_fatal_errors()
     def to_json(self) -> bytes:
         return self.model_dump_json().encode() + b"\n"
 
@@ -120,7 +121,7 @@ class Evidence(Record):
             stored = json.loads(content)
             if stored["format_version"] <= FORMAT_VERSION:
                 return cls.model_validate(stored)
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise InputError("results.json is damaged. Restore it from a backup of this version.") from error
         raise InputError(
             f"results.json has format {stored['format_version']}, and this release reads up to {FORMAT_VERSION}. "
