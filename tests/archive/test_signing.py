@@ -5,44 +5,19 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import pkcs12
 from pyhanko.pdf_utils.generic import StreamObject
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 
+from tests.archive.certificates import issue
 from tests.archives import PASSPHRASE, command, contents, evidence_of, published
 from xaireport.archive import signing
+from xaireport.archive.independence import conflicts
 from xaireport.archive.keys import open_key
-from xaireport.archive.signatures import conflicts
 from xaireport.archive.signing import sign
 from xaireport.archive.stored import open_version
 from xaireport.archive.verification import verify
 from xaireport.errors import InputError
 from xaireport.evidence.governance import Response
-
-
-def issue(folder, name, issuer=None, authority=False, last_day=30):
-    """Writes NAME.p12 and NAME.pem as a company would issue them. `issuer` is an earlier result."""
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
-    signer, chain = issuer or (key, [])
-    certificate = (
-        x509.CertificateBuilder(chain[0].subject if chain else subject, subject, key.public_key())
-        .serial_number(x509.random_serial_number())
-        .not_valid_before(now - timedelta(days=9))
-        .not_valid_after(now + timedelta(days=last_day))
-        .add_extension(x509.BasicConstraints(authority, None), critical=True)
-        .add_extension(x509.KeyUsage(True, *[False] * 4, authority, *[False] * 3), critical=True)
-        .sign(signer, hashes.SHA256())
-    )
-    encryption = serialization.BestAvailableEncryption(PASSPHRASE.encode())
-    (folder / f"{name}.p12").write_bytes(
-        pkcs12.serialize_key_and_certificates(None, key, certificate, chain, encryption)
-    )
-    (folder / f"{name}.pem").write_bytes(certificate.public_bytes(serialization.Encoding.PEM))
-    return key, [certificate, *chain]
 
 
 def test_two_roles_sign_in_turn_and_each_statement_reads_back(master):

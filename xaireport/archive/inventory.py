@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from xaireport.archive.stored import latest_version, open_version, versions_in
-from xaireport.archive.verification import inspect_version
+from xaireport.archive.verification import Verification, inspect_version
 from xaireport.errors import InputError
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.governance import ModelCard
@@ -39,7 +39,7 @@ def inventory(folder: Path) -> list[Holding]:
 
 def _holding(path: Path) -> Holding:
     found = inspect_version(path)
-    if found.version is None or found.problems:
+    if found.version is None or found.problems != found.conflicts:
         return Holding(path.parent.name, path.name, sign_off=_DAMAGED)
     card = found.version.evidence.find(ModelCard) or ModelCard()
     return Holding(
@@ -50,9 +50,16 @@ def _holding(path: Path) -> Holding:
         tier=card.risk_tier or "",
         next_review=card.next_review or "",
         findings=_open_findings(found.version.evidence.find(Findings)),
-        sign_off=", ".join(f"{each.role}: {each.decision}" for each in found.signatures) or "unsigned",
+        sign_off=_sign_off(found),
         monitoring=_last_verdict(path.parent / "monitoring"),
     )
+
+
+def _sign_off(found: Verification) -> str:
+    """The decisions, after a word in capitals if they do not add up to an approval whatever else is signed."""
+    decisions = ", ".join(f"{each.role}: {each.decision}" for each in found.signatures) or "unsigned"
+    flags = ["REJECTED"] * bool(found.rejections) + ["NOT INDEPENDENT"] * bool(found.conflicts)
+    return f"{', '.join(flags)} ({decisions})" if flags else decisions
 
 
 def _open_findings(findings: Findings | None) -> str:
@@ -72,7 +79,11 @@ def _last_verdict(folder: Path) -> str:
         newest = sorted(periods, key=lambda name: open_version(periods[name][0]).edition.created)[-1]
         trend = open_version(periods[newest][-1]).evidence.find(Trend)
         last = trend.points[-1].period if trend else newest
-        evidence = open_version(periods.get(last, periods[newest])[-1]).evidence
+        path = periods.get(last, periods[newest])[-1]
+        evidence = open_version(path).evidence
     except InputError:
         return _DAMAGED
-    return f"{evidence.period}: {evidence.verdict}"
+    found = inspect_version(path)
+    if found.problems != found.conflicts:
+        return _DAMAGED
+    return f"{evidence.period}: {evidence.verdict}" + (f"; {_sign_off(found)}" if found.signatures else "")

@@ -20,6 +20,8 @@ from xaireport.text import read_bytes
 
 _YEARS_VALID = 5
 _MAX_NAME_BYTES = 64
+_LEAST_BITS = {"rsa": 2048, "rsassa_pss": 2048, "ec": 256, "ed25519": 0, "ed448": 0}
+_WEAK_HASHES = ("md2", "md5", "sha1")
 
 
 def generate_key(name: str, path: Path, passphrase: str) -> Path:
@@ -71,14 +73,27 @@ def open_key(path: Path, passphrase: str) -> SimpleSigner:
     return signer
 
 
-def _unfit(certificate: asn1.Certificate, moment: datetime) -> str | None:
+def _unsound(certificate: asn1.Certificate, moment: datetime) -> str | None:
+    """Why a certificate, a signer's or an authority's, counts for nothing at `moment`."""
     first, last = certificate.not_valid_before, certificate.not_valid_after
     if not first <= moment <= last:
         return f"is valid only from {first:%Y-%m-%d} to {last:%Y-%m-%d}"
+    key = certificate.public_key
+    least = _LEAST_BITS.get(key.algorithm)
+    if least is None or (least and key.bit_size < least):
+        return "has a weak key (accepted are RSA from 2,048 bits, elliptic curves from 256 bits, and EdDSA)"
+    # Nothing rests on the signature that a certificate gives itself.
+    if not certificate.self_issued and certificate.hash_algo in _WEAK_HASHES:
+        return f"was issued with the weak hash {certificate.hash_algo.upper()}"
+    return None
+
+
+def _unfit(certificate: asn1.Certificate, moment: datetime) -> str | None:
+    """Why a certificate cannot sign documents at `moment`."""
     uses = certificate.key_usage_value
     if uses is not None and not uses.native & {"digital_signature", "non_repudiation"}:
         return "is not issued for signing"
-    return None
+    return _unsound(certificate, moment)
 
 
 def holder(certificate: asn1.Certificate) -> str:
@@ -100,23 +115,37 @@ def read_certificates(path: Path) -> list[asn1.Certificate]:
     return [asn1.Certificate.load(each.public_bytes(serialization.Encoding.DER)) for each in found]
 
 
-def is_trusted(
+def distrust(
     certificate: asn1.Certificate,
+    hash_name: str,
     intermediates: Sequence[asn1.Certificate],
     trusted: Sequence[asn1.Certificate],
     moment: datetime,
-) -> bool:
-    """Whether, at `moment`, the certificate was one of `trusted` or was issued under an authority among them.
+) -> str | None:
+    """Why a signature that was made at `moment` with this certificate and hash is not trusted; None if it is.
 
-    A person's certificate vouches for that person alone, or its holder could issue one in any name.
+    The certificate must be one of `trusted`, or be issued under an authority among them, and each link must have
+    been valid and strong. A person's certificate vouches for that person alone, or its holder could issue one in
+    any name.
     """
-    if _unfit(certificate, moment):
-        return False
+    if not trusted:
+        return "no certificates were given"
+    if fault := _unfit(certificate, moment):
+        return f"its certificate {fault}"
+    if hash_name in _WEAK_HASHES:
+        return f"it was made with the weak hash {hash_name.upper()}"
     if any(each.sha256 == certificate.sha256 for each in trusted):
-        return True
-    context = ValidationContext(trust_roots=[each for each in trusted if each.ca], moment=moment)
+        return None
+    # The validator takes a root on faith, whatever its dates and its key.
+    roots = [each for each in trusted if each.ca and not _unsound(each, moment)]
+    links = [each for each in intermediates if not _unsound(each, moment)]
+    context = ValidationContext(trust_roots=roots, moment=moment)
     try:
-        asyncio.run(CertificateValidator(certificate, intermediates, context).async_validate_path())
+        asyncio.run(CertificateValidator(certificate, links, context).async_validate_path())
     except (PathError, ValidationError):
-        return False
-    return True
+        issuers = [each.issuer for each in (certificate, *intermediates)]
+        for each in (*intermediates, *trusted):
+            if each.subject in issuers and (fault := _unsound(each, moment)):
+                return f'the certificate of its issuer "{holder(each)}" {fault}'
+        return "none of them is its certificate or its issuer's"
+    return None

@@ -1,25 +1,27 @@
-"""Reading the signatures of report.signed.pdf, and the rules on who may give them."""
+"""Reading the signatures of report.signed.pdf."""
 
 import io
+import logging
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypeVar
 
 from asn1crypto.x509 import Certificate
 from pyhanko.pdf_utils.reader import PdfFileReader
-from pyhanko.sign.diff_analysis import DEFAULT_DIFF_POLICY, DiffResult, ModificationLevel
 from pyhanko.sign.validation import EmbeddedPdfSignature, SignatureCoverageLevel, validate_pdf_signature
 from pyhanko_certvalidator import ValidationContext
 
-from xaireport.archive.keys import holder, is_trusted
+from xaireport.archive.keys import distrust, holder
 from xaireport.archive.manifest import SIGNED
-from xaireport.evidence.document import Evidence
-from xaireport.evidence.governance import ModelCard
+from xaireport.archive.revisions import appended_problems, only_signing
+from xaireport.errors import raise_if_fatal
+
+T = TypeVar("T")
 
 DECISIONS = {"approve": "Approved", "conditional": "Approved with conditions", "reject": "Rejected"}
-INDEPENDENT_ROLES = ("validator", "approver")
 
 _STATEMENT = re.compile(
     rf"Role: (\w+); decision: ({'|'.join(DECISIONS)}); manifest SHA-256: ([0-9a-f]{{64}})(?:; comment: (.*))?",
@@ -32,7 +34,7 @@ class Signature:
     """One person's decision on the version whose manifest has the digest `manifest`.
 
     `time` is the signer's own clock. `key` and `certificate` are SHA-256 digests, of the public key and of the
-    whole certificate.
+    whole certificate. `distrust` says why the signer is not trusted, and is None for one who is.
     """
 
     signer: str
@@ -43,7 +45,11 @@ class Signature:
     manifest: str
     key: str
     certificate: str
-    trusted: bool = False
+    distrust: str | None = "it was not checked"
+
+    @property
+    def trusted(self) -> bool:
+        return self.distrust is None
 
     @property
     def statement(self) -> str:
@@ -56,6 +62,20 @@ class Signature:
         return DECISIONS[self.decision]
 
 
+def with_pyhanko(work: Callable[[], T]) -> T:
+    """Runs `work` on a thread of its own, because pyHanko starts an event loop and a notebook already runs one."""
+    # pyHanko logs a traceback for each signer whom it does not trust, and we report that in our own words.
+    loggers, quiet = list(map(logging.getLogger, ("pyhanko", "pyhanko_certvalidator"))), logging.NullHandler()
+    try:
+        for logger in loggers:
+            logger.addHandler(quiet)
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(work).result()
+    finally:
+        for logger in loggers:
+            logger.removeHandler(quiet)
+
+
 def read_signatures(
     signed: bytes, original: bytes, manifest: str, trusted: Sequence[Certificate] = ()
 ) -> tuple[list[Signature], list[str]]:
@@ -63,8 +83,9 @@ def read_signatures(
     if not signed.startswith(original):
         return [], [f"{SIGNED} is not this version's report.pdf with signatures added."]
     try:
-        return _read(signed, original, manifest, trusted)
-    except Exception:
+        return with_pyhanko(lambda: _read(signed, original, manifest, trusted))
+    except Exception as error:
+        raise_if_fatal(error)
         # A damaged PDF or signature fails anywhere in three parsers, and with any type of error.
         return [], [f"{SIGNED} is damaged: its signatures cannot be read."]
 
@@ -87,20 +108,11 @@ def _read(
             problems.append(f'{whose} states no role and decision. Sign with "xaireport sign".')
         elif statement[3] != manifest:
             problems.append(f"{whose} is for another manifest.json ({statement[3][:12]}), not for this one.")
-        elif not _only_signing(each.diff_result):
+        elif not only_signing(each.diff_result):
             problems.append(f"{whose} was followed by changes other than signing.")
         else:
             signatures.append(_signature(each, statement, trusted))
-    last_revision = PdfFileReader(io.BytesIO(original)).total_revisions - 1
-    if embedded[-1].coverage != SignatureCoverageLevel.ENTIRE_FILE:
-        problems.append(f"{SIGNED} has changed since its last signature.")
-    elif not _only_signing(DEFAULT_DIFF_POLICY.review_file(reader, last_revision)):
-        problems.append(f"{SIGNED} differs from report.pdf by more than signatures.")
-    return signatures, problems
-
-
-def _only_signing(changes: object) -> bool:
-    return isinstance(changes, DiffResult) and changes.modification_level <= ModificationLevel.FORM_FILLING
+    return signatures, problems + appended_problems(reader, signed, original)
 
 
 def _signature(
@@ -118,36 +130,5 @@ def _signature(
         manifest=statement[3],
         key=certificate.public_key.sha256.hex(),
         certificate=certificate.sha256.hex(),
-        trusted=bool(trusted) and is_trusted(certificate, embedded.other_embedded_certs, trusted, time),
+        distrust=distrust(certificate, embedded.md_algorithm, embedded.other_embedded_certs, trusted, time),
     )
-
-
-def conflicts(signatures: Sequence[Signature], evidence: Evidence) -> list[str]:
-    """Where the developer also validates or approves, known by key, by name, or by the model card."""
-    card = evidence.find(ModelCard)
-    named = _people(card.developer or "") if card else []
-    developers = [each for each in signatures if each.role == "developer"]
-    found = []
-    for each in signatures:
-        if each.role not in INDEPENDENT_ROLES:
-            continue
-        name = _words(each.signer)
-        if any(each.key == other.key or name == _words(other.signer) for other in developers):
-            found.append(f'"{each.signer}" cannot sign both as developer and as {each.role}.')
-        elif name in named:
-            found.append(f'"{each.signer}" is the model card\'s developer, and cannot sign as {each.role}.')
-    return found
-
-
-def _words(name: str) -> frozenset[str]:
-    """A name without its case, accents, order, punctuation, or asides in brackets."""
-    plain = "".join(each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each))
-    words = re.findall(r"[^\W_]+", re.sub(r"\(.*?\)|<.*?>", " ", plain.casefold()))
-    return frozenset(words or [name])
-
-
-def _people(text: str) -> list[frozenset[str]]:
-    """Each reading of a field that may name several people, since a comma may also follow a surname."""
-    entries = re.split(r"[;&/\n]|\band\b", text)
-    parts = [part for entry in entries for part in re.split(r"[,:()]|\s[-–—]\s", entry)]
-    return [_words(each) for each in (text, *entries, *parts)]

@@ -13,9 +13,10 @@ from pyhanko.sign.fields import SigSeedSubFilter, enumerate_sig_fields
 from pyhanko.sign.signers import PdfSignatureMetadata, PdfSigner, SimpleSigner
 from pyhanko.stamp import StaticStampStyle
 
+from xaireport.archive.independence import conflicts
 from xaireport.archive.keys import holder
 from xaireport.archive.manifest import PDF, SIGNED
-from xaireport.archive.signatures import DECISIONS, Signature, conflicts, read_signatures
+from xaireport.archive.signatures import DECISIONS, Signature, read_signatures, with_pyhanko
 from xaireport.archive.stored import Version, require_version_folder
 from xaireport.archive.verification import inspect_version
 from xaireport.archive.writing import refusing_disk_errors, workspace, write_files
@@ -77,7 +78,7 @@ def _require_allowed(signature: Signature, earlier: list[Signature], version: Ve
                 "replaced. To decide anew, run the audit again and sign the new version."
             )
     if clashes := conflicts([*earlier, signature], version.evidence):
-        raise InputError(*clashes, "Validation and approval need someone other than the developer.")
+        raise InputError(*clashes, "Development, validation and approval need three different people.")
     unanswered = [
         finding.key
         for findings in version.evidence.find_all(Findings)
@@ -113,7 +114,8 @@ def _signed(content: bytes, key: SimpleSigner, signature: Signature, scratch: Pa
         reason=signature.statement,
         subfilter=SigSeedSubFilter.PADES,
     )
-    return PdfSigner(details, key, stamp_style=style).sign_pdf(writer, existing_fields_only=True).getvalue()
+    signer = PdfSigner(details, key, stamp_style=style)
+    return with_pyhanko(lambda: signer.sign_pdf(writer, existing_fields_only=True).getvalue())
 
 
 def _stamp(signature: Signature, width: float, height: float) -> bytes:

@@ -1,5 +1,6 @@
 """Reading the version folders."""
 
+import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,6 +29,15 @@ def latest_version(folder: Path) -> Path | None:
     return next(reversed(versions_in(folder).values()), None)
 
 
+def read_own(folder: Path, name: str) -> bytes:
+    """A file of the version in `folder`. A received version cannot lead elsewhere, by a name or by a link."""
+    path = folder.resolve() / name
+    is_own = "\0" not in name and path.is_relative_to(folder.resolve()) and Path(os.path.realpath(path)) == path
+    if not is_own or (path.exists() and not path.is_file()):
+        raise InputError(f'{name} in "{folder}" is not a plain file of this version. Restore it from a backup.')
+    return read_bytes(path)
+
+
 @dataclass(frozen=True)
 class Version:
     """A stored version. `digest` is the SHA-256 of its manifest. Whatever is read is checked against the seal."""
@@ -49,7 +59,7 @@ class Version:
         return Evidence.from_json(self.read(RESULTS))
 
     def read(self, name: str) -> bytes:
-        content = read_bytes(self.path / name)
+        content = read_own(self.path, name)
         if digest(content) != self.manifest.files.get(name):
             raise InputError(
                 f'{name} in "{self.path}" has changed since it was sealed. Restore it from a backup; '
@@ -77,5 +87,5 @@ def require_version_folder(path: Path) -> None:
 
 def open_version(path: Path) -> Version:
     require_version_folder(path)
-    content = read_bytes(path / MANIFEST)
+    content = read_own(path, MANIFEST)
     return Version(path, Manifest.from_json(content), digest(content))

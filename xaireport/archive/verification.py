@@ -3,21 +3,31 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from xaireport.archive.manifest import MANIFEST, PDF, SIGNED, digest
-from xaireport.archive.stored import Version, open_version, require_version_folder, version_number, versions_in
+from xaireport.archive.contents import file_problems
+from xaireport.archive.independence import conflicts
+from xaireport.archive.manifest import MANIFEST, PDF, SIGNED
+from xaireport.archive.stored import (
+    Version,
+    open_version,
+    read_own,
+    require_version_folder,
+    version_number,
+    versions_in,
+)
 from xaireport.archive.versions import ARCHIVE_JOB
-from xaireport.errors import InputError
+from xaireport.errors import InputError, listing
 from xaireport.evidence.edition import version_label
 from xaireport.evidence.governance import require_role
-from xaireport.text import read_bytes
 
 if TYPE_CHECKING:
     from xaireport.archive.signatures import Signature
 
 _MIN_DIGEST = 12
+_CLOCKS_DIFFER = timedelta(hours=1)
 
 _UNSIGNED = (
     "This version is unsigned. Its seal shows that the files match the manifest, so it reveals damage and careless "
@@ -36,18 +46,26 @@ _OFFLINE = (
 
 @dataclass
 class Verification:
-    """`problems` is empty if the version holds. `notes` say what was and was not shown."""
+    """`problems` is empty if the version holds. `notes` say what was and was not shown.
+
+    `conflicts` are those of the problems that are about who signed, where the files themselves are intact.
+    """
 
     version: Version | None = None
     signatures: list["Signature"] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    conflicts: list[str] = field(default_factory=list)
+
+    @property
+    def rejections(self) -> list["Signature"]:
+        return [each for each in self.signatures if each.decision == "reject"]
 
 
 def verify(
     path: Path, trust: Sequence[Path] = (), require: Sequence[str] = (), expect: str | None = None
 ) -> Verification:
-    """All checks. `expect` is the version's digest, or its start. A required role must not have rejected."""
+    """All checks. `expect` is the version's digest, or its start. With `require`, no role may have rejected."""
     for role in require:
         require_role(role)
     if expect is not None:
@@ -62,16 +80,24 @@ def verify(
     if expect and not found.version.digest.startswith(expect):
         found.problems.append(f"{MANIFEST} has the digest {found.version.digest}, and {expect} was expected.")
     _check_chain(found, found.version)
-    decisions = {each.role: each for each in found.signatures}
-    for role in dict.fromkeys(require):
-        if role not in decisions:
-            found.problems.append(f"A signature of the {role} is required, and there is no valid one in {SIGNED}.")
-        elif decisions[role].decision == "reject":
-            found.problems.append(f"The {role}'s approval is required, and the {role} rejected this version.")
     found.problems += [
-        f'The {each.role}\'s signature is intact, but "{each.signer}" is not trusted by the certificates given.'
+        f"A signature of the {role} is required, and there is no valid one in {SIGNED}."
+        for role in dict.fromkeys(require)
+        if role not in {each.role for each in found.signatures}
+    ]
+    for each in found.rejections:
+        rejected = f'The {each.role} "{each.signer}" rejected this version, and no other signature outweighs that.'
+        (found.problems if require else found.notes).append(rejected)
+    found.problems += [
+        f'The {each.role}\'s signature is intact, but "{each.signer}" is not trusted by the certificates given: '
+        f"{each.distrust}."
         for each in found.signatures
         if trust and not each.trusted
+    ]
+    found.notes += [
+        f"The {each.role}'s signature is dated before the version was made, so one of the two clocks was wrong."
+        for each in found.signatures
+        if each.time < found.version.edition.created - _CLOCKS_DIFFER
     ]
     if found.signatures:
         found.notes += [_OFFLINE] if trust else [_UNTRUSTED, _OFFLINE]
@@ -90,7 +116,10 @@ def inspect_version(path: Path, trust: Sequence[Path] = ()) -> Verification:
         version = open_version(path)
     except InputError as error:
         return Verification(problems=list(error.problems))
-    found = Verification(version, problems=_file_problems(version))
+    problems, ignored = file_problems(version)
+    found = Verification(version, problems=problems)
+    if ignored:
+        found.notes.append(f"A file browser left {listing(ignored)}. Such files are no part of the version.")
     if version_number(path) not in (None, version.edition.version):
         found.problems.append(f"The folder {path.name} holds {version.edition.label}: it was renamed or swapped.")
     if trust or (path / SIGNED).is_file():
@@ -98,36 +127,24 @@ def inspect_version(path: Path, trust: Sequence[Path] = ()) -> Verification:
     return found
 
 
-def _file_problems(version: Version) -> list[str]:
-    sealed = version.manifest.files
-    present = {each.relative_to(version.path).as_posix() for each in version.path.rglob("*") if not each.is_dir()}
-    problems = [] if version.manifest.sums_up(read_bytes(version.path / MANIFEST)) else [f"{MANIFEST} has changed."]
-    for name in sorted((present | set(sealed)) - {MANIFEST, SIGNED}):
-        if name not in sealed:
-            problems.append(f"{name} was added.")
-        elif name not in present or not (version.path / name).is_file():
-            problems.append(f"{name} is missing.")
-        elif digest(read_bytes(version.path / name)) != sealed[name]:
-            problems.append(f"{name} has changed.")
-    return problems
-
-
 def _check_signatures(found: Verification, version: Version, trust: Sequence[Path]) -> None:
     # pyHanko is slow to import, and most versions are unsigned.
     from xaireport.archive.keys import read_certificates
-    from xaireport.archive.signatures import conflicts, read_signatures
+    from xaireport.archive.signatures import read_signatures
 
     trusted = [certificate for file in trust for certificate in read_certificates(file)]
     if not (version.path / SIGNED).is_file():
         return
-    if not (version.path / PDF).is_file():
-        found.problems.append(f"{SIGNED} cannot be checked without {PDF}.")
+    try:
+        signed, original = read_own(version.path, SIGNED), read_own(version.path, PDF)
+    except InputError:
+        found.problems.append(f"{SIGNED} cannot be checked unless it and {PDF} are plain files.")
         return
-    signed, original = read_bytes(version.path / SIGNED), read_bytes(version.path / PDF)
     found.signatures, problems = read_signatures(signed, original, version.digest, trusted)
     found.problems += problems
     if not found.problems:
-        found.problems += conflicts(found.signatures, version.evidence)
+        found.conflicts = conflicts(found.signatures, version.evidence)
+        found.problems += found.conflicts
 
 
 def _check_chain(found: Verification, version: Version) -> None:

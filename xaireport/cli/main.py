@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -40,6 +41,7 @@ def _about(
 @ending_on_interrupt()
 def main() -> None:
     collect_rarely()
+    warnings.filterwarnings("ignore", "DSA is deprecated", module="pyhanko")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper) and stream.errors == "strict":
             stream.reconfigure(errors="backslashreplace")

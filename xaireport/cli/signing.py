@@ -76,7 +76,7 @@ def verify(
         typer.Option(metavar="CERT...", help="Every signer must be, or be issued by, one of these."),
     ] = None,
     require: Annotated[
-        list[str] | None, typer.Option(metavar="ROLE...", help="These roles must have signed, and not rejected.")
+        list[str] | None, typer.Option(metavar="ROLE...", help="These roles must have signed, and nobody rejected.")
     ] = None,
     expect: Annotated[str | None, typer.Option(metavar="DIGEST", help="The SHA-256 of manifest.json.")] = None,
 ) -> None:

@@ -1,0 +1,46 @@
+"""Who may not hold two roles of one sign-off."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import product
+from typing import TYPE_CHECKING
+
+from xaireport.evidence.document import Evidence
+from xaireport.evidence.governance import ModelCard
+
+if TYPE_CHECKING:
+    from xaireport.archive.signatures import Signature
+
+_APART = (("developer", "validator"), ("developer", "approver"), ("validator", "approver"))
+
+
+def conflicts(signatures: Sequence["Signature"], evidence: Evidence) -> list[str]:
+    """Where developer, validator and approver are not three people, known by key, by name, or by the model card."""
+    card = evidence.find(ModelCard)
+    named = _people(card.developer or "") if card else []
+    twice = [
+        f'"{second.signer}" cannot sign both as {first.role} and as {second.role}.'
+        for first, second in product(signatures, repeat=2)
+        if (first.role, second.role) in _APART
+        and (first.key == second.key or _words(first.signer) == _words(second.signer))
+    ]
+    return twice or [
+        f'"{each.signer}" is the model card\'s developer, and cannot sign as {each.role}.'
+        for each in signatures
+        if ("developer", each.role) in _APART and _words(each.signer) in named
+    ]
+
+
+def _words(name: str) -> frozenset[str]:
+    """A name without its case, accents, order, punctuation, or asides in brackets."""
+    plain = "".join(each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each))
+    words = re.findall(r"[^\W_]+", re.sub(r"\(.*?\)|<.*?>", " ", plain.casefold()))
+    return frozenset(words or [name])
+
+
+def _people(text: str) -> list[frozenset[str]]:
+    """Each reading of a field that may name several people, since a comma may also follow a surname."""
+    entries = re.split(r"[;&/\n]|\band\b", text)
+    parts = [part for entry in entries for part in re.split(r"[,:()]|\s[-–—]\s", entry)]
+    return [_words(each) for each in (text, *entries, *parts)]
