@@ -5,6 +5,7 @@ from sklearn.metrics import d2_log_loss_score
 
 from tests.samples import FEATURES, portfolio, true_log_rate
 from tests.studies import PORTFOLIO, render_sections, steps_named, study_of
+from xaireport.evidence.findings import Findings
 from xaireport.evidence.performance import Performance
 from xaireport.pipeline.run import run_steps
 
@@ -36,6 +37,7 @@ def test_a_challenger_that_fails_on_mixed_rows_costs_no_other_model_anything():
         table = found.tables()[name]
         pd.testing.assert_frame_equal(table.query("model == 'm'").reset_index(drop=True), alone.tables()[name])
         assert "last" in set(table.model)
+    assert not any(each.broke for each in found.find(Findings).findings)
     assert "Permutation importance of brittle" in render_sections(found, *SECTIONS)
 
 

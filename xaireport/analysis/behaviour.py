@@ -12,6 +12,7 @@ from xaireport.data.binning import weighted_quantiles
 from xaireport.data.features import Feature, level_label
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
+from xaireport.errors import raise_if_fatal
 from xaireport.evidence.behaviour import Monotonicity, Robustness
 from xaireport.spec.data import ColumnSpec
 
@@ -119,6 +120,7 @@ def _scores(engine: Engine, rows: Sample, name: str, values: FloatArray) -> Floa
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
             return engine.predict(X, "response")
-    except Exception:
+    except Exception as error:
+        raise_if_fatal(error)
         # Each library, and each user's function, refuses a value with an error of its own.
         return np.full(len(X), np.nan)

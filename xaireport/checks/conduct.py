@@ -32,6 +32,13 @@ _MEASURES = {
 def monotonicity(context: CheckContext) -> Iterator[Finding]:
     word = context.need(DataSummary).outcome.weight_word
     for row in context.need(Monotonicity, model=context.subject).table.itertuples():
+        if not is_defined(row.weight_share):
+            message = (
+                f"{row.feature} moves no prediction, so its direction cannot be tested. If the model reads it "
+                "through another column, such as bands of it, declare the direction on that column."
+            )
+            yield context.finding("not_run", message, about=row.feature)
+            continue
         wrong = "falls" if row.direction == "increasing" else "rises"
         message = f"No prediction {wrong} as {row.feature} rises."
         if row.weight_share:

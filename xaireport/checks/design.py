@@ -7,8 +7,11 @@ from xaireport.checks.definition import Basis, check
 from xaireport.errors import NotRun
 from xaireport.evidence.findings import Finding
 from xaireport.evidence.inputs import DataSummary, SplitSummary, UnseenLevel
-from xaireport.evidence.integrity import Duplicates, Extrapolation, NewLevels, SampleShift, SingleFeatures
-from xaireport.evidence.wording import counted, fixed, in_words, percent
+from xaireport.evidence.integrity import Duplicates, Extrapolation, MeanGap, NewLevels, SampleShift, SingleFeatures
+from xaireport.evidence.wording import counted, fixed, in_words, number, percent
+
+_MEAN_GAP = (0.15, 0.5)
+"""The shares by which one sample's mean outcome lies below the other's that warn and fail."""
 
 _PLAUSIBLE = {"rare": (0.4, 0.8), "common": (0.75, 0.95), "measurement": (0.9, 0.98)}
 """The shares of deviance at which one feature warns and fails, by the kind of target."""
@@ -111,9 +114,10 @@ def target_leakage(context: CheckContext) -> list[Finding]:
     audit=Basis(("sample_shift",), "design", "coverage"),
 )
 def sample_shift(context: CheckContext) -> list[Finding]:
-    table, findings = context.need(SampleShift).table, []
-    for row in table.itertuples():
-        p_value = multiplied(row.p_value, len(table))
+    shift, findings = context.need(SampleShift), []
+    tests = len(shift.table) + 1
+    for row in shift.table.itertuples():
+        p_value = multiplied(row.p_value, tests)
         status = context.status(row.psi, p_value, row.upper)
         findings.append(
             context.finding(
@@ -126,7 +130,22 @@ def sample_shift(context: CheckContext) -> list[Finding]:
                 recommendation="Find out why the samples differ, and which of them resembles the business to come.",
             )
         )
-    return raised(findings) or [for_all(findings, "No feature shifts more.")]
+    findings += [_mean_gap(context.by_convention(*_MEAN_GAP), shift.outcome, tests)] if shift.outcome else []
+    return raised(findings) or [for_all(findings, "No feature shifts more, and the mean outcomes agree.")]
+
+
+def _mean_gap(context: CheckContext, gap: MeanGap, tests: int) -> Finding:
+    size, worst = (None if ratio is None else 1 - ratio for ratio in (gap.ratio, gap.worst))
+    return context.tested(
+        size,
+        multiplied(gap.p_value, tests),
+        worst,
+        f"The mean outcome is {number(gap.train)} on the training rows and {number(gap.test)} on the test rows.",
+        about="mean outcome",
+        unit="percent",
+        recommendation="Find out why. If one sample was down-sampled, give the weights that undo it; if the test "
+        "rows are later, check that their outcomes are complete.",
+    )
 
 
 @check(

@@ -69,7 +69,8 @@ def require_sound_thresholds(thresholds: Mapping[str, Threshold]) -> None:
 def context_for(check: Check, evidence: Evidence, thresholds: Mapping[str, Threshold]) -> CheckContext:
     basis = check.bases[evidence.kind]
     rule = rule_for(check.code, thresholds).model_copy(update={"anchor": basis.section})
-    skipped = tuple(each for step in basis.steps for each in evidence.skipped if each.step == step)
+    own = [each for each in evidence.skipped if each.model in (None, evidence.subject)]
+    skipped = tuple(each for step in basis.steps for each in own if each.step == step)
     return CheckContext(evidence, rule, significance(check.code), skipped, basis.anchor)
 
 

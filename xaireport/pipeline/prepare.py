@@ -95,7 +95,7 @@ def prepare(
                 study.add_model(_fitted(study, name, model))
             except Exception as error:
                 # The user did not ask for this model, so it must not cost them the audit.
-                study.skip(skipped(Step("challengers", f"The challenger {name}", "performance", list), error))  # type: ignore[arg-type]
+                study.skip(skipped(Step("challengers", f"The challenger {name}", "performance", list), error, name))  # type: ignore[arg-type]
     require_advisable(study)
     return study
 

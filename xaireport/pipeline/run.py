@@ -9,7 +9,7 @@ from functools import partial
 
 from threadpoolctl import threadpool_limits
 
-from xaireport.errors import InputError, NotRun, TooLittleData
+from xaireport.errors import InputError, NotRun, TooLittleData, raise_if_fatal
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Skipped
 from xaireport.evidence.inputs import ModelFacts
@@ -58,6 +58,7 @@ def _attempt(
 
 def skipped(step: Step, error: Exception, model: str | None = None) -> Skipped:
     """The record of a step that raised. A fault's own text can hold paths and data, so it goes to the log alone."""
+    raise_if_fatal(error)
     broke = not isinstance(error, NotRun)
     reason = " ".join(str(error).split())
     if broke and not isinstance(error, InputError):
