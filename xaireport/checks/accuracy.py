@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from scipy.special import stdtr
+from scipy.special import stdtr, stdtrit
 
+from xaireport.analysis import buckets
 from xaireport.checks.context import CheckContext, for_all, multiplied, raised
 from xaireport.checks.definition import Basis, check
 from xaireport.errors import NotRun, TooLittleData
@@ -36,11 +37,11 @@ def outcome_spread(test: Performance) -> float:
     return math.sqrt(max(0.0, deviance / (1 - r2) - (test.observed - test.constant) ** 2)) or math.nan
 
 
-def _beyond(gap: float, std_error: float | None, dof: int) -> float | None:
-    """The one-sided p-value of a gap above 0."""
-    if std_error is None:
+def _side_p_value(figure: Estimate, null: float, side: int) -> float | None:
+    """The one-sided p-value for the figure's lying above (1) or below (-1) `null`."""
+    if figure.value is None or (both := buckets.p_value(figure, null)) is None:
         return None
-    return float(stdtr(dof, -gap / std_error)) if std_error else float(gap <= 0)
+    return both / 2 if (figure.value - null) * side > 0 else 1 - both / 2
 
 
 @check(
@@ -56,8 +57,11 @@ def no_skill(context: CheckContext) -> Iterator[Finding]:
     """Passes when skill is shown. A score below the threshold is raised when chance cannot excuse it: the threshold
     is ruled out, or so are differences between rows as large as the model predicts (a slope of 1).
     """
-    test = on_test_rows(context)
+    test = context.need(Performance, model=context.subject, sample="test")
     r2, rule = test.estimate("pseudo_r2"), context.rule
+    off_target = r2.upper is not None and rule.grade(r2.upper) != "pass"
+    if not (off_target or test.impossible_rows):
+        on_test_rows(context)
     if test.impossible_rows:
         yield context.finding(
             "fail",
@@ -70,16 +74,13 @@ def no_skill(context: CheckContext) -> Iterator[Finding]:
         raise TooLittleData("The test outcomes do not vary, so no model can beat a constant.")
     reliability = context.evidence.find(Reliability, model=context.subject, sample="test")
     slope, grade = reliability.slope if reliability else Estimate(), rule.grade(r2.value)
-    chances = [
-        _beyond((rule.threshold_for(grade) or 0) - r2.value, r2.std_error, r2.dof),
-        None if slope.value is None else _beyond(1 - slope.value, slope.std_error, slope.dof),
-    ]
+    chances = [_side_p_value(r2, rule.threshold_for(grade) or 0, -1), _side_p_value(slope, 1, -1)]
     if reliability and slope.value is None and abs(reliability.discrimination) <= 1e-9 * reliability.uncertainty:
         # The model is a constant itself, which needs no test.
         chances, grade = [0.0], rule.grade(min(r2.value, 0.0))
     p_value = multiplied(min((chance for chance in chances if chance is not None), default=None), len(chances))
     status: Status = "pass" if grade == "pass" and r2.side_of(0) > 0 else "not_enough_data"
-    if grade != "pass" and p_value is not None and p_value <= context.level:
+    if grade != "pass" and p_value is not None and p_value <= context.level and test.events >= FEWEST_EVENTS:
         status = grade
     verb = {"pass": "beats", "not_enough_data": "is not shown to beat"}.get(status, "gains too little over")
     if r2.value <= 0:
@@ -89,6 +90,7 @@ def no_skill(context: CheckContext) -> Iterator[Finding]:
         f"The model {verb} a constant: its test pseudo R² is {with_interval(test, 'pseudo_r2')}.",
         r2.value,
         p_value=p_value,
+        off_target=off_target,
         recommendation="Check that the model reads the columns as in training. If it does, do not rely on it.",
     )
 
@@ -112,22 +114,25 @@ def overfit(context: CheckContext) -> Iterator[Finding]:
         raise NotRun("It needs training rows, and every row is held out.")
     test = on_test_rows(context).estimate("pseudo_r2")
     train = context.need(Performance, model=context.subject, sample="train").estimate("pseudo_r2")
-    if train.value is None or test.value is None or train.std_error is None or test.std_error is None:
+    if train.value is None or test.value is None:
         raise NotRun("The pseudo R² is undefined on the training or the test rows.")
+    if train.lower is None or train.upper is None or test.lower is None or test.upper is None:
+        raise TooLittleData("The groups are too few to give the pseudo R² an interval.")
     message = (
         f"Pseudo R² is {percent(train.value)} on the training rows and {percent(test.value)} on the test rows."
     )
     if train.value <= 0:
-        yield context.finding("pass", f"{message} The model has no skill in training to lose.")
-        return
-    gap, error = train.value - test.value, math.hypot(train.std_error, test.std_error)
-    lost, p_value = max(0.0, gap / train.value), _beyond(gap, error, test.dof)
-    status = context.status(lost, p_value, (gap + 2 * error) / train.value)
-    yield context.finding(
-        status,
+        raise NotRun(f"{message} The model has no skill in training to lose.")
+    # The gap's interval is put together from the near ends of the two, so it is as skewed as they are.
+    gap, dof = train.value - test.value, min(train.dof, test.dof)
+    below = math.hypot(train.value - train.lower, test.upper - test.value)
+    above = math.hypot(train.upper - train.value, test.value - test.lower)
+    p_value = float(stdtr(dof, stdtrit(dof, buckets.TAIL) * gap / below)) if below else float(gap <= 0)
+    yield context.tested(
+        max(0.0, gap / train.value),
+        p_value,
+        (gap + above) / train.value,
         message,
-        lost,
-        p_value=p_value,
         recommendation="Regularise more, or stop earlier, choosing by cross-validation on whole groups.",
     )
 
@@ -149,9 +154,11 @@ def challenger_better(context: CheckContext) -> list[Finding]:
     findings = []
     for each in comparisons:
         gain = each.pseudo_r2
-        if own is None or gain.value is None or gain.upper is None:
+        if own is None or gain.value is None:
             continue
-        p_value = multiplied(_beyond(gain.value, gain.std_error, gain.dof), len(comparisons))
+        if gain.upper is None:
+            raise TooLittleData("The groups are too few to compare two models.")
+        p_value = multiplied(_side_p_value(gain, 0, 1), len(comparisons))
         value = _share_of_skill(gain.value, own)
         status = context.status(value, p_value, _share_of_skill(gain.upper, own))
         scores = f"a test pseudo R² of {percent(own + gain.value)} against {percent(own)}"

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtr, ndtri, stdtr
+from scipy.special import chdtrc, ndtr, ndtri
 
+from xaireport.analysis.buckets import TAIL
+from xaireport.analysis.buckets import p_value as p_value_of
 from xaireport.checks.accuracy import on_test_rows, outcome_spread
 from xaireport.checks.context import CheckContext, multiplied
 from xaireport.checks.definition import Basis, check
+from xaireport.checks.verdicts import ERROR_BUDGET
 from xaireport.errors import NotRun, TooLittleData
 from xaireport.evidence.calibration import Calibration, Reliability
 from xaireport.evidence.estimates import Estimate
@@ -19,31 +22,50 @@ from xaireport.evidence.performance import Performance
 from xaireport.evidence.segments import Segments
 from xaireport.evidence.wording import counted, fixed, in_words, number, percent
 
+_HEAVY_SHARE = 0.05
+"""A check passes only if it rules out a grave error wherever this share of the expected outcomes lies."""
+_Z = float(ndtri(1 - TAIL))
+
 
 def _level_apart(calibration: Calibration, test: Performance) -> pd.DataFrame:
-    """The cells with their deviation from the overall level, its error, its normal score and their share.
+    """The cells with their `deviation` from the overall level, its 95% interval from `low` to `high`, its normal
+    `score`, and their `share` of all cells. Those that have no interval are left out.
 
     A cell counts as off only as far as it is off both from the overall level and from the predictions as they are:
     the second test allows for skew, and the first keeps an error of the level from being reported twice.
     """
-    cells = calibration.cells.dropna(subset=["std_error", "p_value"])
-    if test.family == "gaussian":
-        unit, mass = outcome_spread(test), cells.weight
-        expected = cells.predicted + test.observed - test.predicted
-    else:
-        cells = cells[cells.predicted > 0]
-        unit = expected = cells.predicted * test.observed / (test.predicted or np.nan)
-        mass = cells.weight * cells.predicted
-    gap = cells.observed - expected
-    # The stored error goes with the observed mean. Under the model it goes with the expected one.
-    stretch = (
-        1.0 if test.family == "gaussian" else np.sqrt(expected / cells.observed.where(cells.observed > 0, expected))
-    )
-    score = np.fmin(np.abs(gap) / (cells.std_error * np.minimum(stretch, 1)), -ndtri(cells.p_value / 2))
-    cells = cells.assign(
-        deviation=gap / unit, error=cells.std_error * stretch / unit, score=score, share=mass / mass.sum()
-    )
-    return cells.dropna(subset=["deviation", "error"])
+    cells = calibration.cells
+    means = cells[["observed", "observed_lower", "observed_upper"]].to_numpy().T
+    with np.errstate(all="ignore"):
+        if test.family == "gaussian":
+            expected, mass = cells.predicted.to_numpy() + test.observed - test.predicted, cells.weight
+            deviation, low, high = value, bottom, top = (means - expected) / outcome_spread(test)
+        else:
+            expected = (
+                cells.predicted.where(cells.predicted > 0).to_numpy() * test.observed / (test.predicted or np.nan)
+            )
+            mass = cells.weight * cells.predicted.clip(lower=0)
+            deviation, low, high = means / expected - 1
+            # The square root steadies the variance, so the interval's end can be carried on to the expected mean.
+            value, bottom, top = np.sqrt(means / expected) - 1
+        score = _Z * np.abs(value) / np.where(value > 0, value - bottom, top - value)
+    score = np.fmin(score, -ndtri(cells.p_value / 2))
+    cells = cells.assign(deviation=deviation, low=low, high=high, score=score, share=mass / mass.sum())
+    return cells[np.isfinite(cells[["deviation", "low", "high", "p_value"]]).all(axis=1)]
+
+
+def _tested_bands(calibration: Calibration, test: Performance, lacking: str) -> pd.DataFrame:
+    """`_level_apart`, if there are two bands to compare. `lacking` is the reason to give if there are not."""
+    if len(calibration.cells) < 2:
+        raise NotRun(lacking)
+    cells = _level_apart(calibration, test)
+    if len(cells) < 2:
+        raise TooLittleData("Fewer than two bands hold enough to be tested.")
+    return cells
+
+
+def _covers_all(cells: pd.DataFrame) -> bool:
+    return bool(cells.share.sum() > 1 - _HEAVY_SHARE)
 
 
 @check(
@@ -58,19 +80,17 @@ def _level_apart(calibration: Calibration, test: Performance) -> pd.DataFrame:
 def miscalibration(context: CheckContext) -> Iterator[Finding]:
     """Two tests share the budget: the slope, and the bands together, which also see a bend."""
     test = on_test_rows(context)
-    cells = _level_apart(context.need(Calibration, model=context.subject, sample="test", by="prediction"), test)
-    if len(cells) < 2:
-        raise NotRun("The predictions do not fall into two bands.")
+    bands = context.need(Calibration, model=context.subject, sample="test", by="prediction")
+    cells = _tested_bands(bands, test, "The predictions do not fall into two bands.")
     reliability = context.evidence.find(Reliability, model=context.subject, sample="test")
     slope = reliability.slope if reliability else Estimate()
-    tilted = 1.0
-    if slope.value is not None and slope.std_error:
-        tilted = float(2 * stdtr(slope.dof, -abs(slope.value - 1) / slope.std_error))
-    p_value = multiplied(min(tilted, float(chdtrc(len(cells), np.sum(cells.score**2)))), 2)
+    tilted, bent = p_value_of(slope, 1) if slope.std_error else None, chdtrc(len(cells), np.sum(cells.score**2))
+    p_value = multiplied(float(bent if tilted is None else min(tilted, bent)), 2)
 
-    square = max(0.0, float(np.sum(cells.share * (cells.deviation**2 - cells.error**2))))
-    noise = float(np.sqrt(np.sum(cells.share**2 * cells.error**2 * (2 * cells.error**2 + 4 * square))))
-    status = context.status(square**0.5, p_value, (square + 2 * noise) ** 0.5)
+    variance = ((cells.high - cells.low) / (2 * _Z)) ** 2
+    square = max(0.0, float(np.sum(cells.share * (cells.deviation**2 - variance))))
+    noise = float(np.sqrt(np.sum(cells.share**2 * variance * (2 * variance + 4 * square))))
+    status = context.status(square**0.5, p_value, (square + 2 * noise) ** 0.5 if _covers_all(cells) else None)
     unit = " of the outcome's standard deviation" if test.family == "gaussian" else ""
     message = f"Level and noise apart, a band of predictions is typically off by {percent(square**0.5)}{unit}"
     if not square:
@@ -105,16 +125,16 @@ def exposure_bias(context: CheckContext) -> Iterator[Finding]:
     test = on_test_rows(context)
     if not context.evidence.find(Calibration, model=context.subject, by="exposure") and not context.skipped:
         raise NotRun(f"{weight} does not fall into two bands, or follows from the outcome.")
-    cells = _level_apart(context.need(Calibration, model=context.subject, sample="test", by="exposure"), test)
-    if len(cells) < 2:
-        raise NotRun(f"{weight} does not fall into two bands.")
+    bands = context.need(Calibration, model=context.subject, sample="test", by="exposure")
+    cells = _tested_bands(bands, test, f"{weight} does not fall into two bands.")
     p_values, size = np.minimum(1, 2 * ndtr(-cells.score) * len(cells)), cells.deviation.abs()
     sure = p_values <= context.level
     chosen = size[sure].idxmax() if sure.any() else cells.score.idxmax()
-    # A small band is too noisy to rule anything out, which matters only if it is the one that looks off.
-    suspect = (cells.index == chosen) & (context.rule.grade(size[chosen]) != "pass")
-    worst = (size + 2 * cells.error)[(cells.share >= 0.05) | suspect].max()
-    status = context.status(size[chosen], p_values[chosen], worst)
+    # A light band is too noisy to rule anything out by itself, which matters only if it is the one that looks off.
+    looks_off = (cells.index == chosen) & (context.rule.grade(size[chosen]) != "pass")
+    light = cells.share < _HEAVY_SHARE
+    worst = max(_reach(cells[light]), np.fmax(-cells.low, cells.high)[~light | looks_off].max())
+    status = context.status(size[chosen], p_values[chosen], worst if _covers_all(cells) else None)
     shown = cells.loc[sorted({cells.index[0], chosen, cells.index[-1]})]
     figures = [f"{_figure(cell)} where {weight} is {cell.label}" for cell in shown.itertuples()]
     message = f"{_figure_name(cells)} is {in_words(figures)}."
@@ -128,6 +148,16 @@ def exposure_bias(context: CheckContext) -> Iterator[Finding]:
         recommendation="Check the offset, and whether an event shortens the exposure, as when a claim ends a "
         "policy. If so, the level holds only for this mix of durations.",
     )
+
+
+def _reach(cells: pd.DataFrame) -> float:
+    """The largest deviation that the interval of these cells together allows; 0 if even together they are light."""
+    if cells.share.sum() < _HEAVY_SHARE:
+        return 0.0
+    share = cells.share / cells.share.sum()
+    mean = share @ cells.deviation
+    below, above = (np.linalg.norm(share * (cells[end] - cells.deviation)) for end in ("low", "high"))
+    return float(max(below - mean, mean + above))
 
 
 def _figure_name(cells: pd.DataFrame) -> str:
@@ -177,6 +207,12 @@ def segment_bias(context: CheckContext) -> list[Finding]:
         )
     if findings:
         return findings
+    if len(likely := table[material & (table.p_value <= ERROR_BUDGET)]):
+        row = next(likely.sort_values("size", ascending=False).itertuples())
+        place = f"{row.segment} ({percent(row.weight_share)} of the {word})"
+        return [
+            context.tested(row.size, row.p_value, None, f"{_figure_name(likely)} is {_figure(row)} where {place}.")
+        ]
     if context.status(0.0, 1.0, found.reach) == "not_enough_data":
         raise TooLittleData(
             f"None of {counted(found.tests, 'segment')} is shown to be off, but a grave error could hide."

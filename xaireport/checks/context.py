@@ -1,5 +1,6 @@
 """What one check works with: the evidence, its rule and its share of the error budget."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -66,7 +67,9 @@ class CheckContext:
         return verdicts.finding(self.rule, status, message, value, **fields)
 
     def graded(self, value: float, message: str, **fields: Any) -> Finding:
-        """The finding of a check that describes and does not test."""
+        """The finding of a check that describes and does not test. A value that is undefined passes nothing."""
+        if math.isnan(value):
+            return self.finding("not_run", f"The {self.rule.measure} could not be measured.", **fields)
         return self.finding(self.rule.grade(value), message, value, **fields)
 
     def tested(
@@ -81,8 +84,8 @@ def raised(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def for_all(findings: list[Finding], closing: str) -> Finding:
-    """The one finding of a check that raised nothing: the first that is undecided, or else the first."""
-    for finding in findings:
+    """The one finding of a check that raised nothing: the first suspect or undecided one, or else the first."""
+    for finding in sorted(findings, key=lambda each: not each.suspect):
         if finding.status == "not_enough_data":
             return finding.model_copy(update={"about": ""})
     return findings[0].model_copy(update={"about": "", "message": f"{findings[0].message} {closing}"})

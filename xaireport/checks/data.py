@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from xaireport.checks.context import CheckContext, raised
 from xaireport.checks.definition import Basis, check
+from xaireport.errors import NotRun
 from xaireport.evidence.findings import Finding
 from xaireport.evidence.inputs import Associations, DataProfile, DataSummary, SplitSummary
 from xaireport.evidence.integrity import Reconciliation
@@ -100,13 +101,16 @@ def reconciliation(context: CheckContext) -> Iterator[Finding]:
     audit=Basis(("associations",), "data"),
 )
 def correlated_features(context: CheckContext) -> list[Finding]:
-    pairs = [
-        pair
-        for pair in context.need(Associations).table.dropna(subset="value").itertuples()
-        if context.reads(pair.feature_1) and context.reads(pair.feature_2)
-    ]
+    """Only the strongest pairs of all the audit's features are stored. The weakest of them bounds the others."""
+    associations = context.need(Associations)
+    table = associations.table.dropna(subset="value")
+    pairs = [pair for pair in table.itertuples() if context.reads(pair.feature_1) and context.reads(pair.feature_2)]
+    if sum(map(context.reads, associations.features)) < 2:
+        raise NotRun("The model has no two features that vary.")
     if not pairs:
-        return [context.finding("pass", "The model has no two features that vary.")]
+        if table.empty or context.rule.grade(bound := table.value.min()) != "pass":
+            raise NotRun("The strongest pairs, which alone are kept, are of features that the model does not read.")
+        return [context.finding("pass", f"No dependence between the model's features exceeds {fixed(bound, 2)}.")]
     found = raised(
         context.graded(
             pair.value,

@@ -1,5 +1,6 @@
 """Checks of the explanations and of the model card."""
 
+import math
 from collections.abc import Iterator
 from statistics import median
 
@@ -28,21 +29,25 @@ _POOR_LIME_FIT = 0.1
 def unused_feature(context: CheckContext) -> list[Finding]:
     """Unused is what the model ignores or, given enough rows to see 1% of the importance, what does not help."""
     found = context.need(Importance, model=context.subject, method="permutation", variant=None)
-    errors = found.std_errors or (0.0,) * len(found.values)
+    errors = [each if is_defined(each) else 0.0 for each in found.std_errors] or [0.0] * len(found.values)
     rows = [row for row in zip(found.features, found.values, errors, strict=True) if is_defined(row[1])]
     rows = sorted((row for row in rows if context.reads(row[0])), key=lambda row: row[1])
     total = sum(max(0.0, value) for _, value, _ in rows)
     if not total:
         raise TooLittleData("No feature's shuffling raises the test deviance, so none stands out as unused.")
     # The test rows' own noise in an importance I is about the root of 2 I deviance / rows.
-    sharp = 0.01 * total * (found.rows or 0) > 8 * abs(found.baseline or 0)
+    noise = abs(found.baseline or 0) / found.rows if found.rows else math.inf
     findings = []
     for feature, value, error in rows:
         ignored = max(abs(value), error) <= 1e-9 * total
         status = context.rule.grade(max(0.0, value + 2 * error) / total)
+        # To pass, a feature must be shown to help. To be raised, it must be shown not to.
+        is_shown = value > 2 * math.hypot(error, math.sqrt(2 * max(0.0, value) * noise))
+        if not (is_shown if status == "pass" else ignored or 0.01 * total > 8 * noise):
+            status = "not_enough_data"
         findings.append(
             context.finding(
-                status if sharp or ignored or status == "pass" else "not_enough_data",
+                status,
                 f"Shuffling {feature} " + ("changes nothing." if ignored else "does not worsen the test deviance."),
                 max(0.0, value) / total,
                 about=feature,

@@ -66,7 +66,8 @@ def global_bias(context: CheckContext) -> Iterator[Finding]:
             message, advice = f"{message} {slip.sentence}", slip.remedy
     else:
         message += "."
-    yield context.finding(status, message, distance, p_value=found.level_p_value, recommendation=advice)
+    test = {"p_value": found.level_p_value, "off_target": figure.side_of(centre) != 0}
+    yield context.finding(status, message, distance, recommendation=advice, **test)
 
 
 def _advice(evidence: Evidence) -> str:

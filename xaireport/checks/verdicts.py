@@ -12,33 +12,56 @@ ERROR_BUDGET = 0.05
 def tested(rule: Rule, value: float | None, p_value: float | None, level: float, worst: float | None) -> Status:
     """The status of a test. `worst` is the unfavourable end of the value's 95% interval.
 
-    A deviation is raised if it is material and `p_value` is at most `level`. Otherwise it passes only if the
-    data rule out a grave one: one that would fail or, if the check never fails, three times the one that warns
-    (for a ratio, its square).
+    A deviation is raised if it is material and `p_value` is at most `level`. If it is material and would have been
+    raised had this check been the only one, it is undecided. Otherwise it passes only if the data rule out a grave
+    deviation.
     """
     if value is None or p_value is None or not is_defined(value) or not is_defined(p_value):
         return "not_enough_data"
-    if p_value <= level and (status := rule.grade(value)) != "pass":
-        return status
-    if worst is None or not is_defined(worst) or rule.reaches(worst, _grave(rule)):
+    if p_value <= ERROR_BUDGET and (status := rule.grade(value)) != "pass":
+        return status if p_value <= level else "not_enough_data"
+    if worst is None or not is_defined(worst) or is_grave(rule, worst):
         return "not_enough_data"
     return "pass"
 
 
-def _grave(rule: Rule) -> float | None:
+def is_grave(rule: Rule, value: float) -> bool:
+    """Whether it would fail or, if the check never fails, is three times what warns (for a ratio, its square)."""
     if rule.fail is not None or rule.warn is None:
-        return rule.fail
-    return rule.warn**2 if rule.low_is_bad else 3 * rule.warn
+        return rule.reaches(value, rule.fail)
+    return rule.reaches(value, rule.warn**2 if rule.low_is_bad else 3 * rule.warn)
 
 
-def finding(rule: Rule, status: Status, message: str, value: float | None = None, **fields: Any) -> Finding:
-    """A finding under this rule. Only one that needs attention keeps its `recommendation`."""
+def finding(
+    rule: Rule,
+    status: Status,
+    message: str,
+    value: float | None = None,
+    *,
+    off_target: bool = False,
+    **fields: Any,
+) -> Finding:
+    """A finding under this rule. Only one that needs attention keeps its `recommendation`.
+
+    An undecided finding is suspect if its value is grave and, taken alone, beyond noise: by its `p_value`, or
+    because its 95% interval is `off_target`.
+    """
     defaults = {"threshold": rule.threshold_for(status), "unit": rule.unit, "anchor": rule.anchor}
     if status not in ("warn", "fail"):
         fields.pop("recommendation", None)
-    value = value if is_defined(value) else None
+    value, p_value = value if is_defined(value) else None, fields.get("p_value")
     if status == "pass" and rule.tested and value is not None and rule.grade(value) != "pass":
         message += " That reaches the threshold, but is within noise."
     if status == "not_enough_data" and value is not None:
-        message += " The data are too few to tell whether this matters."
+        alone = off_target or (p_value is not None and p_value <= ERROR_BUDGET)
+        fields["suspect"] = alone and is_grave(rule, value)
+        if fields["suspect"]:
+            defaults["threshold"] = rule.threshold_for("fail" if rule.fail is not None else "warn")
+            message += (
+                " That is grave and, taken alone, beyond noise. Among so many tests it is likely, not proven."
+            )
+        elif alone and rule.grade(value) != "pass":
+            message += " That reaches the threshold, but among so many tests it may be chance."
+        else:
+            message += " The data are too few to tell whether this matters."
     return Finding(code=rule.code, status=status, message=message, value=value, **defaults | fields)

@@ -79,7 +79,8 @@ class Finding(Record):
 
     `about` never holds a number or a bin, so that `key` stays the same from version to version. `anchor` is the
     id in the document of the evidence. `cause` is the key of the finding that probably brought this one about.
-    `broke` marks a check that did not run because of a fault.
+    `broke` marks a check that did not run because of a fault. `suspect` marks an undecided one whose value is grave
+    and whose own 95% interval excludes the target, though not with the certainty that the error budget asks for.
     """
 
     code: str
@@ -95,6 +96,7 @@ class Finding(Record):
     recommendation: str = ""
     cause: str | None = None
     broke: bool = False
+    suspect: bool = False
 
     @property
     def key(self) -> str:
@@ -151,7 +153,7 @@ class Findings(Result):
     @property
     def table(self) -> pd.DataFrame:
         columns = ["key", "code", "model", "about", "status", "value", "threshold", "message"]
-        columns += ["p_value", "anchor", "recommendation", "cause"]
+        columns += ["p_value", "anchor", "recommendation", "cause", "suspect"]
         rows = [[getattr(finding, name) for name in columns] for finding in self.findings]
         return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(("value", "threshold", "p_value"), float))
 
@@ -201,17 +203,27 @@ class Findings(Result):
         return [finding for finding in self.findings if finding.status == "not_enough_data"]
 
     @property
+    def suspects(self) -> list[Concern]:
+        """The undecided checks that are likely to fail on more data, each with its first such finding."""
+        first = {finding.code: finding for finding in reversed(self.findings) if finding.suspect}
+        return [Concern(title=self.rule(code).title, first=first[code]) for code in reversed(first)]
+
+    @property
     def overrides(self) -> list[Rule]:
         return [rule for rule in self.rules if rule.convention is not None]
 
     @property
     def status(self) -> Status:
-        """The report's status in a word. Checks that do not apply leave it a pass, and one that broke does not."""
+        """The report's status in a word. Checks that do not apply leave it a pass, unless that is every test of
+        the model's performance. One that broke does not."""
         if self.attention:
             return self.attention[0].status
         if any(finding.broke for finding in self.findings):
             return "not_run"
-        return "not_enough_data" if self.undecided else "pass" if self.codes_with("pass") else "not_run"
+        is_tested = any(
+            rule.tested and rule.anchor == "performance" for rule in map(self.rule, self.codes_with("pass"))
+        )
+        return "not_enough_data" if self.undecided else "pass" if is_tested else "not_run"
 
     @property
     def conclusion(self) -> str:
@@ -226,6 +238,8 @@ class Findings(Result):
         }
         parts = [f"{counts[status]} {phrase}" for status, phrase in phrases.items() if counts[status]]
         text = f"Of {wording.counted(counts.total(), 'check')}, {wording.in_words(parts)}."
+        if suspects := [concern.first.code for concern in self.suspects]:
+            text += f" A grave deviation is likely, though not proven, under {wording.in_words(suspects, 3)}."
         if broken := dict.fromkeys(finding.code for finding in self.findings if finding.broke):
             text += f" A fault stopped {wording.in_words(broken, 3)}."
         return text

@@ -33,6 +33,8 @@ def verdict_on(findings: Findings, evidence: Evidence) -> tuple[Verdict, str]:
     open_codes = {each.code for each in findings.findings if each.status == "not_enough_data" or each.broke}
     undecided = in_words([subject for code, subject in _SUBJECTS.items() if code in open_codes])
     doubt = f"The data are too few to rule out a grave loss in {undecided}."
+    if likely := [_SUBJECTS[each.first.code] for each in findings.suspects if each.first.code in _SUBJECTS]:
+        doubt += f" In {in_words(likely)} one is likely, though not proven."
     if "global-bias" in raised and changes.correction:
         reason = f"Only the level is shown to be off: {changes.correction.advice}."
         return "recalibrate", f"{reason} {doubt}" if undecided else reason
