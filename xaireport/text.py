@@ -1,17 +1,21 @@
 """Turning a user's text file into text."""
 
+import codecs
 from dataclasses import dataclass
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from xaireport.errors import InputError
+
+_NAMES = {"utf-8": "UTF-8", "utf-16-le": "UTF-16", "utf-16-be": "UTF-16", "cp1252": "Windows-1252"}
 
 
 @dataclass(frozen=True)
 class Text:
+    """`encoding` is the name that a reader knows. It is `assumed` if other code pages would have fitted as well."""
+
     text: str
     encoding: str
+    assumed: bool = False
 
 
 def read_bytes(path: Path) -> bytes:
@@ -22,10 +26,17 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path, encoding: str | None = None) -> Text:
-    """The file's text, as UTF-8, UTF-16 or Windows-1252 unless `encoding` names another."""
-    candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(read_bytes(path), cp_isolation=candidates, threshold=1.0, enable_fallback=False).best()
-    if match is None:
-        tried = encoding or "UTF-8, UTF-16 or Windows-1252"
+    """The file's text: by its byte-order mark, else in `encoding` if given, else as UTF-8, else as Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    candidates = [codecs.lookup(encoding).name] if encoding else ["utf-8", "cp1252"]
+    if not (content := read_bytes(path)):
+        return Text("", "UTF-8")
+    decoded = UnicodeDammit(content, user_encodings=candidates)
+    # Where these fail, the library goes on to guess, and then to replace characters. Neither is wanted.
+    allowed = [marked] if (marked := decoded.detector.sniffed_encoding) else candidates
+    found = codecs.lookup(decoded.original_encoding or "ascii").name
+    if decoded.contains_replacement_characters or found not in (codecs.lookup(each).name for each in allowed):
+        tried = marked or encoding or "UTF-8 or Windows-1252"
         raise InputError(f"{path.name} is not text in {tried}. Save it as UTF-8, or set data.encoding.")
-    return Text(str(match), match.encoding)
+    return Text(decoded.unicode_markup or "", _NAMES.get(found, found), found == "cp1252" and not encoding)

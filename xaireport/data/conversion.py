@@ -12,7 +12,7 @@ from pandas.api import types
 from xaireport.data.features import level_label
 from xaireport.data.layout import Layout
 from xaireport.data.parsing import NO_NUMBER, folded, parse_dates, parse_numbers, tidied, words_of
-from xaireport.data.source import Source
+from xaireport.data.source import Source, first_rows
 from xaireport.errors import InputError, listing
 from xaireport.evidence.wording import counted
 
@@ -30,11 +30,6 @@ class Converted:
     frame: pd.DataFrame
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-
-
-def first_rows(rows: pd.Index) -> str:
-    """ "rows 17, 204, 9811", for a message."""
-    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:3]))}{', ...' * (len(rows) > 3)}"
 
 
 def convert(

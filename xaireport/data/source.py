@@ -8,6 +8,7 @@ import pandas as pd
 
 from xaireport import limits
 from xaireport.data.parsing import Decimal, folded
+from xaireport.data.tables import Table, as_pandas
 from xaireport.errors import InputError, suggestion
 from xaireport.spec.data import FileSpec
 
@@ -18,6 +19,7 @@ class Source:
 
     `typed_by_hand` marks a text file or a workbook, whose text cells may stand for numbers and dates.
     `usual_decimal` is the decimal mark that the rest of such a file shows. `file_digest` is None without a file.
+    `encoding_assumed` marks text that was read as Windows-1252 only because it is not Unicode.
     """
 
     name: str
@@ -28,6 +30,7 @@ class Source:
     typed_by_hand: bool = False
     usual_decimal: Decimal | None = None
     read_as: str | None = None
+    encoding_assumed: bool = False
 
     def __post_init__(self) -> None:
         limits.require_within(len(self.header), limits.COLUMNS, self.name, "columns", "Remove the unused ones.")
@@ -67,13 +70,17 @@ class Source:
         return fetched[list(positions.values())].set_axis(list(positions), axis=1)
 
 
+def first_rows(rows: pd.Index) -> str:
+    """ "rows 17, 204, 9811", for a message."""
+    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:3]))}{', ...' * (len(rows) > 3)}"
+
+
 def require_row_count(rows: int, name: str) -> None:
     limits.require_within(rows, limits.ROWS, name, "rows", "Audit a sample of whole groups.")
 
 
-def frame_source(frame: pd.DataFrame, name: str = "The table", first_row: int = 1) -> Source:
-    """A DataFrame as a source. Its index is ignored, and it is never changed."""
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"The data is a {type(frame).__name__}. Pass a pandas DataFrame.")
+def frame_source(table: Table, name: str = "The table", first_row: int = 1) -> Source:
+    """A table in memory as a source. Its index is ignored, and it is never changed."""
+    frame = as_pandas(table)
     rows = pd.RangeIndex(first_row, first_row + len(frame))
     return Source(name, tuple(map(str, frame.columns)), lambda positions: frame.iloc[:, positions].set_axis(rows))

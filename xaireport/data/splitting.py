@@ -7,11 +7,11 @@ import pandas as pd
 from pandas.api import types
 
 from xaireport.arrays import BoolArray, HashArray
-from xaireport.data.conversion import first_rows
 from xaireport.data.features import level_label
 from xaireport.data.hashing import combine, feature_hashes, key_hashes, told_apart
 from xaireport.data.parsing import folded
 from xaireport.data.sample import Sample
+from xaireport.data.source import first_rows
 from xaireport.errors import InputError, listing
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.inputs import SplitSummary

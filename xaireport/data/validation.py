@@ -8,9 +8,9 @@ import pandas as pd
 from pandas.api import types
 
 from xaireport import limits
-from xaireport.data.conversion import first_rows
 from xaireport.data.features import level_label
 from xaireport.data.layout import Layout
+from xaireport.data.source import first_rows
 from xaireport.errors import listing
 from xaireport.evidence.wording import counted, number_label
 from xaireport.spec.data import ColumnSpec

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from xaireport.data.reading import arrow_frame, is_parquet, parquet_dataset, refusing_parquet
+from xaireport.data.formats.parquet import gap_dtypes, is_parquet, parquet_dataset, refusing_parquet
 from xaireport.data.source import Source, frame_source
+from xaireport.data.tables import arrow_frame
 from xaireport.errors import InputError
 
 BATCH_ROWS = 500_000
@@ -45,6 +46,7 @@ class RowGroups:
 
     path: Path
     schema: pa.Schema
+    gap_dtypes: dict[str, Any]
     groups: tuple[RowGroup, ...]
     first_row: int
     batch_rows: int
@@ -53,7 +55,7 @@ class RowGroups:
         first_row = self.first_row
         for table in self._tables():
             rows = table.num_rows
-            yield frame_source(arrow_frame(table), self.path.name, first_row)
+            yield frame_source(arrow_frame(table, self.gap_dtypes, use_up=True), self.path.name, first_row)
             first_row += rows
 
     def _tables(self) -> Iterator[pa.Table]:
@@ -94,6 +96,7 @@ def partitions_of(data: Path | pd.DataFrame, source: Source, names: Sequence[str
     pieces: list[tuple[int, list[RowGroup]]] = []
     before = 0
     with refusing_parquet(data):
+        gaps = gap_dtypes(dataset, columns)
         for file in dataset.get_fragments():
             keys = ds.get_partition_keys(file.partition_expression)
             for group in filter(attrgetter("num_rows"), file.row_groups):
@@ -103,5 +106,7 @@ def partitions_of(data: Path | pd.DataFrame, source: Source, names: Sequence[str
                 before += group.num_rows
     if not pieces:
         raise InputError(f"{source.name} has column names but no rows. Check the export that wrote it.")
-    schema = pa.schema(dataset.schema.field(name).with_nullable(True) for name in columns)
-    return [RowGroups(data, schema, tuple(groups), start + 1, size) for start, groups in pieces]
+    schema = pa.schema(
+        [dataset.schema.field(name).with_nullable(True) for name in columns], dataset.schema.metadata
+    )
+    return [RowGroups(data, schema, gaps, tuple(groups), start + 1, size) for start, groups in pieces]

@@ -1,9 +1,10 @@
 """[data] and [split]: the table, the roles of its columns, and the rows held out."""
 
+import codecs
 from datetime import date
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from xaireport.spec.base import FilePath, Names, Settings
 
@@ -38,6 +39,17 @@ class FileSpec(Settings):
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     missing: Names = ()
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            codecs.lookup(name or "utf-8")
+        except LookupError as error:
+            raise ValueError(
+                f'"{name}" is no encoding. Name one such as "utf-8", "cp1250" or "shift_jis".'
+            ) from error
+        return name
 
 
 class DataSpec(FileSpec):

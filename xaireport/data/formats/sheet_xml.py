@@ -1,0 +1,154 @@
+"""Mends two things in a workbook's XML before calamine reads it, as calamine has no option for either.
+
+It sets memory aside for the whole rectangle that a sheet's cells span, so empty rows and columns are closed up
+where that rectangle is mostly empty. And it gives a formula without a stored result as an empty cell, so such a
+formula is replaced by a marker.
+"""
+
+import io
+import re
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from xml.etree import ElementTree
+
+from xaireport import limits
+
+UNCALCULATED = "\ue000formula"
+"""Stands for a formula without a stored result."""
+
+_SMALL_AREA = 2_000_000
+
+_CELL_START = re.compile(rb"<(?:\w+:)?c[\s>/]")
+_CELL = re.compile(rb"""(<(?:\w+:)?c\s(?:[^<>]*?\s)?r=["'])([A-Z]{1,3})(\d{1,7})""")
+_EMPTY_CELL = re.compile(rb"<(?:\w+:)?c\s[^<>]*/>")
+_ROW_NUMBER = re.compile(rb"""(<(?:\w+:)?row)\s[^<>]*?(/?>)""")
+_FORMULA = re.compile(
+    rb"<(?P<tag>(?P<prefix>\w+:|)c)(?P<attributes>\s[^<>]*|)>\s*<(?P=prefix)f\b(?:[^<>]*/>|[^<>]*>[^<]*</[\w:]+>)\s*"
+    rb"(?:<(?P=prefix)v\b[^<>]*?(?:/>|>(?P<result>[^<]*)</[\w:]+>)\s*)?</(?P=tag)>"
+)
+_ODS_FORMULA = re.compile(rb"<table:table-cell\s(?![^<>]*value-type=)(?=[^<>]*table:formula=)[^<>]*/>")
+_ODS_EMPTY_ROWS = re.compile(
+    rb'table:number-rows-repeated="\d{5,}"'
+    rb"([^<>]*>(?:\s*<table:table-cell(?![^<>]*value-type=)[^<>]*/>)*\s*</table:table-row>)"
+)
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where a sheet's rows and columns stood before they were closed up, counted from 0."""
+
+    rows: Sequence[int] = range(2**31)
+    columns: Sequence[int] = range(2**31)
+
+
+@dataclass(frozen=True)
+class Mended:
+    """The workbook's bytes, and the `places` of each sheet that was closed up."""
+
+    content: io.BytesIO
+    places: dict[str, Places] = field(default_factory=dict)
+
+
+def mended_workbook(path: Path) -> Mended:
+    original = io.BytesIO(path.read_bytes())
+    if not zipfile.is_zipfile(original):
+        return Mended(original)
+    with zipfile.ZipFile(original) as archive:
+        members = {name.lower(): name for name in archive.namelist()}
+        changed, places = {}, {}
+        if "content.xml" in members and (mended := _mended_ods(xml := archive.read("content.xml"))) != xml:
+            changed["content.xml"] = mended
+        if {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= members.keys():
+            book = archive.read(members["xl/workbook.xml"])
+            awaits_calculation = bool(re.search(rb"""fullCalcOnLoad=["'](1|true)""", book))
+            for sheet, member in _sheet_members(book, archive.read(members["xl/_rels/workbook.xml.rels"])).items():
+                xml = archive.read(members[member]) if member in members else b""
+                mended = _with_markers(xml, awaits_calculation)
+                if _is_mostly_empty(mended):
+                    mended, places[sheet] = _closed_up(mended, f'The sheet "{sheet}" of {path.name}')
+                if mended != xml:
+                    changed[members[member]] = mended
+        if not changed:
+            return Mended(original)
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as copy:
+            for name in members.values():
+                copy.writestr(name, changed.pop(name) if name in changed else archive.read(name))
+    return Mended(content, places)
+
+
+def _sheet_members(book: bytes, relationships: bytes) -> dict[str, str]:
+    """Each sheet's file in the archive, in lower case."""
+    targets = {each.get("Id"): each.get("Target", "") for each in ElementTree.fromstring(relationships)}
+    return {
+        sheet.get("name", ""): str(PurePosixPath("/xl", targets.get(value, ""))).lower()[1:]
+        for sheet in ElementTree.fromstring(book).iterfind(".//{*}sheet")
+        for key, value in sheet.items()
+        if key.endswith("}id")
+    }
+
+
+def _with_markers(xml: bytes, awaits_calculation: bool) -> bytes:
+    """openpyxl stores no result. XlsxWriter stores 0 for every formula, and asks for a calculation on opening."""
+    if not re.search(rb"<(?:\w+:)?f[\s>]" if b":sheetData" in xml else rb"<f[\s>]", xml):
+        return xml
+    placeholders = awaits_calculation and all(
+        each["result"] in (None, b"", b"0") for each in _FORMULA.finditer(xml)
+    )
+
+    def marked(cell: re.Match[bytes]) -> bytes:
+        gives_empty_text = not cell["result"] and re.search(rb"""\st=["']str""", cell["attributes"])
+        if gives_empty_text or (cell["result"] and not placeholders):
+            return cell[0]
+        attributes, prefix = re.sub(rb"\st=\S+", b"", cell["attributes"]), cell["prefix"]
+        return b'<%sc%s t="str"><%sv>%s</%sv></%sc>' % (
+            prefix,
+            attributes,
+            prefix,
+            UNCALCULATED.encode(),
+            prefix,
+            prefix,
+        )
+
+    return _FORMULA.sub(marked, xml)
+
+
+def _is_mostly_empty(xml: bytes) -> bool:
+    letters = set(re.findall(rb""" r=["']([A-Z]{1,3})\d""", xml))
+    height = max(map(int, re.findall(rb""" r=["'](\d{1,7})""", xml)), default=2**20)
+    area = height * (max(map(_column_position, letters), default=0) + 1)
+    # Every filled cell ends in a tag such as </c>. Cells that do not say where they stand cannot be moved.
+    sparse = area > max(_SMALL_AREA, 3 * (xml.count(b"/c>") + xml.count(b":c>")))
+    return sparse and _CELL_START.subn(b"", xml)[1] == _CELL.subn(b"", xml)[1]
+
+
+def _closed_up(xml: bytes, sheet: str) -> tuple[bytes, Places]:
+    """The sheet without its empty rows and columns. Merged ranges keep their original places."""
+    xml = _ROW_NUMBER.sub(rb"\1\2", _EMPTY_CELL.sub(b"", xml))
+    letters, numbers, cells = set(), set(), 0
+    for cell in _CELL.finditer(xml):
+        letters.add(cell[2])
+        numbers.add(int(cell[3]))
+        cells += 1
+    remedy = "Copy the table to a sheet of its own."
+    limits.require_within(len(letters) * len(numbers) - cells, limits.EMPTY_CELLS, sheet, "empty cells", remedy)
+    columns = {old: _column_letters(new) for new, old in enumerate(sorted(letters, key=_column_position))}
+    rows = {old: b"%d" % new for new, old in enumerate(sorted(numbers), 1)}
+    xml = _CELL.sub(lambda cell: cell[1] + columns[cell[2]] + rows[int(cell[3])], xml)
+    return xml, Places([number - 1 for number in rows], list(map(_column_position, columns)))
+
+
+def _column_position(letters: bytes) -> int:
+    """0 for A, and 26 for AA."""
+    return sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1])) - 1
+
+
+def _column_letters(position: int) -> bytes:
+    return (_column_letters(position // 26 - 1) if position >= 26 else b"") + bytes([65 + position % 26])
+
+
+def _mended_ods(xml: bytes) -> bytes:
+    """A run of 10,000 or more empty rows becomes one, so that messages count the rows below it from there."""
+    marker = f'<table:table-cell office:value-type="string" office:string-value="{UNCALCULATED}"/>'
+    return _ODS_EMPTY_ROWS.sub(rb"\1", _ODS_FORMULA.sub(marker.encode(), xml))
