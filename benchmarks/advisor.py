@@ -70,7 +70,7 @@ def planted_rows() -> Iterator[tuple]:
         for seed in range(100, 100 + PLANTED_RUNS):
             frame = simulated(family, 25_000, seed)
             result = improve_glm(frame, **keywords(family))
-            train, _ = sample_from(frame[frame.split == "train"], FEATURES, target="y", weight="w", family=family)
+            train, *_ = sample_from(frame[frame.split == "train"], FEATURES, target="y", weight="w", family=family)
             found.append(list(departures_found(result).values()))
             closed.append(gap_closed(result, fit_glm(train), family))
             added.append((~result.table.kind.isin(["drop", "merge"])).sum())

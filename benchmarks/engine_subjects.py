@@ -61,7 +61,7 @@ def simulated(features: int, rows: int, levels: int = 0, blanks: float = 0.0) ->
 def _subject(
     library: str, fitted: Any, rows: pd.DataFrame, y: np.ndarray, predict: Callable, **more: Any
 ) -> Subject:
-    test, _ = sample_from(rows.assign(y=y), list(rows), target="y", family="gaussian")
+    test, *_ = sample_from(rows.assign(y=y), list(rows), target="y", family="gaussian")
     engine = engine_for(load_model(fitted, features=list(rows)), test)
     return Subject(library, fitted, engine, test, test.X, predict, **more)
 
@@ -79,7 +79,7 @@ def motor() -> Subject:
     reference, path = motor_reference(), reference_folder() / "french_motor_lgb.txt"
     rows = pd.read_parquet(reference_folder() / "french_motor.parquet").query("split == 'test'")
     rows, features = rows.sample(frac=1, random_state=0), reference["features"]
-    test, _ = sample_from(rows, features, target="Freq", weight="Exposure", family="poisson")
+    test, *_ = sample_from(rows, features, target="Freq", weight="Exposure", family="poisson")
     coded = rows[features].assign(**{name: rows[name].map(codes) for name, codes in reference["codes"].items()})
     booster, engine = (
         lightgbm.Booster(model_file=path),

@@ -12,10 +12,13 @@ import pandas as pd
 
 from xaireport.analysis.effects import units_of
 from xaireport.arrays import FloatArray, Scale
-from xaireport.data.features import Schema
+from xaireport.data.conversion import convert
+from xaireport.data.features import Schema, require_columns
 from xaireport.data.sample import Sample, Scored
+from xaireport.data.source import frame_source
 from xaireport.engines.base import Engine, Task
 from xaireport.engines.choice import engine_for
+from xaireport.engines.guard import guard_rows
 from xaireport.errors import InputError, suggestion
 from xaireport.evidence.effects import Units
 from xaireport.evidence.inputs import Outcome
@@ -81,14 +84,20 @@ class ExplainerBase:
     def _encode_all(self, tables: Sequence[pd.DataFrame]) -> tuple[Engine, list[FloatArray]]:
         """New levels are appended, so the Explainer's own matrix keeps its meaning under the engine returned."""
         schema, tables = self.sample.schema, [table.rename(columns=str) for table in tables]
+        matrices = []
         for table in tables:
-            schema = schema.including(table)
-        matrices = [schema.encode(table) for table in tables]
-        if schema is self.sample.schema:
-            return self.engine, matrices
-        return engine_with_warning(
-            self.engine.model, self._unlabelled(np.concatenate(matrices), schema), self.name
-        ), matrices
+            typed = _typed(table, schema)
+            schema = schema.including(typed)
+            matrices.append(schema.encode(typed))
+            schema = schema.with_cells_of(table, matrices[-1])
+        engine = self.engine
+        if schema is not self.sample.schema:
+            rows = self._unlabelled(np.concatenate(matrices), schema)
+            engine = engine_for(engine.model, rows, self.name)
+            warn_of_unseen_levels(engine.model, rows)
+        for table, X in zip(tables, matrices, strict=True):
+            guard_rows(engine, table, X)
+        return engine, matrices
 
     def _samples_of(self, tables: Mapping[str, pd.DataFrame]) -> tuple[Engine, dict[str, Sample]]:
         """Tables by argument, weighted by the Explainer's weight column where they have it."""
@@ -124,6 +133,16 @@ class ExplainerBase:
         rows = len(X)
         groups = np.arange(rows, dtype=np.uint64)
         return Sample("rows", schema, self.sample.family, X, np.full(rows, np.nan), np.ones(rows), groups)
+
+
+def _typed(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """The features, typed as those of the Explainer's own table were."""
+    require_columns(table, schema.names)
+    levels = [feature.name for feature in schema if feature.categorical]
+    converted = convert(table[list(schema.names)].reset_index(drop=True), frame_source(table), categorical=levels)
+    if converted.problems:
+        raise InputError(*converted.problems)
+    return converted.frame
 
 
 def as_frame(rows: RowsLike) -> pd.DataFrame:
@@ -169,12 +188,10 @@ def whole_number(argument: str, given: Any, least: int = 1) -> int:
     return int(given)
 
 
-def engine_with_warning(model: Model, sample: Sample, name: str) -> Engine:
-    """The model's engine. No findings are written here, so levels that the model has not seen are warned of."""
-    engine = engine_for(model, sample, name)
+def warn_of_unseen_levels(model: Model, sample: Sample) -> None:
+    """An Explainer writes no findings, so it warns instead."""
     if unseen := unseen_levels(model, sample):
         found = "; ".join(f'"{each.level}" of "{each.feature}" ({counted(each.rows, "row")})' for each in unseen)
         warnings.warn(
             f"The model was not fitted on {found}. They are scored {model.unseen_policy()}.", stacklevel=3
         )
-    return engine

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from xaireport.api.base import RowsLike, checked_scale, engine_with_warning, names_of, whole_number
+from xaireport.api.base import RowsLike, checked_scale, names_of, warn_of_unseen_levels, whole_number
 from xaireport.api.effects import EffectMethods
 from xaireport.api.local import LocalMethods
 from xaireport.api.refitting import RefittingMethods
@@ -16,6 +16,7 @@ from xaireport.api.validation import ValidationMethods
 from xaireport.arrays import FloatArray, Scale
 from xaireport.data.family import Family
 from xaireport.data.preparation import outcome_from, sample_from
+from xaireport.engines.guard import guarded_engine
 from xaireport.errors import InputError, suggestion
 from xaireport.evidence.wording import counted
 from xaireport.models.base import ModelContext
@@ -74,11 +75,12 @@ class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMet
         if target in names:
             raise InputError(f'The target "{target}" is also a feature. Remove it from features=.')
         levels = {*names_of(categorical), *adopted.categorical_features()}
-        sample, self.outcome = sample_from(
-            data, names, target=target, family=outcome.family, group=group, categorical=levels, **roles
+        sample, self.outcome, probes = sample_from(
+            data, names, target=target, family=outcome.family, group=group, categorical=levels, name='data', with_originals=adopted.takes_original_types, **roles
         )
-        self.sample, self.seed = replace(sample, name="data"), whole_number("seed", seed, 0)
-        self.engine = engine_with_warning(adopted, self.sample, str(name))
+        self.seed, self.engine = whole_number("seed", seed, 0), guarded_engine(adopted, sample, probes, str(name))
+        self.sample = replace(sample, schema=self.engine.schema)
+        warn_of_unseen_levels(adopted, self.sample)
 
     def predict(self, rows: RowsLike | None = None, scale: Scale = "response") -> FloatArray:
         """Predictions per unit of exposure; without `rows`, for the Explainer's own rows of positive weight."""

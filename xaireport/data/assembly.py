@@ -1,6 +1,6 @@
 """Builds an audit's dataset from its settings: gives every column its role, validates, and splits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from xaireport.data.hashing import frame_digest
 from xaireport.data.layout import Layout
 from xaireport.data.parsing import folded
 from xaireport.data.preparation import Checked, check_rows, encode
+from xaireport.data.probes import probes_of
 from xaireport.data.sample import Sample
 from xaireport.data.screening import giveaways, looks_like_id
 from xaireport.data.source import Source
@@ -25,7 +26,10 @@ MIN_ROWS = 20
 
 @dataclass(frozen=True)
 class Needs:
-    """What the fitted models ask of the table. `complete` means that every one of them names its features."""
+    """What the fitted models ask of the table. `complete` means that every one of them names its features.
+
+    `verbatim` tells whether a model's own code reads a column for which it lists no levels.
+    """
 
     features: tuple[str, ...] = ()
     complete: bool = False
@@ -33,6 +37,9 @@ class Needs:
     numeric: frozenset[str] = frozenset()
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     gapped: frozenset[str] = frozenset()
+    any_model: bool = False
+    original_types: bool = False
+    verbatim: Callable[[str], bool] = lambda name: False
 
 
 def score_columns(spec: Spec) -> tuple[str, ...]:
@@ -63,6 +70,7 @@ def layout_of(spec: Spec, source: Source, outcome: Outcome, needs: Needs) -> tup
         numeric=needs.numeric,
         levels=needs.levels,
         gapped=needs.gapped,
+        verbatim=frozenset(filter(needs.verbatim, features)) - {n for n, rule in data.columns.items() if rule.levels},
         group=split.group,
         id=data.id,
         extra=extra,
@@ -139,6 +147,7 @@ def dataset_from(
         test=test,
         summary=_summary(source, layout, checked, whole, notes),
         split=splitting.summarise(whole, is_test, split, description, group, declared),
+        probes=probes_of(whole, frame, checked.loaded, source, layout, needs.original_types) if needs.any_model else None,
     )
 
 
@@ -168,4 +177,5 @@ def _summary(source: Source, layout: Layout, checked: Checked, whole: Sample, no
         repeated_id_rows=int(checked.frame[layout.id].dropna().duplicated().sum()) if layout.id else 0,
         rules=pd.DataFrame(rules, columns=["column", "rule", "result"]),
         inferred=tuple(notes),
+        verbatim=tuple(name for name in layout.features if name in layout.verbatim and source.typed_by_hand),
     )

@@ -1,10 +1,11 @@
 """Features as one matrix of floats, and the way back to the user's own columns.
 
 A number stands for itself, a date is its days since 1970, a level is its position in `Feature.levels`,
-and missing is NaN. Engines and analyses work on the matrix; models are handed the decoded table.
+and missing is NaN. Engines and analyses work on the matrix; our own models are handed the decoded table,
+and other people's code the restored one.
 """
 
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -13,8 +14,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from xaireport.arrays import FloatArray
+from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.level_order import spelled_order
+from xaireport.data.originals import Original
 from xaireport.errors import InputError, listing, suggestion
 from xaireport.evidence.wording import MISSING, date_label, number_label
 
@@ -38,12 +40,16 @@ def level_among(label: str, known: Container[str]) -> str:
 
 @dataclass(frozen=True)
 class Feature:
-    """One column. `values` holds a categorical feature's levels as the user's table has them."""
+    """One column. `values` holds a categorical feature's levels as the user's table has them.
+
+    `dtype` is that of the typed column, and `original` leads back to the column as it was before typing.
+    """
 
     name: str
     kind: Literal["numeric", "categorical", "date"] = "numeric"
     values: tuple[Any, ...] = ()
     dtype: Any = None
+    original: Original | None = None
 
     @classmethod
     def of(cls, name: str, column: pd.Series, categorical: bool = False) -> "Feature":
@@ -91,7 +97,9 @@ class Feature:
             return self._codes(column)
         try:
             if self.kind == "date":
-                column = (pd.to_datetime(column).dt.tz_localize(None) - _EPOCH) / _DAY
+                return _days(column.dt.start_time if isinstance(column.dtype, pd.PeriodDtype) else column)
+            if column.dtype.kind == "m":
+                column = column / _DAY
             return column.to_numpy(dtype=np.float64, na_value=np.nan)
         except (TypeError, ValueError) as error:
             expected = "dates" if self.kind == "date" else "numbers"
@@ -108,15 +116,25 @@ class Feature:
         return np.append(codes.astype(np.float64), np.nan)[positions]
 
     def decode(self, encoded: FloatArray) -> Any:
-        """The floats as an array of the user's own type, as far as that type can hold them."""
+        """The floats as an array of plain numbers, dates or levels."""
         if self.kind == "date":
             dates = pd.to_datetime(np.round(encoded * 86_400e3), unit="ms")
-            return dates.tz_localize(getattr(self.dtype, "tz", None), "NaT", "shift_forward").array
+            if getattr(self.dtype, "tz", None) is None:
+                return dates.array
+            return dates.tz_localize(self.dtype.tz, np.ones(len(dates), np.bool_), "shift_forward").array
         if not self.categorical:
             whole = types.is_integer_dtype(self.dtype) and bool(np.all(np.isfinite(encoded)))
             return encoded.astype(np.int64) if whole and np.all(encoded == np.rint(encoded)) else encoded
         codes = np.nan_to_num(encoded, nan=-1).astype(np.intp)
         return self._level_array.take(codes, allow_fill=True)
+
+    def original_of(self, column: pd.Series, encoded: FloatArray) -> Original:
+        """The way back to `column`, which holds this feature as it came, row for row with `encoded`."""
+        return Original.of(column, encoded, self.kind == "numeric")
+
+    def restore(self, encoded: FloatArray) -> Any:
+        """The floats as the column came, where that is known; else decoded."""
+        return self.decode(encoded) if self.original is None else self.original.restore(encoded, self.decode)
 
     @cached_property
     def _level_array(self) -> Any:
@@ -134,6 +152,17 @@ class Feature:
         if self.categorical:
             return self.levels[int(encoded)]
         return date_label(encoded) if self.kind == "date" else number_label(encoded)
+
+
+def _days(column: pd.Series) -> FloatArray:
+    """Days since 1970 by the wall clock. When summer time ends an hour comes twice: one ulp tells the second."""
+    moments = pd.to_datetime(column)
+    wall = moments.dt.tz_localize(None)
+    days = ((wall - _EPOCH) / _DAY).to_numpy(dtype=np.float64, na_value=np.nan)
+    if not isinstance(moments.dtype, pd.DatetimeTZDtype):
+        return days
+    repeated = wall.dt.tz_localize(moments.dt.tz, np.ones(len(wall), np.bool_)) < moments
+    return np.where(repeated, np.nextafter(days, np.inf), days)
 
 
 def _in_order(column: pd.Series) -> list[Any]:
@@ -163,7 +192,7 @@ class Schema:
 
     @classmethod
     def of(cls, frame: pd.DataFrame, names: Sequence[str], categorical: Collection[str] = ()) -> "Schema":
-        _require_columns(frame, names)
+        require_columns(frame, names)
         return cls(tuple(Feature.of(name, frame[name], name in categorical) for name in names))
 
     def __len__(self) -> int:
@@ -186,13 +215,13 @@ class Schema:
 
     def including(self, frame: pd.DataFrame) -> "Schema":
         """This schema with the frame's further levels appended; the same object if there are none."""
-        _require_columns(frame, self.names)
+        require_columns(frame, self.names)
         features = tuple(each.including(frame[each.name]) if each.categorical else each for each in self)
         return self if all(new is old for new, old in zip(features, self, strict=True)) else Schema(features)
 
     def encode(self, frame: pd.DataFrame) -> FloatArray:
         """The frame's features, matched by name, as a C-ordered matrix."""
-        _require_columns(frame, self.names)
+        require_columns(frame, self.names)
         matrix = np.empty((len(frame), len(self)))
         for position, feature in enumerate(self):
             matrix[:, position] = feature.encode(frame[feature.name])
@@ -202,8 +231,43 @@ class Schema:
         columns = {feature.name: feature.decode(matrix[:, j]) for j, feature in enumerate(self)}
         return pd.DataFrame(columns, index=pd.RangeIndex(len(matrix)))
 
+    @property
+    def originals(self) -> dict[str, Original]:
+        return {each.name: each.original for each in self if each.original}
 
-def _require_columns(frame: pd.DataFrame, names: Sequence[str]) -> None:
+    def with_originals(self, originals: Mapping[str, Original]) -> "Schema":
+        """This schema, in which the named features restore to these originals."""
+        return Schema(tuple(replace(each, original=originals.get(each.name, each.original)) for each in self))
+
+    def with_cells_of(self, frame: pd.DataFrame, matrix: FloatArray) -> "Schema":
+        """This schema, whose originals also know the frame's cells; the same object if they did already."""
+        known = self.originals
+        wider = {name: each.including(frame[name], matrix[:, self.index(name)]) for name, each in known.items()}
+        return self if wider == known else self.with_originals(wider)
+
+    def restore(self, matrix: FloatArray) -> pd.DataFrame:
+        columns = {feature.name: feature.restore(matrix[:, j]) for j, feature in enumerate(self)}
+        return pd.DataFrame(columns, index=pd.RangeIndex(len(matrix)))
+
+    def restored_parts(self, matrix: FloatArray) -> Iterator[tuple[IntArray | slice, pd.DataFrame]]:
+        """The restored rows after their positions, in one part unless some value does not fit its dtype.
+
+        Such rows then come apart, so that 2.5 in a grid does not turn the integers of all other rows into floats.
+        """
+        table = self.restore(matrix)
+        at_home = [
+            each.original.at_home(matrix[:, j])
+            for j, (each, dtype) in enumerate(zip(self, table.dtypes, strict=True))
+            if each.original is not None and dtype != each.original.dtype
+        ]
+        if not at_home:
+            yield slice(None), table
+            return
+        for rows in pd.DataFrame(np.column_stack(at_home)).groupby(list(range(len(at_home)))).indices.values():
+            yield rows, self.restore(matrix[rows])
+
+
+def require_columns(frame: pd.DataFrame, names: Sequence[str]) -> None:
     present = set(frame.columns)
     problems = [
         f'The rows have no column "{name}". {suggestion(str(name), map(str, frame.columns))}'

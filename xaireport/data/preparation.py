@@ -14,6 +14,7 @@ from xaireport.data.features import Schema
 from xaireport.data.hashing import combine, feature_hashes, key_hashes, told_apart
 from xaireport.data.layout import Layout
 from xaireport.data.outcomes import events, settle_outcome
+from xaireport.data.probes import Probes, probes_of
 from xaireport.data.sample import Sample
 from xaireport.data.source import Source, frame_source
 from xaireport.errors import InputError
@@ -25,9 +26,13 @@ from xaireport.spec.data import DataSpec
 
 @dataclass(frozen=True)
 class Checked:
-    """The typed rows that are used, indexed by their row numbers, and what was done to get them."""
+    """The typed rows that are used, indexed by their row numbers, and what was done to get them.
+
+    `loaded` holds features as the source has them, in all of its rows; of a text file, only the verbatim ones.
+    """
 
     frame: pd.DataFrame
+    loaded: pd.DataFrame
     rows_read: int
     exclusions: tuple[Exclusion, ...]
     rules: tuple[validation.Rule, ...]
@@ -50,7 +55,9 @@ def check_rows(source: Source, layout: Layout) -> Checked:
     Rows of weight zero carry no information. They are left out before the rules apply, and counted.
     """
     limits.require_within(len(layout.features), limits.FEATURES, "The audit", "features", "List fewer.")
-    converted = convert(source.load(layout.columns), source, layout)
+    loaded = source.load(layout.columns)
+    converted = convert(loaded, source, layout)
+    loaded = loaded[[name for name in layout.features if name in layout.verbatim or not source.typed_by_hand]]
     frame, problems = converted.frame, converted.problems
     rows_read, target, weight = len(frame), layout.target, layout.outcome.weight
     if source.typed_by_hand:
@@ -75,7 +82,7 @@ def check_rows(source: Source, layout: Layout) -> Checked:
     rules = validation.rules_for(frame, layout)
     if problems := problems + validation.breaches(frame, rules, source.name):
         raise InputError(*problems)
-    return Checked(frame, rows_read, tuple(exclusions), tuple(rules), tuple(converted.notes))
+    return Checked(frame, loaded, rows_read, tuple(exclusions), tuple(rules), tuple(converted.notes))
 
 
 def _outcomes_without_exposure(outcomes: pd.Series, exposure: str, source: str) -> list[str]:
@@ -89,7 +96,7 @@ def _outcomes_without_exposure(outcomes: pd.Series, exposure: str, source: str) 
 
 def encode(frame: pd.DataFrame, layout: Layout, name: str, schema: Schema | None = None) -> Sample:
     """Checked rows as a sample, with the target per unit of exposure. A given schema is extended by new levels."""
-    schema = schema.including(frame) if schema else Schema.of(frame, layout.features, layout.categorical)
+    schema = schema.including(frame) if schema else _schema(frame, layout)
     for feature in schema:
         validation.require_level_count(feature.name, len(feature.values))
     X, outcome = schema.encode(frame), layout.outcome
@@ -102,6 +109,13 @@ def encode(frame: pd.DataFrame, layout: Layout, name: str, schema: Schema | None
         group = told_apart(combine(feature_hashes(schema, X)), y, weight)
     extra = frame[list(layout.carried)].reset_index(drop=True) if layout.carried else pd.DataFrame()
     return Sample(name, schema, layout.family, X, y, weight, group, extra)
+
+
+def _schema(frame: pd.DataFrame, layout: Layout) -> Schema:
+    """The features, with their levels in the order that a rule lists them in."""
+    listed = {name: rule.levels for name, rule in layout.rules.items() if rule.levels}
+    found = Schema.of(frame, layout.features, layout.categorical)
+    return Schema(tuple(each.in_order(listed[each.name]) if each.name in listed else each for each in found))
 
 
 def outcome_from(frame: pd.DataFrame, target: str | None, **keys: object) -> Outcome:
@@ -127,7 +141,8 @@ def sample_from(
     group: str | Sequence[str] | None = None,
     categorical: Collection[str] = (),
     name: str = "test",
-) -> tuple[Sample, Outcome]:
+    with_originals: bool = False,
+) -> tuple[Sample, Outcome, Probes]:
     """A DataFrame as a validated sample. Without a target, outcomes are NaN and the default family is gaussian."""
     source = frame_source(frame)
     outcome = outcome_from(
@@ -135,7 +150,8 @@ def sample_from(
     )
     layout = Layout(outcome, tuple(map(str, features)), "required" if target else "absent", frozenset(categorical))
     layout = replace(layout, group=(group,) if isinstance(group, str) else tuple(group or ()))
-    used = check_rows(source, layout).frame
-    if not len(used):
+    checked = check_rows(source, layout)
+    if not len(checked.frame):
         raise InputError(f'Every row has a "{outcome.weight}" of zero. Check that column.')
-    return encode(used, layout, name), outcome
+    sample = encode(checked.frame, layout, name)
+    return sample, outcome, probes_of(sample, checked.frame, checked.loaded, source, layout, with_originals)

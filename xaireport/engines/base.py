@@ -58,8 +58,11 @@ class Engine:
     def predict(self, X: FloatArray, scale: Scale = "link") -> FloatArray:
         step = max(1, BATCH_CELLS // X.shape[1])
         predict = self.model.predict_link if scale == "link" else self.model.predict
-        parts = [predict(self._decoded(X[start : start + step])) for start in range(0, len(X), step)]
-        return np.concatenate(parts) if parts else np.empty(0)
+        predicted = np.empty(len(X))
+        for start in range(0, len(X), step):
+            for rows, table in self._tables(X[start : start + step]):
+                predicted[start : start + step][rows] = predict(table)
+        return predicted
 
     def permuted(self, X: FloatArray, shuffles: Iterable[tuple[Columns, IntArray]]) -> Iterator[FloatArray]:
         """For each (columns, order): the predictions when row i takes those columns from row order[i]."""
@@ -140,17 +143,23 @@ class Engine:
         """Each feature's total split gain and its number of splits."""
         raise NotRun("Split gains need a tree model whose structure can be read.")
 
-    def _decoded(self, X: FloatArray) -> pd.DataFrame:
-        if not self._all_floats:
-            return self.schema.decode(X)
-        view = X.view()
-        view.flags.writeable = False
-        return pd.DataFrame(view, columns=self._names, copy=False)
+    def _tables(self, X: FloatArray) -> Iterable[tuple[IntArray | slice, pd.DataFrame]]:
+        """The rows as the model takes them, after their positions."""
+        if self._all_floats:
+            view = X.view()
+            view.flags.writeable = False
+            return [(slice(None), pd.DataFrame(view, columns=self._names, copy=False))]
+        if self.model.takes_original_types:
+            return self.schema.restored_parts(X)
+        return [(slice(None), self.schema.decode(X))]
 
     @cached_property
     def _all_floats(self) -> bool:
         return all(
-            feature.kind == "numeric" and not types.is_integer_dtype(feature.dtype) for feature in self.schema
+            feature.kind == "numeric"
+            and not types.is_integer_dtype(feature.dtype)
+            and (feature.original is None or feature.original.dtype == np.dtype(np.float64))
+            for feature in self.schema
         )
 
     @cached_property

@@ -3,6 +3,7 @@
 import numpy as np
 
 from xaireport.arrays import FloatArray
+from xaireport.data.probes import telling_rows
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
 from xaireport.engines.product import ProductEngine
@@ -20,16 +21,17 @@ _TOLERANCE = 1e-5
 """Relative to the largest prediction. XGBoost sums its trees in single precision."""
 
 
-def engine_for(model: Model, sample: Sample, name: str = "model") -> Engine:
+def engine_for(model: Model, sample: Sample, name: str = "model", rows: FloatArray | None = None) -> Engine:
     """An engine over the sample's schema. If a fast one disagrees with the library, the plain one, with a note.
 
-    A model that cannot score the sample's own rows is refused here, before any analysis starts.
+    A model that cannot score the sample's own rows is refused here, before any analysis starts. `rows` are
+    those to check on, if they have been chosen already.
     """
-    if absent := [feature for feature in model.features or () if feature not in sample.schema.names]:
-        raise InputError(f'The model reads {listing(absent)}, which "features" does not list. Add them.')
+    require_features(model, sample)
+    rows = sample.X[telling_rows(sample)] if rows is None else rows
     if isinstance(model, ProductModel):
-        return ProductEngine(model, [engine_for(factor, sample, name) for factor in model.factors], name)
-    plain, rows = Engine(model, sample.schema, name), _own_rows(sample)
+        return ProductEngine(model, [engine_for(factor, sample, name, rows) for factor in model.factors], name)
+    plain = Engine(model, sample.schema, name)
     _require_row_by_row(plain, rows)
     if (fast := _fast_engine(model, sample, name)) is None:
         return plain
@@ -46,6 +48,11 @@ def engine_for(model: Model, sample: Sample, name: str = "model") -> Engine:
         f"{counted(len(probes), 'check row')}, so the model itself is called instead, on smaller samples."
     )
     return plain
+
+
+def require_features(model: Model, sample: Sample) -> None:
+    if absent := [feature for feature in model.features or () if feature not in sample.schema.names]:
+        raise InputError(f'The model reads {listing(absent)}, which "features" does not list. Add them.')
 
 
 def _require_row_by_row(plain: Engine, rows: FloatArray) -> None:
@@ -73,18 +80,6 @@ def _fast_engine(model: Model, sample: Sample, name: str) -> Engine | None:
 
         return tree_engine(model, sample.schema, name)
     return None
-
-
-def _own_rows(sample: Sample) -> FloatArray:
-    """Rows spread over the sample, with each feature's lowest, highest and first missing value."""
-    chosen = [np.linspace(0, len(sample) - 1, min(len(sample), _PROBES)).astype(np.int64)]
-    if len(sample):
-        # A missing value counts as both the lowest and the highest, so it is hidden from one search.
-        chosen += [
-            np.array([each.argmin(), np.nan_to_num(each).argmin(), np.nan_to_num(each).argmax()])
-            for each in sample.X.T
-        ]
-    return sample.X[np.unique(np.concatenate(chosen))]
 
 
 def _probed(plain: Engine, rows: FloatArray, sample: Sample) -> tuple[FloatArray, FloatArray]:

@@ -79,6 +79,8 @@ class CalledModel(Model):
     With per = "row" the code reads the exposure too, and is handed an exposure of 1.
     """
 
+    takes_original_types = True
+
     def __init__(self, reads: Sequence[str] | None, link: Link, spec: ModelSpec, context: ModelContext) -> None:
         self.link, self._reads = link, reads
         self._exposure = context.exposure if spec.per == "row" else None

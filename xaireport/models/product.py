@@ -17,12 +17,20 @@ class OnLogScale(Model):
 
     def __init__(self, model: Model) -> None:
         self._model, self.description, self.features = model, model.description, model.features
+        self.takes_original_types = model.takes_original_types
 
     def predict(self, rows: pd.DataFrame) -> FloatArray:
         return self._model.predict(rows)
 
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:
         return on_link_scale(self.predict(rows), LOG)
+
+    def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
+        own = self._model.own_call(rows)
+        return None if own is None else on_link_scale(self._model.link.inverse(own), LOG)
+
+    def training_levels(self) -> Mapping[str, tuple[str, ...]]:
+        return self._model.training_levels()
 
 
 class ProductModel(Model):
@@ -34,6 +42,7 @@ class ProductModel(Model):
         self._given = (first, second)
         self.factors = tuple(model if model.link is LOG else OnLogScale(model) for model in self._given)
         self.description = f"Product of {first.description} and {second.description}"
+        self.takes_original_types = first.takes_original_types or second.takes_original_types
         if first.features is None or second.features is None:
             self.features = None
         else:

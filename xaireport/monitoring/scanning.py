@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from xaireport.arrays import FloatArray
 from xaireport.data import validation
 from xaireport.data.conversion import convert, first_rows
 from xaireport.data.features import Feature, Schema, level_label
 from xaireport.data.hashing import combine, feature_hashes
 from xaireport.data.layout import Layout
-from xaireport.data.preparation import check_rows, encode
+from xaireport.data.preparation import Checked, check_rows, encode
+from xaireport.data.probes import probes_of
 from xaireport.data.sample import Sample, Scored
 from xaireport.data.source import Source
-from xaireport.engines.choice import engine_for
+from xaireport.engines.guard import guarded_engine
 from xaireport.errors import InputError
 from xaireport.evidence.baseline import Baseline
 from xaireport.evidence.wording import counted
@@ -75,7 +75,7 @@ class Scan:
         if dates is not None and self.settings.mature_until:
             immature = _later(dates, self.settings.mature_until).loc[frame.index]
             sample = replace(sample, y=np.where(immature, np.nan, sample.y))
-        scored = Scored(self.baseline.model, sample, self._predict(sample, frame.index, source.name))
+        scored = self._scored(sample, checked, source)
         tickets = lottery(pd.util.hash_array(frame.index.to_numpy()), self.seed, "monitoring")
         broken = {
             (rule.column, rule.demand): rule.broken(frame[rule.column]).fillna(False).to_numpy(bool)
@@ -110,19 +110,23 @@ class Scan:
             return replace(sample, group=combine(feature_hashes(sample.schema, sample.X)))
         return sample
 
-    def _predict(self, sample: Sample, rows: pd.Index, source: str) -> FloatArray:
-        if self.model is None:
+    def _scored(self, sample: Sample, checked: Checked, source: Source) -> Scored:
+        """The sample with its predictions, under the schema that restores its columns as the model takes them."""
+        name, model = self.baseline.model, self.model
+        if model is None:
             scores = sample.extra[self.layout.scores[0]].to_numpy(np.float64)
-            return scores / sample.weight if self.scores_per_row else scores
+            return Scored(name, sample, scores / sample.weight if self.scores_per_row else scores)
         if not len(sample):
-            return np.empty(0)
-        predicted = engine_for(self.model, sample, self.baseline.model).predict(sample.X, "response")
-        if len(unscored := rows[~np.isfinite(predicted)]):
+            return Scored(name, sample, np.empty(0))
+        probes = probes_of(sample, checked.frame, checked.loaded, source, self.layout, model.takes_original_types)
+        engine = guarded_engine(model, sample, probes, name)
+        predicted = engine.predict(sample.X, "response")
+        if len(unscored := checked.frame.index[~np.isfinite(predicted)]):
             raise InputError(
-                f"{source}: the model gives no finite prediction for {counted(len(unscored), 'row')} "
+                f"{source.name}: the model gives no finite prediction for {counted(len(unscored), 'row')} "
                 f"({first_rows(unscored)}). Check them for missing values or levels that it cannot take."
             )
-        return predicted
+        return Scored(name, replace(sample, schema=engine.schema), predicted)
 
 
 def merged(tallies: Iterable[Tally]) -> Tally:

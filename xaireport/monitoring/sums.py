@@ -49,10 +49,14 @@ def _commonest(counts: Mapping[str, int]) -> Counter[str]:
 
 @dataclass(frozen=True)
 class Draw:
-    """The `size` rows with the lowest lottery tickets: the same uniform draw, however the rows were cut up."""
+    """The `size` rows with the lowest lottery tickets: the same uniform draw, however the rows were cut up.
+
+    `originals` holds, as they came, the features that the model takes in that form.
+    """
 
     size: int
     features: pd.DataFrame
+    originals: pd.DataFrame
     tickets: FloatArray
     weight: FloatArray
     group: np.ndarray
@@ -61,14 +65,18 @@ class Draw:
     def of(cls, sample: Sample, tickets: FloatArray, size: int) -> "Draw":
         rows = np.argpartition(tickets, size)[:size] if size < len(tickets) else np.arange(len(tickets))
         drawn = sample.take(rows[np.argsort(tickets[rows])])
-        return cls(size, drawn.frame(), np.sort(tickets[rows]), drawn.weight, drawn.group)
+        originals = drawn.schema.restore(drawn.X)[list(drawn.schema.originals)]
+        return cls(size, drawn.frame(), originals, np.sort(tickets[rows]), drawn.weight, drawn.group)
 
     def __add__(self, other: "Draw") -> "Draw":
         tickets = np.append(self.tickets, other.tickets)
         rows = np.argsort(tickets)[: self.size]
-        features = pd.concat([self.features, other.features], ignore_index=True).take(rows)
+        features, originals = (
+            pd.concat(pair, ignore_index=True).take(rows).reset_index(drop=True)
+            for pair in ((self.features, other.features), (self.originals, other.originals))
+        )
         weight, group = np.append(self.weight, other.weight), np.append(self.group, other.group)
-        return Draw(self.size, features.reset_index(drop=True), tickets[rows], weight[rows], group[rows])
+        return Draw(self.size, features, originals, tickets[rows], weight[rows], group[rows])
 
 
 @dataclass(frozen=True)

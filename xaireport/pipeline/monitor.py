@@ -144,6 +144,7 @@ def _layout(run: Monitoring, source: Source) -> tuple[Layout, list[str]]:
         numeric=frozenset(column.name for column in baseline.columns if column.bins.kind == "numeric"),
         levels={column.name: tuple(map(level_label, column.levels)) for column in levelled},
         gapped=gapped_features(None if run.audited.model_settings.fit else run.model),
+        verbatim=frozenset(run.audited.summary.verbatim),
         group=group,
         extra=tuple(name for name in segments if name not in absent),
         scores=tuple(filter(None, [run.audited.model_settings.predictions])),
@@ -213,9 +214,11 @@ def _importance(run: Monitoring, sums: PeriodSums, layout: Layout) -> Importance
         return skipped(_IMPORTANCE, NotRun(why))
     schema, background = background_in(schema_of(draw.features, audited.baseline), audited.baseline, audited.shap)
     no_outcomes = np.full(len(draw.weight), np.nan)
-    sample = Sample(
-        "current", schema, layout.family, schema.encode(draw.features), no_outcomes, draw.weight, draw.group
+    X = schema.encode(draw.features)
+    schema = schema.with_originals(
+        {name: schema[name].original_of(cells, X[:, schema.index(name)]) for name, cells in draw.originals.items()}
     )
+    sample = Sample("current", schema, layout.family, X, no_outcomes, draw.weight, draw.group)
     engine = engine_for(run.model, sample, audited.facts.model)
     require_same_predictions(audited, audited.shap, engine.predict(background, "response"))
     try:

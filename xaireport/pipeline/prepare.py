@@ -8,15 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaireport.data.assembly import columns_with_a_role, dataset_from
+from xaireport.data.assembly import Needs, columns_with_a_role, dataset_from
 from xaireport.data.dataset import Dataset
 from xaireport.data.preparation import outcome_of
 from xaireport.data.reading import open_source
 from xaireport.data.source import Source, frame_source
+from xaireport.engines.base import Engine
 from xaireport.engines.choice import engine_for
+from xaireport.engines.guard import guarded_engine
+from xaireport.engines.readings import reading_note
 from xaireport.errors import InputError, NotRun
 from xaireport.evidence.document import Evidence, Look
 from xaireport.evidence.wording import in_words
+from xaireport.models.base import Model
 from xaireport.models.builtin import fitter
 from xaireport.pipeline import roster
 from xaireport.pipeline.advice import require_advisable
@@ -69,25 +73,28 @@ def prepare(
     outcome, inferred = outcome_of(source, spec.data)
     given = roster.load_given(spec, folder, outcome, source.header, objects or {}, trust_code)
     declared = not next(iter(listed.values())).fit
-    dataset = dataset_from(spec, source, outcome, roster.needs_of(given), inferred, declared)
+    dataset = dataset_from(spec, source, outcome, _needs(given), inferred, declared)
     require_cases(spec, dataset)
     require_features(spec.analysis, dataset.whole)
     require_known_reasons(spec, dataset.summary.features)
 
     added = roster.challengers(spec, given, dataset)
-    dataset = _noting_models(dataset, [*added] if spec.models else [*listed])
+    if unnamed := [*added] if spec.models else [*listed]:
+        dataset = _noting(dataset, f"The audit added {in_words(unnamed)}, as the settings name no such model.")
+    with steady_arithmetic():
+        engines, dataset = _guarded(given, dataset, progress)
     study = Study(spec, folder, dataset, {}, evidence)
     study.record(dataset.summary, dataset.split)
     with steady_arithmetic():
         for name, model in listed.items():
-            progress(f"{'Fitting' if model.fit else 'Loading'} {name}")
             with roster.about_model(name):
                 if model.fit:
+                    progress(f"Fitting {name}")
                     study.add_model(_fitted(study, name, model))
                 elif model.predictions:
                     study.add_model(Entry(name, "scored", model))
                 else:
-                    study.add_model(Entry(name, "given", model, engine_for(given[name], dataset.whole, name)))
+                    study.add_model(Entry(name, "given", model, engines[name]))
                     _require_predictions(study, name)
         for name, model in added.items():
             progress(f"Fitting {name}")
@@ -122,10 +129,34 @@ def _without_folders(value: Any, key: str = "") -> Any:
     return roster.file_name(value) if key in _PATH_KEYS and isinstance(value, str) else value
 
 
-def _noting_models(dataset: Dataset, names: list[str]) -> Dataset:
-    if not names:
-        return dataset
-    note = f"The audit added {in_words(names)}, as the settings name no such model."
+def _needs(given: Mapping[str, Model]) -> Needs:
+    own_code = [(model.features, set(model.training_levels())) for model in given.values() if model.takes_original_types]
+    return replace(
+        roster.needs_of(given),
+        any_model=bool(given),
+        original_types=bool(own_code),
+        verbatim=lambda name: any((read is None or name in read) and name not in listed for read, listed in own_code),
+    )
+
+
+def _guarded(given: Mapping[str, Model], dataset: Dataset, progress: Progress) -> tuple[dict[str, Engine], Dataset]:
+    """The fitted models' engines, and the dataset with a note on each model that reads a text file its own way."""
+    engines: dict[str, Engine] = {}
+    if (probes := dataset.probes) is None:
+        return engines, dataset
+    for name, model in given.items():
+        progress(f"Loading {name}")
+        with roster.about_model(name):
+            engines[name] = guarded_engine(model, dataset.whole, probes, name)
+        if note := reading_note(name, probes, frozenset(engines[name].schema.originals)):
+            dataset = _noting(dataset, note)
+    # The terms of a GLM are also computed from the samples themselves, without its engine.
+    glms = [engine for engine in engines.values() if engine.model.style == "glm"]
+    originals = {name: each for engine in glms for name, each in engine.schema.originals.items()}
+    return engines, dataset.with_schema(dataset.whole.schema.with_originals(originals)) if originals else dataset
+
+
+def _noting(dataset: Dataset, note: str) -> Dataset:
     return replace(
         dataset, summary=dataset.summary.model_copy(update={"inferred": (*dataset.summary.inferred, note)})
     )

@@ -102,7 +102,7 @@ class _LibraryTerm(Term):
         self.separable = all(len(factor) <= 1 for factor in columns.factors)
 
     def design(self, schema: Schema, X: FloatArray) -> FloatArray:
-        rows = pd.DataFrame({name: schema[name].decode(X[:, schema.index(name)]) for name in self.features})
+        rows = pd.DataFrame({name: schema[name].restore(X[:, schema.index(name)]) for name in self.features})
         with blaming(f'The GLM cannot compute its term "{self.name}"', _REMEDY):
             design = _dense(self._columns.build(self._model.prepared(rows, self._columns.reads)))
         if design.shape != (len(X), len(self.labels)) or not np.isfinite(design).all():
@@ -113,6 +113,7 @@ class _LibraryTerm(Term):
 class LibraryGlm(LinearModel):
     """`table_names` gives the table's name for each of the library's columns, in the library's order."""
 
+    takes_original_types = True
     table_names: Mapping[str, str]
     settings: Mapping[str, str]
 

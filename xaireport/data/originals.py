@@ -1,0 +1,174 @@
+"""The way back from encoded floats to a column as it came: in its dtype, with its missing marker, unit and zone."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from xaireport.arrays import BoolArray, FloatArray
+from xaireport.errors import InputError
+
+Decode = Callable[[FloatArray], Any]
+"""From encoded floats to plain numbers, dates or levels."""
+
+WHOLE_FLOATS = 2**53
+"""Up to here a float holds every whole number."""
+
+_EXAMPLES = 50
+_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %Y", "%d %b %y", "%Y %m", "%b %Y")
+_DAY_PATTERNS = tuple(order.replace(" ", mark) for order in _ORDERS for mark in ("-", "/", ".", "", " "))
+_TIME_PATTERNS = ("", " %H:%M:%S", "T%H:%M:%S", " %H:%M", " %H:%M:%S.%f", "T%H:%M:%SZ", " %H:%M:%S+00:00")
+
+
+@dataclass(frozen=True, eq=False)
+class Original:
+    """A column's own `cells`, one for each of the encoded values in `keys`.
+
+    Plain numbers need no cells but their dtype, and have no `keys`.
+    """
+
+    cells: pd.Series
+    keys: pd.Index | None = None
+
+    @classmethod
+    def of(cls, column: pd.Series, encoded: FloatArray, is_number: bool) -> "Original":
+        """`encoded` is the column row for row, and `is_number` says that its values stand for themselves."""
+        if is_number and _survives_as_floats(column, encoded):
+            return cls(column.iloc[:0].copy())
+        first = np.flatnonzero(~pd.Index(encoded).duplicated())
+        return cls(column.take(first).reset_index(drop=True), pd.Index(encoded[first]))
+
+    @property
+    def dtype(self) -> Any:
+        return self.cells.dtype
+
+    def including(self, column: pd.Series, encoded: FloatArray) -> "Original":
+        """With the cells of further rows, if they are of this dtype; the same object if none is new."""
+        if self.keys is None or column.dtype != self.dtype:
+            return self
+        new = np.flatnonzero((self.keys.get_indexer(encoded) < 0) & ~pd.Index(encoded).duplicated())
+        if not len(new):
+            return self
+        cells = pd.concat([self.cells, column.take(new)], ignore_index=True)
+        return Original(cells, self.keys.append(pd.Index(encoded[new])))
+
+    def restore(self, encoded: FloatArray, decode: Decode) -> pd.Series:
+        """The column for these values. Its dtype is a wider one only if some are not `at_home`."""
+        if self.keys is None:
+            fits = not types.is_integer_dtype(self.dtype) or self.at_home(encoded).all()
+            return pd.Series(encoded).astype(self.dtype if fits else np.float64)
+        cells, positions = self.cells, self.keys.get_indexer(encoded)
+        if (unseen := positions < 0).any():
+            further, values = pd.factorize(encoded[unseen], use_na_sentinel=False)
+            positions[unseen] = len(cells) + further
+            cells = _extended(cells, self._cells_for(pd.Series(decode(values)), decode))
+        return pd.Series(cells.array.take(positions), dtype=cells.dtype, copy=False)
+
+    def at_home(self, encoded: FloatArray) -> BoolArray:
+        """The values that the dtype is sure to hold. An integer column has no room for 2.5, nor a bool for a gap."""
+        if self.keys is not None:
+            return self.keys.get_indexer(encoded) >= 0
+        if not types.is_integer_dtype(self.dtype):
+            return np.ones(len(encoded), dtype=np.bool_)
+        limits = np.iinfo(getattr(self.dtype, "numpy_dtype", self.dtype))
+        whole = (encoded == np.rint(encoded)) & (encoded >= limits.min) & (encoded < limits.max + 1.0)
+        return whole if isinstance(self.dtype, np.dtype) else whole | np.isnan(encoded)
+
+    def _cells_for(self, values: pd.Series, decode: Decode) -> list[Any]:
+        """Decoded values that the table does not hold, in the form of those that it does."""
+        filled = np.flatnonzero(self.cells.notna() & pd.notna(self.keys))[:_EXAMPLES]
+        if not len(filled) or values.isna().all():
+            return [np.nan if pd.isna(value) else value for value in values]
+        convert = _converter(self.cells.take(filled), pd.Series(decode(np.asarray(self.keys)[filled])))
+        return [np.nan if pd.isna(value) else convert(value) for value in values]
+
+
+def _converter(cells: pd.Series, decoded: pd.Series) -> Callable[[Any], Any]:
+    """The function that takes these decoded values to these cells."""
+    like = cells.tolist()[0]
+    texts = [_plain_text(cell) for cell in cells]
+    if types.is_datetime64_any_dtype(decoded) and isinstance(like, str | int | float):
+        for pattern in map("".join, product(_DAY_PATTERNS, _TIME_PATTERNS)):
+            if decoded[0].strftime(pattern) == texts[0] and (decoded.dt.strftime(pattern) == texts).all():
+                return lambda day: type(like)(day.strftime(pattern))
+        if not isinstance(like, str):
+            # A spreadsheet's serial numbers.
+            return lambda day: like + (day - decoded[0]) / pd.Timedelta(days=1)
+    elif not isinstance(like, str):
+        return partial(_of_the_type, like)
+    elif isinstance(decoded[0], str) or decoded.map(_plain_text).isin(texts).mean() > 0.5:
+        return _plain_text
+    raise InputError(
+        f'The model reads "{cells.name}" as text such as "{like}", and other values cannot be spelled that way. '
+        "List the column in data.categorical."
+    )
+
+
+def _plain_text(value: object) -> str:
+    return value if isinstance(value, str) else str(value).removesuffix(".0")
+
+
+def _survives_as_floats(column: pd.Series, encoded: FloatArray) -> bool:
+    if column.dtype.kind not in "iuf" or isinstance(column.dtype, pd.SparseDtype):
+        return False
+    return column.dtype.kind == "f" or not (np.abs(encoded) >= WHOLE_FLOATS).any()
+
+
+def _of_the_type(like: Any, value: Any) -> Any:
+    """A duration comes as its days, and any level of a stored baseline may come as its label."""
+    with suppress(ValueError, TypeError, ArithmeticError):
+        match like:
+            case timedelta():
+                span = pd.Timedelta(value) if isinstance(value, str) else pd.Timedelta(days=value).round("us")
+                return span.round(like.unit) if isinstance(like, pd.Timedelta) else span.to_pytimedelta()
+            case pd.Period():
+                return pd.Period(value, like.freq)
+            case datetime():
+                return pd.Timestamp(value) if isinstance(like, pd.Timestamp) else pd.Timestamp(value).to_pydatetime()
+            case date():
+                return pd.Timestamp(value).date()
+            case Decimal():
+                return Decimal(str(value))
+            case bool() | np.bool_():
+                return value.lower() in ("true", "1") if isinstance(value, str) else bool(value)
+            case int() | np.integer() if float(value).is_integer():
+                return int(value)
+            case int() | float() | np.number():
+                return float(value)
+    return value
+
+
+def _extended(cells: pd.Series, further: list[Any]) -> pd.Series:
+    """The cells and the further ones after them: in the same dtype if that holds them all."""
+    dtype = cells.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        known = {str(each): each for each in dtype.categories}
+        further = [known.get(str(each), each) for each in further]
+        new = dict.fromkeys(each for each in further if not pd.isna(each) and each not in dtype.categories)
+        cells = cells.cat.add_categories(list(new)) if new else cells
+        dtype = cells.dtype
+    added = pd.Series(further, dtype=object)
+    with suppress(ValueError, TypeError, ArithmeticError):
+        cast = added.where(added.notna(), None).astype(dtype) if dtype != object else added
+        if ((cast.astype(object).fillna(0) == added.fillna(0)) & (cast.isna() == added.isna())).all():
+            return pd.concat([cells, cast], ignore_index=True)
+    return pd.concat([cells.astype(object), added], ignore_index=True).infer_objects()
+
+
+def differing(first: pd.Series, second: pd.Series) -> BoolArray:
+    """The rows in which two columns of one dtype differ. Among objects, 1 is not "1" and None is not NaN."""
+    first, second = first.reset_index(drop=True), second.reset_index(drop=True)
+    gaps, filled = first.isna().to_numpy() != second.isna().to_numpy(), (first.notna() & second.notna()).to_numpy()
+    gaps[filled] = np.asarray(first[filled] != second[filled], dtype=np.bool_)
+    if first.dtype == object:
+        type_of = np.frompyfunc(type, 1, 1)
+        gaps |= type_of(first.to_numpy()) != type_of(second.to_numpy(object))
+    return gaps

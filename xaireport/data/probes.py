@@ -1,0 +1,118 @@
+"""Some of the user's rows as they came, beside what typing and encoding made of them: what the guard compares."""
+
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from xaireport.arrays import FloatArray, IntArray
+from xaireport.data.layout import Layout
+from xaireport.data.originals import Original, differing
+from xaireport.data.sample import Sample
+from xaireport.data.source import Source
+
+_SPREAD = 500
+_LEVEL_ROWS = 2_000
+"""Rows for the rarest levels, shared between the features."""
+_LOST_ROWS = 30
+_KEYS = {"numeric": "decimal", "date": "date_order"}
+
+
+@dataclass(frozen=True, eq=False)
+class Probes:
+    """The same rows three times. The tables hold the features, under the row numbers that the user sees.
+
+    `originals` lead from `X` back to `untouched`. `from_text` names the columns of a text file or a workbook
+    that are untouched only in being read as `pandas.read_csv` does; its other columns are the typed ones.
+    `dressed` are those of them in which pandas sees text and we see numbers or dates, each with the setting that
+    would say that we are right, or None if it is given.
+    """
+
+    X: FloatArray
+    typed: pd.DataFrame
+    untouched: pd.DataFrame
+    originals: Mapping[str, Original]
+    from_text: frozenset[str] = frozenset()
+    dressed: Mapping[str, str | None] = field(default_factory=dict)
+
+
+def probes_of(sample: Sample, typed: pd.DataFrame, loaded: pd.DataFrame, source: Source, layout: Layout, with_originals: bool) -> Probes:
+    """`typed` holds the sample's rows, and `loaded` all of the source's, of which some may have been left out.
+
+    `with_originals` is for a model that runs its own code. The rows then include some that cannot be restored
+    exactly, if there are any.
+    """
+    names, spelling = list(sample.schema.names), source.spelling
+    from_text = layout.verbatim.intersection(names) if source.typed_by_hand else frozenset()
+    columns, originals, chosen = {}, {}, [telling_rows(sample)]
+    for feature, encoded in zip(sample.schema, sample.X.T, strict=True):
+        name = feature.name
+        if name in from_text:
+            column = as_pandas_reads(loaded[name], source, layout.levels.get(name, ()))
+        else:
+            column = typed[name] if source.typed_by_hand else loaded[name]
+        columns[name] = column = column if len(column) == len(typed) else column.loc[typed.index]
+        if with_originals:
+            originals[name] = original = feature.original_of(column, encoded)
+            if original.keys is not None:
+                chosen.append(_spread(np.flatnonzero(differing(column, original.restore(encoded, feature.decode)))))
+    rows = np.unique(np.concatenate(chosen))
+    keys = {each.name: _KEYS[each.kind] for each in sample.schema if each.name in from_text and not each.categorical}
+    return Probes(
+        sample.X[rows],
+        typed[names].take(rows),
+        pd.DataFrame({name: column.take(rows) for name, column in columns.items()}),
+        originals,
+        from_text,
+        {name: None if getattr(spelling, key) else key for name, key in keys.items() if columns[name].dtype == "str"},
+    )
+
+
+def _spread(rows: IntArray, count: int = _LOST_ROWS) -> IntArray:
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), count)).astype(np.int64)]
+
+
+def telling_rows(sample: Sample) -> IntArray:
+    """Rows spread over the sample, and some with each feature's gaps, its extremes and its rarest levels."""
+    if not len(sample):
+        return np.empty(0, np.int64)
+    chosen = [np.linspace(0, len(sample) - 1, min(len(sample), _SPREAD)).astype(np.int64)]
+    share = max(1, _LEVEL_ROWS // max(1, sum(feature.categorical for feature in sample.schema)))
+    for feature, strided in zip(sample.schema, sample.X.T, strict=True):
+        column = np.ascontiguousarray(strided)
+        chosen.append(_spread(np.flatnonzero(np.isnan(column)), 3))
+        if feature.categorical:
+            codes = np.fmax(column + 1, 0).astype(np.intp)
+            counts = np.bincount(codes)
+            row_of = np.full(len(counts), -1)
+            row_of[codes] = np.arange(len(codes))
+            chosen.append(row_of[counts > 0][np.argsort(counts[counts > 0], kind="stable")[:share]])
+        else:
+            chosen.append(np.array([(column == pick.reduce(column)).argmax() for pick in (np.fmin, np.fmax)]))
+    return np.unique(np.concatenate(chosen))
+
+
+def as_pandas_reads(cells: pd.Series, source: Source, beside: Sequence[str] = ()) -> pd.Series:
+    """A column of a text file as `pandas.read_csv` gives it: 01 is 1, NA is missing, and a date is text.
+
+    The type is inferred together with the cells `beside`, so that a period without the level 2A keeps 01 as text.
+    """
+    if not isinstance(cells.dtype, pd.StringDtype):
+        # A workbook's numbers and dates, of which `read_excel` makes integers where it can.
+        whole = cells.dtype.kind == "f" and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
+        return cells.astype(np.int64) if whole else cells
+    codes, distinct = pd.factorize(cells.fillna(""))
+    lines = '"\n"'.join(cell.replace('"', '""') for cell in (*distinct.tolist(), *beside))
+    read = pd.read_csv(
+        io.StringIO(f'"{lines}"\n'),
+        sep="\t",
+        header=None,
+        skip_blank_lines=False,
+        low_memory=False,
+        float_precision="round_trip",
+        decimal=source.spelling.decimal or source.usual_decimal or ".",
+        na_values=source.spelling.missing,
+    )[0]
+    return pd.Series(read.array.take(codes), cells.index, read.dtype, cells.name)

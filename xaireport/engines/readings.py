@@ -1,0 +1,131 @@
+"""Which reading of each column a model's own code gets: the column as it came, or as it was typed here.
+
+A DataFrame or a Parquet file says what came. A text file does not: there it is what `pandas.read_csv` gives,
+unless the model's answers show that its author read the column otherwise.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from xaireport.arrays import BoolArray, FloatArray
+from xaireport.data.features import level_label
+from xaireport.data.originals import differing
+from xaireport.data.probes import Probes
+from xaireport.errors import InputError
+from xaireport.evidence.wording import in_words
+from xaireport.models.base import Model
+
+Names = frozenset[str]
+
+_TRIED_SINGLY = 20
+
+
+def mixed_table(probes: Probes, untouched: Names) -> pd.DataFrame:
+    """The probes with the named columns as they came, and all others typed."""
+    columns = {name: (probes.untouched if name in untouched else probes.typed)[name] for name in probes.typed}
+    return pd.DataFrame(columns)
+
+
+def agree(ours: FloatArray, theirs: FloatArray) -> BoolArray:
+    """Row by row, up to the noise of sums in single precision."""
+    size = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
+    return np.isclose(ours, theirs, rtol=1e-5, atol=1e-6 * size, equal_nan=True)
+
+
+def untouched_columns(model: Model, probes: Probes) -> Names:
+    """The columns that the model gets as they came."""
+    typed, untouched = probes.typed, probes.untouched
+    read = [name for name in typed if model.features is None or name in model.features]
+    spelled = probes.from_text.difference(model.training_levels())
+    usable = [name for name in read if name not in probes.from_text or name in spelled]
+    changed = [name for name in usable if _changed(untouched[name], typed[name])]
+    # Whoever has dates or 1.234,5 in a file tells pandas so, or else converts them next.
+    preferred = frozenset(usable).difference(probes.dressed)
+    if not changed:
+        return preferred
+
+    @cache
+    def answers(names: Names) -> FloatArray | None:
+        return _attempt(model, mixed_table(probes, names))
+
+    chosen = next((each for each in _alternatives(preferred, changed, typed) if answers(each) is not None), None)
+    if chosen is None:
+        return preferred
+    for name in changed:
+        if (name in chosen) != (name in preferred) and answers(chosen ^ {name}) is not None:
+            chosen ^= {name}
+    for name in changed:
+        if name in spelled and _other_is_meant(model, probes, chosen, name, answers):
+            chosen ^= {name}
+    return chosen
+
+
+def _changed(untouched: pd.Series, typed: pd.Series) -> bool:
+    return untouched.dtype != typed.dtype or bool(differing(untouched, typed).any())
+
+
+def _attempt(model: Model, table: pd.DataFrame) -> FloatArray | None:
+    try:
+        return model.predict(table)
+    except InputError:
+        return None
+
+
+def _alternatives(preferred: Names, changed: list[str], typed: pd.DataFrame) -> Iterator[Names]:
+    """The readings to try, for a model that fails on the preferred one."""
+    yield preferred
+    every, quantities = frozenset(changed), frozenset(name for name in changed if typed[name].dtype.kind in "iufM")
+    starts = (preferred - quantities, preferred | every, preferred - every)
+    yield from starts
+    for start in (preferred, *starts):
+        yield from (start ^ {name} for name in changed[:_TRIED_SINGLY])
+
+
+def _other_is_meant(
+    model: Model, probes: Probes, chosen: Names, name: str, answers: Callable[[Names], FloatArray | None]
+) -> bool:
+    """Whether the model tells the column's values from a made-up one under the other reading, and only there."""
+    other = chosen ^ {name}
+    now, then = answers(chosen), answers(other)
+    if now is None or then is None or agree(now, then).all():
+        return False
+    disputed = ~agree(now, then)
+    knows_now, knows_then = (
+        _tells_apart(model, mixed_table(probes, names)[disputed], name, predicted[disputed])
+        for names, predicted in ((chosen, now), (other, then))
+    )
+    if knows_now and knows_then and (key := probes.dressed.get(name)):
+        kind = "dates" if probes.typed[name].dtype.kind == "M" else "numbers"
+        raise InputError(
+            f'The model scores "{name}" differently as {kind} and as text such as '
+            f'"{level_label(probes.untouched[name][disputed].iloc[0])}", and the file cannot say which it was '
+            f"fitted on. Set data.{key} for {kind}, or list the column in data.categorical for text."
+        )
+    return knows_then and not knows_now
+
+
+def _tells_apart(model: Model, table: pd.DataFrame, name: str, predicted: FloatArray) -> bool:
+    stranger = {"M": pd.Timestamp("1701-01-01"), "f": -987654321.0, "i": -987654321}.get(table[name].dtype.kind)
+    made_up = _attempt(model, table.assign(**{name: "no such level" if stranger is None else stranger}))
+    return made_up is None or not agree(made_up, predicted).all()
+
+
+def reading_note(model: str, probes: Probes, untouched: Names) -> str | None:
+    """A sentence on the cells of a text file that the model gets otherwise than the document shows them."""
+    examples = []
+    for name in probes.typed:
+        if name in probes.from_text and name in untouched:
+            shown, handed = (_labels(table[name]) for table in (probes.typed, probes.untouched))
+            if name in probes.dressed:
+                examples.append(f'"{name}" as text')
+            elif (other := shown != handed).any():
+                examples.append(f'{shown[other].iloc[0]} in "{name}" as {handed[other].iloc[0]}')
+    start = f"The model {model} lists no levels, so it gets the file as pandas.read_csv reads it"
+    return f"{start}: {in_words(examples, 5)}." if examples else None
+
+
+def _labels(column: pd.Series) -> pd.Series:
+    return column.astype(object).map(lambda cell: "missing" if pd.isna(cell) else level_label(cell))
