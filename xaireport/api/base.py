@@ -16,6 +16,7 @@ from xaireport.data.conversion import convert
 from xaireport.data.features import Schema, require_columns
 from xaireport.data.sample import Sample, Scored
 from xaireport.data.source import frame_source
+from xaireport.data.tables import as_pandas, is_table
 from xaireport.engines.base import Engine, Task
 from xaireport.engines.choice import engine_for
 from xaireport.engines.guard import guard_rows
@@ -146,8 +147,8 @@ def _typed(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
 
 
 def as_frame(rows: RowsLike) -> pd.DataFrame:
-    if isinstance(rows, pd.DataFrame):
-        return rows
+    if is_table(rows):
+        return as_pandas(rows)
     if isinstance(rows, pd.Series):
         return pd.DataFrame([rows.to_dict()], index=None if rows.name is None else [rows.name])
     if isinstance(rows, Mapping):

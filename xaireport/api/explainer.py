@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 from xaireport.api.base import RowsLike, checked_scale, names_of, warn_of_unseen_levels, whole_number
 from xaireport.api.effects import EffectMethods
 from xaireport.api.local import LocalMethods
@@ -16,6 +14,7 @@ from xaireport.api.validation import ValidationMethods
 from xaireport.arrays import FloatArray, Scale
 from xaireport.data.family import Family
 from xaireport.data.preparation import outcome_from, sample_from
+from xaireport.data.tables import Table, as_pandas
 from xaireport.engines.guard import guarded_engine
 from xaireport.errors import InputError, suggestion
 from xaireport.evidence.wording import counted
@@ -37,7 +36,7 @@ class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMet
     def __init__(
         self,
         model: object,
-        data: pd.DataFrame,
+        data: Table,
         features: Sequence[str] | None = None,
         target: str | None = None,
         weight: str | None = None,
@@ -52,8 +51,7 @@ class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMet
         seed: int = 0,
         **model_keys: Any,
     ) -> None:
-        if not isinstance(data, pd.DataFrame):
-            raise InputError(f"The data are a {type(data).__name__}. Pass a pandas DataFrame.")
+        data = as_pandas(data)
         known = [*inspect.signature(Explainer).parameters.keys() - {"model_keys"}, *ModelSpec.model_fields]
         if stray := next((key for key in model_keys if key not in known), None):
             raise InputError(f'Explainer() has no keyword "{stray}". {suggestion(stray, sorted(known))}')
@@ -76,7 +74,15 @@ class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMet
             raise InputError(f'The target "{target}" is also a feature. Remove it from features=.')
         levels = {*names_of(categorical), *adopted.categorical_features()}
         sample, self.outcome, probes = sample_from(
-            data, names, target=target, family=outcome.family, group=group, categorical=levels, name='data', with_originals=adopted.takes_original_types, **roles
+            data,
+            names,
+            target=target,
+            family=outcome.family,
+            group=group,
+            categorical=levels,
+            name="data",
+            with_originals=adopted.takes_original_types,
+            **roles,
         )
         self.seed, self.engine = whole_number("seed", seed, 0), guarded_engine(adopted, sample, probes, str(name))
         self.sample = replace(sample, schema=self.engine.schema)

@@ -70,7 +70,8 @@ def layout_of(spec: Spec, source: Source, outcome: Outcome, needs: Needs) -> tup
         numeric=needs.numeric,
         levels=needs.levels,
         gapped=needs.gapped,
-        verbatim=frozenset(filter(needs.verbatim, features)) - {n for n, rule in data.columns.items() if rule.levels},
+        verbatim=frozenset(filter(needs.verbatim, features))
+        - {n for n, rule in data.columns.items() if rule.levels},
         group=split.group,
         id=data.id,
         extra=extra,
@@ -147,7 +148,9 @@ def dataset_from(
         test=test,
         summary=_summary(source, layout, checked, whole, notes),
         split=splitting.summarise(whole, is_test, split, description, group, declared),
-        probes=probes_of(whole, frame, checked.loaded, source, layout, needs.original_types) if needs.any_model else None,
+        probes=probes_of(whole, frame, checked.loaded, source, layout, needs.original_types)
+        if needs.any_model
+        else None,
     )
 
 

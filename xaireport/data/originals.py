@@ -73,7 +73,7 @@ class Original:
         return pd.Series(cells.array.take(positions), dtype=cells.dtype, copy=False)
 
     def at_home(self, encoded: FloatArray) -> BoolArray:
-        """The values that the dtype is sure to hold. An integer column has no room for 2.5, nor a bool for a gap."""
+        """The values that the dtype is sure to hold. Integers have no room for 2.5, nor a bool for a gap."""
         if self.keys is not None:
             return self.keys.get_indexer(encoded) >= 0
         if not types.is_integer_dtype(self.dtype):
@@ -132,7 +132,9 @@ def _of_the_type(like: Any, value: Any) -> Any:
             case pd.Period():
                 return pd.Period(value, like.freq)
             case datetime():
-                return pd.Timestamp(value) if isinstance(like, pd.Timestamp) else pd.Timestamp(value).to_pydatetime()
+                return (
+                    pd.Timestamp(value) if isinstance(like, pd.Timestamp) else pd.Timestamp(value).to_pydatetime()
+                )
             case date():
                 return pd.Timestamp(value).date()
             case Decimal():
@@ -157,7 +159,7 @@ def _extended(cells: pd.Series, further: list[Any]) -> pd.Series:
         dtype = cells.dtype
     added = pd.Series(further, dtype=object)
     with suppress(ValueError, TypeError, ArithmeticError):
-        cast = added.where(added.notna(), None).astype(dtype) if dtype != object else added
+        cast = added.where(added.notna(), None).astype(dtype) if not types.is_object_dtype(dtype) else added
         if ((cast.astype(object).fillna(0) == added.fillna(0)) & (cast.isna() == added.isna())).all():
             return pd.concat([cells, cast], ignore_index=True)
     return pd.concat([cells.astype(object), added], ignore_index=True).infer_objects()

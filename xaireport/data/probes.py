@@ -38,7 +38,9 @@ class Probes:
     dressed: Mapping[str, str | None] = field(default_factory=dict)
 
 
-def probes_of(sample: Sample, typed: pd.DataFrame, loaded: pd.DataFrame, source: Source, layout: Layout, with_originals: bool) -> Probes:
+def probes_of(
+    sample: Sample, typed: pd.DataFrame, loaded: pd.DataFrame, source: Source, layout: Layout, with_originals: bool
+) -> Probes:
     """`typed` holds the sample's rows, and `loaded` all of the source's, of which some may have been left out.
 
     `with_originals` is for a model that runs its own code. The rows then include some that cannot be restored
@@ -59,14 +61,20 @@ def probes_of(sample: Sample, typed: pd.DataFrame, loaded: pd.DataFrame, source:
             if original.keys is not None:
                 chosen.append(_spread(np.flatnonzero(differing(column, original.restore(encoded, feature.decode)))))
     rows = np.unique(np.concatenate(chosen))
-    keys = {each.name: _KEYS[each.kind] for each in sample.schema if each.name in from_text and not each.categorical}
+    keys = {
+        each.name: _KEYS[each.kind] for each in sample.schema if each.name in from_text and not each.categorical
+    }
     return Probes(
         sample.X[rows],
         typed[names].take(rows),
         pd.DataFrame({name: column.take(rows) for name, column in columns.items()}),
         originals,
         from_text,
-        {name: None if getattr(spelling, key) else key for name, key in keys.items() if columns[name].dtype == "str"},
+        {
+            name: None if getattr(spelling, key) else key
+            for name, key in keys.items()
+            if columns[name].dtype == "str"
+        },
     )
 
 

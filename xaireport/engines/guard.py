@@ -28,16 +28,16 @@ _BLAME_ROWS = 20
 Call = Callable[[pd.DataFrame], FloatArray]
 
 
-def guarded_engine(
-    model: Model, sample: Sample, probes: Probes, name: str = "model"
-) -> Engine:
+def guarded_engine(model: Model, sample: Sample, probes: Probes, name: str = "model") -> Engine:
     """The model's engine, whose schema restores each column as the model takes it.
 
     Raises InputError, naming the column, if its predictions are not the model's own.
     """
     require_features(model, sample)
     parts = _parts(model)
-    untouched = frozenset[str]().union(*(untouched_columns(each, probes) for each in parts if each.takes_original_types))
+    untouched = frozenset[str]().union(
+        *(untouched_columns(each, probes) for each in parts if each.takes_original_types)
+    )
     schema = sample.schema.with_originals({each: probes.originals[each] for each in untouched})
     engine = engine_for(model, replace(sample, schema=schema), name, probes.X)
     for part in parts if len(probes.X) else ():

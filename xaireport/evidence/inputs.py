@@ -39,7 +39,7 @@ class DataSummary(Result):
     """The table as read. `total_outcome` is the weighted sum of the target: the events, or the total amount.
 
     `rules` has the columns column, rule and result. `inferred` holds a sentence per setting that was not given.
-    `verbatim` are the features of a text file that a model read without a list of levels; monitoring reads them alike.
+    `verbatim` are the features of a text file that a model read without a list of levels, for monitoring to know.
     """
 
     stored_as = "data_summary"

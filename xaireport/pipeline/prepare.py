@@ -130,12 +130,16 @@ def _without_folders(value: Any, key: str = "") -> Any:
 
 
 def _needs(given: Mapping[str, Model]) -> Needs:
-    own_code = [(model.features, set(model.training_levels())) for model in given.values() if model.takes_original_types]
+    own_code = [
+        (model.features, set(model.training_levels())) for model in given.values() if model.takes_original_types
+    ]
     return replace(
         roster.needs_of(given),
         any_model=bool(given),
         original_types=bool(own_code),
-        verbatim=lambda name: any((read is None or name in read) and name not in listed for read, listed in own_code),
+        verbatim=lambda name: any(
+            (read is None or name in read) and name not in listed for read, listed in own_code
+        ),
     )
 
 
