@@ -119,7 +119,6 @@ def as_pandas_reads(cells: pd.Series, source: Source, beside: Sequence[str] = ()
         header=None,
         skip_blank_lines=False,
         low_memory=False,
-        float_precision="round_trip",
         decimal=source.spelling.decimal or source.usual_decimal or ".",
         na_values=source.spelling.missing,
     )[0]
