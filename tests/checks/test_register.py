@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.checks.audited import FRAME, evidence_of, findings_of, importance, judged, raised, steps_for, truth
 from tests.samples import FEATURES, portfolio, true_log_rate
 from tests.studies import PORTFOLIO, render_sections, steps_named, study_of
 from xaireport import Finding
@@ -13,36 +14,12 @@ from xaireport.checks.register import checks_of, judge, steps_under
 from xaireport.errors import NotRun
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
-from xaireport.evidence.importance import Importance
 from xaireport.evidence.surrogate import Surrogate
 from xaireport.pipeline import plan
 from xaireport.pipeline.run import run_steps
 from xaireport.spec.thresholds import Threshold
 
-FRAME = portfolio(8000)
 CHECKS = [check.code for check in checks_of("audit")]
-
-
-def truth(rows):
-    return np.exp(true_log_rate(rows))
-
-
-def steps_for(*codes):
-    return steps_named("checks", *steps_under(codes))
-
-
-def evidence_of(codes, frame=FRAME, model=truth, checks=(), **keywords):
-    study = study_of(frame, {"m": model}, **PORTFOLIO | keywords)
-    study.custom_checks = checks
-    return run_steps(study, steps_for(*codes)).evidence
-
-
-def findings_of(*codes, **keywords):
-    return evidence_of(codes, **keywords).find(Findings)
-
-
-def raised(findings, code):
-    return {each.about: each for each in findings.of(code) if each.needs_attention}
 
 
 @pytest.fixture(scope="module")
@@ -248,15 +225,6 @@ def test_a_jumpy_effect_and_a_silent_fill_are_not_robust():
     assert set(raised(findings_of("robustness", model=jumpy), "robustness")) == {"density", "missing values"}
     guarded = findings_of("robustness", model=jumpy, columns={"age": {"nullable": False}})
     assert set(raised(guarded, "robustness")) == {"density"}
-
-
-def judged(*results):
-    return judge(Evidence(id="a", title="A", models=("m",), results=results), {})
-
-
-def importance(values, rows):
-    names = tuple(f"x{i}" for i in range(len(values)))
-    return Importance(model="m", method="permutation", features=names, values=values, rows=rows, baseline=1.0)
 
 
 def test_a_feature_is_unused_if_ignored_or_if_enough_rows_show_no_gain():

@@ -10,6 +10,7 @@ from xaireport.arrays import BoolArray, FloatArray, HashArray, IntArray
 from xaireport.data.features import Schema
 from xaireport.data.hashing import combine, feature_hashes
 from xaireport.data.sample import Sample
+from xaireport.errors import NotRun
 from xaireport.evidence.integrity import Duplicates
 
 _DEALS = 20
@@ -22,12 +23,17 @@ def duplicates(train: Sample, test: Sample, grouped: bool, rng: np.random.Genera
     """The share of test rows whose features equal a training row's, and the share that chance gives.
 
     Coarse features repeat innocently, so the share alone says nothing. With groups, chance is the share after
-    dealing whole groups out at random. Without, rows that were copied look like groups of one and would be dealt
-    apart again, so chance is instead the share that still repeats once one feature is swapped between test rows.
+    dealing whole groups out at random. But rows that were copied before the split can look like groups of their
+    own, and would be dealt apart again. So chance is also the share that still repeats once one feature is swapped
+    between test rows, and the measure that shows the clearer excess counts.
     """
-    if grouped:
-        return _against_dealt_groups(train, test, rng)
-    return _against_swaps(train, test.at_most(_SWAPPED_ROWS, rng), rng)
+    found = [_against_dealt_groups(train, test, rng)] if grouped else []
+    if not found or found[0].share > 0:
+        found += filter(None, [_against_swaps(train, test.at_most(_SWAPPED_ROWS, rng), rng)])
+    if not found:
+        raise NotRun("Without groups, it needs a feature with more than two values to tell a copy from chance.")
+    clearest = min(found, key=lambda each: each.p_value)
+    return clearest.model_copy(update={"p_value": min(1.0, len(found) * clearest.p_value)})
 
 
 def _row_hashes(sample: Sample) -> HashArray:
@@ -76,8 +82,11 @@ class _Excess:
         return float(ndtr(-self.share / self.std_error))
 
 
-def _against_swaps(train: Sample, test: Sample, rng: np.random.Generator) -> Duplicates:
-    """A feature that others determine loses its matches innocently, so the one that loses the fewest counts."""
+def _against_swaps(train: Sample, test: Sample, rng: np.random.Generator) -> Duplicates | None:
+    """A feature that others determine loses its matches innocently, so the one that loses the fewest counts.
+
+    None if rows repeat, and no feature has enough values to be swapped.
+    """
     known, hashes = pd.Index(pd.unique(_row_hashes(train))), _row_hashes(test)
     matched = known.get_indexer(hashes) >= 0
     variety = np.array([len(pd.unique(values)) for values in test.X.T])
@@ -91,6 +100,8 @@ def _against_swaps(train: Sample, test: Sample, rng: np.random.Generator) -> Dup
             still = known.get_indexer(hashes - term + term[partner]) >= 0
             excesses.append(_excess(matched[swapped] * 1.0 - still[swapped], hashes[swapped]))
     share = float(matched.mean())
+    if share and not excesses:
+        return None
     least = min(excesses, key=lambda each: each.share, default=_Excess(0.0, 1 / len(test)))
     return Duplicates(
         method="swaps",

@@ -23,6 +23,8 @@ from xaireport.evidence.segments import Fairness, Proxy
 
 _LEVELS, _BANDS = 25, 4
 _PROXY_GROUPS = 5
+_PROXY_GROUP_ROWS = 100
+"""The largest few groups are tried, and every other one with this many rows."""
 
 
 def _groups_of(sample: Sample, attribute: str) -> tuple[IntArray, list[str]]:
@@ -96,16 +98,19 @@ def proxy(sample: Sample, attribute: str, features: Sequence[str], seed: int) ->
     halves = sample.folds(2, seed, "proxies")
     [rows] = with_columns([sample], others)
     scores = []
-    largest = np.argsort(-np.bincount(codes), kind="stable")
-    for group in largest[1:] if len(labels) == 2 else largest[:_PROXY_GROUPS]:
+    sizes = np.bincount(codes)
+    largest = np.argsort(-sizes, kind="stable")[: max(_PROXY_GROUPS, np.sum(sizes >= _PROXY_GROUP_ROWS))]
+    for group in largest[1:] if len(labels) == 2 else largest:
         members = replace(rows, family=Family.named("binomial"), y=1.0 * (codes == group))
         if np.bincount(2 * halves + (codes == group), minlength=4).min() >= MIN_CELL_ROWS:
             scores.append((_boosted_auc(members, halves), labels[group], members))
     if not scores:
         return Proxy(attribute=attribute, is_feature=attribute in features)
     auc, label, members = max(scores, key=lambda score: score[0].value or 0)
-    alone = {name: _auc(members, predictions_from(members, name, halves)).value or 0 for name in others}
-    leading = dict(sorted(alone.items(), key=lambda item: -item[1])[:3])
+    alone = {name: _auc(members, predictions_from(members, name, halves)) for name in others}
+    leading = dict(sorted(((name, each.value or 0) for name, each in alone.items()), key=lambda item: -item[1])[:3])
+    # Small trees cannot read a feature with hundreds of levels, such as a postcode, and its own means can.
+    auc = max(auc, *alone.values(), key=lambda each: each.lower or 0)
     return Proxy(
         attribute=attribute, is_feature=attribute in features, group=label, auc=auc, leading=leading, rows=len(rows)
     )

@@ -121,7 +121,10 @@ def extrapolation(
 ) -> Extrapolation:
     """Test rows beyond each number's or date's training range, as `known` to the model or else seen in `train`."""
     ordered = [feature for feature in test.schema if feature.name in features and not feature.categorical]
-    if ordered and train is None and not (ordered := [feature for feature in ordered if feature.name in known]):
+    unknown = tuple(feature.name for feature in ordered if train is None and feature.name not in known)
+    if not ordered:
+        raise NotRun("The model reads no number or date.")
+    if not (ordered := [feature for feature in ordered if feature.name not in unknown]):
         raise NotRun("There are no training rows, and the model does not record its training ranges.")
     rows = []
     for feature in ordered:
@@ -140,4 +143,5 @@ def extrapolation(
         table=table.sort_values("weight_share", ascending=False, kind="stable"),
         # The share beyond the extremes of n draws is about Gamma(2) / n, which passes 12 / n once in 10,000 times.
         chance=0.0 if train is None else min(0.5, 12 / train.group_count),
+        unknown=unknown,
     )

@@ -20,6 +20,8 @@ from xaireport.evidence.wording import counted, fixed, percent
 FEWEST_EVENTS = 20
 """With fewer events, a standard error that is read from the data is itself too uncertain to test with."""
 
+_COMPARING = ("comparison", "challengers")
+
 
 def on_test_rows(context: CheckContext) -> Performance:
     """The subject's test performance, if it rests on enough events to test anything but the level."""
@@ -143,14 +145,23 @@ def overfit(context: CheckContext) -> Iterator[Finding]:
     "challenger's gain, as a share of its pseudo R²",
     warn=0.10,
     tested=True,
-    audit=Basis(("metrics", "comparison", "challengers"), "performance", "comparison"),
+    audit=Basis(("metrics", *_COMPARING), "performance", "comparison"),
 )
 def challenger_better(context: CheckContext) -> list[Finding]:
     """The gain is a share of the challenger's skill or, for very good models, of the subject's deviance."""
     if len(context.evidence.models) == 1:
         raise NotRun("There is no challenger.")
     own = on_test_rows(context).estimate("pseudo_r2").value
-    comparisons = context.need_all(Comparison, model=context.subject, sample="test")
+    comparisons = context.evidence.find_all(Comparison, model=context.subject, sample="test")
+    compared = {context.subject, *(each.challenger for each in comparisons)}
+    missing = [
+        context.finding("not_run", f"{each.title}: {each.reason}", about=name, anchor=context.rule.anchor)
+        for name, each in {each.model: each for each in context.evidence.skipped if each.step in _COMPARING}.items()
+        if name and name not in compared
+    ]
+    if not comparisons and missing:
+        return missing
+    context.need(Comparison, model=context.subject, sample="test")
     findings = []
     for each in comparisons:
         gain = each.pseudo_r2
@@ -176,7 +187,7 @@ def challenger_better(context: CheckContext) -> list[Finding]:
     if not findings:
         raise NotRun("The deviance of the model, or of every challenger, is undefined.")
     best_first = [finding for _, finding in sorted(findings, key=lambda pair: pair[0])]
-    return raised(best_first) or [for_all(best_first, "It is the best challenger.")]
+    return [*(raised(best_first) or [for_all(best_first, "It is the best challenger.")]), *missing]
 
 
 def _share_of_skill(gain: float, own: float) -> float:

@@ -1,15 +1,18 @@
 """Checks of how the model behaves: declared directions, robustness, fairness and proxies."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 from xaireport.checks.context import CheckContext, multiplied, raised
 from xaireport.checks.definition import Basis, check
+from xaireport.checks.verdicts import is_grave
+from xaireport.errors import NotRun
 from xaireport.evidence.behaviour import Monotonicity, Robustness
 from xaireport.evidence.findings import STATUSES, Finding
 from xaireport.evidence.inputs import DataSummary
 from xaireport.evidence.segments import Fairness, Proxy
-from xaireport.evidence.wording import fixed, in_words, is_defined, number, percent
+from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number, percent
 
 _MEASURES = {
     "calibration": "A/E",
@@ -31,7 +34,8 @@ _MEASURES = {
 )
 def monotonicity(context: CheckContext) -> Iterator[Finding]:
     word = context.need(DataSummary).outcome.weight_word
-    for row in context.need(Monotonicity, model=context.subject).table.itertuples():
+    probe = context.need(Monotonicity, model=context.subject)
+    for row in probe.table.itertuples():
         if not is_defined(row.weight_share):
             message = (
                 f"{row.feature} moves no prediction, so its direction cannot be tested. If the model reads it "
@@ -47,9 +51,14 @@ def monotonicity(context: CheckContext) -> Iterator[Finding]:
                 f"rises: in one case from {number(row.from_prediction, 4)} at {row.from_value} to "
                 f"{number(row.to_prediction, 4)} at {row.to_value}."
             )
-        yield context.graded(
-            row.weight_share,
+        status = context.rule.grade(row.weight_share)
+        # A sample misses what holds for 3 / n of all rows once in twenty times.
+        if status == "pass" and is_grave(context.rule, row.weight_share + 3 / probe.rows):
+            status = "not_enough_data"
+        yield context.finding(
+            status,
             message,
+            row.weight_share,
             about=row.feature,
             recommendation="Refit with a monotone constraint, or withdraw the declared direction.",
         )
@@ -91,9 +100,15 @@ def robustness(context: CheckContext) -> list[Finding]:
                 recommendation="Refuse or fill missing values before scoring, and set nullable = false.",
             )
         )
-    largest = max((finding.value or 0 for finding in findings), default=None)
+    if not findings:
+        raise NotRun("No feature could be disturbed: none takes noise, and none could be missing unforeseen.")
+    largest = max(finding.value or 0 for finding in findings)
     message = "Neither slight noise nor an unforeseen missing value moves the predictions much."
-    return raised(findings) or [context.finding("pass", message, largest)]
+    findings = raised(findings) or [context.finding("pass", message, largest)]
+    if probe.features_left_out:
+        message = f"It was not tried on the {counted(probe.features_left_out, 'least important feature')}."
+        findings.append(context.finding("not_run", message, about="other features"))
+    return findings
 
 
 @check(
@@ -117,7 +132,10 @@ def fairness_gap(context: CheckContext) -> Iterator[Finding]:
         if not findings:
             message = f"{result.attribute} does not have two groups that can be compared."
             findings = [context.finding("not_enough_data", message, about=result.attribute)]
-        yield min(findings, key=lambda finding: STATUSES.index(finding.status))
+        elif len(result.gaps) < math.comb(len(result.groups), 2) * (2 if result.cutoff is None else 5):
+            message = f"A group of {result.attribute} has too few rows or events to be compared on every measure."
+            findings.append(context.finding("not_enough_data", message, about=result.attribute))
+        yield min(findings, key=lambda finding: (STATUSES.index(finding.status), not finding.suspect))
 
 
 def _gap(context: CheckContext, result: Fairness, gap: Any, tests: int) -> Finding:

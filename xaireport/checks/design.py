@@ -4,11 +4,15 @@ from collections.abc import Iterator
 
 from xaireport.checks.context import CheckContext, for_all, multiplied, raised
 from xaireport.checks.definition import Basis, check
+from xaireport.checks.verdicts import is_grave
 from xaireport.errors import NotRun
-from xaireport.evidence.findings import Finding
+from xaireport.evidence.findings import Finding, Status
 from xaireport.evidence.inputs import DataSummary, SplitSummary, UnseenLevel
 from xaireport.evidence.integrity import Duplicates, Extrapolation, MeanGap, NewLevels, SampleShift, SingleFeatures
 from xaireport.evidence.wording import counted, fixed, in_words, number, percent
+
+_COARSE = 0.9
+"""Where chance repeats more than this share of the rows, more rows would not help to find copies."""
 
 _MEAN_GAP = (0.15, 0.5)
 """The shares by which one sample's mean outcome lies below the other's that warn and fail."""
@@ -56,13 +60,20 @@ def group_leakage(context: CheckContext) -> Iterator[Finding]:
     audit=Basis(("duplicates",), "design", "leakage"),
 )
 def duplicate_leakage(context: CheckContext) -> Iterator[Finding]:
+    """A copy shows only if it takes the place of a row that would not have repeated anyway."""
     found = context.need(Duplicates)
     excess = max(0.0, found.excess)
-    status = context.status(excess, found.p_value, found.excess + 2 * found.std_error)
+    most = (found.excess + 2 * found.std_error) / (1 - found.chance) if found.chance < 1 else 1.0
+    status = context.status(excess, found.p_value, most)
+    message = (
+        f"{percent(found.share)} of the test rows have the same features as a training row, where chance gives "
+        f"{percent(found.chance)}."
+    )
+    if status == "not_enough_data" and found.chance > _COARSE:
+        raise NotRun(f"{message} Features this coarse cannot tell a copy from a coincidence.")
     yield context.finding(
         status,
-        f"{percent(found.share)} of the test rows have the same features as a training row, where chance gives "
-        f"{percent(found.chance)}.",
+        message,
         excess,
         p_value=found.p_value,
         cause="group-leakage",
@@ -173,7 +184,13 @@ def unseen_level(context: CheckContext) -> list[Finding]:
         )
         for feature, levels in by_feature.items()
     ]
-    return findings or [context.finding("pass", "No test row has a level that is new to the model.", 0.0)]
+    sound = context.finding("pass", "No test row has a level that is new to the model.", 0.0)
+    return [*(findings or [sound]), *_unknown(context, new.unknown, "levels")]
+
+
+def _unknown(context: CheckContext, features: tuple[str, ...], what: str) -> list[Finding]:
+    message = f"Neither the model nor any training rows give the training {what} of {in_words(features, 4)}."
+    return [context.finding("not_run", message, about="other features")] if features else []
 
 
 @check(
@@ -189,7 +206,7 @@ def extrapolation(context: CheckContext) -> list[Finding]:
     word = context.need(DataSummary).outcome.weight_word
     findings = [
         context.finding(
-            context.rule.grade(row.weight_share) if row.weight_share > outside.chance else "pass",
+            _beyond_chance(context, row.weight_share, outside.chance),
             f"For {percent(row.weight_share, 2)} of the test {word}, {row.feature} lies outside the training "
             f"range, {row.low} to {row.high}.",
             row.weight_share,
@@ -199,10 +216,14 @@ def extrapolation(context: CheckContext) -> list[Finding]:
         )
         for row in outside.table.itertuples()
     ]
-    if not findings:
-        return [
-            context.finding(
-                "pass", "Every test value lies within its feature's training range.", 0.0, anchor="design"
-            )
-        ]
-    return raised(findings) or [for_all(findings, "That is below the threshold, or no more than chance gives.")]
+    sound = context.finding("pass", "Every test value lies within its feature's training range.", 0.0)
+    closing = "That is below the threshold, or no more than chance gives."
+    found = raised(findings) or [for_all(findings, closing) if findings else sound]
+    return [*found, *_unknown(context, outside.unknown, "range")]
+
+
+def _beyond_chance(context: CheckContext, share: float, chance: float) -> Status:
+    """Chance excuses a small share. A grave one it leaves open."""
+    if share > chance:
+        return context.rule.grade(share)
+    return "not_enough_data" if is_grave(context.rule, share) else "pass"

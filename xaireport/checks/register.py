@@ -9,7 +9,7 @@ from xaireport.checks import accuracy, calibration, conduct, data, design, deter
 from xaireport.checks.context import CheckContext, raised
 from xaireport.checks.definition import Check
 from xaireport.checks.verdicts import ERROR_BUDGET
-from xaireport.errors import InputError, NotRun, TooLittleData, suggestion
+from xaireport.errors import InputError, NotRun, TooLittleData, raise_if_fatal, suggestion
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import STATUSES, Finding, Findings, Rule
 from xaireport.evidence.wording import in_words
@@ -103,6 +103,7 @@ def attempt(context: CheckContext, work: Callable[[], Iterable[Finding]]) -> lis
     except NotRun as reason:
         return [context.finding("not_enough_data" if isinstance(reason, TooLittleData) else "not_run", str(reason))]
     except Exception as error:
+        raise_if_fatal(error)
         if os.environ.get("XAIREPORT_DEBUG"):
             raise
         _log.error("The check %s stopped on a fault, and is marked as not run.", context.rule.code, exc_info=error)

@@ -1,5 +1,7 @@
 """How a model answers when its inputs are changed."""
 
+import pandas as pd
+
 from xaireport.evidence.base import Frame, Result
 from xaireport.evidence.wording import counted, percent
 
@@ -43,6 +45,12 @@ class Robustness(Result):
     noise: float
     unit: str
     features_left_out: int = 0
+
+    @property
+    def shown(self) -> pd.DataFrame:
+        """The rows of `table` for the document: those of the 15 features that move the predictions most."""
+        size = self.table[["noise_move", "missing_shift"]].abs().max(axis=1).fillna(0)
+        return self.table.loc[size.nlargest(15).index.sort_values()]
 
     def method_notes(self) -> dict[str, str]:
         note = f"{counted(self.rows, 'test row')}; noise of {percent(self.noise, 0)} of a feature's spread"

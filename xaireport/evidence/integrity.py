@@ -12,7 +12,7 @@ from xaireport.evidence.wording import counted
 class Duplicates(Result):
     """The share of test rows whose features all equal a training row's, beside what `chance` gives.
 
-    Chance is measured by dealing whole `groups` out again or, without groups, by `swaps` of one feature's values
+    Chance is measured by dealing whole `groups` out again, or by `swaps` of one feature's values
     between similar test rows. `std_error` is that of the excess.
     """
 
@@ -94,7 +94,8 @@ class SampleShift(Result):
 class NewLevels(Result):
     """The test rows' levels that the model was not fitted on, by its own list or else by the training rows.
 
-    `policy` says how the model scores them, where that is known.
+    `policy` says how the model scores them, where that is known. `unknown` names the features whose training
+    levels nothing gives.
     """
 
     stored_as = "new_levels"
@@ -103,6 +104,7 @@ class NewLevels(Result):
     model: str
     levels: tuple[UnseenLevel, ...]
     policy: str | None = None
+    unknown: tuple[str, ...] = ()
 
     @property
     def table(self) -> pd.DataFrame:
@@ -115,7 +117,8 @@ class Extrapolation(Result):
 
     `table` has feature, low, high (as text), rows and weight_share, for the features with such rows. A missing
     value is outside if no training row had one. `chance` is the share that a sample of the training rows' size
-    can leave outside without any difference between the samples.
+    can leave outside without any difference between the samples. `unknown` names the features whose training range
+    nothing gives.
     """
 
     stored_as = "extrapolation"
@@ -124,6 +127,7 @@ class Extrapolation(Result):
     model: str
     table: Frame
     chance: float
+    unknown: tuple[str, ...] = ()
 
 
 class ControlTotal(Record):

@@ -24,7 +24,9 @@ _LEAKAGE_ROWS = 50_000
 _PROXY_ROWS = 20_000
 _MONOTONICITY_ROWS = 1_000
 _ROBUSTNESS_ROWS = 5_000
-_ROBUSTNESS_FEATURES = 15
+_ROBUSTNESS_FEATURES = 75
+_ROBUSTNESS_CELLS = 75_000
+"""Rows times features: many features are each tried on fewer rows."""
 
 
 def _own_features(study: Study) -> list[str]:
@@ -62,14 +64,17 @@ def _new_levels(study: Study) -> Iterator[Result]:
     engine, train, schema = study.entries[study.subject].engine, study.data.train, study.test.schema
     known = dict(engine.model.training_levels()) if engine else {}
     unknown = [name for name in _own_features(study) if schema[name].categorical and name not in known]
-    if unknown and not known and train is None:
+    if not (unknown or known):
+        raise NotRun("The model reads no feature with levels.")
+    if not known and train is None:
         raise NotRun("There are no training rows, and the model does not record its training levels.")
     if train is not None:
         for name in unknown:
             codes = np.nan_to_num(train.column(name) + 1).astype(np.int64)
             known[name] = tuple(schema[name].levels[code] for code in np.flatnonzero(np.bincount(codes)[1:]))
     policy = engine.model.unseen_policy() if engine else None
-    yield NewLevels(model=study.subject, levels=levels_outside(known, study.test), policy=policy)
+    levels = levels_outside(known, study.test)
+    yield NewLevels(model=study.subject, levels=levels, policy=policy, unknown=unknown if train is None else ())
 
 
 def _extrapolation(study: Study) -> Iterator[Result]:
@@ -136,7 +141,7 @@ def _robustness(study: Study) -> Iterator[Result]:
     engine, rng = study.engine(), study.rng("robustness")
     features = by_importance(study.evidence, _own_features(study))
     missing = {name: _can_be_missing(study, name) for name in features[:_ROBUSTNESS_FEATURES]}
-    rows = study.test.at_most(_ROBUSTNESS_ROWS, rng)
+    rows = study.test.at_most(min(_ROBUSTNESS_ROWS, _ROBUSTNESS_CELLS // max(1, len(missing))), rng)
     yield behaviour.robustness(engine, rows, missing, len(features) - len(missing), rng)
 
 
