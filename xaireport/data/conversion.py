@@ -1,6 +1,5 @@
-"""Gives each column its type: numbers, dates or levels."""
+"""Gives each column its type: numbers, dates or levels. A duration becomes its days, and a period its first day."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,18 +8,21 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from xaireport.data import parsing, spellings
 from xaireport.data.features import level_label
 from xaireport.data.layout import Layout
-from xaireport.data.parsing import NO_NUMBER, folded, parse_dates, parse_numbers, tidied, words_of
+from xaireport.data.parsing import filled_cells, folded
 from xaireport.data.source import Source, first_rows
+from xaireport.data.tables import EXACT_IN_A_FLOAT
+from xaireport.data.value_labels import partly_labelled_notes
 from xaireport.errors import InputError, listing
 from xaireport.evidence.wording import counted
 
-Expected = Literal["numbers", "levels", "keys", "any"]
+Expected = Literal["amounts", "numbers", "levels", "keys", "any"]
+"""Amounts are the numbers that get added up: outcomes, weights and scores. Keys are ids and groups."""
 
 _DATE_WORDS = {"start", "end", "inception", "expiry", "effective", "renewal", "born", "opened", "closed", "on"}
-_GAPS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
-_WHOLE_NUMBER = r"-?(0|[1-9]\d{0,14})([.,]0{1,2})?"
+_EXCEL_DIGITS = 15
 
 
 @dataclass
@@ -32,186 +34,221 @@ class Converted:
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Role:
+    """What a column should hold. Its `levels` are those of a rule or a model; for `verbatim`, see `Layout`."""
+
+    expected: Expected
+    levels: Sequence[str] = ()
+    verbatim: bool = False
+
+
 def convert(
     stored: pd.DataFrame, source: Source, layout: Layout | None = None, categorical: Collection[str] = ()
 ) -> Converted:
     """Types the loaded columns as their roles ask; without a layout, as `categorical` or else their cells say."""
     columns, result = {}, Converted(pd.DataFrame())
     for name, column in stored.items():
-        expected, levels = (
-            _expectation(name, layout) if layout else ("levels" if name in categorical else "any", ())
-        )
+        role = _role(name, layout) if layout else _Role("levels" if name in categorical else "any")
         try:
             if source.typed_by_hand and layout and name in layout.gapped:
-                column = _without_gaps(column, levels, result.notes)
-            columns[name] = _convert(column, source, expected, levels, result.notes)
-            if source.typed_by_hand and expected == "any" and _holds_serial_dates(name, columns[name]):
-                columns[name] = pd.to_datetime(columns[name], unit="D", origin="1899-12-30").dt.round("s")
-                result.notes.append(f'"{name}" is read as dates that a spreadsheet saved as serial numbers.')
+                column = spellings.without_gaps(column, role.levels, result.notes)
+            if role.expected == "keys":
+                _require_all_digits(column, source)
+            typed = _convert(column, source, role, result.notes).rename(name)
+            if source.typed_by_hand and role.expected == "any":
+                typed = _as_dates_if_they_are(typed, result.notes)
+            columns[name] = _measured(typed, role.expected, result.notes)
         except InputError as error:
             result.problems.append(f'{source.name}: column "{name}" {error}')
     result.frame = pd.DataFrame(columns, index=stored.index, copy=False)
+    features = result.frame[[name for name in columns if layout is None or name in layout.features]]
+    result.notes += partly_labelled_notes(features, source)
+    if source.encoding_assumed:
+        result.notes += spellings.encoding_note(features)
     return result
 
 
-def _expectation(name: str, layout: Layout) -> tuple[Expected, Sequence[str]]:
+def _role(name: str, layout: Layout) -> _Role:
     rule = layout.rules.get(name)
     levels = tuple(map(level_label, rule.levels)) if rule and rule.levels else layout.levels.get(name, ())
-    if name == layout.target:
-        return ("levels" if layout.outcome.positive not in (None, "1") else _target_kind(layout)), ()
-    bounded = rule is not None and (rule.min is not None or rule.max is not None)
-    if name in (layout.outcome.weight, *layout.scores) or bounded:
-        return "numbers", ()
+    verbatim = name in layout.verbatim and not levels
+    if name == layout.target and layout.outcome.family == "binomial":
+        return _Role("any" if layout.outcome.positive in (None, "1") else "levels")
+    if name in (layout.target, layout.outcome.weight, *layout.scores):
+        return _Role("amounts")
+    if rule is not None and (rule.min is not None or rule.max is not None):
+        return _Role("numbers")
     if name in layout.categorical or (rule and rule.levels):
-        return "levels", levels
+        return _Role("levels", levels, verbatim)
     if name in layout.keys and name not in layout.features:
-        return "keys", ()
-    return ("numbers" if name in layout.numeric else "any"), levels
+        return _Role("keys")
+    return _Role("numbers" if name in layout.numeric else "any", levels, verbatim)
 
 
-def _without_gaps(column: pd.Series, levels: Sequence[str], notes: list[str]) -> pd.Series:
-    """A word such as NA is missing if the model does not know it, as pandas and R read it so for the fit."""
-    unknown = _GAPS - set(map(folded, levels))
-    if not (gaps := [each for each in column.dropna().unique() if folded(each) in unknown]):
-        return column
-    notes.append(f'In "{column.name}", {listing(gaps, 3)} is no level of the model, and was read as missing.')
-    return column.mask(column.isin(gaps))
-
-
-def _target_kind(layout: Layout) -> Expected:
-    return "any" if layout.outcome.family == "binomial" else "numbers"
-
-
-def _convert(
-    column: pd.Series, source: Source, expected: Expected, levels: Sequence[str], notes: list[str]
-) -> pd.Series:
-    column = _from_objects(column)
-    if types.is_numeric_dtype(column) or types.is_datetime64_any_dtype(column):
+def _convert(column: pd.Series, source: Source, role: _Role, notes: list[str]) -> pd.Series:
+    column = _from_objects(column, role)
+    if source.typed_by_hand and source.spelling.missing and types.is_float_dtype(column):
+        column = column.mask(column.isin(parsing.parse_numbers(pd.Series(source.spelling.missing), usual=".")))
+    if types.is_numeric_dtype(column) or column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
         return _whole_if_possible(column) if source.typed_by_hand and types.is_float_dtype(column) else column
-    if not source.typed_by_hand and expected != "numbers":
+    if not source.typed_by_hand and role.expected not in ("amounts", "numbers"):
         return column
     # Each distinct spelling is read once.
     codes, distinct = pd.factorize(column)
-    texts = tidied(pd.Series(np.asarray(distinct), dtype="str"))
+    written = pd.Series(np.asarray(distinct), dtype="str", name=column.name)
+    texts = parsing.tidied(written)
     texts = texts.mask(texts.isin(["", *source.spelling.missing]))
     counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
-    values = None if expected in ("levels", "keys") else _quantities(texts, counts, source, expected)
+    values = _quantities(texts, counts, source, role.expected, notes)
     if values is None:
-        values = _labels(_as_numbered(texts, levels, source), expected, levels)
-        if expected != "keys" and types.is_string_dtype(values):
-            values = _one_spelling(values, counts, levels, notes, str(column.name))
-    elif (unread := _filled(texts) & values.isna()).any():
-        rows = column.index[np.append(unread, False)[codes]]
-        kind = "a date" if types.is_datetime64_any_dtype(values) else "a number"
-        other = "" if expected == "numbers" else ", or list the column in data.categorical if it holds levels"
-        raise InputError(
-            f"has {counted(len(rows), 'value')} that cannot be read as {kind}: {listing(texts[unread], 3)} "
-            f"({first_rows(rows)}). Correct or remove those rows, list what means missing in data.missing{other}."
-        )
+        values = spellings.as_numbered(texts, role.levels, source)
+        values = spellings.as_labels(values, role.levels, are_keys=role.expected == "keys")
+        if role.verbatim and types.is_string_dtype(values):
+            values = written.where(values.notna())
+        elif role.expected != "keys" and types.is_string_dtype(values):
+            values = spellings.one_spelling(values, counts, role.levels, notes, str(column.name))
+    elif (unread := filled_cells(texts) & values.isna()).any():
+        kind = {"M": "a date", "m": "a duration"}.get(values.dtype.kind, "a number")
+        raise _unreadable(texts[unread], column.index[np.append(unread, False)[codes]], kind, role.expected)
     converted = pd.Series(values.array.take(codes, allow_fill=True), column.index)
     return _whole_if_possible(converted) if types.is_float_dtype(converted) else converted
 
 
-def _from_objects(column: pd.Series) -> pd.Series:
-    """Python's and Arrow's decimals, dates and numbers as the types that pandas computes with."""
+def _unreadable(examples: pd.Series, rows: pd.Index, kind: str, expected: Expected) -> InputError:
+    other = ", or list the column in data.categorical if it holds levels" if expected == "any" else ""
+    return InputError(
+        f"has {counted(len(rows), 'value')} that cannot be read as {kind}: {listing(examples, 3)} "
+        f"({first_rows(rows)}). Correct or remove those rows, list what means missing in data.missing{other}."
+    )
+
+
+def _from_objects(column: pd.Series, role: _Role) -> pd.Series:
+    """Python's and Arrow's decimals, dates, durations and numbers as the types that pandas computes with."""
     if column.dtype != object and not isinstance(column.dtype, pd.ArrowDtype):
         return column
-    kind = types.infer_dtype(column.dropna().astype(object) if column.dtype.kind not in "iufb" else column)
+    present = column.dropna().astype(object) if column.dtype.kind not in "iufb" else column
+    kind = types.infer_dtype(present)
+    if role.expected == "levels" and kind in ("decimal", "date", "timedelta") and _spelled_as(present, role.levels):
+        return column
     if kind in ("decimal", "floating", "mixed-integer-float") or (kind == "integer" and column.dtype == object):
-        return column.astype("Float64" if column.dtype != object else object).fillna(np.nan).astype(np.float64)
+        floats = column.astype("Float64" if column.dtype != object else object).fillna(np.nan).astype(np.float64)
+        if role.expected in ("keys", "levels") and kind != "floating" and floats.abs().max() >= EXACT_IN_A_FLOAT:
+            return present.map(level_label).astype("str").reindex(column.index)
+        return floats
     if kind in ("date", "datetime"):
-        return pd.to_datetime(column.astype(object))
+        try:
+            return pd.to_datetime(column.astype(object))
+        except ValueError as error:
+            raise InputError("holds times of different zones, or some without one. Give them one zone.") from error
+    if kind == "timedelta":
+        return pd.to_timedelta(column.astype(object))
     if kind in ("mixed", "unknown-array") and not column.map(types.is_hashable).all():
         raise InputError("holds lists or records. Leave it out of the features, or give each part a column.")
     return column
 
 
-def _holds_serial_dates(name: str, column: pd.Series) -> bool:
-    """Whether a column is named as a date, and all its numbers are a spreadsheet's days from 1927 to 2064."""
-    words = set(words_of(name))
+def _spelled_as(objects: pd.Series, levels: Sequence[str]) -> bool:
+    """Whether known levels, if there are any, were learnt from such objects: "1.50" from a decimal, not "1.5"."""
+    return not levels or not set(map(level_label, objects.unique())).isdisjoint(levels)
+
+
+def _require_all_digits(keys: pd.Series, source: Source) -> None:
+    """Long ids that a float or a spreadsheet has rounded would join rows that have nothing in common."""
+    if types.is_float_dtype(keys):
+        bits = np.finfo(getattr(keys.dtype, "numpy_dtype", keys.dtype)).nmant + 1
+        rounded = keys[keys.abs() >= (10**_EXCEL_DIGITS if source.typed_by_hand else 2**bits)]
+    elif source.typed_by_hand and types.is_string_dtype(keys):
+        rounded = keys[keys.str.fullmatch(r" *\d[.,]\d+[eE]\+\d\d *")]
+    else:
+        return
+    if len(rows := rounded.index[rounded.duplicated(keep=False)]):
+        raise InputError(
+            f"holds long ids that have lost their last digits, so that different ones may now be equal "
+            f"({first_rows(rows)}). Export the column again from its origin, as text or as 64-bit integers."
+        )
+
+
+def _measured(column: pd.Series, expected: Expected, notes: list[str]) -> pd.Series:
+    """Durations as their days and periods as their first days, unless they are levels."""
+    is_period = isinstance(column.dtype, pd.PeriodDtype)
+    if expected in ("levels", "keys") or not (is_period or column.dtype.kind == "m"):
+        return column
+    if is_period:
+        notes.append(f'"{column.name}" holds periods, each of which stands for its first day.')
+        return column.dt.start_time
+    if expected == "amounts":
+        raise InputError("holds durations, which have no unit here. Divide them by one, such as 365.25 days.")
+    notes.append(f'"{column.name}" holds durations, which are shown in days.')
+    return column / pd.Timedelta(days=1)
+
+
+def _as_dates_if_they_are(column: pd.Series, notes: list[str]) -> pd.Series:
+    """Numbers are dates if all are like 20240331, or, under a date's name, a spreadsheet's serial numbers."""
+    if column.dtype.kind not in "if" or not (count := column.count()):
+        return column
+    words = set(parsing.words_of(str(column.name)))
     named = bool(words & {"date", "dob", "datum"}) or (bool(words) and words <= _DATE_WORDS)
-    present = column.dropna()
-    return named and types.is_numeric_dtype(column) and len(present) > 0 and present.between(10_000, 60_000).all()
+    dates = parsing.compact_dates(column)
+    if dates.count() == count:
+        notes.append(f'"{column.name}" is read as dates of the form YYYYMMDD.')
+        return dates
+    if named and dates.count() > count / 2:
+        others = column[dates.isna()].dropna()
+        raise _unreadable(others.drop_duplicates().map(level_label), others.index, "a date", "any")
+    if named and (dates := parsing.serial_dates(column)).count() == count:
+        notes.append(f'"{column.name}" is read as dates that a spreadsheet saved as serial numbers.')
+        return dates
+    return column
 
 
 def _whole_if_possible(numbers: pd.Series) -> pd.Series:
-    whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
+    whole = ((numbers % 1 == 0) & (numbers.abs() < EXACT_IN_A_FLOAT)).all()
     return numbers.astype(np.int64) if whole else numbers
 
 
-def _filled(texts: pd.Series) -> pd.Series:
-    return texts.notna() & ~texts.str.lower().isin(NO_NUMBER)
-
-
-def _quantities(texts: pd.Series, counts: np.ndarray, source: Source, expected: Expected) -> pd.Series | None:
-    """The cells as numbers or as dates, if most are; None for a column of levels."""
-    filled = _filled(texts)
+def _quantities(
+    texts: pd.Series, counts: np.ndarray, source: Source, expected: Expected, notes: list[str]
+) -> pd.Series | None:
+    """The cells as numbers, dates or durations, if most are; None for a column of levels."""
+    if expected in ("levels", "keys"):
+        return None
+    filled, spelling = filled_cells(texts), source.spelling
     if not filled.any():
         return None if expected == "any" and texts.nunique() > 1 else pd.Series(np.nan, texts.index)
-    if (expected == "any" and texts.str.fullmatch(r"0\d+").any()) or _are_truths(texts[filled]):
+    if (expected == "any" and texts.str.fullmatch(r"0\d+").any()) or spellings.are_truths(texts[filled]):
         return None
 
-    def mostly(values: pd.Series) -> bool:
-        return bool(counts[values.notna()].sum() > counts[filled].sum() / 2)
+    def mostly(marked: pd.Series) -> bool:
+        return bool(counts[marked].sum() > counts[filled].sum() / 2)
 
-    numbers = parse_numbers(texts, source.spelling.decimal, source.usual_decimal)
-    if mostly(numbers):
-        return numbers
-    dates = parse_dates(texts, source.spelling.date_order)
-    return dates if mostly(dates) else numbers if expected == "numbers" else None
-
-
-def _are_truths(texts: pd.Series) -> bool:
-    return len(texts) > 0 and bool(texts.str.lower().isin(["true", "false"]).all())
-
-
-def _as_numbered(texts: pd.Series, levels: Sequence[str], source: Source) -> pd.Series:
-    """A cell that is no known level, but the same number as exactly one, becomes that level: 01 and 1.0 are 1."""
-    known = pd.Series(levels, dtype="str")
-    numbers = parse_numbers(known, ".").dropna().drop_duplicates(keep=False)
-    if numbers.empty:
-        return texts
-    found = parse_numbers(texts, source.spelling.decimal, source.usual_decimal or ".")
-    same = found.map(dict(zip(numbers, known[numbers.index], strict=True)))
-    return texts.mask(same.notna() & ~texts.isin(levels), same.astype("str"))
+    numbers = parsing.parse_numbers(texts, spelling.decimal, source.usual_decimal)
+    if mostly(numbers.notna()):
+        long_ids = numbers.abs().max() >= EXACT_IN_A_FLOAT and texts[filled].str.fullmatch(r"-?\d+").all()
+        return _exact(texts.where(filled), numbers) if long_ids and expected == "any" else numbers
+    if mostly(parsing.look_like_dates(texts)):
+        latest_year = _latest_year(str(texts.name), source)
+        if mostly((dates := parsing.parse_dates(texts, spelling.date_order, latest_year)).notna()):
+            if latest_year is None and parsing.have_short_years(texts).any():
+                notes.append(
+                    f'In "{texts.name}", two-digit years are read as 1969 to 2029; data.latest_year changes that.'
+                )
+            return dates
+    durations = parsing.parse_durations(texts)
+    # A few levels such as "30 days" beside "never" are levels.
+    if mostly(durations.notna()) and (durations.count() == filled.sum() or durations.count() > 20):
+        return durations
+    return None if expected == "any" else numbers
 
 
-def _labels(texts: pd.Series, expected: Expected, levels: Sequence[str]) -> pd.Series:
-    """Levels stay text, unless all are whole numbers or all are true and false, which models expect as such."""
-    if (
-        texts.isin(levels).any()
-        and not pd.Series(levels, dtype="str").str.fullmatch(_WHOLE_NUMBER + "|True|False").all()
-    ):
-        return texts
-    filled = texts[_filled(texts)]
-    if len(filled) and filled.str.fullmatch(_WHOLE_NUMBER).all():
-        return parse_numbers(filled).reindex(texts.index)
-    if expected != "keys" and _are_truths(filled):
-        return (filled.str.lower() == "true").astype("boolean").reindex(texts.index)
-    return texts
+def _exact(digits: pd.Series, numbers: pd.Series) -> pd.Series | None:
+    """Whole numbers that a float would round. Past 64 bits they can only be ids, and stay text."""
+    if numbers.abs().max() >= 2**63:
+        return None
+    return digits.dropna().astype(np.int64).astype("Int64").reindex(digits.index)
 
 
-def _one_spelling(
-    texts: pd.Series, counts: np.ndarray, levels: Sequence[str], notes: list[str], name: str
-) -> pd.Series:
-    """Spellings that differ in letter case become the known level, or else the most frequent one."""
-    known, found = defaultdict(list), defaultdict(list)
-    for level in levels:
-        known[folded(level)].append(level)
-    rows = pd.Series(counts).groupby(texts).sum().sort_values(ascending=False, kind="stable")
-    for text in rows.index:
-        found[text.casefold()].append(text)
-    mended: dict[str, str] = {}
-    for key, spellings in found.items():
-        if key not in known and len(spellings) > 1 and len(key) < 3 and key != "no":
-            raise InputError(
-                f"has the levels {listing(spellings)}, which may be one level or several. List the levels as "
-                "they should be under data.columns, as levels = [...]."
-            )
-        proper = known.get(key, spellings[:1])
-        mended |= {text: proper[0] for text in spellings if len(proper) == 1 and text != proper[0]}
-    if mended:
-        notes.append(
-            f'In "{name}", {listing(mended, 3)} differed from a level only in spelling, and were read as it.'
-        )
-    return texts.map(lambda text: mended.get(text, text)).astype("str") if mended else texts
+def _latest_year(name: str, source: Source) -> int | None:
+    if isinstance(given := source.spelling.latest_year, dict):
+        return next((year for column, year in given.items() if folded(column) == folded(name)), None)
+    return given

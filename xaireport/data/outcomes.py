@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from xaireport.arrays import FloatArray
 from xaireport.data.family import Family
 from xaireport.data.features import level_label
 from xaireport.data.parsing import ANSWERS, folded
@@ -27,6 +28,11 @@ def _is_quantity(target: pd.Series) -> bool:
     return types.is_numeric_dtype(target) and not types.is_bool_dtype(target)
 
 
+def _are_two_labels(y: FloatArray) -> bool:
+    """Whether the numbers are two whole ones, such as -1 and 1, or 1 and 2."""
+    return len(distinct := pd.unique(y[np.isfinite(y)])) == 2 and not (distinct % 1).any()
+
+
 def propose_family(target: pd.Series, weight: pd.Series | None = None, is_exposure: bool = False) -> Proposal:
     if not _is_quantity(target):
         return Proposal("binomial", "holds labels")
@@ -36,6 +42,9 @@ def propose_family(target: pd.Series, weight: pd.Series | None = None, is_exposu
     y, w = y[used], w[used]
     if not is_exposure and np.isin(y, (0, 1)).all():
         return Proposal("binomial", "holds only 0 and 1")
+    if not is_exposure and _are_two_labels(y):
+        low, high = map(level_label, np.unique(y))
+        return Proposal("binomial", f"holds only {low} and {high}", certain=(low, high) == ("-1", "1"))
     if (y < 0).any():
         return Proposal("gaussian", "has negative values", certain=not (y == 0).mean() > 0.2 > (y < 0).mean())
     positive, zeros = y[y > 0], (y == 0).any()
@@ -66,6 +75,11 @@ def settle_outcome(data: DataSpec, frame: pd.DataFrame) -> tuple[Outcome, list[s
         family = "tweedie"
     if family is None:
         proposal = propose_family(frame[data.target], frame[weight] if weight else None, bool(data.exposure))
+        if not proposal.certain and proposal.family == "binomial" and frame[data.target].nunique() == 2:
+            raise InputError(
+                f'The target "{data.target}" {proposal.reason}. If these are labels, name the event as '
+                "data.positive; if they are counts or amounts, set data.family."
+            )
         if not proposal.certain:
             power = ", with a power such as 1.5" if proposal.family == "tweedie" else ""
             raise InputError(
@@ -92,7 +106,15 @@ def _event_label(target: pd.Series, data: DataSpec) -> str | None:
     if data.positive is not None:
         return level_label(data.positive)
     if _is_quantity(target):
-        return None
+        y = target.to_numpy(np.float64, na_value=np.nan)
+        if not _are_two_labels(y) or (ends := (np.nanmin(y), np.nanmax(y))) == (0, 1):
+            return None
+        if ends != (-1, 1):
+            raise InputError(
+                f'The target "{data.target}" holds {listing(map(level_label, ends))}. '
+                "Name the event as data.positive."
+            )
+        return "1"
     labels = [level_label(value) for value in target.value_counts().index]
     return next((label for label in labels if ANSWERS.get(folded(label)) == 1), None)
 

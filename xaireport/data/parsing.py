@@ -1,4 +1,4 @@
-"""Numbers, dates and answers as people spell them. What cannot be read is left missing."""
+"""Numbers, dates, durations and answers as people spell them. What cannot be read is left missing."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ import pandas as pd
 from xaireport.errors import InputError
 
 Decimal = Literal[".", ","]
-DateOrder = Literal["dmy", "mdy"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 NO_NUMBER = frozenset(
     {"na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "none", "-", "–", ".", "?"}
@@ -24,11 +24,17 @@ ANSWERS = {
 
 _DIGITS_DATE = r"^(\d{1,2})([./-]) ?(\d{1,2})[./-] ?(\d{4}|\d{2})((?:[ T,]+\d{1,2}:\d{2}.*)?)$"
 _YEAR_FIRST = r"\d{4}([./-]\d{1,2}[./-]\d{1,2}([ T]\d{1,2}:\d{2}.*)?|-\d{2})"
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_NAMED_MONTH = (
-    rf"([a-z]+day,? )?(\d{{1,2}}[a-z.]{{0,2}}[ -]?{_MONTH}|{_MONTH}\.? \d{{1,2}}[a-z]{{0,2}})"
-    rf"[ ,.-]*(\d{{4}}|\d{{2}})([ :]\d{{1,2}}:\d{{2}}.*)?|{_MONTH}[ -]\d{{4}}"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_BEFORE_THE_YEAR = (
+    rf"(?:[a-z]+day,? )?(?:\d{{1,2}}[a-z.]{{0,2}}[ /-]?{_MONTH}[ ,./-]*|{_MONTH}\.? \d{{1,2}}[a-z]{{0,2}}[ ,.-]+)"
 )
+_AFTER_THE_YEAR = r"(?:[ :]\d{1,2}:\d{2}.*)?"
+_NAMED_MONTH = rf"{_BEFORE_THE_YEAR}\d{{4}}{_AFTER_THE_YEAR}|{_MONTH}[ -]\d{{4}}"
+_NAMED_MONTH_SHORT_YEAR = rf"(?i)^({_BEFORE_THE_YEAR})(\d\d)({_AFTER_THE_YEAR})$"
+_DURATION = r"-?\d{1,5} days?(,? \+?\d\d?:\d\d:\d\d(\.\d+)?)?|-?\d{1,5}:[0-5]\d:[0-5]\d(\.\d+)?"
+
+LAST_OF_THIS_CENTURY, FIRST_OF_THE_LAST = 29, 69
+"""Excel and POSIX agree that the years 00 to 29 are 2000 to 2029, and that 69 to 99 are 1969 to 1999."""
 
 
 def tidy(text: object) -> str:
@@ -50,6 +56,11 @@ def tidied(texts: pd.Series) -> pd.Series:
     """`tidy` for a column, which is spared the cells that need nothing."""
     untidy = texts.str.contains(r"[^ -~]|^ | $|  ")
     return texts.mask(untidy, texts[untidy].map(tidy)) if untidy.any() else texts
+
+
+def filled_cells(texts: pd.Series) -> pd.Series:
+    """The cells that hold something other than a word for "no number"."""
+    return texts.notna() & ~texts.str.lower().isin(NO_NUMBER)
 
 
 def parse_numbers(texts: pd.Series, decimal: Decimal | None = None, usual: Decimal | None = None) -> pd.Series:
@@ -104,26 +115,96 @@ def _numbers(texts: pd.Series, decimal: Decimal) -> pd.Series:
     return pd.Series(cast.to_numpy(np.float64, na_value=np.nan), texts.index)
 
 
-def parse_dates(texts: pd.Series, order: DateOrder | None = None) -> pd.Series:
+def look_like_dates(texts: pd.Series) -> pd.Series:
+    """The cells that have the form of a date, whether or not the calendar has that day."""
+    return (
+        texts.str.fullmatch(f"(?i:{_YEAR_FIRST}|{_NAMED_MONTH})")
+        | texts.str.match(_DIGITS_DATE)
+        | have_short_years(texts)
+    )
+
+
+def have_short_years(texts: pd.Series) -> pd.Series:
+    """The dates whose year has two digits."""
+    return texts.str.match(r"\d\d?[./-] ?\d\d?[./-] ?\d\d(\D|$)") | texts.str.match(_NAMED_MONTH_SHORT_YEAR)
+
+
+def parse_dates(texts: pd.Series, order: DateOrder | None = None, latest_year: int | None = None) -> pd.Series:
     """Dates from text, as written: a time zone is dropped, not converted.
 
     Without `order`, day and month are told apart by a day past the twelfth, or by dots; else the column is refused.
+    A year of two digits is the last such year up to `latest_year`. Without that, 30 to 68 are refused.
     """
     clear = texts.where(texts.str.fullmatch(f"(?i:{_YEAR_FIRST}|{_NAMED_MONTH})"))
-    short = texts[texts.str.match(_DIGITS_DATE)]
-    if len(short):
-        first, mark, second, year, time = (part for _, part in short.str.extract(_DIGITS_DATE).items())
-        a, b = first.astype(int), second.astype(int)
-        if order is None and (a > 12).any() == (b > 12).any() and (a != b).any() and not (mark == ".").all():
-            raise InputError(
-                f'holds "{short[a != b].iloc[0]}", where the day can stand first or second. '
-                'Set data.date_order to "dmy" or "mdy".'
-            )
-        day_first = order == "dmy" if order else (a > 12).any() or not (b > 12).any()
-        day, month = (first, second) if day_first else (second, first)
-        year = year.mask(year.str.len() == 2, np.where(year < "50", "20", "19") + year)
+    if len(digits := texts[texts.str.match(_DIGITS_DATE)]):
+        year, month, day, time = _date_parts(digits, order)
+        year = _full_years(year, digits, latest_year)
         clear = clear.fillna(year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + time.str.replace(",", ""))
+    if len(worded := texts[clear.isna() & texts.str.match(_NAMED_MONTH_SHORT_YEAR)]):
+        before, year, after = (part for _, part in worded.str.extract(_NAMED_MONTH_SHORT_YEAR).items())
+        clear = clear.fillna(before + _full_years(year, worded, latest_year) + after)
     clear = clear.str.replace(r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$", r"\1", regex=True)
     dates = pd.to_datetime(clear, format="ISO8601", errors="coerce").astype("datetime64[us]")
-    worded = clear[dates.isna() & clear.str.contains("[A-Za-z]")]
+    # SAS joins the time to the year with a colon.
+    worded = clear[dates.isna() & clear.str.contains("[A-Za-z]")].str.replace(r"(\d{4}):", r"\1 ", regex=True)
     return dates.fillna(pd.to_datetime(worded, format="mixed", errors="coerce", utc=True).dt.tz_localize(None))
+
+
+def _date_parts(texts: pd.Series, order: DateOrder | None) -> tuple[pd.Series, pd.Series, pd.Series, pd.Series]:
+    """The year, month, day and time of dates such as 31/03/24."""
+    first, mark, second, third, time = (part for _, part in texts.str.extract(_DIGITS_DATE).items())
+    a, b, c = first.astype(int), second.astype(int), third.astype(int)
+    short = (first.str.len() == 2) & (third.str.len() == 2)
+    if order == "ymd":
+        return first.where(short), second, third, time
+    if order is None:
+        # Days take more values than years do, so with more at the end than at the start the year may stand first.
+        if (
+            short.all()
+            and (b <= 12).all()
+            and c.between(1, 31).all()
+            and (c.nunique() > a.nunique() or a.max() > 31)
+        ):
+            raise InputError(
+                f'holds "{texts.iloc[0]}", where the year can stand first or last. '
+                'Set data.date_order to "dmy", "mdy" or "ymd".'
+            )
+        if (a > 12).any() == (b > 12).any() and (a != b).any() and not (mark == ".").all():
+            raise InputError(
+                f'holds "{texts[a != b].iloc[0]}", where the day can stand first or second. '
+                'Set data.date_order to "dmy" or "mdy".'
+            )
+        order = "dmy" if (a > 12).any() or not (b > 12).any() else "mdy"
+    return (third, second, first, time) if order == "dmy" else (third, first, second, time)
+
+
+def _full_years(years: pd.Series, dates: pd.Series, latest_year: int | None) -> pd.Series:
+    short = years[years.str.len() == 2].astype(int)
+    if latest_year is None:
+        if len(doubtful := short[(short > LAST_OF_THIS_CENTURY) & (short < FIRST_OF_THE_LAST)]):
+            raise InputError(
+                f'holds "{dates[doubtful.index[0]]}", whose two-digit year can be {1900 + doubtful.iloc[0]} or '
+                f"{2000 + doubtful.iloc[0]}. Set data.latest_year to the last year that the column can hold."
+            )
+        latest_year = 2000 + LAST_OF_THIS_CENTURY
+    return years.mask(years.str.len() == 2, (latest_year - (latest_year - short) % 100).astype("str"))
+
+
+def compact_dates(numbers: pd.Series) -> pd.Series:
+    """Dates from numbers such as 20240331, in the years 1900 to 2199, and from the open end 99991231."""
+    values = numbers.to_numpy(np.float64, na_value=np.nan)
+    fits = ((values >= 19000101) & (values <= 21991231) & (values == np.floor(values))) | (values == 99991231)
+    codes, distinct = pd.factorize(np.where(fits, values, np.nan))
+    dates = pd.to_datetime(distinct.astype(np.int64).astype(str), format="%Y%m%d", errors="coerce")
+    return pd.Series(dates.as_unit("us").array.take(codes, allow_fill=True), numbers.index)
+
+
+def serial_dates(numbers: pd.Series) -> pd.Series:
+    """Dates from a spreadsheet's numbers of days, in the years 1927 to 2064."""
+    days = numbers.astype(np.float64).where(lambda values: values.between(10_000, 60_000))
+    return pd.to_datetime(days, unit="D", origin="1899-12-30").dt.round("s")
+
+
+def parse_durations(texts: pd.Series) -> pd.Series:
+    """Durations from text such as "3 days 04:30:00" or "36:00:00"."""
+    return pd.to_timedelta(texts.where(texts.str.fullmatch(_DURATION)), errors="coerce")

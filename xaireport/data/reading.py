@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from xaireport.data.formats import delimited, parquet, workbook
+from xaireport.data.formats import delimited, parquet, statistical, workbook
 from xaireport.data.formats.parquet import file_digest as file_digest
 from xaireport.data.source import Source
 from xaireport.errors import InputError
@@ -21,6 +21,8 @@ def open_source(path: Path, spelling: FileSpec, names: Sequence[str]) -> Source:
         raise InputError(f'"{path}" does not exist. Correct the path; in audit.toml it starts from that file.')
     if parquet.is_parquet(path):
         return parquet.parquet_source(path)
+    if path.suffix.lower() in statistical.READERS:
+        return statistical.statistical_source(path, spelling)
     if path.suffix.lower() in workbook.SUFFIXES:
         return workbook.workbook_source(path, spelling, names)
     return delimited.text_source(path, spelling, names)

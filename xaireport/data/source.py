@@ -1,8 +1,9 @@
 """A table that has been opened, from which columns are taken by name."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
@@ -20,6 +21,7 @@ class Source:
     `typed_by_hand` marks a text file or a workbook, whose text cells may stand for numbers and dates.
     `usual_decimal` is the decimal mark that the rest of such a file shows. `file_digest` is None without a file.
     `encoding_assumed` marks text that was read as Windows-1252 only because it is not Unicode.
+    `value_labels` holds, by a column's position, the names that SAS, Stata or SPSS give its codes.
     """
 
     name: str
@@ -31,6 +33,7 @@ class Source:
     usual_decimal: Decimal | None = None
     read_as: str | None = None
     encoding_assumed: bool = False
+    value_labels: Mapping[int, Mapping[Any, str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         limits.require_within(len(self.header), limits.COLUMNS, self.name, "columns", "Remove the unused ones.")
@@ -58,6 +61,11 @@ class Source:
         if problems:
             raise InputError(*problems)
         return found
+
+    def labels_of(self, names: Iterable[str]) -> dict[str, Mapping[Any, str]]:
+        """The value labels of those of the columns that have any."""
+        positions = self.positions(names) if self.value_labels else {}
+        return {name: self.value_labels[at] for name, at in positions.items() if at in self.value_labels}
 
     def load(self, names: Sequence[str]) -> pd.DataFrame:
         """These columns as they are stored, under the names asked for."""

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xaireport.errors import InputError
+from xaireport.errors import InputError, raise_if_fatal
 
 EXACT_IN_A_FLOAT = 2**53
 """Past this, a float no longer tells all whole numbers apart."""
@@ -46,6 +46,7 @@ def as_pandas(table: object) -> pd.DataFrame:
     try:
         return arrow_frame(pa.table(table))
     except pa.ArrowException as error:
+        raise_if_fatal(error)
         raise InputError(f"The {type(table).__name__} cannot be read as a table: {error}. {remedy}") from error
 
 

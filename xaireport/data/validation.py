@@ -28,6 +28,10 @@ class Rule:
     broken: Callable[[pd.Series], pd.Series]
     remedy: str = _MEND
 
+    def marks(self, column: pd.Series) -> pd.Series:
+        """`broken` as plain truth values, in which a missing value breaks no bound."""
+        return self.broken(column).fillna(False).astype(bool)
+
 
 def rules_for(frame: pd.DataFrame, layout: Layout) -> list[Rule]:
     """The rules that follow from the columns' roles, and the user's own, for the columns that are there."""
@@ -92,10 +96,11 @@ def declared_rules(name: str, spec: ColumnSpec) -> Iterator[Rule]:
 def breaches(frame: pd.DataFrame, rules: list[Rule], source: str) -> list[str]:
     """A message for each rule that some rows break, with their true count."""
     import pandera.pandas as pandera
+    from pandera.config import ValidationDepth, config_context
 
     def check(position: int, rule: Rule) -> pandera.Check:
         def holds(column: pd.Series) -> pd.Series:
-            return ~rule.broken(column).fillna(False).astype(bool)
+            return ~rule.marks(column)
 
         return pandera.Check(holds, name=str(position), ignore_na=False, n_failure_cases=1)
 
@@ -106,18 +111,21 @@ def breaches(frame: pd.DataFrame, rules: list[Rule], source: str) -> list[str]:
         {name: pandera.Column(None, each, nullable=True) for name, each in checks.items()}
     )
     try:
-        schema.validate(frame, lazy=True, inplace=True)
+        # Left to itself, pandera lets environment variables switch its checks off.
+        with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
+            schema.validate(frame[list(checks)], lazy=True)
     except pandera.errors.SchemaErrors as errors:
-        failed = sorted(errors.schema_errors, key=lambda error: int(error.check.name))
-        return [_message(frame, rules[int(each.check.name)], each.check_output, source) for each in failed]
+        failed = sorted({int(error.check.name) for error in errors.schema_errors})
+        return [_message(frame, rules[position], source) for position in failed]
     return []
 
 
-def _message(frame: pd.DataFrame, rule: Rule, holds: pd.Series | None, source: str) -> str:
-    where = f'{source}: column "{rule.column}"'
-    if holds is None:
+def _message(frame: pd.DataFrame, rule: Rule, source: str) -> str:
+    where, column = f'{source}: column "{rule.column}"', frame[rule.column]
+    try:
+        broken = column[rule.marks(column)]
+    except TypeError:
         return f'{where} does not hold numbers, so it cannot be "{rule.demand}". Check its role and its rules.'
-    broken = frame[rule.column][~holds]
     examples = listing(map(level_label, broken.dropna().unique()[:3]))
     verb = "is" if len(broken) == 1 else "are"
     return (

@@ -2,13 +2,14 @@
 
 import codecs
 from datetime import date
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from xaireport.spec.base import FilePath, Names, Settings
 
 Level = str | bool | int | float
+Year = Annotated[int, Field(ge=1900, le=2199)]
 
 
 class ColumnSpec(Settings):
@@ -37,7 +38,8 @@ class FileSpec(Settings):
     encoding: str | None = None
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    latest_year: Year | dict[str, Year] | None = None
     missing: Names = ()
 
     @field_validator("encoding")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from xaireport.data.parsing import folded
-from xaireport.errors import InputError
+from xaireport.errors import InputError, raise_if_fatal
 
 HEAD_ROWS = 200
 """The header is looked for among this many rows."""
@@ -20,6 +20,7 @@ def refusing(path: Path, kind: str, *errors: type[Exception]) -> Iterator[None]:
     try:
         yield
     except expected as error:
+        raise_if_fatal(error)
         raise InputError(f"{path.name} cannot be read as {kind}: {error}. Save or export it again.") from error
 
 
