@@ -3,8 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
 
 from tests.analysis.test_performance import FAMILIES, simulated
@@ -12,9 +10,7 @@ from tests.samples import sample_of
 from xaireport.analysis import calibration, stability
 from xaireport.analysis.buckets import buckets_of
 from xaireport.analysis.cells import CellSummer, cells
-from xaireport.analysis.disclosure import pool_small
 from xaireport.data.sample import Scored
-from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.stability import Shares
 
 
@@ -59,14 +55,6 @@ def test_cells_with_few_events_keep_their_error_rate():
     assert (table.p_value < 0.01).mean() <= 0.015
 
 
-@given(st.lists(st.integers(0, 25), min_size=1, max_size=12).filter(lambda rows: sum(rows) >= MIN_CELL_ROWS))
-def test_pooling_leaves_no_small_cell_and_loses_no_row(rows):
-    into, labels = pool_small(np.array(rows), [str(i) for i in range(len(rows))])
-    pooled = np.bincount(into, rows)
-    assert pooled.min() >= MIN_CELL_ROWS
-    assert (pooled.sum(), len(pooled)) == (sum(rows), len(labels))
-
-
 def test_jeffreys_test_is_the_beta_distribution_function():
     scored = simulated("binomial")
     scored = replace(scored, sample=replace(scored.sample, weight=np.ones(3000)))
@@ -103,7 +91,7 @@ def test_calibration_slope_agrees_with_a_glm_with_clustered_errors(family):
 
 def test_a_constant_prediction_has_no_slope_and_no_discrimination():
     scored = replace(simulated("poisson"), predicted=np.full(3000, 0.3))
-    result = calibration.reliability(scored, calibration.fine_bins(scored), fine_of(scored))
+    result = calibration.reliability(scored, fine_of(scored))
     assert result.slope.value is None
     assert result.discrimination == pytest.approx(0, abs=1e-12)
 

@@ -54,7 +54,7 @@ def test_deviance_bias_and_decomposition_agree_with_model_diagnostics(family):
     assert found["deviance"] == pytest.approx(factor * score(y, predicted, weight), rel=1e-10)
     assert found["mean_residual"] == pytest.approx(-compute_bias(y, predicted, weights=weight)["bias_mean"][0])
     bins = calibration.fine_bins(scored)
-    ours = calibration.reliability(scored, bins, calibration.fine_sums(scored, bins))
+    ours = calibration.reliability(scored, calibration.fine_sums(scored, bins))
     theirs = scoring.decompose(y, predicted, weight, scoring_function=score)
     for part in ("miscalibration", "discrimination", "uncertainty"):
         assert getattr(ours, part) == pytest.approx(factor * theirs[part][0], rel=1e-8)

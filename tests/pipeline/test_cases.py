@@ -142,7 +142,7 @@ def test_values_choose_among_the_rows_of_an_id_and_nan_is_missing():
     rows = named(
         [{"id": str(row.customer), "values": {"density": row.density}}, {"values": YOUNG | {"fuel": np.nan}}]
     )
-    assert rows[f"customer {row.customer}"].tolist() == row[FEATURES].tolist()
+    assert rows["Case 1"].tolist() == row[FEATURES].tolist()
     assert rows["Case 2"].isna().tolist() == [False] * 4 + [True]
 
 

@@ -1,7 +1,7 @@
 """From a GLM and training rows to the improved GLM, with the evidence of how it came about."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +15,7 @@ from xaireport.advisor.suggestions import Narrator
 from xaireport.advisor.terms import Term
 from xaireport.advisor.workspace import Given
 from xaireport.analysis.comparison import compare
+from xaireport.analysis.ledger import Ledger
 from xaireport.analysis.null_model import null_prediction
 from xaireport.arrays import FloatArray
 from xaireport.data.sample import Sample, Scored
@@ -38,6 +39,7 @@ class Brief:
     protected: Collection[str]
     monotone: Mapping[str, str]
     seed: int
+    ledger: Ledger = field(default_factory=Ledger)
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def improve(glm: base.LinearModel, train: Sample, test: Sample, brief: Brief) ->
     effects = {
         suggested[t]: float(c[0]) for t, c in zip(model.terms, model.coefficients, strict=True) if t in suggested
     }
-    narrator = Narrator(phrases, found.validation, effects, model.link.name, brief.outcome.unit)
+    narrator = Narrator(phrases, found.validation, effects, model.link.name, brief.outcome.unit, brief.ledger)
     steps = zip(found.stations, found.stations[1:], pairwise(scores), strict=False)
     foreign = tuple(term.name for term in model.terms if not isinstance(term, FormulaTerm))
     details = {

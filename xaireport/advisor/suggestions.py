@@ -10,8 +10,10 @@ from xaireport.advisor.phrasing import Phrases
 from xaireport.advisor.terms import Equals, Levels, Log, Missing, Ramp, Range, Spline, Term
 from xaireport.advisor.workspace import Given, Part
 from xaireport.analysis.grids import bands
+from xaireport.analysis.ledger import Ledger
 from xaireport.analysis.observed import profiles
 from xaireport.data.sample import Sample, Scored
+from xaireport.errors import TooLittleData
 from xaireport.evidence.advice import Kind, Score, Suggestion
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.effects import Profile
@@ -33,9 +35,17 @@ _KINDS: dict[type, Kind] = {
 class Narrator:
     """`effects` holds each suggested term's coefficient in the final model, on the scale of `link`."""
 
-    def __init__(self, phrases: Phrases, validation: Sample, effects: Mapping[Term, float], link: str, unit: str):
+    def __init__(
+        self,
+        phrases: Phrases,
+        validation: Sample,
+        effects: Mapping[Term, float],
+        link: str,
+        unit: str,
+        ledger: Ledger,
+    ):
         self._phrases, self._validation = phrases, validation
-        self._effects, self._link, self._unit = effects, link, unit
+        self._effects, self._link, self._unit, self._ledger = effects, link, unit, ledger
 
     def suggestion(self, before: Station, after: Station, scores: tuple[Score, Score]) -> Suggestion:
         phrases, move = self._phrases, after.move
@@ -120,7 +130,10 @@ class Narrator:
         scored = (
             Scored(name, rows, each.predicted[inside]) for name, each in (("before", before), ("after", after))
         )
-        return [profile for each in scored for profile in profiles(each, binned, self._unit)]
+        try:
+            return [profile for each in scored for profile in profiles(each, binned, self._unit, self._ledger)]
+        except TooLittleData:
+            return []
 
 
 def _source(part: Part) -> str:

@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.optimize import brentq, isotonic_regression
 from scipy.special import betainc, expit
 
-from xaireport.analysis.buckets import from_influence, sum_by
+from xaireport.analysis.buckets import from_influence
 from xaireport.analysis.cells import CellSummer, CellSums
-from xaireport.analysis.disclosure import pool_small, shown_cells
+from xaireport.analysis.ledger import Ledger
 from xaireport.analysis.ranking import Ranks
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import bin_feature, make_bins
@@ -43,9 +43,9 @@ def bands_of(fine: CellSums) -> IntArray:
     return np.unique(np.minimum(middle * BANDS, BANDS - 1).astype(np.int64), return_inverse=True)[1]
 
 
-def by_prediction(model: str, sample: str, bands: CellSums) -> Calibration:
+def by_prediction(model: str, sample: str, bands: CellSums, ledger: Ledger | None = None) -> Calibration:
     """Calibration in ascending bands of the prediction, with the Jeffreys test for a binary target."""
-    cells = shown_cells(bands, [str(band + 1) for band in range(len(bands))])
+    cells = (ledger or Ledger()).shown_cells(bands, [str(band + 1) for band in range(len(bands))])
     if bands.family.name == "binomial":
         cells["jeffreys_p"] = jeffreys(cells)
     return Calibration(model=model, sample=sample, by="prediction", relative=bands.relative, cells=cells)
@@ -61,16 +61,16 @@ def jeffreys(cells: pd.DataFrame) -> FloatArray:
     return betainc(events + 0.5, cells["rows"] - events + 0.5, cells["predicted"].clip(0, 1)).to_numpy()
 
 
-def by_features(scored: Scored) -> list[Calibration]:
+def by_features(scored: Scored, ledger: Ledger) -> list[Calibration]:
     """Calibration in the bins of each feature."""
     summer, sample, results = CellSummer(scored), scored.sample, []
     for name in sample.schema.names:
         bins, codes = bin_feature(sample, name)
-        results.append(by_bins(scored.model, sample.name, bins, summer(codes, len(bins))))
+        results.append(by_bins(scored.model, sample.name, bins, summer(codes, len(bins)), ledger))
     return results
 
 
-def by_exposure(scored: Scored, column: str) -> Calibration | None:
+def by_exposure(scored: Scored, column: str, ledger: Ledger | None = None) -> Calibration | None:
     """Calibration in bands of the rows' weight, unless it hardly varies or follows from the outcome.
 
     Bands hold equal numbers of rows: by weight, the shortest exposures would vanish in the first.
@@ -84,19 +84,20 @@ def by_exposure(scored: Scored, column: str) -> Calibration | None:
     if len(bins) <= 2 or (by_class and np.isin(sample.y, (0, 1)).all()):
         return None
     sums = CellSummer(scored)(bins.assign(sample.weight), len(bins))
-    return by_bins(scored.model, sample.name, bins, sums).model_copy(update={"by": "exposure"})
+    return by_bins(scored.model, sample.name, bins, sums, ledger).model_copy(update={"by": "exposure"})
 
 
-def by_bins(model: str, sample: str, bins: Bins, sums: CellSums) -> Calibration:
+def by_bins(model: str, sample: str, bins: Bins, sums: CellSums, ledger: Ledger | None = None) -> Calibration:
     """Calibration in one column's bins."""
+    ordered = bins.kind != "categorical"
     return Calibration(
         model=model,
         sample=sample,
         by="feature",
         feature=bins.feature,
         relative=sums.relative,
-        ordered=bins.kind != "categorical",
-        cells=shown_cells(sums, bins.labels),
+        ordered=ordered,
+        cells=(ledger or Ledger()).shown_cells(sums, bins.labels, ordered),
     )
 
 
@@ -146,16 +147,18 @@ def calibration_slope(fine: CellSums) -> Estimate:
     return Estimate()
 
 
-def reliability(scored: Scored, bins: Bins, fine: CellSums) -> Reliability:
-    """The isotonic regression on exact scores, Murphy's decomposition, and their curve over the fine bins."""
+def reliability(scored: Scored, fine: CellSums, ledger: Ledger | None = None) -> Reliability:
+    """Murphy's decomposition by isotonic regression on the exact scores, and that regression's curve.
+
+    The curve is fitted to the fine bins as they may be shown, since an exact step can rest on a single outcome.
+    """
     sample = scored.sample
     ranks = Ranks.of_rows(scored)
     recalibrated = _isotonic(*ranks.totals(), sample.family)[ranks.rank]
     best, own = sample.deviance(recalibrated), sample.deviance(scored.predicted)
     uncertainty = sample.deviance(np.full(len(sample), sample.mean(sample.y)))
-    into, _ = pool_small(fine.rows, bins.labels)
-    weight, _, expected = fine.merged(into).totals
-    fitted = sum_by(into[bins.assign(scored.predicted)], sample.weight * recalibrated, len(weight))
+    weight, actual, expected = fine.merged((ledger or Ledger()).pool(fine)).totals
+    fitted = _isotonic(weight, actual, sample.family)
     return Reliability(
         model=scored.model,
         sample=sample.name,
@@ -163,7 +166,7 @@ def reliability(scored: Scored, bins: Bins, fine: CellSums) -> Reliability:
         discrimination=uncertainty - best,
         uncertainty=uncertainty,
         slope=calibration_slope(fine),
-        curve=pd.DataFrame({"predicted": expected / weight, "recalibrated": fitted / weight, "weight": weight}),
+        curve=pd.DataFrame({"predicted": expected / weight, "recalibrated": fitted, "weight": weight}),
     )
 
 

@@ -1,6 +1,7 @@
 """Which cases to explain, and each case's SHAP values beside the population's feature values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from xaireport.analysis.shap import Contributions
 from xaireport.arrays import FloatArray
 from xaireport.data.binning import weighted_quantiles
 from xaireport.data.features import Feature
-from xaireport.data.sample import Scored
+from xaireport.data.sample import Sample, Scored
 from xaireport.engines.base import Engine
 from xaireport.evidence.cases import VARIES, Case, Origin, Part, Spread
 
@@ -34,6 +35,27 @@ def representative_rows(scored: Scored) -> dict[Origin, FloatArray]:
             tied = sample.X[scored.predicted == level]
             rows[origin] = tied[np.lexsort(tied.T)[len(tied) // 2]]
     return rows
+
+
+def with_typical(X: FloatArray, names: Sequence[str], population: Sample) -> FloatArray:
+    """One row or many, with these features set to the population's median or heaviest level."""
+    X = X.copy()
+    for name in names:
+        typical = Marginal.of(population.column(name), population.weight).typical(
+            population.schema[name].categorical
+        )
+        X[..., population.schema.index(name)] = typical
+    return X
+
+
+def with_shuffled(rows: Sample, names: Sequence[str], population: Sample, rng: np.random.Generator) -> Sample:
+    """The rows, each with these features taken from a row that is drawn from the population by weight."""
+    if not names:
+        return rows
+    X, columns = rows.X.copy(), [rows.schema.index(name) for name in names]
+    donors = rng.choice(len(population), len(rows), p=population.weight / population.total_weight)
+    X[:, columns] = population.X[np.ix_(donors, columns)]
+    return replace(rows, X=X)
 
 
 def case_of(

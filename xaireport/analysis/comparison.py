@@ -5,8 +5,8 @@ import pandas as pd
 
 from xaireport.analysis.buckets import buckets_of, from_influence, jackknife, p_value, sum_by
 from xaireport.analysis.calibration import BANDS
-from xaireport.analysis.cells import CellSummer
-from xaireport.analysis.disclosure import pool_small, shown_cells
+from xaireport.analysis.cells import CellSummer, cell_statistics
+from xaireport.analysis.ledger import Ledger
 from xaireport.analysis.performance import loss_sums
 from xaireport.analysis.ranking import Ranks, can_rank, gini
 from xaireport.analysis.segments import spread
@@ -54,7 +54,7 @@ def _gini_gain(subject: Scored, challenger: Scored) -> Estimate:
     return from_influence(after.value - before.value, influence, own.occupied())
 
 
-def disagreement(subject: Scored, challenger: Scored) -> Disagreement:
+def disagreement(subject: Scored, challenger: Scored, ledger: Ledger | None = None) -> Disagreement:
     """Double lift and dislocation. The distance is a ratio where both models predict only positive values."""
     sample = subject.sample
     relative = bool(subject.predicted.min() > 0 and challenger.predicted.min() >= 0)
@@ -67,18 +67,21 @@ def disagreement(subject: Scored, challenger: Scored) -> Disagreement:
     bins = make_bins(Feature("distance"), distance, sample.weight, BANDS)
     codes = bins.assign(distance)
     sums = CellSummer(subject)(codes, len(bins))
-    cells, into = shown_cells(sums, bins.labels), pool_small(sums.rows, bins.labels)[0]
+    into = (ledger or Ledger()).pool(sums)
+    cells = cell_statistics(sums.merged(into))
 
     def band_means(values: FloatArray) -> FloatArray:
         return sum_by(into[codes], sample.weight * values, len(cells)) / cells["weight"].to_numpy()
 
-    shown = ["label", "rows", "weight", "observed", "observed_lower", "observed_upper", "predicted"]
+    shown = ["rows", "weight", "observed", "observed_lower", "observed_upper", "predicted"]
     labels = [_written(value, relative) for value in band_means(distance)]
+    lift = cells[shown].assign(challenger=band_means(challenger.predicted))
+    lift.insert(0, "label", labels)
     return Disagreement(
         model=subject.model,
         challenger=challenger.model,
         relative=relative,
-        double_lift=cells[shown].assign(label=labels, challenger=band_means(challenger.predicted)),
+        double_lift=lift,
         dislocation=_dislocation(distance, sample.weight, relative),
         far_share=sample.weight[np.abs(distance) > _FAR].sum() / sample.total_weight,
     )

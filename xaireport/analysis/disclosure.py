@@ -1,37 +1,72 @@
-"""Which cells of outcomes may be stored and shown."""
+"""The rule that keeps a version from giving away one row's outcome. `Ledger` holds every table to it.
 
-from collections.abc import Sequence
+A figure is the total outcome of a set of rows: a sample, a cell, the cells up to a cut, or a table's other cells.
+A cell needs ten rows. Beyond that, the rows in which any two figures differ (the empty set is a figure too) must
+
+- be at least three;
+- hold at least three events, unless their total only counts them, as when each is one default or one claim;
+- for a binary target, meet the same for the rows without an event, and not all be of the rarer class.
+
+Cells are pooled until this holds, so every figure stays exact and every table adds up.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from xaireport.analysis.cells import CellSums, cell_statistics
-from xaireport.arrays import IntArray
+from xaireport.analysis.cells import CellSums
+from xaireport.analysis.row_sets import EVENTS, NON_EVENTS, ROWS
+from xaireport.arrays import BoolArray, FloatArray, IntArray
+from xaireport.data.family import Family
 from xaireport.evidence.base import MIN_CELL_ROWS
 
+MIN_DIFFERENCE = 3
+"""The fewest rows, and the fewest amounts, in which two figures may differ."""
 
-def pool_small(rows: IntArray, labels: Sequence[str]) -> tuple[IntArray, list[str]]:
-    """Where each cell goes so that none is empty or too small to show, and the labels of what remains.
+_LADDER = np.array([float(f"{digit}e{power}") for power in range(-9, 3) for digit in (1, 2, 5)])
 
-    Small cells are pooled, and join the smallest other cell if that is not enough: leaving them out would let a
-    reader subtract their outcomes from the total.
+
+@dataclass(frozen=True)
+class Rule:
+    """The rule for one book. `common` is the kind of row that a binary target has most of, and otherwise None.
+
+    Totals that differ by less than `noise`, by kind, are equal.
     """
-    into = np.arange(len(rows))
-    small, large = np.flatnonzero((rows > 0) & (rows < MIN_CELL_ROWS)), np.flatnonzero(rows >= MIN_CELL_ROWS)
-    if len(small):
-        enough = rows[small].sum() >= MIN_CELL_ROWS or not len(large)
-        into[small] = small[-1] if enough else large[np.argmin(rows[large])]
-    kept = np.unique(into[rows > 0])
-    members = [np.flatnonzero((into == cell) & (rows > 0)).tolist() for cell in kept]
-    pooled = [
-        ", ".join(labels[i] for i in each) if len(each) <= 3 else f"{len(each)} small cells" for each in members
-    ]
-    return np.minimum(np.searchsorted(kept, into), len(kept) - 1), pooled
+
+    common: int | None
+    noise: FloatArray
+
+    @classmethod
+    def of(cls, book: CellSums) -> "Rule":
+        _, events, non_events = book.counts.sum(axis=(1, 2))
+        common = EVENTS if events > non_events else NON_EVENTS
+        weight, actual, _ = np.abs(book.by_bucket).sum(axis=(1, 2))
+        return cls(common if book.family.name == "binomial" else None, 1e-11 * np.array([weight, actual, weight]))
+
+    def broken_by(self, apart: IntArray, sizes: IntArray, totals: FloatArray) -> BoolArray:
+        """Whether differences of two figures tell too much.
+
+        By pair and kind: `apart` rows lie in only one of the two, and `sizes` and `totals` are the differences.
+        """
+        few = apart < MIN_DIFFERENCE
+        amounts = few & (np.abs(totals - sizes) > self.noise) & (np.abs(totals) > self.noise)
+        broken = few[:, ROWS] | amounts[:, EVENTS]
+        if self.common is not None:
+            broken |= amounts[:, NON_EVENTS] | (apart[:, self.common] == 0)
+        return broken & (np.abs(totals) > self.noise).any(axis=1)
+
+    def allows(self, sizes: IntArray, totals: FloatArray) -> BoolArray:
+        """Whether each set could be a cell, if nothing else were shown."""
+        return (sizes[:, ROWS] >= MIN_CELL_ROWS) & ~self.broken_by(sizes, sizes, totals)
 
 
-def shown_cells(sums: CellSums, labels: Sequence[str]) -> pd.DataFrame:
-    """`cell_statistics` with labels, pooled so that they may be stored and shown."""
-    into, pooled = pool_small(sums.rows, labels)
-    table = cell_statistics(sums.merged(into))
-    table.insert(0, "label", pd.array(pooled, dtype="str"))
-    return table
+def roughly(values: FloatArray, up: bool = False) -> FloatArray:
+    """Cuts to 1, 2 or 5 times a power of ten, towards 0 or `up`. So much may a test say of a withheld cell."""
+    size = np.clip(np.abs(values), _LADDER[0], _LADDER[-1])
+    step = np.searchsorted(_LADDER, size) if up else np.searchsorted(_LADDER, size, "right") - 1
+    return np.where(np.isnan(values), np.nan, np.copysign(_LADDER[np.minimum(step, len(_LADDER) - 1)], values))
+
+
+def shows_an_amount(family: Family, events: int) -> bool:
+    """Whether even a sample's total would give an amount away. That of counts or of a binary target is shown."""
+    return family.name not in ("poisson", "binomial") and 0 < events < MIN_DIFFERENCE

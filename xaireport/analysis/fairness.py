@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from xaireport.analysis.cells import CellSummer, cell_statistics
-from xaireport.analysis.disclosure import pool_small
+from xaireport.analysis.disclosure import roughly
 from xaireport.analysis.gaps import GAP_COLUMNS, Measure
 from xaireport.analysis.leakage import predictions_from
+from xaireport.analysis.ledger import Ledger, pooled_labels
 from xaireport.analysis.ranking import Ranks, ranking_metrics
 from xaireport.analysis.segments import with_columns
-from xaireport.arrays import FloatArray, IntArray
+from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.binning import bin_feature
 from xaireport.data.family import Family
 from xaireport.data.sample import Sample, Scored
@@ -22,6 +25,7 @@ from xaireport.evidence.estimates import Estimate
 from xaireport.evidence.segments import Fairness, Proxy
 
 _LEVELS, _BANDS = 25, 4
+_ERROR_RATES = ("false_positive", "false_negative")
 _PROXY_GROUPS = 5
 _PROXY_GROUP_ROWS = 100
 """The largest few groups are tried, and every other one with this many rows."""
@@ -32,21 +36,24 @@ def _groups_of(sample: Sample, attribute: str) -> tuple[IntArray, list[str]]:
     [alone] = with_columns([sample], [attribute])
     few = alone.schema[0].categorical or len(pd.unique(alone.X[:, 0])) <= _LEVELS
     bins, codes = bin_feature(alone, attribute, _LEVELS if few else _BANDS)
-    into, labels = pool_small(np.bincount(codes, minlength=len(bins)), bins.labels)
-    return into[codes], labels
+    filled = np.bincount(codes, minlength=len(bins)) > 0
+    return (np.cumsum(filled) - 1)[codes], list(compress(bins.labels, filled))
 
 
-def fairness(scored: Scored, attribute: str, cutoff: float | None) -> Fairness:
+def fairness(scored: Scored, attribute: str, cutoff: float | None, ledger: Ledger | None = None) -> Fairness:
     """Calibration and error by group and, given a cut-off on a binary target, selection and error rates.
 
     The error is measured against the variance that each prediction implies, since a group with more events has
-    larger raw errors under any model. A group with fewer than ten rows is pooled with others.
+    larger raw errors under any model. A group that cannot be shown alone is pooled with others.
     """
-    sample = scored.sample
-    codes, labels = _groups_of(sample, attribute)
-    count = len(labels)
+    sample, summer, ledger = scored.sample, CellSummer(scored), ledger or Ledger()
     if len(sample) < MIN_CELL_ROWS:
         raise TooLittleData(f"It needs {MIN_CELL_ROWS} test rows.")
+    own_codes, own_labels = _groups_of(sample, attribute)
+    own = summer(own_codes, len(own_labels))
+    into = ledger.pool(own, ordered=False)
+    codes, labels = into[own_codes], pooled_labels(own_labels, own.rows, into, ordered=False)
+    count, withheld = len(labels), np.zeros(len(labels), dtype=bool)
     measures = {"calibration": Measure.of(scored, codes, count)}
     if sample.family.name != "binomial":
         cutoff = None
@@ -58,12 +65,24 @@ def fairness(scored: Scored, attribute: str, cutoff: float | None) -> Fairness:
         measures["not_selected"] = _mean(sample, 1 - selected, sample.weight, codes, count)
         measures["false_positive"] = _mean(sample, selected, sample.weight - event, codes, count)
         measures["false_negative"] = _mean(sample, 1 - selected, event, codes, count)
-    groups = cell_statistics(CellSummer(scored)(codes, count))
+        withheld = _without_error_rates(scored, codes, count, selected > 0, ledger)
+    groups = cell_statistics(own.merged(into))
     groups.insert(0, "label", labels)
     shown = {
-        name: measure.values for name, measure in measures.items() if name not in ("calibration", "not_selected")
+        name: np.where(withheld & (name in _ERROR_RATES), np.nan, measure.values)
+        for name, measure in measures.items()
+        if name not in ("calibration", "not_selected")
     }
-    gaps = [gap for name, measure in measures.items() for gap in measure.gaps(name, labels)]
+    hidden = set(compress(labels, withheld))
+    gaps = [
+        _rough(gap) if name in _ERROR_RATES and hidden & set(gap[1:3]) else gap
+        for name, measure in measures.items()
+        for gap in measure.gaps(name, labels)
+    ]
+    # Groups that were pooled for their outcomes' sake are still tested apart.
+    pooled = set(compress(own_labels, np.bincount(into, own.rows >= MIN_CELL_ROWS)[into] > 1))
+    apart = Measure.of(scored, own_codes, len(own)).gaps("calibration", own_labels) if pooled else ()
+    gaps += [_rough(gap) for gap in apart if pooled & set(gap[1:3])]
     return Fairness(
         model=scored.model,
         attribute=attribute,
@@ -72,6 +91,29 @@ def fairness(scored: Scored, attribute: str, cutoff: float | None) -> Fairness:
         groups=groups.assign(weight_share=groups.weight / sample.total_weight, **shown),
         gaps=pd.DataFrame(gaps, columns=GAP_COLUMNS),
     )
+
+
+def _without_error_rates(
+    scored: Scored, codes: IntArray, count: int, selected: BoolArray, ledger: Ledger
+) -> BoolArray:
+    """The groups that cannot be shown alone on both sides of the cut-off, as their error rates would show them."""
+    if not ledger.admits(CellSummer(scored)(selected.astype(np.int64), 2)):
+        return np.ones(count, dtype=bool)
+    withheld = np.zeros(count, dtype=bool)
+    for side in filter(np.any, (selected, ~selected)):
+        part = CellSummer(scored.take(side))(codes[side], count)
+        into, filled = ledger.pool(part, ordered=False), part.rows > 0
+        withheld |= filled & (np.bincount(into, filled)[into] > 1)
+    return withheld
+
+
+def _rough(gap: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A gap without its values. Its ratio is rounded up: to a quarter if it is beyond noise, and else to 1."""
+    *_, ratio, _, p_value = gap
+    ratio, p_value = (
+        (max(1, np.ceil(4 * ratio)) / 4, float(roughly(p_value, up=True))) if p_value <= 0.05 else (1, 1)
+    )
+    return *gap[:3], np.nan, np.nan, float(ratio), 0.0, float(p_value)
 
 
 def _mean(sample: Sample, values: FloatArray, weight: FloatArray, codes: IntArray, count: int) -> Measure:
@@ -100,7 +142,7 @@ def proxy(sample: Sample, attribute: str, features: Sequence[str], seed: int) ->
     scores = []
     sizes = np.bincount(codes)
     largest = np.argsort(-sizes, kind="stable")[: max(_PROXY_GROUPS, np.sum(sizes >= _PROXY_GROUP_ROWS))]
-    for group in largest[1:] if len(labels) == 2 else largest:
+    for group in largest[1:] if np.sum(sizes >= MIN_CELL_ROWS) == 2 else largest:
         members = replace(rows, family=Family.named("binomial"), y=1.0 * (codes == group))
         if np.bincount(2 * halves + (codes == group), minlength=4).min() >= MIN_CELL_ROWS:
             scores.append((_boosted_auc(members, halves), labels[group], members))

@@ -7,11 +7,11 @@ from scipy.special import xlog1py, xlogy
 
 from xaireport.analysis.buckets import buckets_of, jackknife, sum_by, within
 from xaireport.analysis.cells import CellSummer, CellSums, cell_statistics
+from xaireport.analysis.ledger import Ledger
 from xaireport.analysis.ranking import Ranks, can_rank, ranking_metrics
 from xaireport.arrays import FloatArray
 from xaireport.data.sample import Scored
 from xaireport.errors import NotRun
-from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.estimates import METRICS, Estimate
 from xaireport.evidence.performance import Confusion, Counts, Performance
 
@@ -114,14 +114,14 @@ def _pseudo_r2(weight: FloatArray, deviance: FloatArray, null: FloatArray) -> Es
     return ratio.model_copy(update={"value": 1 - ratio.value, "lower": lower, "upper": upper})
 
 
-def confusion(scored: Scored, cutoff: float) -> Confusion:
+def confusion(scored: Scored, cutoff: float, ledger: Ledger | None = None) -> Confusion:
     """The weighted confusion table, when a prediction at or above the cut-off counts as positive."""
     sample = scored.sample
     if sample.family.name != "binomial":
         raise NotRun("A cut-off applies to a binary target only.")
     sums = CellSummer(scored)((scored.predicted >= cutoff).astype(np.int64), 2)
-    if np.any((sums.rows > 0) & (sums.rows < MIN_CELL_ROWS)):
-        raise NotRun(f"Fewer than {MIN_CELL_ROWS} test rows lie on one side of the cut-off, too few to show.")
+    if not (ledger or Ledger()).admits(sums):
+        raise NotRun("One side of the cut-off holds too few test rows, or too few of one outcome, to be shown.")
     (below, above), (missed, found), _ = sums.by_bucket
     weight, false_alarms, cleared = below + above, above - found, below - missed
 

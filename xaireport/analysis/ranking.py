@@ -7,7 +7,7 @@ import pandas as pd
 
 from xaireport.analysis.buckets import BUCKETS, buckets_of, from_influence, sum_by, within
 from xaireport.analysis.cells import CellSums
-from xaireport.analysis.disclosure import pool_small
+from xaireport.analysis.ledger import Ledger
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.sample import Scored
 from xaireport.evidence.estimates import Estimate
@@ -146,9 +146,9 @@ def ranking_metrics(ranks: Ranks, binary: bool) -> dict[str, Estimate]:
     return metrics
 
 
-def lorenz(model: str, fine: CellSums) -> Ranking:
+def lorenz(model: str, fine: CellSums, ledger: Ledger | None = None) -> Ranking:
     """The Lorenz curve through the ends of ascending bins of the prediction, if `can_rank` holds."""
-    weight, actual, _ = np.cumsum(fine.merged(pool_small(fine.rows, [""] * len(fine))[0]).totals, axis=1)
+    weight, actual, _ = np.cumsum(fine.merged((ledger or Ledger()).pool(fine)).totals, axis=1)
     shares = {"weight_share": np.append(0, weight / weight[-1]), "outcome_share": np.append(0, actual / actual[-1])}
     binary = fine.family.name == "binomial"
     return Ranking(model=model, binary=binary, observed=actual[-1] / weight[-1], curve=pd.DataFrame(shares))

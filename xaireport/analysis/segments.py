@@ -9,6 +9,8 @@ from scipy.special import expit, logit
 
 from xaireport.analysis.calibration import log_odds_shift
 from xaireport.analysis.cells import CellSummer, cell_statistics
+from xaireport.analysis.disclosure import roughly
+from xaireport.analysis.ledger import Ledger
 from xaireport.analysis.segment_search import MIN_ROWS, Cut, search
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import bin_feature
@@ -83,7 +85,8 @@ class _Judge:
         return cls(scored, CellSummer(scored), CellSummer(levelled(scored)), unit)
 
     def __call__(self, codes: IntArray, count: int) -> pd.DataFrame:
-        raw, apart = cell_statistics(self.raw(codes, count)), cell_statistics(self.level_apart(codes, count))
+        sums = self.raw(codes, count)
+        raw, apart = cell_statistics(sums), cell_statistics(self.level_apart(codes, count))
         unit = self.unit or apart.predicted.where(apart.predicted > 0)
         furthest = np.maximum(apart.observed_upper - apart.predicted, apart.predicted - apart.observed_lower)
         return raw[["rows", "observed", "predicted", "actual_to_expected", "lower", "upper"]].assign(
@@ -91,10 +94,13 @@ class _Judge:
             deviation=(apart.observed - apart.predicted) / unit,
             p_value=apart.p_value,
             reach=furthest / unit,
+            origin=[(sums, cell) for cell in range(count)],
         )
 
 
-def segments(test: Scored, train: Scored | None, seed: int, rng: np.random.Generator) -> Segments:
+def segments(
+    test: Scored, train: Scored | None, seed: int, rng: np.random.Generator, ledger: Ledger | None = None
+) -> Segments:
     """Tests each bin of each feature, and the segments that a search on other groups points to.
 
     Bins are fixed without a look at the outcomes, so all test rows judge them. The search runs on the training
@@ -124,7 +130,7 @@ def segments(test: Scored, train: Scored | None, seed: int, rng: np.random.Gener
 
     table = pd.concat([part for part in (plain, searched) if len(part)] or [plain], ignore_index=True)
     table = table.sort_values(["p_value", "alone"]).drop_duplicates("segment").assign(model=test.model)
-    table = table[(table.p_value <= 0.05) | (np.arange(len(table)) < _ALWAYS_KEPT)]
+    table = _shown(table[(table.p_value <= 0.05) | (np.arange(len(table)) < _ALWAYS_KEPT)], ledger or Ledger())
     reach = plain.reach[plain.weight_share >= 0.05].max()
     columns = ["model", "about", "segment", "found", "rows", "weight_share", "observed", "predicted"]
     return Segments(
@@ -137,6 +143,17 @@ def segments(test: Scored, train: Scored | None, seed: int, rng: np.random.Gener
         searched_features=min(len(bins), _SEARCH_FEATURES),
         searched_rows=max((min(len(trial[0].sample), _SEARCH_ROWS) for trial in trials), default=0),
     )
+
+
+def _shown(table: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    """The segments as they may be stored. One whose outcomes must be withheld stays only for its test's verdict."""
+    alone = (sums.merged((np.arange(len(sums)) == cell).astype(np.int64)) for sums, cell in table.origin)
+    withheld = np.array([not ledger.admits(each) for each in alone], dtype=bool)
+    table = table.copy()
+    table.loc[withheld, ["observed", "actual_to_expected", "lower", "upper"]] = np.nan
+    table.loc[withheld, "deviation"] = roughly(table.deviation.to_numpy()[withheld])
+    table.loc[withheld, "p_value"] = roughly(table.p_value.to_numpy()[withheld], up=True)
+    return table[~withheld | (table.p_value <= 0.05)]
 
 
 def _large(*parts: Scored) -> bool:

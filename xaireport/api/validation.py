@@ -43,7 +43,7 @@ class ValidationMethods(ExplainerBase):
     def reliability(self) -> Reliability:
         """The isotonic reliability curve, the calibration slope and Murphy's split of the deviance."""
         bins = calibration.fine_bins(self._with_outcomes)
-        return calibration.reliability(self._with_outcomes, bins, calibration.fine_sums(self._with_outcomes, bins))
+        return calibration.reliability(self._with_outcomes, calibration.fine_sums(self._with_outcomes, bins))
 
     def lorenz(self) -> Ranking:
         """The share of the outcomes against the share of the weight, with the rows in order of prediction."""

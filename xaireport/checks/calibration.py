@@ -161,10 +161,12 @@ def _reach(cells: pd.DataFrame) -> float:
 
 
 def _figure_name(cells: pd.DataFrame) -> str:
-    return "A/E" if cells.actual_to_expected.notna().all() else "The mean residual"
+    return "A/E" if (cells.actual_to_expected.notna() | cells.observed.isna()).all() else "The mean residual"
 
 
 def _figure(cell: Any) -> str:
+    if np.isnan(cell.observed):
+        return f"at least {percent(abs(cell.deviation), 0)} too {'high' if cell.deviation > 0 else 'low'}"
     if np.isfinite(cell.actual_to_expected):
         return fixed(cell.actual_to_expected, 2)
     return number(cell.observed - cell.predicted, sign=True)

@@ -147,6 +147,12 @@ def _gap(context: CheckContext, result: Fairness, gap: Any, tests: int) -> Findi
         f"The {name} is {write(gap.lower_value)} where {result.attribute} is {gap.lower}, and "
         f"{write(gap.higher_value)} where it is {gap.higher}."
     )
+    if not is_defined(gap.lower_value):
+        how = "may be alike" if gap.ratio == 1 else f"differ, by a ratio of at most {fixed(gap.ratio, 2)}"
+        message = (
+            f"In the {name}, the rows where {result.attribute} is {gap.lower} and {gap.higher} {how}. "
+            "The figures are withheld, since they would give away a row's outcome."
+        )
     return context.finding(
         status,
         message + (" No gap is wider." if status == "pass" else ""),

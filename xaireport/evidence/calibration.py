@@ -67,7 +67,7 @@ class Reliability(Result):
     Deviance = uncertainty - discrimination + miscalibration. The isotonic fit follows noise, so miscalibration
     is above 0 for a sound model too; it is undefined where the deviance is. `slope` is that of the outcomes on the
     link-scale predictions: below 1 they are too spread, above 1 too flat. `curve` has predicted, recalibrated and
-    weight, averaged over up to about 100 bins.
+    weight, and is fitted to up to about 100 bins.
     """
 
     stored_as = "reliability"

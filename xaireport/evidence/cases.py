@@ -1,7 +1,7 @@
 """The explanation of single predictions: SHAP, the reasons in words, and LIME."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 import numpy as np
@@ -11,12 +11,15 @@ from xaireport.arrays import FloatArray, Scale
 from xaireport.errors import InputError
 from xaireport.evidence.base import Frame, Record, Result
 from xaireport.evidence.shap import ShapBasis, factor_text, scale_words
-from xaireport.evidence.wording import MISSING, counted, fixed, number, percent
+from xaireport.evidence.wording import MISSING, counted, fixed, in_words, number, percent
 
 Origin = Literal["low", "typical", "high", "named"]
 LABELS: dict[Origin, str] = {"low": "Low prediction", "typical": "Typical prediction", "high": "High prediction"}
 VARIES = "(varies)"
 """In place of the typical level, where none holds a tenth of the weight."""
+
+WITHHELD = "(withheld)"
+"""In place of a real row's protected attribute, or of its id."""
 
 _NEGLIGIBLE = 0.01
 """A contribution below this share of the largest is no reason."""
@@ -89,6 +92,18 @@ class Case(Result):
         table.insert(0, "model", self.model)
         return table
 
+    @property
+    def withheld_note(self) -> str:
+        """Says for which protected features the row was given the typical value; empty if there are none."""
+        if not (names := in_words(self.contributions.feature[self.contributions.value == WITHHELD])):
+            return ""
+        return f"Protected values are withheld: the typical {names} stands in, so the true prediction may differ."
+
+    def withholding(self, features: Collection[str]) -> "Case":
+        table = self.contributions.copy()
+        table.loc[table.feature.isin(features), ["value", "percentile", "share"]] = [WITHHELD, np.nan, np.nan]
+        return self.model_copy(update={"contributions": table})
+
     def steps(self, count: int) -> list[Step]:
         """At most `count` steps from the baseline to the prediction; the last pools the features left over."""
         table = self.contributions
@@ -127,7 +142,7 @@ class Case(Result):
         size = table.shap if direction == "up" else -table.shap
         rounding = 1e-12 * abs(self.basis.baseline)
         floor = np.maximum(2 * table.std_error, max(_NEGLIGIBLE * table.shap.abs().max(), rounding))
-        chosen = table[size > floor].head(count)
+        chosen = table[(size > floor) & (table.value != WITHHELD)].head(count)
         return [self._reason(row.feature, row.value, row.typical, row.shap) for row in chosen.itertuples()]
 
     def _reason(self, feature: str, value: str, typical: str, shap: float) -> str:
@@ -186,6 +201,10 @@ class Lime(Result):
         table = self.terms.assign(model=self.model, case=self.case, prediction=self.prediction, **fit)
         table = table.assign(**{name: np.nan if value is None else value for name, value in quality.items()})
         return table[["model", "case", *self.terms.columns, *fit, "prediction", *quality]]
+
+    def withholding(self, features: Collection[str]) -> "Lime":
+        conditions = self.terms.condition.mask(self.terms.feature.isin(features), WITHHELD)
+        return self.model_copy(update={"terms": self.terms.assign(condition=conditions)})
 
     def contributions_to(self, case: Case) -> FloatArray:
         """The contributions in the order of the case's features; 0 for a feature that never varies."""

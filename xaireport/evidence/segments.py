@@ -15,7 +15,8 @@ class Segments(Result):
     lower and upper, all on rows that had no part in finding it. Its deviation is from the predictions brought to
     the right overall level: a share of them, or with `relative` off a share of the outcome's standard deviation.
     Its p_value is already multiplied for all `tests`. `reach` is the largest deviation that the 95% interval of any
-    bin with a twentieth of the weight allows.
+    bin with a twentieth of the weight allows. Where a segment's outcomes would give a row's away, they are
+    undefined, and its deviation and p_value are rough.
     """
 
     stored_as = "segments"
@@ -48,6 +49,7 @@ class Fairness(Result):
     and false_negative rates. `gaps` compares every two groups on every measure: measure, lower and higher (the
     groups), lower_value, higher_value, ratio, worst (the low end of its 95% interval) and p_value.
     With `relative` off, calibration is the mean residual, and its ratio is 1 less the gap in standard deviations.
+    Values that would give a row's outcome away are undefined, and the ratio of their gap is an upper bound.
     """
 
     stored_as = "fairness"

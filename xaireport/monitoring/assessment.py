@@ -7,6 +7,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from xaireport.analysis.buckets import estimate
+from xaireport.analysis.cells import CellSums
+from xaireport.analysis.disclosure import shows_an_amount
+from xaireport.analysis.row_sets import EVENTS
 from xaireport.checks.drift import judge_shift
 from xaireport.checks.register import CHECKS, context_for, judge, significance
 from xaireport.evidence.base import MIN_CELL_ROWS, Result
@@ -39,7 +42,7 @@ def assess(period: str, sums: PeriodSums, standard: Standard) -> tuple[Decision,
     """The decision, and the results behind it."""
     baseline, audited = standard.baseline, standard.audited
     drift, quality = drifting.drift(sums, baseline, audited), drifting.quality(sums, baseline)
-    obstacle = _obstacle(quality, standard.missing_outcomes)
+    obstacle = _obstacle(quality, sums.labelled.fine, standard.missing_outcomes)
     outcomes = None if obstacle else measure_outcomes(sums, baseline)
     measured = outcomes.results if outcomes else []
     evidence = Evidence(
@@ -96,7 +99,7 @@ def _with_statuses(drift: Drift, evidence: Evidence, thresholds: Mapping[str, Th
     return drift.model_copy(update={"features": features, "prediction": prediction})
 
 
-def _obstacle(quality: Quality, tolerated: float) -> Skipped | None:
+def _obstacle(quality: Quality, labelled: CellSums, tolerated: float) -> Skipped | None:
     """Why the outcomes cannot be judged, if so."""
     too_few = False
     if quality.unlabelled_rows == quality.rows:
@@ -108,6 +111,8 @@ def _obstacle(quality: Quality, tolerated: float) -> Skipped | None:
         )
     elif too_few := quality.rows - quality.unlabelled_rows < MIN_CELL_ROWS:
         reason = f"Fewer than {MIN_CELL_ROWS} rows have an outcome, too few to show or to judge."
+    elif too_few := shows_an_amount(labelled.family, int(labelled.counts[EVENTS].sum())):
+        reason = "Only one or two rows have an amount other than 0, too few to show or to judge."
     else:
         return None
     return Skipped(step="outcomes", title="Outcomes", section="performance", reason=reason, too_little_data=too_few)

@@ -7,8 +7,10 @@ import numpy as np
 from xaireport.analysis import calibration
 from xaireport.analysis.cells import CellSummer, CellSums, cell_statistics, quotient
 from xaireport.analysis.drift_bins import extent_of, level_shares, mass_points
+from xaireport.analysis.ledger import Ledger
 from xaireport.analysis.segments import spread
 from xaireport.analysis.stability import shares
+from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import bin_feature
 from xaireport.data.features import level_label
 from xaireport.data.sample import Scored
@@ -30,6 +32,7 @@ def freeze(
     group: tuple[str, ...] = (),
     grouped_by_features: bool = False,
     out_of_time: bool = False,
+    ledger: Ledger | None = None,
 ) -> Baseline:
     """Distributions of the columns over all rows; errors, and the distribution of predictions, over the test rows.
 
@@ -44,14 +47,16 @@ def freeze(
     band_of = calibration.bands_of(fine)
     bands, unit = fine.merged(band_of), spread(test.sample) or 1.0
     kind = best_correction(bands, unit).kind
-    cells = cell_statistics(fine)
+    ledger = ledger or Ledger()
+    errors = frozen_errors(bands, ledger.pool(bands), kind, unit)
+    residuals, variances = _residuals(fine, ledger.pool(fine))
     predictions = Predictions(
         bins=bins,
-        residuals=tuple(cells.observed - cells.predicted),
-        variances=tuple(np.nan_to_num(cells.std_error**2) * _dependence_between(fine)),
+        residuals=tuple(residuals),
+        variances=tuple(variances),
         band_of=tuple(band_of.tolist()),
         shares=shares(bands),
-        errors=frozen_errors(bands, kind, unit),
+        errors=errors,
         extent=extent_of(test.predicted),
         mass_points=mass_points(band_bins(bins, band_of), test.predicted, test.sample.weight),
     )
@@ -68,13 +73,14 @@ def freeze(
         whole = sum(sums[1:], sums[0])
         means = np.where(whole.rows >= MIN_CELL_ROWS, quotient(whole.totals[2], whole.totals[0]), None)  # type: ignore[call-overload]
         column, by_level = np.concatenate(values), feature.categorical and feature.name in features
+        judged = whole if pooled else sums[0]
         columns.append(
             Column(
                 bins=bins,
                 is_feature=feature.name in features,
                 shares=shares(whole),
                 predicted=tuple(means),
-                errors=frozen_errors(whole if pooled else sums[0], kind, unit),
+                errors=frozen_errors(judged, ledger.pool(judged, not feature.categorical), kind, unit),
                 levels=tuple(map(_storable, feature.values)) if feature.name in features else bins.levels,
                 level_shares=tuple(level_shares(feature, column, weight).values()) if by_level else (),
                 extent=None if feature.categorical else extent_of(column),
@@ -95,6 +101,18 @@ def freeze(
 
 def _deviance(scored: Scored) -> float:
     return scored.sample.deviance(scored.predicted)
+
+
+def _residuals(fine: CellSums, into: IntArray) -> tuple[FloatArray, FloatArray]:
+    """Each fine bin's mean residual and its variance. Bins pooled `into` one cell share out the cell's."""
+    pooled = fine.merged(into)
+    weight, _, expected = fine.totals
+    mass = expected if fine.family.name != "gaussian" and np.all(expected > 0) else weight
+    share = mass / np.bincount(into, mass)[into]
+    cell_weight, cell_actual, cell_expected = pooled.totals
+    variance = np.nan_to_num(cell_statistics(pooled).std_error.to_numpy() * cell_weight) ** 2
+    residual = (cell_actual - cell_expected)[into] * share / weight
+    return residual, variance[into] * share / weight**2 * _dependence_between(pooled)
 
 
 def _dependence_between(fine: CellSums) -> float:

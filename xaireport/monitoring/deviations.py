@@ -7,9 +7,8 @@ from scipy.special import chdtrc, expit, ndtr
 
 from xaireport.analysis.calibration import link_values, log_odds_shift
 from xaireport.analysis.cells import CellSums, cell_variances, quotient
-from xaireport.analysis.disclosure import pool_small
 from xaireport.analysis.stability import noncentrality_upper
-from xaireport.arrays import BoolArray, FloatArray
+from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.baseline import Errors
 from xaireport.evidence.monitoring import Correction
@@ -94,11 +93,10 @@ def deviations(sums: CellSums, kind: str, spread: float) -> Deviations:
         )
 
 
-def frozen_errors(sums: CellSums, kind: str, spread: float) -> Errors:
-    """The audit's deviations, in cells large enough to store. An empty bin keeps a cell of its own."""
-    cell_of, labels = pool_small(sums.rows, [""] * len(sums))
-    empty = sums.rows == 0
-    cell_of[empty] = len(labels) + np.arange(empty.sum())
+def frozen_errors(sums: CellSums, into: IntArray, kind: str, spread: float) -> Errors:
+    """The audit's deviations, with the bins pooled `into` cells. An empty bin keeps a cell of its own."""
+    cell_of, empty = into.copy(), sums.rows == 0
+    cell_of[empty] = into.max() + 1 + np.arange(empty.sum())
     found = deviations(sums.merged(cell_of), kind, spread)
     known = np.isfinite(found.values) & np.isfinite(found.variances)
     values, variances = (tuple(np.where(known, each, 0).tolist()) for each in (found.values, found.variances))

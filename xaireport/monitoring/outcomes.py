@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 from xaireport.analysis import calibration
 from xaireport.analysis.buckets import TAIL
 from xaireport.analysis.cells import CellSums
+from xaireport.analysis.ledger import Ledger
 from xaireport.analysis.performance import performance_from
 from xaireport.analysis.ranking import Ranks, can_rank, lorenz
 from xaireport.evidence.base import Result
@@ -43,13 +44,14 @@ def measure_outcomes(sums: PeriodSums, baseline: Baseline) -> Outcomes:
     now = performance_from(model, CURRENT, fine, sums.losses, Ranks.of_bins(fine))
     correction = best_correction(bands, spread)
     ranking = ranking_test(fine, before, correction.kind)
-    tables: list[Result] = [calibration.by_prediction(model, CURRENT, bands)]
-    tables += [lorenz(model, bands)] if can_rank(bands) else []
+    ledger = Ledger(fine)
+    tables: list[Result] = [calibration.by_prediction(model, CURRENT, bands, ledger)]
+    tables += [lorenz(model, bands, ledger)] if can_rank(bands) else []
     columns: dict[str, ErrorChange | None] = {}
     for column in baseline.columns:
         if (binned := sums.labelled.columns.get(column.name)) is None:
             continue
-        tables.append(calibration.by_bins(model, CURRENT, column.bins, binned))
+        tables.append(calibration.by_bins(model, CURRENT, column.bins, binned, ledger))
         if error := local_error(binned, column.errors, correction.kind, spread):
             where = column.bins.labels[error.worst_bin]
             columns[column.name] = ErrorChange(
@@ -68,7 +70,9 @@ def measure_outcomes(sums: PeriodSums, baseline: Baseline) -> Outcomes:
         absent=tuple(column.name for column in baseline.columns if column.name not in sums.labelled.columns),
         correction=correction if now.events >= FEWEST_EVENTS else None,
     )
-    return Outcomes(now, deterioration, ranking, tables)
+    outcomes = Outcomes(now, deterioration, ranking, tables)
+    ledger.require(*outcomes.results)
+    return outcomes
 
 
 def _varies(cells: CellSums) -> bool:

@@ -45,7 +45,7 @@ def improved(study: Study) -> "Improvement":
 
     train, (name, glm), data = study.train, starting_glm(study), study.spec.data
     monotone = {column: rules.monotone for column, rules in data.columns.items() if rules.monotone}
-    brief = Brief(name, study.outcome, study.spec.advisor, data.protected, monotone, study.seed)
+    brief = Brief(name, study.outcome, study.spec.advisor, data.protected, monotone, study.seed, study.ledger)
     return improve(glm, train, study.test, brief)
 
 

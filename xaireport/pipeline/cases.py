@@ -1,12 +1,14 @@
 """The steps that explain single predictions."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from xaireport.analysis import refit_shapley
-from xaireport.analysis.cases import case_of, representative_rows
+from xaireport.analysis.cases import case_of, representative_rows, with_shuffled, with_typical
 from xaireport.analysis.effects import ceteris_paribus, units_of
 from xaireport.analysis.grids import default_grid
 from xaireport.analysis.lime import lime
@@ -31,6 +33,7 @@ from xaireport.spec.audit import Spec
 
 _INTERACTION_PLAYERS = 8
 _REFITTED_CASES = 3
+_DISGUISED_ROWS = 2_000
 
 
 def require_cases(spec: Spec, dataset: Dataset) -> None:
@@ -60,10 +63,31 @@ def _contributions(study: Study, engine: Engine, X: FloatArray, samples: int | N
         return shap_values(*arguments, "response", samples)
 
 
-def _cases(study: Study) -> dict[str, tuple[Origin, FloatArray]]:
-    found = representative_rows(study.scored(study.subject, study.test))
-    cases = {LABELS[origin]: (origin, row) for origin, row in found.items()}
-    return cases | {label: ("named", row) for label, row in named_rows(study.spec, study.data.whole).items()}
+class _Chosen(NamedTuple):
+    """A case to explain. The features in `withheld` hold the typical value, and not the row's own."""
+
+    origin: Origin
+    row: FloatArray
+    withheld: tuple[str, ...]
+
+
+def _cases(study: Study) -> dict[str, _Chosen]:
+    """The representative cases are chosen once the protected values are gone, or the choice would tell them."""
+    scored, protected = study.scored(study.subject, study.test), study.protected_features
+    if protected:
+        X = with_typical(study.test.X, protected, study.background)
+        scored = study.scored(study.subject, replace(study.test, X=X))
+    found = representative_rows(scored)
+    return {LABELS[origin]: _Chosen(origin, row, protected) for origin, row in found.items()} | _named(study)
+
+
+def _named(study: Study) -> dict[str, _Chosen]:
+    cases = {}
+    rows = named_rows(study.spec, study.data.whole)
+    for case, (label, row) in zip(study.spec.analysis.cases, rows.items(), strict=True):
+        withheld = () if case.id is None else study.protected_features
+        cases[label] = _Chosen("named", with_typical(row, withheld, study.background), withheld)
+    return cases
 
 
 def _summary(study: Study, name: str) -> Iterator[Result]:
@@ -74,7 +98,16 @@ def _summary(study: Study, name: str) -> Iterator[Result]:
     contributions = _contributions(study, engine, sample.X, size.samples)
     if name == study.subject:
         shown = by_importance(study.evidence, sample.schema.names)[: settings.top_features]
-        yield summarise(name, sample, contributions, study.rng("shap", "points"), shown)
+        summary = summarise(name, sample, contributions, study.rng("shap", "points"), shown)
+        if study.protected_features:
+            # A point's height and colour can tell its row's protected value, so the points get other rows' values.
+            rng = study.rng("shap", "protected")
+            rows = with_shuffled(sample.at_most(_DISGUISED_ROWS, rng), study.protected_features, sample, rng)
+            drawn = summarise(
+                name, rows, _contributions(study, engine, rows.X, size.samples), rng, summary.features
+            )
+            summary = summary.model_copy(update={"points": tuple(map(drawn.points_of, summary.features))})
+        yield summary
     yield mean_absolute(name, sample, contributions)
 
 
@@ -92,26 +125,28 @@ def _interactions(study: Study) -> Iterator[Result]:
 
 def _single_cases(study: Study) -> Iterator[Result]:
     engine, cases = study.engine(), _cases(study)
-    X = np.array([row for _, row in cases.values()])
+    X = np.array([case.row for case in cases.values()])
     contributions, population = _contributions(study, engine, X), population_of(study.background)
-    for position, (label, (origin, _)) in enumerate(cases.items()):
-        yield case_of(engine, X, contributions, position, population, label, origin)
+    for position, (label, (origin, _, withheld)) in enumerate(cases.items()):
+        yield case_of(engine, X, contributions, position, population, label, origin).withholding(withheld)
 
 
 def _lime(study: Study) -> Iterator[Result]:
     engine, population = study.engine(), population_of(study.background)
-    for label, (_, row) in _cases(study).items():
+    for label, (_, row, withheld) in _cases(study).items():
         case = study.evidence.find(Case, model=study.subject, case=label)
-        yield lime(engine, row, population, study.rng("lime", label), label, case.basis.scale if case else "link")
+        scale = case.basis.scale if case else "link"
+        yield lime(engine, row, population, study.rng("lime", label), label, scale).withholding(withheld)
 
 
 def _ceteris_paribus(study: Study) -> Iterator[Result]:
-    if rows := named_rows(study.spec, study.data.whole):
+    if cases := _named(study):
         engine = study.engine()
         names = by_importance(study.evidence, engine.schema.names)[: study.spec.analysis.top_features]
         grids = [default_grid(study.background, name, min_rows=MIN_CELL_ROWS) for name in names]
-        for label, row in rows.items():
-            yield ceteris_paribus(engine, row, grids, units_of(engine, "response", study.outcome), label)
+        for label, (_, row, withheld) in cases.items():
+            if shown := [grid for grid in grids if grid.feature not in withheld]:
+                yield ceteris_paribus(engine, row, shown, units_of(engine, "response", study.outcome), label)
 
 
 def _by_refitting(study: Study) -> Iterator[Result]:
@@ -122,11 +157,11 @@ def _by_refitting(study: Study) -> Iterator[Result]:
     if entry is None or entry.fit is None:
         raise NotRun("It needs a built-in model that has no formula and no list of features of its own.")
     cases = _cases(study)
-    chosen = [label for label, (origin, _) in cases.items() if origin == "named"] or list(cases)[-1:]
+    chosen = [label for label, case in cases.items() if case.origin == "named"] or list(cases)[-1:]
     train, test = (
         each.at_most(refit_shapley.ROWS, study.rng("shap", "refit")) for each in (study.train, study.test)
     )
-    rows = {label: cases[label][1] for label in chosen[:_REFITTED_CASES]}
+    rows = {label: cases[label].row for label in chosen[:_REFITTED_CASES]}
     yield from refit_shapley.shapley_by_refitting(entry.name, entry.fit, train, test, rows)
 
 

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from xaireport.analysis import ale, effects, grids, importance
+from xaireport.analysis.cases import with_shuffled
 from xaireport.analysis.interactions import interactions
 from xaireport.analysis.observed import outcome_bands, profiles
 from xaireport.analysis.out_of_bag import out_of_bag_importance
@@ -159,7 +160,8 @@ def _observed(study: Study) -> Iterator[Result | PerModel]:
     yield _plan(study)
     binned = [outcome_bands(study.test, name) for name in study.test.schema.names]
     yield PerModel(
-        list(study.entries), lambda _, name: profiles(study.scored(name, study.test), binned, study.outcome.unit)
+        list(study.entries),
+        lambda _, name: profiles(study.scored(name, study.test), binned, study.outcome.unit, study.ledger),
     )
     if train := study.data.train:
         if study.data.split.method == "time":
@@ -167,7 +169,7 @@ def _observed(study: Study) -> Iterator[Result | PerModel]:
             binned = [
                 each if each[0].kind == "categorical" else outcome_bands(train, each[0].feature) for each in binned
             ]
-        yield from profiles(study.scored(study.subject, train), binned, study.outcome.unit)
+        yield from profiles(study.scored(study.subject, train), binned, study.outcome.unit, study.ledger)
 
 
 def _dependence(study: Study) -> Iterator[PerModel]:
@@ -192,10 +194,13 @@ def _effects(shown: list[Grid], top: list[Grid], study: Study, name: str) -> Ite
 
 
 def _typical_rows(study: Study, sample: Sample, name: str) -> Sample:
-    """A few rows drawn by weight, and then weighted alike. Each feature has its own, so curves cannot be joined."""
-    count = min(_ICE_CURVES, len(sample))
-    drawn = study.rng("ice", name).choice(len(sample), count, replace=False, p=sample.weight / sample.total_weight)
-    return replace(sample.take(drawn), weight=np.ones(count))
+    """A few rows drawn by weight, and then weighted alike. Each feature has its own, so curves cannot be joined.
+
+    A curve's height can tell its row's protected value, so they get those of other rows.
+    """
+    count, rng = min(_ICE_CURVES, len(sample)), study.rng("ice", name)
+    drawn = rng.choice(len(sample), count, replace=False, p=sample.weight / sample.total_weight)
+    return with_shuffled(replace(sample.take(drawn), weight=np.ones(count)), study.protected_features, sample, rng)
 
 
 STEPS = (

@@ -85,7 +85,7 @@ def _extrapolation(study: Study) -> Iterator[Result]:
 
 def _segments(study: Study) -> Iterator[Result]:
     *train, test = study.scored_with_segments()
-    yield segments(test, train[0] if train else None, study.seed, study.rng("segments"))
+    yield segments(test, train[0] if train else None, study.seed, study.rng("segments"), study.ledger)
 
 
 def _production_scores(study: Study) -> Iterator[Result]:
@@ -118,7 +118,7 @@ def _protected_groups(study: Study) -> Iterator[Result]:
     for attribute in _protected(study):
         [rows] = with_columns([study.test], [attribute], study.spec.data)
         scored = replace(study.scored(study.subject, study.test), sample=rows)
-        yield fairness(scored, attribute, study.spec.analysis.cutoff)
+        yield fairness(scored, attribute, study.spec.analysis.cutoff, study.ledger)
 
 
 def _proxies(study: Study) -> Iterator[Result]:
@@ -156,6 +156,7 @@ def _findings(study: Study) -> Iterator[Result]:
     yield with_custom(judge(study.evidence, study.spec.thresholds), study.custom_checks, study, study.evidence)
 
 
+GROUP_STEPS = (Step("protected_groups", "Fairness", "fairness", _protected_groups),)
 STEPS = (
     Step("reconciliation", "Reconciliation to control totals", "data", _reconciliation),
     Step("duplicates", "Duplicates across the split", "design", _duplicates),
@@ -165,7 +166,6 @@ STEPS = (
     Step("extrapolation", "Extrapolation", "design", _extrapolation),
     Step("segments", "Weakest segments", "performance", _segments),
     Step("production_scores", "Production scores", "performance", _production_scores),
-    Step("protected_groups", "Fairness", "fairness", _protected_groups),
     Step("proxies", "Proxies", "fairness", _proxies),
     Step("monotonicity", "Monotonicity", "fairness", _monotonicity),
     Step("robustness", "Robustness", "fairness", _robustness),

@@ -10,7 +10,7 @@ from xaireport.data.distinct import distinct_rows
 from xaireport.data.features import Feature, Schema, level_label
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError, listing
-from xaireport.evidence.cases import LABELS
+from xaireport.evidence.cases import LABELS, WITHHELD
 from xaireport.evidence.wording import MISSING
 from xaireport.spec.analysis import CaseSpec
 from xaireport.spec.audit import Spec
@@ -28,7 +28,7 @@ def named_rows(spec: Spec, sample: Sample) -> dict[str, FloatArray]:
     rows: dict[str, FloatArray] = {}
     problems: list[str] = []
     for number, case in enumerate(spec.analysis.cases, 1):
-        label = case.name or (f"Case {number}" if case.id is None else f"{spec.data.id} {level_label(case.id)}")
+        label = _name_without_id(case) or f"Case {number}"
         try:
             if label in rows or label in LABELS.values():
                 raise InputError(f'another case is called "{label}". Give this one a "name" of its own.')
@@ -39,6 +39,22 @@ def named_rows(spec: Spec, sample: Sample) -> dict[str, FloatArray]:
     if problems:
         raise InputError(*problems)
     return rows
+
+
+def cases_without_ids(spec: Spec) -> tuple[CaseSpec, ...]:
+    """The cases as the stored settings show them. Of a real row, the id and the protected values are withheld."""
+
+    def disguised(case: CaseSpec) -> CaseSpec:
+        values = {name: WITHHELD if name in spec.data.protected else each for name, each in case.values.items()}
+        return CaseSpec(name=_name_without_id(case), id=WITHHELD, values=values)
+
+    return tuple(case if case.id is None else disguised(case) for case in spec.analysis.cases)
+
+
+def _name_without_id(case: CaseSpec) -> str | None:
+    """None if the name holds the id. One of one or two characters is more likely a coincidence."""
+    label = "" if case.id is None else level_label(case.id)
+    return None if len(label) > 2 and label.casefold() in (case.name or "").casefold() else case.name
 
 
 def _encoded(values: Mapping[str, object], schema: Schema) -> dict[int, float]:

@@ -30,7 +30,8 @@ STAGES = (
     Stage((*governance.CARD_STEPS, *inputs.STEPS), ("data",)),
     Stage(advice.STEPS),
     Stage(refitting.STEPS, ("design",)),
-    Stage(validation.STEPS, ("performance",)),
+    # Cells that are entered in the ledger first are the last to be pooled.
+    Stage((*judgement.GROUP_STEPS, *validation.STEPS), ("performance",)),
     Stage(explanation.STEPS, ("interactions", "surrogate")),
     Stage(cases.STEPS, ("shap", "importance", "effects", "further")),
     Stage(advice.DIAGNOSIS_STEPS, ("glm",)),

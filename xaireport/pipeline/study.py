@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from xaireport.analysis.cells import CellSummer
+from xaireport.analysis.ledger import Ledger
 from xaireport.analysis.null_model import null_prediction
 from xaireport.analysis.segments import with_columns
 from xaireport.data.dataset import Dataset
@@ -87,6 +89,15 @@ class Study:
         """The constant that pseudo R² on the test rows is measured against."""
         return null_prediction(self.test, self.data.train)
 
+    @property
+    def protected_features(self) -> tuple[str, ...]:
+        return tuple(name for name in self.test.schema.names if name in self.spec.data.protected)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        """Every cell of outcomes passes it before it is stored."""
+        return Ledger(*(CellSummer(Scored("", each, np.zeros(len(each)))).whole() for each in self.samples))
+
     def rng(self, *names: str) -> np.random.Generator:
         return generator(self.seed, *names)
 
@@ -132,6 +143,7 @@ class Study:
         ]
 
     def record(self, *results: Result) -> None:
+        self.ledger.require(*results)
         self.evidence = self.evidence.model_copy(update={"results": (*self.evidence.results, *results)})
 
     def skip(self, skipped: Skipped) -> None:
