@@ -22,10 +22,10 @@ REGIONS = {"city": 0.35, "coast": 0.0, "hills": -0.35, "plain": -0.1}
 TEST_SHARE = 1 / 2
 
 
-def true_mean(family, rows, spread=1.0, regions=REGIONS):
+def true_mean(family, rows, spread=1.0):
     """The mean outcome per unit of weight. `spread` scales every effect."""
     age, power, density = (rows[name].to_numpy(float) for name in FEATURES[:3])
-    region, diesel = rows["region"].map(regions).to_numpy(float), (rows["fuel"] == "diesel").to_numpy(float)
+    region, diesel = rows["region"].map(REGIONS).to_numpy(float), (rows["fuel"] == "diesel").to_numpy(float)
     score = spread * (0.04 * np.maximum(35 - age, 0) + 0.08 * (power - 8) + 0.3 * density + region + 0.2 * diesel)
     if family == "binomial":
         return expit(-2.8 + 1.4 * score)
@@ -78,6 +78,21 @@ def _outcomes(family, mean, weight, customer, rng):
     return rng.gamma(rng.poisson(mean / size * weight * risk), size) / weight
 
 
+@dataclass(frozen=True)
+class Simulated:
+    """A family's simulated portfolios, under the same names as a real `books.Book`."""
+
+    family: str
+    features = FEATURES
+    strongest, factor = "density", "region"
+
+    def true_mean(self, rows, spread=1.0):
+        return true_mean(self.family, rows, spread)
+
+    def setup(self, rows, rng, excess=None):
+        return Setup(self.family, portfolio(self.family, rows, rng, excess), lambda rows: self.true_mean(rows))
+
+
 @dataclass
 class Setup:
     """One simulated audit. `keywords` are those of `audit`, on top of the portfolio's own."""
@@ -87,6 +102,13 @@ class Setup:
     model: object = None
     challengers: dict = field(default_factory=dict)
     keywords: dict = field(default_factory=dict)
+
+    def scored(self):
+        """The same audit with each function as a column of scores, which spares the work of probing it."""
+        models = {"subject": self.model, **self.challengers}
+        scores = {name: model(self.frame) for name, model in models.items() if callable(model)}
+        models |= {name: {"predictions": name} for name in scores}
+        return Setup(self.family, self.frame.assign(**scores), models.pop("subject"), models, self.keywords)
 
     def study(self):
         keywords = {

@@ -1,273 +1,340 @@
-"""How often each planted defect is raised under the right code, with about 2,000 test events.
+"""How often each planted defect is raised under the right code, and how often its check passes all the same.
 
-python benchmarks/defects.py [--runs 100] [CODE ...]
+The test rows hold about 2,000 events. Each run draws one sound book, and plants every defect in it in turn.
+
+python benchmarks/defects.py [--scale 1.0] [--jobs 2] [--books Poisson "French severity"] [--codes CODE ...]
 """
 
-import argparse
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import lightgbm
 import numpy as np
 import pandas as pd
-from audits import FEATURES, REGIONS, TEST_SHARE, Setup, portfolio, true_mean
+from audits import TEST_SHARE, Setup
+from books import BOOKS
 from measure import print_table
+from repeats import ALL_BOOKS, EVENTS, chosen, options, scaled, tally
 
 from xaireport.randomness import generator
 
-ROWS = {"poisson": 39_000, "gamma": 4_000, "binomial": 46_000}
-"""Half are test rows, with about 2,000 events among them."""
+ROWS = {"Poisson": 39_000, "Gamma": 4_000, "Binomial": 46_000}
+"""The rows of each simulation. Half are test rows, with about 2,000 events among them."""
+SIMULATED_RUNS, REAL_RUNS = 60, 40
+WITH_EXPOSURE = ("poisson", "tweedie")
+
+
+@dataclass(frozen=True)
+class Traits:
+    """Where a book takes its defects: a feature with a `rising` effect, and two `levels` of its factor."""
+
+    rising: str
+    levels: tuple[str, str]
+
+
+TRAITS = {
+    "French": Traits("power", ("R82", "R24")),
+    "Belgian": Traits("power", ("1xxx", "8xxx")),
+    "Taiwanese": Traits("age", ("graduate", "school")),
+} | dict.fromkeys(ROWS, Traits("power", ("city", "coast")))
+
+
+class Plot:
+    """One run on one book: a sound audit, and the means to plant a defect in a copy of it."""
+
+    def __init__(self, name, run):
+        self.book, self.traits = ALL_BOOKS[name], TRAITS[name.split()[0]]
+        self.rng = generator(run, "defects", name)
+        self._name, self._run = name, run
+        self._rows = ROWS.get(name) or self.book.rows_for(2 * EVENTS)
+
+    @cached_property
+    def _sound(self):
+        return self.book.setup(self._rows, generator(self._run, "sound", self._name))
+
+    @property
+    def frame(self):
+        return self._sound.frame
+
+    def outcome(self, defect):
+        """Whether the defect is "raised", "passed" or neither, whichever defects were planted before it."""
+        self.rng = generator(self._run, "defects", defect.words, self._name)
+        findings = defect.plant(self).scored().findings([defect.code])
+        about = getattr(self.book, defect.about, None) or getattr(self.traits, defect.about, defect.about)
+        if any(each.code == defect.code and about in each.about for each in findings.attention):
+            return "raised"
+        return "passed" if findings.status_of(defect.code) == "pass" else "neither"
+
+    def audit(self, frame=None, model=None, challengers=None, **keywords):
+        """The sound audit with these parts replaced."""
+        sound = self._sound
+        frame = sound.frame if frame is None else frame
+        return Setup(sound.family, frame, model or sound.model, challengers or {}, sound.keywords | keywords)
+
+    def with_excess(self, excess):
+        return self.book.setup(self._rows, self.rng, excess)
+
+    def with_feature(self, name, values):
+        return self.audit(self.frame.assign(**{name: values}), features=[*self.book.features, name])
+
+    def too_low(self, factor, inside=lambda rows: True):
+        """The model is `factor` times too low for the rows inside."""
+        most = 1 if self.book.family == "binomial" else np.inf
+        return self.audit(
+            model=lambda rows: np.minimum(self.book.true_mean(rows) / np.where(inside(rows), factor, 1), most)
+        )
+
+    def quantile(self, column, share):
+        return self.frame[column].quantile(share, interpolation="nearest")
 
 
 @dataclass(frozen=True)
 class Defect:
-    """`plant(family, rng)` gives the audit. The finding must have `code`, and name `about` in its key."""
+    """`plant(plot)` gives the audit. The finding must have `code`, and name `about` in its key: a column, or the
+    attribute of the book or its traits that names one."""
 
     words: str
     code: str
     plant: Callable
     about: str = ""
-    families: tuple = tuple(ROWS)
-
-    def is_raised(self, family, run):
-        findings = self.plant(family, generator(run, "defects", self.words, family)).findings([self.code])
-        return any(each.code == self.code and self.about in each.about for each in findings.attention)
+    families: tuple = ("poisson", "gamma", "binomial", "tweedie")
 
 
 CATALOGUE = []
 
 
 def defect(words, code, **more):
-    def register(plant):
-        CATALOGUE.append(Defect(words, code, plant, **more))
-
-    return register
+    return lambda plant: CATALOGUE.append(Defect(words, code, plant, **more))
 
 
-def sound(family, rng, excess=None):
-    return Setup(family, portfolio(family, ROWS[family], rng, excess))
-
-
-def with_model(family, rng, change):
-    """A sound portfolio, whose model is `change(rows, true mean)`."""
-    setup = sound(family, rng)
-    setup.model = lambda rows: change(rows, true_mean(family, rows))
-    return setup
-
-
-def with_feature(setup, name, values):
-    setup.frame[name] = values
-    setup.keywords["features"] = [*FEATURES, name]
-    return setup
-
-
-def mispriced(family, rng, inside, factor):
-    """The model is `factor` times too low for the rows inside."""
-    return with_model(family, rng, lambda rows, mean: mean / np.where(inside(rows), factor, 1))
-
-
-@defect("Forgotten offset: counts per row taken for rates", "global-bias", families=("poisson",))
-def _(family, rng):
-    return with_model(family, rng, lambda rows, mean: mean * 0.64)
+@defect("Forgotten offset: counts per row taken for rates", "global-bias", families=WITH_EXPOSURE)
+def _(plot):
+    return plot.too_low(1 / plot.frame["weight"].mean())
 
 
 @defect("Predictions 15% too high", "global-bias")
-def _(family, rng):
-    return with_model(
-        family, rng, lambda rows, mean: np.minimum(mean * 1.15, 1 if family == "binomial" else np.inf)
-    )
+def _(plot):
+    return plot.too_low(1 / 1.15)
+
+
+@defect("Predictions half of what they should be", "global-bias")
+def _(plot):
+    return plot.too_low(2)
 
 
 @defect("Swapped positive class", "global-bias", families=("binomial",))
-def _(family, rng):
-    return with_model(family, rng, lambda rows, mean: 1 - mean)
+def _(plot):
+    return plot.audit(model=lambda rows: 1 - plot.book.true_mean(rows))
 
 
-@defect("Wrong level codes: two of four regions swapped", "segment-bias", about="region")
-def _(family, rng):
-    swapped = REGIONS | {"city": REGIONS["coast"], "coast": REGIONS["city"]}
-    return with_model(family, rng, lambda rows, mean: true_mean(family, rows, regions=swapped))
+@defect("Wrong level codes: two levels swapped", "segment-bias", about="factor")
+def _(plot):
+    factor, levels = plot.book.factor, plot.traits.levels
+
+    def model(rows):
+        swapped = rows[factor].cat.rename_categories(dict(zip(levels, levels[::-1], strict=True)))
+        return plot.book.true_mean(rows.assign(**{factor: swapped}))
+
+    return plot.audit(model=model)
+
+
+def a_fifth(plot):
+    low, high = plot.quantile("age", 0.51), plot.quantile("age", 0.71)
+    return lambda rows: rows["age"].between(low, high, inclusive="left")
 
 
 @defect("One segment (a fifth of the rows) costs 75% more than predicted", "segment-bias", about="age")
-def _(family, rng):
-    return mispriced(family, rng, lambda rows: rows["age"].between(50, 61), 1.75)
+def _(plot):
+    return plot.too_low(1.75, a_fifth(plot))
 
 
 @defect("One segment (a fifth of the rows) costs 50% more than predicted", "segment-bias", about="age")
-def _(family, rng):
-    return mispriced(family, rng, lambda rows: rows["age"].between(50, 61), 1.5)
+def _(plot):
+    return plot.too_low(1.5, a_fifth(plot))
 
 
 @defect("A segment of two features (a twelfth of the rows) costs twice as much", "segment-bias")
-def _(family, rng):
-    return mispriced(family, rng, lambda rows: (rows["region"] == "coast") & (rows["power"] > 9), 2)
+def _(plot):
+    factor, rising, level = plot.book.factor, plot.traits.rising, plot.traits.levels[1]
+    values = plot.frame[rising][plot.frame[factor] == level]
+    shares = values.value_counts().sort_index(ascending=False).cumsum() / len(plot.frame)
+    lowest = (shares - 1 / 12).abs().idxmin()
+    return plot.too_low(2, lambda rows: (rows[factor] == level) & (rows[rising] >= lowest))
 
 
 @defect("Flattened predictions: effects at 60%", "miscalibration")
-def _(family, rng):
-    return with_model(family, rng, lambda rows, mean: true_mean(family, rows, spread=0.6))
+def _(plot):
+    return plot.audit(model=lambda rows: plot.book.true_mean(rows, spread=0.6))
 
 
 @defect("Exaggerated predictions: effects at 140%", "miscalibration")
-def _(family, rng):
-    return with_model(family, rng, lambda rows, mean: true_mean(family, rows, spread=1.4))
+def _(plot):
+    return plot.audit(model=lambda rows: plot.book.true_mean(rows, spread=1.4))
 
 
-@defect("Short policies claim at twice the rate", "exposure-bias", families=("poisson",))
-def _(family, rng):
-    return sound(family, rng, lambda frame: np.where(frame["weight"] < 0.4, 2, 1))
+@defect("Short policies claim at twice the rate", "exposure-bias", families=WITH_EXPOSURE)
+def _(plot):
+    return plot.with_excess(lambda frame: np.where(frame["weight"] < 0.4, 2, 1))
 
 
 @defect("Predictions unrelated to the outcome", "no-skill")
-def _(family, rng):
-    def unrelated(rows, mean):
-        scrambled = np.sin(1000 * rows["density"] + 7 * rows["age"])
-        return true_mean(family, rows.assign(age=50, power=8, density=1 + scrambled, region="coast", fuel="petrol"))
-
-    return with_model(family, rng, unrelated)
+def _(plot):
+    return plot.audit(model=lambda rows: plot.rng.permutation(plot.book.true_mean(rows)))
 
 
 @defect("Overfitted boosting: 63 leaves, 40 rounds at rate 0.3", "overfit")
-def _(family, rng):
-    setup = sound(family, rng)
-    train = setup.frame[setup.frame["split"] == "train"]
-    objective = "binary" if family == "binomial" else family
-    settings = {
-        "objective": objective,
-        "num_leaves": 63,
-        "learning_rate": 0.3,
-        "min_data_in_leaf": 5,
-        "verbosity": -1,
-    }
-    rows = lightgbm.Dataset(train[FEATURES], train["y"], weight=train["weight"])
-    booster = lightgbm.train(settings | {"num_threads": 1}, rows, 40)
-    setup.model = lambda rows: booster.predict(rows[FEATURES], num_threads=1)
-    return setup
+def _(plot):
+    features, family = plot.book.features, plot.book.family
+    train = plot.frame[plot.frame["split"] == "train"]
+    settings = {"num_leaves": 63, "learning_rate": 0.3, "min_data_in_leaf": 5, "verbosity": -1, "num_threads": 1}
+    rows = lightgbm.Dataset(train[features], train["y"], weight=train["weight"])
+    booster = lightgbm.train(settings | {"objective": "binary" if family == "binomial" else family}, rows, 40)
+    return plot.audit(model=lambda rows: booster.predict(rows[features], num_threads=1))
 
 
-@defect("A strong feature is left out, and a challenger has it", "challenger-better")
-def _(family, rng):
-    setup = with_model(family, rng, lambda rows, mean: true_mean(family, rows.assign(density=0.15)))
-    setup.challengers["full"] = lambda rows: true_mean(family, rows)
-    return setup
+@defect("The strongest feature is left out, and a challenger has it", "challenger-better")
+def _(plot):
+    book, usual = plot.book, {plot.book.strongest: plot.frame[plot.book.strongest].mean()}
+    return plot.audit(model=lambda rows: book.true_mean(rows.assign(**usual)), challengers={"full": book.true_mean})
 
 
 @defect("Groups across the split: rows drawn at random", "group-leakage")
-def _(family, rng):
-    setup = sound(family, rng)
-    setup.frame["split"] = np.where(rng.random(ROWS[family]) < TEST_SHARE, "test", "train")
-    return setup
+def _(plot):
+    # In some real books each row is a customer, so customers are made of two rows.
+    customer = plot.frame["customer"] // (2 if plot.frame["customer"].is_unique else 1)
+    split = np.where(plot.rng.random(len(customer)) < TEST_SHARE, "test", "train")
+    return plot.audit(plot.frame.assign(customer=customer, split=split))
 
 
-def copied(family, rng, frame, one_in=10):
+def copied(plot, one_in):
     """Some of the test rows replaced by training rows under new customers' numbers."""
-    test, train = (frame[frame["split"] == name] for name in ("test", "train"))
-    copies = train.sample(len(test) // one_in, random_state=rng).assign(split="test")
+    test, train = (plot.frame[plot.frame["split"] == name] for name in ("test", "train"))
+    copies = train.sample(len(test) // one_in, random_state=plot.rng).assign(split="test")
     copies["customer"] = -1 - np.arange(len(copies))
-    return Setup(family, pd.concat([train, test.iloc[len(copies) :], copies], ignore_index=True))
+    return pd.concat([train, test.iloc[len(copies) :], copies], ignore_index=True)
 
 
 @defect("A fifth of the test rows are copies of training rows", "duplicate-leakage")
-def _(family, rng):
-    return copied(family, rng, sound(family, rng).frame, one_in=5)
+def _(plot):
+    return plot.audit(copied(plot, 5))
 
 
 @defect("A tenth of the test rows are copies of training rows", "duplicate-leakage")
-def _(family, rng):
-    return copied(family, rng, sound(family, rng).frame)
+def _(plot):
+    return plot.audit(copied(plot, 10))
 
 
 @defect("The same, with no groups named", "duplicate-leakage")
-def _(family, rng):
-    setup = copied(family, rng, sound(family, rng).frame)
-    setup.keywords["split"] = {"column": "split"}
-    return setup
+def _(plot):
+    return plot.audit(copied(plot, 10), split={"column": "split"})
 
 
 @defect("A leaking feature: the outcome with 30% noise", "target-leakage", about="reserve")
-def _(family, rng):
-    setup = sound(family, rng)
-    total = setup.frame["y"] * (1 if family == "gamma" else setup.frame["weight"])
-    noise = rng.normal(0, 0.3, len(total))
-    return with_feature(setup, "reserve", total * np.exp(noise) if family == "gamma" else total + noise)
+def _(plot):
+    family, noise = plot.book.family, plot.rng.normal(0, 0.3, len(plot.frame))
+    total = plot.frame["y"] * (1 if family == "gamma" else plot.frame["weight"])
+    return plot.with_feature("reserve", total * np.exp(noise) if family in ("gamma", "tweedie") else total + noise)
 
 
 @defect(
     "A feature filled in only for a third of the events",
     "target-leakage",
     about="handler",
-    families=("poisson", "binomial"),
+    families=("binomial", *WITH_EXPOSURE),
 )
-def _(family, rng):
-    setup = sound(family, rng)
-    filled = (setup.frame["y"] > 0) & (rng.random(ROWS[family]) < 1 / 3)
-    return with_feature(setup, "handler", np.where(filled, rng.integers(1, 9, ROWS[family]), np.nan))
+def _(plot):
+    filled = (plot.frame["y"] > 0) & (plot.rng.random(len(plot.frame)) < 1 / 3)
+    return plot.with_feature("handler", np.where(filled, plot.rng.integers(1, 9, len(filled)), np.nan))
 
 
-@defect("Test rows half a standard deviation off in one feature", "sample-shift", about="density")
-def _(family, rng):
-    setup = sound(family, rng)
-    setup.frame["density"] += 0.5 * (setup.frame["split"] == "test")
-    return setup
+@defect("Test rows half a standard deviation off in one feature", "sample-shift", about="strongest")
+def _(plot):
+    values = plot.frame[plot.book.strongest]
+    moved = values + 0.5 * values.std() * (plot.frame["split"] == "test")
+    return plot.audit(plot.frame.assign(**{plot.book.strongest: moved}))
 
 
-@defect("A level only in the test rows", "unseen-level", about="fuel")
-def _(family, rng):
-    setup = sound(family, rng)
-    new = (setup.frame["split"] == "test") & (rng.random(ROWS[family]) < 0.02)
-    setup.frame["fuel"] = setup.frame["fuel"].astype(str).mask(new, "electric")
-    return setup
+@defect("Training keeps a third of the rows without an event", "sample-shift", families=("poisson", "binomial"))
+def _(plot):
+    frame = plot.frame
+    return plot.audit(frame[(frame["split"] == "test") | (frame["y"] > 0) | (plot.rng.random(len(frame)) < 1 / 3)])
 
 
-@defect("Training stops at age 70", "extrapolation", about="age")
-def _(family, rng):
-    frame = sound(family, rng).frame
-    return Setup(family, frame[(frame["split"] == "test") | (frame["age"] <= 70)])
+@defect("A level only in the test rows", "unseen-level", about="factor")
+def _(plot):
+    factor = plot.book.factor
+    new = (plot.frame["split"] == "test") & (plot.rng.random(len(plot.frame)) < 0.02)
+    frame = plot.frame.assign(**{factor: plot.frame[factor].cat.add_categories("new").mask(new, "new")})
+    return plot.audit(frame, lambda rows: plot.book.true_mean(plot.frame))
 
 
-@defect("A broken monotone effect: a 15% dip in one region", "monotonicity", about="power")
-def _(family, rng):
-    setup = mispriced(family, rng, lambda rows: (rows["power"] == 10) & (rows["region"] == "city"), 1 / 0.85)
-    setup.keywords["columns"] = {"power": {"monotone": "increasing"}}
-    return setup
+@defect("Training lacks the oldest seventh", "extrapolation", about="age")
+def _(plot):
+    frame = plot.frame
+    return plot.audit(frame[(frame["split"] == "test") | (frame["age"] <= plot.quantile("age", 6 / 7))])
+
+
+@defect("A broken monotone effect: a 15% dip at one level", "monotonicity", about="rising")
+def _(plot):
+    factor, rising, level = plot.book.factor, plot.traits.rising, plot.traits.levels[0]
+    value = plot.quantile(rising, 0.7)
+    dipping = plot.too_low(1 / 0.85, lambda rows: (rows[rising] == value) & (rows[factor] == level))
+    return plot.audit(model={"model": dipping.model}, columns={rising: {"monotone": "increasing"}})
 
 
 @defect("Production caps a feature that the model does not", "score-mismatch")
-def _(family, rng):
-    setup = sound(family, rng)
-    setup.frame["live"] = true_mean(family, setup.frame.assign(power=setup.frame["power"].clip(upper=11)))
-    setup.model = {"model": lambda rows: true_mean(family, rows), "production": "live"}
-    return setup
+def _(plot):
+    book, rising = plot.book, plot.traits.rising
+    live = book.true_mean(plot.frame.assign(**{rising: plot.frame[rising].clip(upper=plot.quantile(rising, 0.85))}))
+    return plot.audit(
+        plot.frame.assign(live=live), {"model": lambda rows: book.true_mean(rows), "production": "live"}
+    )
 
 
 @defect("A protected group costs a third less than predicted", "fairness-gap", about="sex")
-def _(family, rng):
-    return sound(family, rng, lambda frame: np.where(frame["sex"] == "f", 2 / 3, 1))
+def _(plot):
+    return plot.with_excess(lambda frame: np.where(frame["sex"] == "f", 2 / 3, 1))
 
 
 @defect("A proxy: a feature agrees with the attribute in 85% of rows", "proxy", about="sex")
-def _(family, rng):
-    setup = sound(family, rng)
-    return with_feature(setup, "job", 1 * ((setup.frame["sex"] == "f") ^ (rng.random(ROWS[family]) < 0.15)))
+def _(plot):
+    return plot.with_feature("job", 1 * ((plot.frame["sex"] == "f") ^ (plot.rng.random(len(plot.frame)) < 0.15)))
+
+
+def applying(name, codes=None):
+    family = ALL_BOOKS[name].family
+    return [each for each in CATALOGUE if family in each.families and each.code in (codes or [each.code])]
+
+
+def outcomes(name, codes, run):
+    plot = Plot(name, run)
+    return [(each.words, plot.outcome(each)) for each in applying(name, codes)]
+
+
+def report(names, runs, arguments):
+    if not (names := chosen(names, arguments)):
+        return
+    runs, codes = scaled(runs, arguments), tuple(arguments.codes)
+    counts = tally(outcomes, {(name, codes): runs for name in names}, arguments.jobs)
+
+    def cell(each, name):
+        shares = (counts[name, codes][each.words, outcome] / runs for outcome in ("raised", "passed"))
+        return " / ".join(f"{100 * share:.0f}" for share in shares) if each in applying(name) else ""
+
+    planted = [each for each in CATALOGUE if any(each in applying(name, codes) for name in names)]
+    print(f"Percent raised / percent passed, of {runs} audits each:\n")
+    lines = ([each.words, f"`{each.code}`", *(cell(each, name) for name in names)] for each in planted)
+    print_table(["Defect", "Code", *names], lines)
+    print()
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("codes", nargs="*", help="only the defects of these checks")
+    parser = options(__doc__)
+    parser.add_argument("--codes", nargs="+", default=[], help="only the defects of these checks")
     arguments = parser.parse_args()
-    runs, chosen = arguments.runs, [each for each in CATALOGUE if each.code in (arguments.codes or [each.code])]
-
-    def share(each, family):
-        return (
-            f"{np.mean([each.is_raised(family, run) for run in range(runs)]):.0%}"
-            if family in each.families
-            else ""
-        )
-
-    lines = ([each.words, f"`{each.code}`", *(share(each, family) for family in ROWS)] for each in chosen)
-    print_table(["Defect", "Code", *(family.capitalize() for family in ROWS)], lines)
+    report(ROWS, SIMULATED_RUNS, arguments)
+    report(BOOKS, REAL_RUNS, arguments)
 
 
 if __name__ == "__main__":

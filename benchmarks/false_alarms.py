@@ -1,47 +1,64 @@
 """How often a whole audit of the true mean holds a warning or a failure from a statistical test.
 
-python benchmarks/false_alarms.py [--scale 1.0]
+python benchmarks/false_alarms.py [--scale 1.0] [--jobs 2] [--books Poisson "French severity"]
 """
 
-import argparse
 from collections import Counter
 
 import numpy as np
-from audits import Setup, portfolio, true_mean
+from books import BOOKS
 from measure import print_table
+from repeats import ALL_BOOKS, EVENTS, SIMULATED, chosen, options, scaled, tally
 
 from xaireport.checks.register import checks_of
 from xaireport.randomness import generator
 
-FAMILIES = ("poisson", "gamma", "binomial", "tweedie", "gaussian")
-RUNS = {2_000: 200, 20_000: 100, 100_000: 20, 500_000: 10}
+RUNS_BY_ROWS = {2_000: 100, 20_000: 50, 100_000: 10, 500_000: 5}
+RUNS_BY_EVENTS = {200: 60, EVENTS: 60}
 TESTS = [check.code for check in checks_of("audit") if check.rule.tested]
+ANY = "any"
 
 
-def false_alarms(family, rows, run):
-    """The codes that one audit raises. Its challenger is nearly as good; half the binary ones have a cut-off."""
-    frame = portfolio(family, rows, generator(run, "false alarms", family, str(rows)))
-    rival = {"rival": lambda rows: true_mean(family, rows, spread=1 + 0.02 * np.sign(rows["density"].to_numpy()))}
-    setup = Setup(family, frame, challengers=rival)
-    if family == "binomial" and run % 2:
+def false_alarms(name, size, run):
+    """The codes that one audit raises, and `ANY` if it raises one. `size` counts a simulation's rows, and a real
+    book's test events. The challenger is nearly as good, and half the binary audits have a cut-off.
+    """
+    book = ALL_BOOKS[name]
+    rows = book.rows_for(2 * size) if name in BOOKS else size
+    setup = book.setup(rows, generator(run, "false alarms", name.lower(), str(size)))
+    middle = setup.frame[book.strongest].mean()
+    setup.challengers["rival"] = lambda rows: book.true_mean(
+        rows, spread=1 + 0.02 * np.sign(rows[book.strongest].to_numpy() - middle)
+    )
+    if book.family == "binomial" and run % 2:
         setup.keywords["analysis"] = {"add_challengers": False, "cutoff": 0.15}
-    return {finding.code for finding in setup.findings(TESTS).attention if finding.code in TESTS}
+    codes = {finding.code for finding in setup.scored().findings(TESTS).attention if finding.code in TESTS}
+    return codes and {ANY, *codes}
+
+
+def report(heading, names, runs_by_size, arguments):
+    if not (names := chosen(names, arguments)):
+        return
+    runs = {size: scaled(count, arguments) for size, count in runs_by_size.items()}
+    counts = tally(false_alarms, {(name, size): runs[size] for size in runs for name in names}, arguments.jobs)
+
+    def line(size):
+        shares = [counts[name, size][ANY] / runs[size] for name in names]
+        return [f"{size:,}", runs[size], *(f"{share:.1%}" for share in (*shares, np.mean(shares)))]
+
+    print_table([heading, "Audits of each", *names, "All"], map(line, runs))
+    by_code, audits = sum(counts.values(), Counter()), sum(runs.values()) * len(names)
+    alarms = by_code.pop(ANY, 0)
+    checks = ", ".join(f"`{code}` {count}" for code, count in sorted(by_code.items())) or "none"
+    print(
+        f"\nIn all, {alarms} of {audits:,} audits ({alarms / audits:.1%}) raised a false alarm. By check: {checks}.\n"
+    )
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the number of runs")
-    scale, by_code = parser.parse_args().scale, Counter()
-
-    def line(rows, runs):
-        alarms = {family: [false_alarms(family, rows, run) for run in range(runs)] for family in FAMILIES}
-        by_code.update(code for each in alarms.values() for codes in each for code in codes)
-        shares = [np.mean([bool(codes) for codes in each]) for each in alarms.values()]
-        return [f"{rows:,}", runs, *(f"{share:.1%}" for share in (*shares, np.mean(shares)))]
-
-    lines = (line(rows, max(1, round(runs * scale))) for rows, runs in RUNS.items())
-    print_table(["Rows", "Audits per family", *(family.capitalize() for family in FAMILIES), "All"], lines)
-    print("\nBy check:", ", ".join(f"{code} {count}" for code, count in by_code.most_common()) or "none")
+    arguments = options(__doc__).parse_args()
+    report("Rows", SIMULATED, RUNS_BY_ROWS, arguments)
+    report("Test events", BOOKS, RUNS_BY_EVENTS, arguments)
 
 
 if __name__ == "__main__":

@@ -1,24 +1,30 @@
-"""How often monitoring gives each verdict, on simulated periods with about 2,000 expected events.
+"""How often monitoring gives each verdict, on periods with about 2,000 expected events: simulated, and of real books.
 
-Every run draws its own baseline and its own period.
+Every run draws its own baseline and its own periods.
 
-python benchmarks/monitoring_verdicts.py [--runs 200] [--families poisson gamma binomial]
+python benchmarks/monitoring_verdicts.py [--scale 1.0] [--jobs 2] [--books Poisson "French severity"]
 """
 
-import argparse
-from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
+from books import BOOKS
 from measure import print_table
-from populations import FAMILIES, FEATURES, draw, scored
+from populations import FAMILIES, draw, scored
+from repeats import EVENTS, chosen, options, scaled, tally
 
 from xaireport.analysis.performance import performance
+from xaireport.data.family import Family
+from xaireport.data.features import Schema
+from xaireport.data.sample import Sample, Scored
 from xaireport.evidence.findings import Findings
 from xaireport.monitoring.assessment import Standard, assess
 from xaireport.monitoring.baseline import freeze
 from xaireport.monitoring.sums import period_sums
+from xaireport.randomness import generator
 
+SIMULATED_RUNS, REAL_RUNS = 200, 100
 SOUND = ((1, 1, 1), 1.0)
 FLAWED = ((1, 0, 1), 1.03)
 """The model without its second effect, at the level that a fit would give it."""
@@ -61,45 +67,104 @@ def standard_for(family, scenario, rng):
     train = None
     if scenario.trained:
         train = scored(family, draw(family, 4 * len(test.sample), rng), *scenario.model)
+    return standard_of(test, train)
+
+
+def standard_of(test, train=None):
     constant = test.sample.mean(test.sample.y)
-    return Standard(freeze(test, train, FEATURES, constant), performance(test, constant))
+    return Standard(freeze(test, train, test.sample.schema.names, constant), performance(test, constant))
+
+
+def judged(period, standard):
+    """The decision, and the codes of the statistical tests that are raised."""
+    decision, results = assess("period", period_sums(period, standard.baseline), standard)
+    findings = next(each for each in results if isinstance(each, Findings))
+    return decision, {each.code for each in findings.attention if findings.rule(each.code).tested}
 
 
 def outcome(family, scenario, standard, rng):
     """The verdict, whether the factor is right to 0.07, and whether a statistical test raised anything."""
     frame = draw(family, scenario.rows or scenario.size * FAMILIES[family].rows, rng, **scenario.change)
-    decision, results = assess(
-        "period", period_sums(scored(family, frame, *scenario.model), standard.baseline), standard
-    )
-    findings = next(each for each in results if isinstance(each, Findings))
-    right = (
-        decision.verdict == "recalibrate" and abs((decision.factor or 0) - scenario.change.get("level", 1)) <= 0.07
-    )
-    return decision.verdict, right, any(findings.rule(each.code).tested for each in findings.attention)
+    decision, raised = judged(scored(family, frame, *scenario.model), standard)
+    is_near = abs((decision.factor or 0) - scenario.change.get("level", 1)) <= 0.07
+    return decision.verdict, decision.verdict == "recalibrate" and is_near, bool(raised)
 
 
-def table_rows(family, runs, scenarios=SCENARIOS):
-    rng, counts = np.random.default_rng(0), {name: Counter() for name in scenarios}
-    for _ in range(runs):
-        standards = {}
-        for name, scenario in scenarios.items():
-            if (key := (scenario.model, scenario.audit, scenario.trained)) not in standards:
-                standards[key] = standard_for(family, scenario, rng)
-            verdict, right, raised = outcome(family, scenario, standards[key], rng)
-            counts[name].update({verdict: 1, "right": right, "raised": raised})
-    for name, count in counts.items():
-        shares = {key: f"{count[key] / runs:.1%}" for key in (*VERDICTS, "right", "raised")}
-        shares["right"] *= "level" in scenarios[name].change
-        yield [family.capitalize(), name, *shares.values()]
+def simulated_run(name, run):
+    family, standards, events = name.lower(), {}, []
+    rng = generator(run, "monitoring", name)
+    for words, scenario in SCENARIOS.items():
+        if (key := (scenario.model, scenario.audit, scenario.trained)) not in standards:
+            standards[key] = standard_for(family, scenario, rng)
+        verdict, right, raised = outcome(family, scenario, standards[key], rng)
+        events += [(words, each) for each in (verdict, "right" * right, "raised" * raised)]
+    return events
+
+
+def _a_fifth(book, rows):
+    return np.where(rows["age"].between(*rows["age"].quantile([0.51, 0.71]), inclusive="left"), 1.75, 1)
+
+
+def _faded(book, rows):
+    true, faded = book.true_mean(rows), book.true_mean(rows, spread=0.5)
+    return faded / true * np.average(true, weights=rows["weight"]) / np.average(faded, weights=rows["weight"])
+
+
+CHANGES = {
+    "Stable": lambda book, rows: 1.0,
+    "Level up 15%": lambda book, rows: 1.15,
+    "Level down 15%": lambda book, rows: 0.85,
+    "Level doubled": lambda book, rows: 2.0,
+    "A fifth of the rows cost 75% more": _a_fifth,
+    "All effects halved": _faded,
+}
+"""What multiplies the mean of a real book's period."""
+
+
+def real_run(name, run):
+    book, rng = BOOKS[name], generator(run, "monitoring", name)
+
+    def drawn(excess=None):
+        frame = book.draw(book.rows_for(EVENTS), rng, excess)
+        schema, family = (
+            Schema.of(frame, book.features),
+            Family.named(book.family, 1.5 if book.family == "tweedie" else None),
+        )
+        y, weight = (frame[each].to_numpy(float) for each in ("y", "weight"))
+        groups = pd.util.hash_array(frame["customer"].to_numpy())
+        return Scored(
+            "model", Sample("test", schema, family, schema.encode(frame), y, weight, groups), book.true_mean(frame)
+        )
+
+    standard, events = standard_of(drawn()), []
+    for words, change in CHANGES.items():
+        decision, raised = judged(drawn(lambda rows, change=change: change(book, rows)), standard)
+        events += [(words, decision.verdict), (words, "raised" * bool(raised))]
+    return events
+
+
+def report(heading, names, work, periods, runs, columns, arguments):
+    if not (names := chosen(names, arguments)):
+        return
+    runs = scaled(runs, arguments)
+    counts = tally(work, {(name,): runs for name in names}, arguments.jobs)
+
+    def share(name, words, key):
+        applies = key != "right" or "level" in periods[words].change
+        return f"{counts[name,][words, key] / runs:.1%}" if applies else ""
+
+    print(f"Each row is {runs} periods:\n")
+    lines = ([name, words, *(share(name, words, key) for key in columns)] for name in names for words in periods)
+    print_table([heading, "Period", *columns.values()], lines)
+    print()
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=["poisson", "gamma", "binomial"])
-    arguments = parser.parse_args()
-    headings = ["Family", "Period", *(f"`{each}`" for each in VERDICTS), "Factor right to 0.07", "Any test raised"]
-    print_table(headings, (row for family in arguments.families for row in table_rows(family, arguments.runs)))
+    arguments = options(__doc__).parse_args()
+    verdicts, raised = {each: f"`{each}`" for each in VERDICTS}, {"raised": "Any test raised"}
+    columns = verdicts | {"right": "Factor right to 0.07"} | raised
+    report("Family", ("Poisson", "Gamma", "Binomial"), simulated_run, SCENARIOS, SIMULATED_RUNS, columns, arguments)
+    report("Book", BOOKS, real_run, CHANGES, REAL_RUNS, verdicts | raised, arguments)
 
 
 if __name__ == "__main__":

@@ -93,8 +93,7 @@ def test_a_probability_may_shift_in_its_odds_or_in_proportion(bench, kind):
         return replace(scored, sample=replace(scored.sample, y=y), predicted=predicted)
 
     test = rows(lambda p: p)
-    baseline = bench.freeze(test, None, bench.FEATURES, 0.5)
-    standard = bench.Standard(baseline, bench.performance(test))
+    standard = bench.standard_of(test)
     decision, _ = assessed(standard, rows(lambda p: 0.6 * p if kind == "factor" else expit(logit(p) + np.log(0.6))))
     assert (decision.verdict, decision.correction.kind) == ("recalibrate", kind)
     assert decision.correction.value == pytest.approx(0.6, abs=0.02)
