@@ -51,7 +51,8 @@ def report(heading, names, runs_by_size, arguments):
     alarms = by_code.pop(ANY, 0)
     checks = ", ".join(f"`{code}` {count}" for code, count in sorted(by_code.items())) or "none"
     print(
-        f"\nIn all, {alarms} of {audits:,} audits ({alarms / audits:.1%}) raised a false alarm. By check: {checks}.\n"
+        f"\nIn all, {alarms} of {audits:,} audits ({alarms / audits:.1%}) raised a false alarm. "
+        f"By check: {checks}.\n"
     )
 
 

@@ -1,4 +1,4 @@
-"""How often monitoring gives each verdict, on periods with about 2,000 expected events: simulated, and of real books.
+"""How often monitoring gives each verdict, on simulated and real periods with about 2,000 expected events.
 
 Every run draws its own baseline and its own periods.
 
@@ -24,7 +24,7 @@ from xaireport.monitoring.baseline import freeze
 from xaireport.monitoring.sums import period_sums
 from xaireport.randomness import generator
 
-SIMULATED_RUNS, REAL_RUNS = 200, 100
+SIMULATED_RUNS, REAL_RUNS = 200, 60
 SOUND = ((1, 1, 1), 1.0)
 FLAWED = ((1, 0, 1), 1.03)
 """The model without its second effect, at the level that a fit would give it."""
@@ -48,7 +48,6 @@ class Scenario:
 
 SCENARIOS = {
     "Stable": Scenario(),
-    "Stable, both four times as large": Scenario(size=4, audit=4),
     "Stable, under a model that lacks an effect": Scenario(model=FLAWED),
     "Stable, small audit": Scenario(audit=0.2, trained=True),
     "Stable, 200 rows": Scenario(rows=200),
