@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from xaireport.api.keywords import request_from
-from xaireport.api.report import composer_for, run_audit, study_for
+from xaireport.api.report import composer_for, run_audit, study_for, versions_folder
+from xaireport.archive.writing import require_writable
 from xaireport.errors import Status, ending
 from xaireport.evidence.wording import counted, in_words
 from xaireport.pipeline.cluster import in_own_process, run_each
@@ -21,6 +22,7 @@ class AuditJob:
     formats: tuple[str, ...]
     fail_on: Any
     trust_code: bool
+    trust_folders: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,13 @@ class Done:
 
 def run_job(job: AuditJob, progress: Progress = quietly) -> Done:
     try:
-        report = run_audit(request_from(job.spec, None, None, {}), (), job.trust_code, progress, draw_early=True)
-        progress("Writing the document")
-        folder = report.save(job.out, job.formats)
+        request = request_from(job.spec, None, None, {}, job.trust_folders)
+        require_writable(versions_folder(request.folder, job.out, request.spec.report.id))
+        composer = composer_for(request)
+        with composer.pictures.helped():
+            report = run_audit(request, composer, (), job.trust_code, progress, draw_early=True)
+            progress("Writing the document")
+            folder = report.save(job.out, job.formats)
     except Exception as error:
         return Done(*ending(error))
     tripped = job.fail_on is not None and report.trips(job.fail_on)
@@ -51,9 +57,9 @@ def run_jobs(jobs: Sequence[AuditJob], scheduler: str | None, progress: Progress
         yield end if isinstance(end, Done) else Done(Status.FAULT, f"The cluster could not finish it: {end}")
 
 
-def check_audit(path: Path, trust_code: bool, progress: Progress) -> list[str]:
+def check_audit(path: Path, trust_code: bool, trust_folders: Sequence[Path], progress: Progress) -> list[str]:
     """Does all that can refuse an audit, and says what it found."""
-    request = request_from(path, None, None, {"analysis": {"add_challengers": False}})
+    request = request_from(path, None, None, {"analysis": {"add_challengers": False}}, trust_folders)
     composer_for(request)
     study = study_for(request, trust_code, progress)
     summary = study.data.summary

@@ -1,7 +1,7 @@
 """Turns the keywords of `audit` into the settings that audit.toml would hold."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,24 +9,45 @@ from typing import Any
 import pandas as pd
 
 from xaireport.errors import InputError, suggestion
+from xaireport.paths import Confines
 from xaireport.spec.audit import ReportSpec, Spec, parse_spec, read_spec
 from xaireport.spec.data import DataSpec
 
 Location = str | os.PathLike[str]
+Locations = Location | Iterable[Location]
 
 
 @dataclass(frozen=True)
 class Request:
-    """The settings, the folder that their paths start from, and any table and model objects from Python."""
+    """The settings, the folder that their paths start from, and any table and model objects from Python.
+
+    Files that the settings pull into the document must lie within `confines`.
+    """
 
     spec: Spec
-    folder: Path
+    confines: Confines
     frame: pd.DataFrame | None
     objects: Mapping[str, object]
 
+    @property
+    def folder(self) -> Path:
+        return self.confines.folder
+
+
+def confines_of(folder: Path, trust_folders: Locations) -> Confines:
+    places = [trust_folders] if isinstance(trust_folders, str | os.PathLike) else list(trust_folders)
+    for place in places:
+        if not Path(place).is_dir():
+            raise InputError(f'The trusted folder "{place}" is not a folder. Correct the path.')
+    return Confines(folder).trusting(places)
+
 
 def request_from(
-    path: Location | None, data: object, models: Mapping[str, object] | None, keywords: Mapping[str, Any]
+    path: Location | None,
+    data: object,
+    models: Mapping[str, object] | None,
+    keywords: Mapping[str, Any],
+    trust_folders: Locations = (),
 ) -> Request:
     """The file's settings, if any, with the keywords on top. `data` and `models` start from the current folder."""
     if path is not None and not isinstance(path, str | os.PathLike):
@@ -62,4 +83,17 @@ def request_from(
             objects[name] = source
         settings.setdefault("models", {})[name] = keys
     spec = parse_spec(settings, Path(path).name if path else "audit()")
-    return Request(spec, folder, data, objects)  # type: ignore[arg-type]
+    confines = confines_of(folder, trust_folders).trusting(folder / each for each in _own_files(spec, keywords))
+    return Request(spec, confines, data, objects)  # type: ignore[arg-type]
+
+
+def framework_files(spec: Spec) -> list[str]:
+    return [name for name in spec.report.frameworks if name.endswith(".toml")]
+
+
+def _own_files(spec: Spec, keywords: Mapping[str, Any]) -> list[str]:
+    """The logo, templates and frameworks that keywords name. They are the caller's own, and may lie anywhere."""
+    given = {*keywords, *dict(keywords.get("report", {}))}
+    report = spec.report
+    files = {"logo": [report.logo], "templates": [report.templates], "frameworks": framework_files(spec)}
+    return [path for key, paths in files.items() if key in given for path in paths if path]

@@ -1,16 +1,18 @@
 """Monitoring from Python. The command line runs this too."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from xaireport.api.keywords import Location, Request
+from xaireport.api.keywords import Location, Locations, Request, confines_of
 from xaireport.api.report import Report, composer_for
+from xaireport.archive.stored import open_version
 from xaireport.archive.versions import publish
-from xaireport.errors import InputError
+from xaireport.archive.writing import require_writable
+from xaireport.errors import InputError, unwrapping_fatal_errors
 from xaireport.evidence.monitoring import Decision
 from xaireport.pipeline.audited import Audited, audited_model, latest_audit, open_audit
 from xaireport.pipeline.monitor import Monitoring, monitored
@@ -37,6 +39,7 @@ class MonitoringReport(Report):
     def conclusion(self) -> str:
         return f"The verdict on period {self.evidence.period} is {self.verdict}. {self.decision.reason}"
 
+    @unwrapping_fatal_errors()
     def save(self, out: Location | None = None, formats: Collection[str] = FORMATS) -> Path:
         """Writes the period's next version under `out`, by default where its trend was read, and returns it."""
         formats = formats.split(",") if isinstance(formats, str) else formats
@@ -54,6 +57,7 @@ def monitor(spec: Location, data: pd.DataFrame | Location, period: str, **option
     return monitor_periods(spec, data, period=str(period), **options)[0]
 
 
+@unwrapping_fatal_errors()
 def monitor_periods(
     spec: Location,
     data: pd.DataFrame | Location,
@@ -67,6 +71,7 @@ def monitor_periods(
     immature: bool = False,
     scheduler: str | None = None,
     trust_code: bool = False,
+    trust_folders: Locations = (),
     progress: Progress = quietly,
 ) -> list[MonitoringReport]:
     """One report for each period into which the column `by` cuts the data, in order.
@@ -80,7 +85,7 @@ def monitor_periods(
     if cut := {key: value for key, value in (("date", by), ("every", every)) if value}:
         given = settings.model_dump(exclude_unset=True)
         settings = parse_spec({**given, "monitoring": given.get("monitoring", {}) | cut}, "The arguments")
-    composer = composer_for(Request(settings, folder, None, {}))
+    composer = composer_for(Request(settings, confines_of(folder, trust_folders), None, {}), "monitoring")
     run = Monitoring(
         spec=settings,
         folder=folder,
@@ -93,6 +98,23 @@ def monitor_periods(
         scheduler=scheduler,
     )
     return [MonitoringReport(evidence, {}, composer, run.periods) for evidence in monitored(run, progress)]
+
+
+def require_output(spec: Path, out: Path | None) -> None:
+    """Refuses, before any data is read, a folder in which the periods could not be saved."""
+    if spec.is_dir():
+        reports, report_id = spec.resolve().parents[1], open_version(spec).manifest.id
+    else:
+        reports, report_id = spec.absolute().parent / "reports", read_spec(spec).report.id
+    require_writable(_periods_in(out or reports, report_id))
+
+
+def save_each(reports: Sequence[MonitoringReport], formats: Collection[str], progress: Progress) -> Iterator[Path]:
+    """Saves the periods of one run in turn. The same helpers draw the figures of them all."""
+    with reports[0]._composer.pictures.helped(len(reports) - 1):
+        for report in reports:
+            progress(f"Writing the document of {report.evidence.period}")
+            yield report.save(formats=formats)
 
 
 def _periods_in(out: Path, report_id: str) -> Path:

@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from xaireport.api.keywords import Location, Request, request_from
+from xaireport.api.keywords import Location, Locations, Request, framework_files, request_from
 from xaireport.archive.versions import draft_edition, publish
 from xaireport.checks.register import require_sound_thresholds
+from xaireport.errors import unwrapping_fatal_errors
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
 from xaireport.models.base import Model
@@ -19,8 +20,11 @@ from xaireport.pipeline.prepare import Progress, prepare, quietly
 from xaireport.pipeline.run import run_steps
 from xaireport.pipeline.study import Study
 from xaireport.render.composition import Composer
-from xaireport.render.documents import FORMATS, documents, require_formats
+from xaireport.render.documents import FORMATS, documents, rehearse, require_formats
+from xaireport.render.look import MAX_LOGO_BYTES
 from xaireport.render.pictures import Pictures
+
+_MAX_FRAMEWORK_BYTES = 1_000_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,17 +56,20 @@ class Report:
         findings = self.evidence.find(Findings)
         return findings is None or findings.trips(level)
 
+    @unwrapping_fatal_errors()
     def save(self, out: Location | None = None, formats: Collection[str] = FORMATS) -> Path:
         """Writes the next version under `out`, by default reports/ beside audit.toml, and returns its folder."""
         formats = formats.split(",") if isinstance(formats, str) else formats
         require_formats(formats)
         stored = {name: file for name, model in self.models.items() if (file := model.stored())}
-        folder = Path(self._folder / "reports" if out is None else out) / self.evidence.id
+        folder = versions_folder(self._folder, out, self.evidence.id)
         return publish(folder, self.evidence, formats=formats, composer=self._composer, models=stored)
 
+    @unwrapping_fatal_errors()
     def to_html(self) -> str:
         """The document as a draft, without a version number."""
-        edition = draft_edition(self.evidence, self._composer.templates)
+        self._composer.reread()
+        edition = draft_edition(self.evidence, self._composer.overrides)
         return documents(self.evidence, edition, ["html"], self._composer)["report.html"].decode()
 
     def __repr__(self) -> str:
@@ -74,6 +81,11 @@ class Report:
         return f'<iframe sandbox srcdoc="{escape(page)}" style="width: 100%; height: 48rem; border: 0"></iframe>'
 
 
+def versions_folder(settings_folder: Path, out: Location | None, report_id: str) -> Path:
+    return Path(settings_folder / "reports" if out is None else out) / report_id
+
+
+@unwrapping_fatal_errors()
 def audit(
     spec: Location | None = None,
     *,
@@ -81,44 +93,58 @@ def audit(
     models: Mapping[str, object] | None = None,
     checks: Iterable[Callable[..., Any]] = (),
     trust_code: bool = False,
+    trust_folders: Locations = (),
     progress: Progress = quietly,
     **settings: Any,
 ) -> Report:
     """Runs an audit from an audit.toml, from keywords, or from both; nothing is written until `Report.save`.
 
     The keys of [data] and [report] are keywords, and the other tables are dictionaries. A model is a fitted object,
-    a function of a DataFrame, a path, or a dictionary of its keys with the object under "model".
+    a function of a DataFrame, a path, or a dictionary of its keys with the object under "model". The logo,
+    templates and frameworks that an audit.toml names must lie in its own folder, or in one of `trust_folders`.
     """
-    return run_audit(request_from(spec, data, models, settings), tuple(checks), trust_code, progress)
+    request = request_from(spec, data, models, settings, trust_folders)
+    return run_audit(request, composer_for(request), tuple(checks), trust_code, progress)
 
 
 def study_for(request: Request, trust_code: bool, progress: Progress) -> Study:
     plan.require_known_skips(request.spec)
+    for name in framework_files(request.spec):
+        request.confines.file(name, "The framework", _MAX_FRAMEWORK_BYTES)
     require_sound_thresholds(request.spec.thresholds)
     return prepare(request.spec, request.folder, request.frame, request.objects, trust_code, progress)
 
 
-def composer_for(request: Request) -> Composer:
-    templates = request.spec.report.templates
-    return Composer(Pictures(), request.folder / templates if templates else None)
+def composer_for(request: Request, kind: Literal["audit", "monitoring"] = "audit") -> Composer:
+    """Refuses a logo or templates that leave the request's confines, and templates that cannot work."""
+    report = request.spec.report
+    if report.logo:
+        request.confines.file(report.logo, "The logo", MAX_LOGO_BYTES)
+    composer = Composer(
+        Pictures(), request.folder / report.templates if report.templates else None, request.confines
+    )
+    rehearse(composer, Evidence(kind=kind, id=report.id, title=report.id, models=("",)))
+    return composer
 
 
 def run_audit(
     request: Request,
+    composer: Composer,
     checks: tuple[Callable[..., Any], ...],
     trust_code: bool,
     progress: Progress,
     draw_early: bool = False,
 ) -> Report:
-    """With `draw_early`, other processes draw each section's figures while the later analyses run."""
-    composer = composer_for(request)
+    """With `draw_early`, the composer's helpers draw each section's figures while later analyses run."""
+    # A user's templates run only within limits, at the end. Most of their figures are the product's own.
+    early = Composer(composer.pictures) if composer.overrides else composer
     study = study_for(request, trust_code, progress)
     study.custom_checks = checks
     edition = draft_edition(study.evidence) if draw_early else None
     for stage in plan.STAGES:
         run_steps(study, stage.steps, progress)
         if edition and stage.drawable:
-            composer.sections(study.evidence, edition, only=stage.drawable)
+            early.sections(study.evidence, edition, only=stage.drawable)
     fitted = {
         name: entry.engine.model
         for name, entry in study.entries.items()

@@ -10,7 +10,6 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
-from pathlib import Path
 
 from xaireport import __version__
 from xaireport.errors import InputError
@@ -120,20 +119,10 @@ def libraries() -> dict[str, str]:
     return found
 
 
-def template_files(folder: Path | None) -> dict[str, bytes]:
-    """The templates and style sheets of a template folder, by relative name."""
-    if folder is None:
-        return {}
-    # Not every page in the folder: it may be the project's own, and hold pages that are no templates.
-    frames = [path.name for path in TEMPLATES.glob("*.html")]
-    patterns = (*frames, "sections/**/*.html", "parts/**/*.html", "monitoring/*.html", "style/*.css")
-    paths = [path for pattern in patterns for path in folder.glob(pattern) if path.is_file()]
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-
-
-def templates_digest(overrides: Path | None) -> str:
+def templates_digest(overrides: Mapping[str, bytes]) -> str:
     """One digest of the templates in force: the product's, with the user's in their place."""
-    files = template_files(TEMPLATES) | template_files(overrides)
+    own = (path for pattern in ("*.html", "*.css") for path in TEMPLATES.rglob(pattern))
+    files = {path.relative_to(TEMPLATES).as_posix(): path.read_bytes() for path in own} | dict(overrides)
     return digest("".join(f"{digest(files[name])}  {name}\n" for name in sorted(files)).encode())
 
 

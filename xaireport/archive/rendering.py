@@ -3,26 +3,32 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from xaireport.archive.manifest import MANIFEST, RESULTS, template_files, templates_digest
+from xaireport.archive.manifest import templates_digest
 from xaireport.archive.stored import open_version
-from xaireport.archive.writing import refusing_disk_errors, write_files
-from xaireport.errors import InputError
+from xaireport.archive.writing import refusing_disk_errors, require_writable, write_files
+from xaireport.paths import Confines
 from xaireport.render.composition import Composer
 from xaireport.render.documents import documents
 from xaireport.render.pictures import Pictures
 
 
-def render_version(path: Path, to: Path, formats: Collection[str], templates: Path | None = None) -> None:
-    """Writes the documents into `to`. Without `templates`, the version's own overrides apply, if it has any."""
+def render_version(
+    path: Path, to: Path, formats: Collection[str], templates: Path | None = None, trusted: Collection[Path] = ()
+) -> None:
+    """Writes the documents into `to`. Without `templates`, the version's own overrides apply, if it has any.
+
+    Links in `templates` may lead into the `trusted` folders.
+    """
     version = open_version(path)
-    for folder in (to.resolve(), *to.resolve().parents):
-        if (folder / MANIFEST).exists() and (folder / RESULTS).exists():
-            raise InputError(f'"{to}" lies in a sealed version, which is never changed. Choose another folder.')
-    if templates is None and (path / "templates").is_dir():
-        templates = path / "templates"
-        for name in template_files(templates):
+    require_writable(to)
+    if templates:
+        composer = Composer(Pictures(), templates, Confines(templates.absolute()).trusting(trusted))
+    else:
+        sealed = {name: version.read(name) for name in version.manifest.files if name.startswith("templates/")}
+        composer = Composer(Pictures(), path / "templates" if sealed else None, Confines(path.absolute()))
+        for name in composer.overrides:
             version.read(f"templates/{name}")
-    edition = version.edition.model_copy(update={"templates_digest": templates_digest(templates)})
-    files = documents(version.evidence, edition, formats, Composer(Pictures(), templates))
+    edition = version.edition.model_copy(update={"templates_digest": templates_digest(composer.overrides)})
+    files = documents(version.evidence, edition, formats, composer)
     with refusing_disk_errors(to):
         write_files(to, files)

@@ -10,8 +10,8 @@ from xaireport.archive.changes import changes_between
 from xaireport.archive.manifest import MANIFEST, RESULTS, Manifest, digest
 from xaireport.archive.stored import open_version, versions_in
 from xaireport.archive.tables import table_files
-from xaireport.archive.writing import refusing_disk_errors, workspace, write_files
-from xaireport.errors import InputError
+from xaireport.archive.writing import refusing_disk_errors, require_writable, workspace, write_files
+from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.edition import Edition, Previous
 from xaireport.render.composition import Composer
@@ -28,13 +28,13 @@ class ModelFile(Protocol):
     def content(self) -> bytes: ...
 
 
-def draft_edition(evidence: Evidence, templates: Path | None = None) -> Edition:
+def draft_edition(evidence: Evidence, overrides: Mapping[str, bytes] | None = None) -> Edition:
     """The edition of a report that has not been saved."""
     return Edition(
         created=manifest.now(),
         evidence_digest=digest(evidence.to_json()),
         settings_digest=manifest.settings_digest(evidence),
-        templates_digest=manifest.templates_digest(templates),
+        templates_digest=manifest.templates_digest(overrides or {}),
         libraries=manifest.libraries(),
     )
 
@@ -48,6 +48,8 @@ def publish(
     models: Mapping[str, ModelFile],
 ) -> Path:
     """Writes the next version inside `folder`, and returns it. Runs that come at once take turns."""
+    require_writable(folder)
+    composer.reread()
     model_files = {
         name: f"models/{position}-{re.sub(r'[^A-Za-z0-9_-]+', '_', name)[:40]}.{model.suffix.lstrip('.')}"
         for position, (name, model) in enumerate(models.items(), 1)
@@ -56,11 +58,11 @@ def publish(
         RESULTS: evidence.to_json(),
         **table_files(evidence),
         **{model_files[name]: model.content for name, model in models.items()},
-        **{f"templates/{name}": text for name, text in manifest.template_files(composer.templates).items()},
+        **{f"templates/{name}": text for name, text in composer.overrides.items()},
     }
     # The documents print their number and the changes, so they too are made while the number is held.
     with workspace(folder, ARCHIVE_JOB) as scratch:
-        edition = _next_edition(folder, evidence, draft_edition(evidence, composer.templates))
+        edition = _next_edition(folder, evidence, draft_edition(evidence, composer.overrides))
         files |= documents(evidence, edition, formats, composer)
         files[MANIFEST] = Manifest.of(evidence, edition, files, model_files).to_json()
         with refusing_disk_errors(folder):
@@ -77,9 +79,11 @@ def _next_edition(folder: Path, evidence: Evidence, draft: Edition) -> Edition:
     try:
         old = open_version(earlier[number])
         previous = Previous(version=number, digest=old.digest, created=old.edition.created)
-        changes = changes_between(old.evidence, old.edition, evidence, draft)
-        previous = previous.model_copy(update={"changes": changes})
-    except InputError:
+        # The changes quote the earlier version, and a link could lead to any report on this machine.
+        if not earlier[number].is_symlink():
+            changes = changes_between(old.evidence, old.edition, evidence, draft)
+            previous = previous.model_copy(update={"changes": changes})
+    except InputError as error:
         # Damage to an earlier version must not stop new work. The document says that it could not compare.
-        pass
+        raise_if_fatal(error)
     return draft.model_copy(update={"version": number + 1, "previous": previous})

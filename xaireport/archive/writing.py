@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
+from xaireport.archive.manifest import MANIFEST, RESULTS
 from xaireport.errors import InputError
 
 
@@ -20,6 +22,17 @@ def refusing_disk_errors(folder: Path) -> Iterator[None]:
             f'"{folder}" cannot be written: {error.strerror}. Free some space or choose a folder that you may '
             "write to, and run again."
         ) from error
+
+
+def require_writable(folder: Path) -> None:
+    """Refuses a folder that cannot take the output, before any work is done for it. It creates nothing."""
+    with refusing_disk_errors(folder):
+        resolved = Path(os.path.realpath(folder))
+        if any((each / MANIFEST).exists() and (each / RESULTS).exists() for each in (resolved, *resolved.parents)):
+            raise InputError(f'"{folder}" lies in a sealed version, which is never changed. Choose another folder.')
+        nearest = next(each for each in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(each))
+        with tempfile.TemporaryFile(dir=nearest, buffering=0) as probe:
+            probe.write(b"\0")
 
 
 @contextmanager

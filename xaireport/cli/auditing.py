@@ -26,12 +26,14 @@ def demo(
     run([write_demo(out)], formats=formats)
 
 
-def check(spec: options.SpecPath, trust_code: options.TrustCode = False) -> None:
+def check(
+    spec: options.SpecPath, trust_code: options.TrustCode = False, trust_folders: options.TrustFolders = None
+) -> None:
     """Validate settings, data and models. Writes nothing."""
     from xaireport.api.jobs import check_audit
 
     with progress_display() as progress:
-        lines = check_audit(spec, trust_code, progress)
+        lines = check_audit(spec, trust_code, trust_folders or (), progress)
     typer.echo("\n".join(lines))
 
 
@@ -41,6 +43,7 @@ def run(
     formats: options.Formats = options.ALL_FORMATS,
     fail_on: options.FailOn = None,
     trust_code: options.TrustCode = False,
+    trust_folders: options.TrustFolders = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Audit the models, and write the next version of each report."""
@@ -48,7 +51,8 @@ def run(
 
     chosen = tuple(options.formats_from(formats))
     level = fail_on.value if fail_on else None
-    jobs = [AuditJob(spec.absolute(), out and out.absolute(), chosen, level, trust_code) for spec in specs]
+    trusted = tuple(each.absolute() for each in trust_folders or ())
+    jobs = [AuditJob(spec.absolute(), out and out.absolute(), chosen, level, trust_code, trusted) for spec in specs]
     statuses = []
     with progress_display() as progress:
         for spec, done in zip(specs, run_jobs(jobs, scheduler, progress), strict=True):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from xaireport.cli.options import ALL_FORMATS, Formats, TrustCode, formats_from, progress_display, say
+from xaireport.cli.options import ALL_FORMATS, Formats, TrustCode, TrustFolders, formats_from, progress_display, say
 from xaireport.cli.signing import VersionFolder, keygen, show, sign, verify
 from xaireport.errors import InputError, Status
 
@@ -26,11 +26,12 @@ def render(
         Path | None, typer.Option(metavar="DIR", help="Templates in place of the product's.")
     ] = None,
     formats: Formats = ALL_FORMATS,
+    trust_folders: TrustFolders = None,
 ) -> None:
     """Render stored evidence again, without data or model."""
     from xaireport.archive.rendering import render_version
 
-    render_version(folder, to, formats_from(formats), templates)
+    render_version(folder, to, formats_from(formats), templates, trust_folders or ())
     show(str(to))
 
 
@@ -39,6 +40,7 @@ def reproduce(
     spec: Annotated[Path, typer.Argument(metavar="SPEC", help="The audit.toml that the version was made from.")],
     tolerance: Annotated[float, typer.Option(min=0, help="The relative difference allowed in each number.")] = 1e-9,
     trust_code: TrustCode = False,
+    trust_folders: TrustFolders = None,
 ) -> None:
     """Run the audit again and compare every number. Writes nothing, and exits 1 if any differs."""
     from xaireport.api.report import audit
@@ -50,7 +52,8 @@ def reproduce(
     if version.evidence.kind != "audit":
         raise InputError(f'"{folder}" is a monitoring report. Monitor the period again, and use "xaireport diff".')
     with progress_display() as progress:
-        found = compare(version.evidence, audit(spec, trust_code=trust_code, progress=progress).evidence, tolerance)
+        rerun = audit(spec, trust_code=trust_code, trust_folders=trust_folders or (), progress=progress)
+        found = compare(version.evidence, rerun.evidence, tolerance)
     for name, then in version.edition.libraries.items():
         if (now := libraries().get(name, "absent")) != then:
             show(f"Note: {name} was {then}, and is {now}.")

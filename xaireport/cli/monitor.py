@@ -40,12 +40,14 @@ def monitor(
     formats: options.Formats = options.ALL_FORMATS,
     fail_on: options.FailOn = None,
     trust_code: options.TrustCode = False,
+    trust_folders: options.TrustFolders = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Compare new data with the audit's baseline, and say whether to keep, recalibrate or refit the model."""
-    from xaireport.api.monitor import monitor_periods
+    from xaireport.api.monitor import monitor_periods, require_output, save_each
 
     chosen = options.formats_from(formats)
+    require_output(spec, out)
     with options.progress_display() as progress:
         reports = monitor_periods(
             spec,
@@ -58,11 +60,10 @@ def monitor(
             immature=immature,
             scheduler=scheduler,
             trust_code=trust_code,
+            trust_folders=trust_folders or (),
             progress=progress,
         )
-        for report in reports:
-            progress(f"Writing the document of {report.evidence.period}")
-            folder = report.save(formats=chosen)
+        for report, folder in zip(reports, save_each(reports, chosen, progress), strict=True):
             options.say(report.conclusion)
             typer.echo(folder)
     if fail_on and any(report.trips(fail_on.value) for report in reports):  # type: ignore[arg-type]

@@ -28,6 +28,14 @@ FailOn = Annotated[
 TrustCode = Annotated[
     bool, typer.Option("--trust-code", help="Load pickles and Python functions, which can run any code.")
 ]
+TrustFolders = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--trust-folder",
+        metavar="DIR",
+        help="Also take logos, templates and frameworks from here; can be repeated.",
+    ),
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler's workers.")
 ]

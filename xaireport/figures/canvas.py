@@ -1,14 +1,13 @@
 """The one look of all figures: size, type, colours and axes."""
 
-import logging
 import re
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, wraps
 from importlib import import_module, resources
 from io import BytesIO
+from threading import RLock
 from typing import Any, ParamSpec
 
 import matplotlib as mpl
@@ -26,6 +25,8 @@ from PIL import Image
 
 from xaireport.errors import InputError
 from xaireport.evidence import wording
+from xaireport.figures import fonts
+from xaireport.figures.glyphs import warn_of_missing_glyphs
 
 WIDTH = 6.85
 """The width of the page's text, in inches. Figures are drawn at their printed size."""
@@ -37,36 +38,18 @@ UP, DOWN = "#c8501e", "#2b7bb9"
 """For contributions that raise and that lower a prediction."""
 SERIES = ("#0b5d9e", "#e69f00", "#009e73", "#cc5f9e", "#56b4e9", "#b04a00", "#6b5ca5", "#7d7d2e")
 _MARKERS = "osD^vP<>"
-_FALLBACK_FONTS = (
-    "DejaVu Sans",
-    "Noto Sans CJK SC",
-    "Noto Sans CJK JP",
-    "Noto Sans SC",
-    "Microsoft YaHei",
-    "PingFang SC",
-    "Hiragino Sans GB",
-    "WenQuanYi Zen Hei",
-    "WenQuanYi Micro Hei",
-    "Malgun Gothic",
-    "Arial Unicode MS",
-)
 
 P = ParamSpec("P")
 _models: ContextVar[list[str] | None] = ContextVar("models", default=None)
 _drawings: dict[str, Callable[..., Figure]] = {}
+_styling = RLock()
 
 
 @cache
 def _style() -> dict[Any, Any]:
-    for font in resources.files("xaireport_templates").joinpath("fonts").iterdir():
-        if font.name.endswith(".ttf"):
-            font_manager.fontManager.addfont(str(font))
-    installed = set(font_manager.get_font_names())
-    # The fallback fonts have no semibold, and their bold does as well.
-    logging.getLogger(font_manager.__name__).addFilter(lambda record: "font weight" not in record.getMessage())
     defaults = {key: value for key, value in mpl.rcParamsDefault.items() if not key.startswith("backend")}
     return defaults | {
-        "font.family": ["Source Sans 3", *(name for name in _FALLBACK_FONTS if name in installed)],
+        "font.family": fonts.families(),
         "font.size": TEXT_SIZE,
         "text.parse_math": False,
         "text.color": INK,
@@ -94,11 +77,18 @@ def _style() -> dict[Any, Any]:
 _TICKS = {"color": "#9aa5ae", "labelcolor": INK, "major.size": 2.5, "major.width": 0.6, "major.pad": 2.5}
 
 
+@contextmanager
+def _styled() -> Iterator[None]:
+    """matplotlib's settings are global, so threads take turns, and each puts the user's own back."""
+    with _styling, mpl.rc_context(_style()), fonts.without_font_warnings():
+        yield
+
+
 class _StyledFigure(Figure):
     """Keeps the style whenever it is drawn, since matplotlib makes tick labels only then."""
 
     def draw(self, renderer: Any) -> None:
-        with mpl.rc_context(_style()):
+        with _styled():
             super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
@@ -120,8 +110,12 @@ def drawing(function: Callable[P, Figure]) -> Callable[P, Figure]:
 
     @wraps(function)
     def styled(*arguments: P.args, **options: P.kwargs) -> Figure:
-        with mpl.rc_context(_style()), model_order(_models.get() or ()):
-            return function(*arguments, **options)
+        with _styled(), model_order(_models.get() or ()):
+            figure = function(*arguments, **options)
+        # Within a document or another figure, that one warns for all.
+        if _models.get() is None:
+            warn_of_missing_glyphs(fonts.missing_glyphs(figure))
+        return figure
 
     _drawings[f"{function.__module__.removeprefix('xaireport.figures.')}.{function.__name__}"] = styled
     return styled
@@ -225,7 +219,7 @@ def date_ticks(axis: Axis) -> None:
 
 def text_width(text: str, size: float = TEXT_SIZE) -> float:
     """The width of one line, in inches."""
-    font = font_manager.FontProperties(family=_style()["font.family"], size=size)
+    font = font_manager.FontProperties(family=fonts.families(), size=size)
     return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
 
 
@@ -293,10 +287,8 @@ def legend(figure: Figure, entries: Sequence[tuple[Artist | Any, str]], left: fl
 def to_png(figure: Figure, dpi: int = DPI) -> bytes:
     """The figure as a palette PNG, whose size does not depend on how many points it shows."""
     figure.set_dpi(dpi)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        surface = FigureCanvasAgg(figure)
-        surface.draw()
+    surface = FigureCanvasAgg(figure)
+    surface.draw()
     picture = Image.fromarray(np.asarray(surface.buffer_rgba())).convert("RGB")
     indexed = picture.quantize(256, Image.Quantize.FASTOCTREE)
     # The octree averages its cells, which would tint the paper.

@@ -4,17 +4,20 @@ import tomllib
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from string import ascii_uppercase
 
-from jinja2 import TemplateError, TemplateSyntaxError
+from jinja2 import Environment, TemplateError, TemplateNotFound, TemplateSyntaxError
 from markupsafe import Markup
 
 from xaireport.errors import InputError
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Evidence, result_types
 from xaireport.evidence.edition import Edition
+from xaireport.paths import Confines
 from xaireport.render.environment import TEMPLATES, environment
+from xaireport.render.overrides import template_files
 from xaireport.render.pictures import Pictures
 
 
@@ -42,18 +45,37 @@ def outline(kind: str) -> list[Section]:
 
 
 class Composer:
-    """Renders one report's templates. Figures are ordered from `pictures` and left as "picture:KEY" addresses."""
+    """Renders one report's templates. Figures are ordered from `pictures` and left as "picture:KEY" addresses.
 
-    def __init__(self, pictures: Pictures, templates: Path | None = None) -> None:
-        self.pictures = pictures
-        self.templates = templates
-        self._environment = environment(templates)
-        self._environment.globals.update(
-            next_number=self._next_number, add_heading=self._add_heading, picture=self._picture
-        )
+    `overrides` holds the files of the folder `templates`, so that what is rendered is what is sealed.
+    """
+
+    def __init__(self, pictures: Pictures, templates: Path | None = None, confines: Confines | None = None) -> None:
+        self.pictures, self._templates, self._confines = pictures, templates, confines
+        self.overrides = template_files(templates, confines)
+        self.overrides_name = f'"{templates.absolute().name}"' if templates else ""
+        self.glyphs_reported = False
         self._section = Section("", "", "")
         self._counts: Counter[str] = Counter()
         self._models: tuple[str, ...] = ()
+
+    def reread(self) -> None:
+        """Takes up edits of the template folder."""
+        if self._templates:
+            self.overrides = template_files(self._templates, self._confines)
+            vars(self).pop("_environment", None)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Another process gets the templates, and orders pictures of its own."""
+        return {name: each for name, each in vars(self).items() if name != "_environment"} | {
+            "pictures": Pictures()
+        }
+
+    @cached_property
+    def _environment(self) -> Environment:
+        sandbox = environment(self.overrides)
+        sandbox.globals.update(next_number=self._next_number, add_heading=self._add_heading, picture=self._picture)
+        return sandbox
 
     def sections(self, evidence: Evidence, edition: Edition, only: Collection[str] | None = None) -> list[Section]:
         """The outline with its bodies rendered; with `only`, just those sections' bodies."""
@@ -82,13 +104,17 @@ class Composer:
                 find=lambda kind, /, **fields: next(iter(find_all(kind, **fields)), None),
                 **variables,
             )
-        except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
-            if self.templates is None:
-                raise
-            place = f" ({error.name}, line {error.lineno})" if isinstance(error, TemplateSyntaxError) else ""
+        except TemplateNotFound as error:
             raise InputError(
-                f'A template in "{self.templates.name}" fails{place}: {error}. Correct it, or remove it to use '
-                "the product's own."
+                f'The template "{error.name}" is missing. Restore it, or install xaireport again if it is the '
+                "product's. A template can include only parts/*.html, sections/*.html and style/*.css."
+            ) from error
+        except TemplateSyntaxError as error:
+            if not self.overrides:
+                raise
+            raise InputError(
+                f"A template in {self.overrides_name} fails ({error.name}, line {error.lineno}): {error.message}. "
+                "Correct it, or remove it to use the product's own."
             ) from error
 
     def _next_number(self, kind: str) -> str:

@@ -2,19 +2,26 @@
 
 import re
 from collections.abc import Collection
-from typing import Literal
+from datetime import UTC, datetime
+from functools import partial
 
+from jinja2 import TemplateRuntimeError
 from markupsafe import Markup
 
 from xaireport.errors import InputError, suggestion
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.edition import Edition
+from xaireport.figures.glyphs import warn_of_missing_glyphs
 from xaireport.render import pdf
-from xaireport.render.composition import Composer
+from xaireport.render.composition import Composer, outline
+from xaireport.render.confinement import composing_allowance, layout_allowance, require_modest, runner_for
 from xaireport.render.environment import TEMPLATES
 from xaireport.render.look import data_uri
+from xaireport.render.pictures import Order
 
 FORMATS = ("html", "pdf")
+
+_PICTURE = re.compile(r'(?<= src=")picture:([0-9a-f]{64})')
 
 
 def require_formats(formats: Collection[str]) -> None:
@@ -30,25 +37,64 @@ def documents(
     evidence: Evidence, edition: Edition, formats: Collection[str], composer: Composer
 ) -> dict[str, bytes]:
     """report.html and report.pdf, as far as `formats` asks for them."""
-    sections = composer.sections(evidence, edition)
-
-    def page(medium: Literal["html", "pdf"]) -> str:
-        def font(name: str) -> Markup:
-            # Browsers get the smaller file, and the PDF renderer the one that it need not unpack.
-            suffix, kind = (".ttf.woff2", "woff2") if medium == "html" else (".ttf", "ttf")
-            style = {"regular": "Regular", "semibold": "Semibold", "italic": "It"}[name]
-            return Markup(data_uri(f"font/{kind}", (TEMPLATES / f"fonts/SourceSans3-{style}{suffix}").read_bytes()))
-
-        text = composer.render("page.html", evidence, edition, sections=sections, medium=medium, font=font)
-        return re.sub(
-            r'(?<= src=")picture:([0-9a-f]{64})',
-            lambda match: data_uri("image/png", composer.pictures.png(match[1])),
-            text,
-        )
-
-    files = {}
-    if "html" in formats:
-        files["report.html"] = page("html").encode()
-    if "pdf" in formats:
-        files["report.pdf"] = pdf.write_pdf(page("pdf"), evidence, edition)
+    with runner_for(composer) as run:
+        pages, orders = run(composing_allowance(evidence), _composed, evidence, edition, tuple(formats), composer)
+        composer.pictures.add(orders)
+        pictures = composer.pictures.drawn(orders, run)
+        addresses = {key: data_uri("image/png", picture.png) for key, picture in pictures.items()}
+        pages = {medium: _PICTURE.sub(lambda found: addresses[found[1]], page) for medium, page in pages.items()}
+        missing_glyphs = {each for picture in pictures.values() for each in picture.missing_glyphs}
+        files = {"report.html": pages["html"].encode()} if "html" in pages else {}
+        if "pdf" in pages:
+            printed = run(layout_allowance(evidence), pdf.write_pdf, pages["pdf"], evidence, edition)
+            printed.warn_of_dead_links()
+            files["report.pdf"] = printed.content
+            missing_glyphs |= printed.missing_glyphs
+    if missing_glyphs and not composer.glyphs_reported:
+        composer.glyphs_reported = True
+        warn_of_missing_glyphs(missing_glyphs)
     return files
+
+
+def rehearse(composer: Composer, blank: Evidence) -> None:
+    """Runs the user's templates on evidence without results, to refuse what it can before the analyses."""
+    if any(mark in text for text in composer.overrides.values() for mark in (b"{%", b"{{")):
+        with runner_for(composer) as run:
+            run(composing_allowance(blank), _rehearsed, blank, composer)
+
+
+def _rehearsed(blank: Evidence, composer: Composer) -> None:
+    edition = Edition(created=datetime.now(UTC), evidence_digest="")
+    attempts = [partial(composer.sections, blank, edition, [each.key]) for each in outline(blank.kind)]
+    for attempt in (*attempts, partial(_composed, blank, edition, FORMATS, composer)):
+        try:
+            attempt()
+        except InputError:
+            raise
+        except (TemplateRuntimeError, AttributeError, TypeError, ValueError, LookupError, ZeroDivisionError):
+            # A template may count on a result that every real audit of its owner has.
+            continue
+
+
+def _composed(
+    evidence: Evidence, edition: Edition, formats: Collection[str], composer: Composer
+) -> tuple[dict[str, str], dict[str, Order]]:
+    """The page for each format, and the figures that the pages show."""
+    sections = composer.sections(evidence, edition)
+    pages = {
+        medium: composer.render(
+            "page.html", evidence, edition, sections=sections, medium=medium, font=partial(_font, medium)
+        )
+        for medium in formats
+    }
+    if composer.overrides:
+        for page in pages.values():
+            require_modest(page, evidence, composer)
+    return pages, {key: composer.pictures.orders[key] for page in pages.values() for key in _PICTURE.findall(page)}
+
+
+def _font(medium: str, name: str) -> Markup:
+    # Browsers get the smaller file, and the PDF renderer the one that it need not unpack.
+    suffix, kind = (".ttf.woff2", "woff2") if medium == "html" else (".ttf", "ttf")
+    style = {"regular": "Regular", "semibold": "Semibold", "italic": "It"}[name]
+    return Markup(data_uri(f"font/{kind}", (TEMPLATES / f"fonts/SourceSans3-{style}{suffix}").read_bytes()))

@@ -1,19 +1,19 @@
 """The sandbox in which all templates run, the user's and ours alike."""
 
 import inspect
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xaireport_templates
-from jinja2 import FileSystemLoader, StrictUndefined
+from jinja2 import ChoiceLoader, FileSystemLoader, FunctionLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 from pydantic import BaseModel
 
-from xaireport.errors import InputError
 from xaireport.evidence import wording
 
 TEMPLATES = Path(xaireport_templates.__file__).parent
@@ -57,12 +57,15 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return _plain(super().call(context, obj, *args, **kwargs))
 
 
-def environment(overrides: Path | None = None) -> ImmutableSandboxedEnvironment:
-    """A file in `overrides` takes the place of the product's file of the same relative name."""
-    if overrides is not None and not overrides.is_dir():
-        raise InputError(f'The template folder "{overrides}" does not exist. Correct the path.')
+def environment(overrides: Mapping[str, bytes] | None = None) -> ImmutableSandboxedEnvironment:
+    """Each of `overrides` takes the place of the product's file of the same relative name."""
+
+    def overridden(name: str) -> str | None:
+        content = (overrides or {}).get(name.removeprefix("./"))
+        return None if content is None else content.decode("utf-8-sig")
+
     sandbox = _Sandbox(
-        loader=FileSystemLoader([TEMPLATES] if overrides is None else [overrides, TEMPLATES], "utf-8-sig"),
+        loader=ChoiceLoader([FunctionLoader(overridden), FileSystemLoader(TEMPLATES)]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

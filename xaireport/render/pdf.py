@@ -4,21 +4,38 @@ import contextlib
 import gc
 import io
 import logging
+import re
 import threading
 from collections.abc import Iterator
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from xaireport.errors import InputError
+from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.edition import Edition
 from xaireport.evidence.governance import ROLES
+from xaireport.figures.glyphs import warn_of_missing_glyphs
 
 _POINTS_PER_PIXEL = 0.75
 _PRINTED = 4
 _SIGNED_BY_APPENDING = 3
 
 _log = logging.getLogger(__name__)
+_laying_out = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Printed:
+    """A PDF, with the flaws that can come from a user's text and are no error."""
+
+    content: bytes
+    dead_links: tuple[str, ...]
+    missing_glyphs: frozenset[str]
+
+    def warn_of_dead_links(self) -> None:
+        for message in self.dead_links:
+            _log.warning("A link in the PDF leads nowhere: %s", message)
 
 
 def require_renderer() -> None:
@@ -26,6 +43,7 @@ def require_renderer() -> None:
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
             import_module("weasyprint")
     except OSError as error:
+        raise_if_fatal(error)
         raise InputError(
             "Writing a PDF needs the Pango library, which was not found. Install it:\n"
             "  Debian, Ubuntu: apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0\n"
@@ -36,7 +54,7 @@ def require_renderer() -> None:
         ) from error
 
 
-def write_pdf(page: str, evidence: Evidence, edition: Edition) -> bytes:
+def write_pdf(page: str, evidence: Evidence, edition: Edition) -> Printed:
     require_renderer()
     from weasyprint import Attachment
 
@@ -48,11 +66,18 @@ def write_pdf(page: str, evidence: Evidence, edition: Edition) -> bytes:
         modified=edition.created,
         relationship="Data",
     )
-    return to_pdf(page, pdf_variant="pdf/a-3u", attachments=[results], finisher=_add_signature_fields)
+    return _printed(page, pdf_variant="pdf/a-3u", attachments=[results], finisher=_add_signature_fields)
 
 
 def to_pdf(page: str, **options: Any) -> bytes:
     """Lays out a page that holds all its resources. It fetches nothing, and drops nothing silently."""
+    printed = _printed(page, **options)
+    printed.warn_of_dead_links()
+    warn_of_missing_glyphs(printed.missing_glyphs)
+    return printed.content
+
+
+def _printed(page: str, **options: Any) -> Printed:
     require_renderer()
     from weasyprint import HTML
     from weasyprint.urls import FatalURLFetchingError
@@ -61,13 +86,13 @@ def to_pdf(page: str, **options: Any) -> bytes:
 
     resources = Resources()
     page = resources.take_from(page)
-    with _complaints() as records, _collector_paused():
+    # The log and the collector are global, so threads take turns, and each puts the user's own settings back.
+    with _laying_out, _complaints() as records, _collector_paused():
         try:
             content = HTML(string=page, url_fetcher=resources).write_pdf(cache=resources.figures, **options)
         except FatalURLFetchingError as error:
             raise _incomplete([str(error)]) from None
-    _act_on(records)
-    return content
+    return _judged(content, records)
 
 
 class _Collector(logging.Handler):
@@ -85,16 +110,16 @@ class _Collector(logging.Handler):
 def _complaints() -> Iterator[list[logging.LogRecord]]:
     """WeasyPrint only logs what it leaves out, and the host program may have silenced that log."""
     logger, collector = logging.getLogger("weasyprint"), _Collector()
-    level, disabled = logger.level, logger.disabled
+    level, disabled, propagate = logger.level, logger.disabled, logger.propagate
     logger.addHandler(collector)
     logger.setLevel(logging.WARNING)
-    logger.disabled = False
+    logger.disabled = logger.propagate = False
     try:
         yield collector.records
     finally:
         logger.removeHandler(collector)
         logger.setLevel(level)
-        logger.disabled = disabled
+        logger.disabled, logger.propagate = disabled, propagate
 
 
 @contextlib.contextmanager
@@ -109,24 +134,23 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _act_on(records: list[logging.LogRecord]) -> None:
-    """Lost content is an error. A dead link or a missing glyph can come from a user's text, and is a warning."""
-    lost, glyphs = [], False
+def _judged(content: bytes, records: list[logging.LogRecord]) -> Printed:
+    """Lost content is an error. A dead link or a missing glyph is noted."""
+    lost, links, glyphs = [], [], set()
     for record in records:
         message = record.getMessage()
         if message.startswith("No anchor"):
-            _log.warning("A link in the PDF leads nowhere: %s", message)
+            links.append(message)
         elif "undefined anchor" in message:
-            # The page number of a dead link, which is reported above.
+            # The page number of a dead link, which is noted above.
             continue
         elif message.startswith(".notdef"):
-            glyphs = True
+            glyphs |= {chr(int(code, 16)) for code in re.findall(r"U\+([0-9A-F]{4,6})", message)} or {"\ufffd"}
         elif record.levelno >= logging.ERROR or message.startswith("Font-face"):
             lost.append(message)
     if lost:
         raise _incomplete(lost)
-    if glyphs:
-        _log.warning("Some characters show as boxes in the PDF. Install a font that has them, such as Noto Sans.")
+    return Printed(content, tuple(links), frozenset(glyphs))
 
 
 def _incomplete(messages: list[str]) -> InputError:

@@ -1,43 +1,161 @@
-"""Draws a document's figures in other processes, so that drawing overlaps with the analyses."""
+"""A document's figures. Other processes help to draw them, so that drawing overlaps with the analyses."""
 
 import hashlib
+import io
 import pickle
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from queue import SimpleQueue
+from threading import Lock, Thread
+from typing import Any
 
 from joblib import cpu_count
-from joblib.externals.loky import get_reusable_executor
+from pydantic import BaseModel
 
-from xaireport.memory import collect_rarely
+from xaireport.processes import Allowance, Helper, Stopped
 
-_MAX_WORKERS = 4
+Run = Callable[..., Any]
+"""Calls a function like `Helper.call`, in this process or in another."""
+
+_MAX_HELPERS = 4
+_FIGURES_PER_HELPER = 8
+"""A new process spends about as long on its imports as this many figures take to draw."""
+_ALLOWANCE = Allowance(seconds=15, memory=10**9)
 
 
-def _draw(job: bytes, models: Sequence[str]) -> bytes:
-    from xaireport.figures.canvas import drawing_named, model_order, to_png
+@dataclass(frozen=True)
+class Order:
+    """A call of the figure function `name`. `models` fixes each model's colour."""
 
-    name, arguments, options = pickle.loads(job)
-    with model_order(models):
-        return to_png(drawing_named(name)(*arguments, **options))
+    name: str
+    arguments: tuple[object, ...]
+    options: Mapping[str, object]
+    models: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Picture:
+    png: bytes
+    missing_glyphs: frozenset[str]
+
+
+def run_here(allowance: Allowance | None, function: Callable[..., Any], *arguments: object) -> Any:
+    return function(*arguments)
+
+
+def _load_fonts() -> None:
+    from xaireport.figures import canvas
+
+    canvas.fonts.families()
+
+
+def _draw(order: Order) -> Picture:
+    from xaireport.figures import canvas, fonts
+
+    with canvas.model_order(order.models):
+        figure = canvas.drawing_named(order.name)(*order.arguments, **order.options)
+        return Picture(canvas.to_png(figure), fonts.missing_glyphs(figure))
+
+
+class _ByValue(pickle.Pickler):
+    """Gives equal orders equal bytes, whichever process made them and whichever of their parts are shared."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, protocol=4)
+        self.fast = True
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, BaseModel):
+            return type(value), tuple(getattr(value, name) for name in type(value).model_fields)
+        return NotImplemented
 
 
 class Pictures:
-    """The figures asked for so far. Each is drawn once, however often it is asked for."""
+    """The figures asked for so far, by key. Each is drawn once, however often it is asked for.
+
+    Helpers only save time. Whatever they have not finished, for any reason, `drawn` draws itself.
+    """
 
     def __init__(self) -> None:
-        self._jobs: dict[str, Future[bytes]] = {}
+        self.orders: dict[str, Order] = {}
+        self._drawn: dict[str, Picture] = {}
+        self._turns: dict[str, Lock] = {}
+        self._waiting: SimpleQueue[str | None] | None = None
 
     def order(
         self, name: str, arguments: Sequence[object], options: Mapping[str, object], models: Sequence[str]
     ) -> str:
-        """Starts drawing, and returns the key to collect the picture by."""
-        job = pickle.dumps((name, arguments, options))
-        key = hashlib.sha256(job).hexdigest()
-        if key not in self._jobs:
-            # loky starts fresh processes, which is safe after OpenMP, without running the user's script again.
-            workers = get_reusable_executor(min(cpu_count(), _MAX_WORKERS), timeout=30, initializer=collect_rarely)
-            self._jobs[key] = workers.submit(_draw, job, tuple(models))
+        """Returns the key to collect the picture by. Helpers that are running start on it."""
+        order, stream = Order(name, tuple(arguments), options, tuple(models)), io.BytesIO()
+        _ByValue(stream).dump(order)
+        key = hashlib.sha256(stream.getbuffer()).hexdigest()
+        self.add({key: order})
         return key
 
+    def add(self, orders: Mapping[str, Order]) -> None:
+        for key, order in orders.items():
+            if key not in self.orders:
+                self.orders[key], self._turns[key] = order, Lock()
+                if self._waiting:
+                    self._waiting.put(key)
+
+    def drawn(self, keys: Collection[str], run: Run = run_here) -> dict[str, Picture]:
+        """These pictures. `run` draws those that no helper has taken, and raises what their drawing raises."""
+        if left := [key for key in keys if key not in self._drawn]:
+            with self.helped(len(left) // _FIGURES_PER_HELPER):
+                run(None, _load_fonts)
+                for wait in (False, True):
+                    for key in reversed(left):
+                        self._draw_once(key, run, wait)
+        return {key: self._drawn[key] for key in keys}
+
     def png(self, key: str) -> bytes:
-        return self._jobs[key].result()
+        return self.drawn([key])[key].png
+
+    @contextmanager
+    def helped(self, most: int = _MAX_HELPERS) -> Iterator[None]:
+        """Within it, up to `most` processes draw on the cores that this one leaves. None outlives it."""
+        if self._waiting:
+            yield
+            return
+        waiting = self._waiting = SimpleQueue()
+        for key in self.orders:
+            waiting.put(key)
+        with ExitStack() as ending:
+            ending.callback(setattr, self, "_waiting", None)
+            # Where the system refuses another process or thread, the drawing only takes longer.
+            with suppress(OSError, RuntimeError):
+                for _ in range(min(most, _MAX_HELPERS, cpu_count() - 1)):
+                    helper = ending.enter_context(Helper())
+                    thread = Thread(target=self._assist, args=(helper, waiting), daemon=True)
+                    thread.start()
+                    ending.callback(_dismiss, helper, thread, waiting)
+            yield
+
+    def _assist(self, helper: Helper, waiting: SimpleQueue[str | None]) -> None:
+        with suppress(Exception):
+            helper.call(None, _load_fonts)
+            while key := waiting.get():
+                try:
+                    self._draw_once(key, helper.call, wait=False)
+                except Stopped:
+                    return
+                except Exception:
+                    # `drawn` meets the same error, and raises it where it can be reported.
+                    continue
+            waiting.put(None)
+
+    def _draw_once(self, key: str, run: Run, wait: bool) -> None:
+        if self._turns[key].acquire(blocking=wait):
+            try:
+                if key not in self._drawn:
+                    self._drawn[key] = run(_ALLOWANCE, _draw, self.orders[key])
+            finally:
+                self._turns[key].release()
+
+
+def _dismiss(helper: Helper, thread: Thread, waiting: SimpleQueue[str | None]) -> None:
+    helper.kill()
+    waiting.put(None)
+    thread.join()
