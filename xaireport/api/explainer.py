@@ -14,14 +14,19 @@ from xaireport.api.validation import ValidationMethods
 from xaireport.arrays import FloatArray, Scale
 from xaireport.data.family import Family
 from xaireport.data.preparation import outcome_from, sample_from
+from xaireport.data.source import frame_source
 from xaireport.data.tables import Table, as_pandas
 from xaireport.engines.guard import guarded_engine
 from xaireport.errors import InputError, suggestion
 from xaireport.evidence.wording import counted
 from xaireport.models.base import ModelContext
 from xaireport.models.loading import adopt
+from xaireport.models.questions import require_understood
+from xaireport.pipeline.roster import columns_of
 from xaireport.spec.audit import parse_settings
-from xaireport.spec.models import ModelSpec
+from xaireport.spec.models import READING_KEYS, ModelSpec
+
+_CHECKED_ROWS = 2_000
 
 
 class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMethods, LocalMethods):
@@ -52,7 +57,7 @@ class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMet
         **model_keys: Any,
     ) -> None:
         data = as_pandas(data)
-        known = [*inspect.signature(Explainer).parameters.keys() - {"model_keys"}, *ModelSpec.model_fields]
+        known = [*inspect.signature(Explainer).parameters.keys() - {"model_keys"}, *READING_KEYS]
         if stray := next((key for key in model_keys if key not in known), None):
             raise InputError(f'Explainer() has no keyword "{stray}". {suggestion(stray, sorted(known))}')
         roles: dict[str, Any] = {"weight": weight, "exposure": exposure, "power": power, "positive": positive}
@@ -64,8 +69,12 @@ class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMet
             positive=outcome.positive,
             features=listed,
             columns=names_of(data.columns),
+            target=None if target is None else outcome.target,
+            weight=weight,
+            table=columns_of(frame_source(data)),
         )
-        adopted = adopt(model, parse_settings(ModelSpec, model_keys, "Explainer()"), context)
+        spec = parse_settings(ModelSpec, model_keys, "Explainer()")
+        adopted = adopt(model, spec, context)
         taken = {target, weight, exposure, *names_of(group or ())}
         names = (
             listed or adopted.features or tuple(column for column in names_of(data.columns) if column not in taken)
@@ -86,6 +95,9 @@ class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMet
         )
         self.seed, self.engine = whole_number("seed", seed, 0), guarded_engine(adopted, sample, probes, str(name))
         self.sample = replace(sample, schema=self.engine.schema)
+        adopted.require_settings(self.sample)
+        some = self.sample.at_most(_CHECKED_ROWS, self._rng("settings"))
+        require_understood(adopted, spec, some, self.engine.predict(some.X, "response"), self.outcome)
         warn_of_unseen_levels(adopted, self.sample)
 
     def predict(self, rows: RowsLike | None = None, scale: Scale = "response") -> FloatArray:

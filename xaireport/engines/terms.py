@@ -174,8 +174,10 @@ class TermEngine(Engine):
         inner, straddling, outer = self._divided(columns)
         if self.model.link.name != "log" or straddling:
             return super().partial_dependence(background, columns, points, scale)
-        level = background.mean(np.exp(self.model.intercept + self._sum(outer, background.X)))
-        return level * np.exp(self._sum(inner, grid))
+        # With a feature such as a calendar year, either part alone is too large for an exponent.
+        others = self._sum(outer, background.X)
+        level = background.mean(np.exp(others - others.max()))
+        return level * np.exp(self.model.intercept + others.max() + self._sum(inner, grid))
 
     def dependence_at_rows(self, sample: Sample, subsets: Sequence[Columns]) -> FloatArray:
         return self._means(sample.X, subsets, sample)

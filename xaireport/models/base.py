@@ -1,7 +1,7 @@
 """What the rest of the product knows about a fitted model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -27,7 +27,8 @@ class ModelContext:
 
     `folder` anchors relative paths. `exposure` is the exposure column, if the target is a count or an amount.
     `positive` is the label of a binary target's event. `features` are the audit's, if the user listed them,
-    and `columns` are all of the table's.
+    and `columns` are all of the table's. `table` reads some of them, and leaves out those that it lacks.
+    In `monitoring` the audit has asked for all settings already, and the table holds only the audited levels.
     """
 
     folder: Path = Path()
@@ -37,6 +38,15 @@ class ModelContext:
     features: tuple[str, ...] | None = None
     trust_code: bool = False
     columns: tuple[str, ...] = ()
+    target: str | None = None
+    weight: str | None = None
+    table: Callable[[list[str]], pd.DataFrame] | None = None
+    monitoring: bool = False
+
+    def read(self, names: Iterable[str]) -> pd.DataFrame:
+        """Those of these columns that are at hand."""
+        wanted = list(names)
+        return self.table(wanted) if self.table and wanted else pd.DataFrame()
 
 
 class Model(ABC):
@@ -47,6 +57,9 @@ class Model(ABC):
     `fitted_elsewhere` says that another program read its training rows, and may have taken NA for missing.
     `takes_original_types` says that other people's code reads the table, so each column must reach it in the type
     that it came with. All other models are handed plain numbers, dates and levels.
+    `settings_used` are the optional keys of [models.NAME] that have an effect on it, and `settings_stated` those
+    that the user gave. `gives_probabilities` marks a classifier, whose predictions are no labels even if 0 or 1.
+    Unless it `depends_on_audit`, only the audit's event and column names can change how the model is read.
     """
 
     description: str
@@ -55,6 +68,10 @@ class Model(ABC):
     style: Literal["glm", "black_box"] = "black_box"
     fitted_elsewhere: bool = True
     takes_original_types: bool = False
+    settings_used: frozenset[str] = frozenset()
+    settings_stated: frozenset[str] = frozenset()
+    gives_probabilities: bool = False
+    depends_on_audit: bool = True
 
     @abstractmethod
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:
@@ -71,6 +88,10 @@ class Model(ABC):
         It raises whatever the library raises for a table that it does not take.
         """
         return None
+
+    def require_settings(self, sample: Sample) -> None:
+        """Raises InputError if these rows' predictions depend on something that only a setting can say."""
+        return
 
     def training_levels(self) -> Mapping[str, tuple[str, ...]]:
         """The labels of the levels that the model was fitted on, for each feature where it knows them."""

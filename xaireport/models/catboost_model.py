@@ -13,11 +13,13 @@ import pandas as pd
 from xaireport.arrays import FloatArray
 from xaireport.data.family import IDENTITY, LOG, LOGIT
 from xaireport.data.features import level_label
+from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
-from xaireport.models.external import CalledModel
-from xaireport.models.trees.inputs import column_names
-from xaireport.models.trees.outputs import chosen_link, event_position, has_offset, several_outputs
+from xaireport.models.classes import event_position
+from xaireport.models.external import CalledModel, require_stated_exposure
+from xaireport.models.trees.inputs import column_names, own_names
+from xaireport.models.trees.outputs import chosen_link, has_offset, settings_for, several_outputs
 from xaireport.spec.models import ModelSpec
 
 _LINKS = {
@@ -46,18 +48,21 @@ class CatBoostModel(CalledModel):
         link = chosen_link(_LINKS.get(loss), loss, spec)
         has_offset(link, spec, context, must_be_stated=spec.path is not None)
         own = list(fitted.feature_names_)
-        unnamed = own == list(map(str, range(len(own))))
-        names = column_names(None if unnamed else own, len(own), spec, context)
+        names = column_names(own_names(own, spec, context), len(own), spec, context)
+        require_stated_exposure(names, spec, context)
         super().__init__(names, link, spec, context)
         self._own_names = own
         self._by_level = [names[position] for position in fitted.get_cat_feature_indices()]
-        self._sign = -1 if classes and event_position(classes, context) == 0 else 1
+        self._sign = -1 if link is LOGIT and event_position(classes or None, spec, context) == 0 else 1
+        self._missing_level = _MISSING_LEVEL if spec.missing is None else level_label(spec.missing)
+        self.settings_used = settings_for(link, spec) | {"codes", "offset", "per"}
+        self.settings_used |= {"missing"} if self._by_level else set()
 
     def call(self, rows: pd.DataFrame) -> Any:
         for name in rows.columns:
             if name in self._by_level:
                 codes, present = pd.factorize(rows[name])
-                labels = pd.Index([*map(level_label, present), _MISSING_LEVEL], dtype=object)
+                labels = pd.Index([*map(level_label, present), self._missing_level], dtype=object)
                 merged, distinct = pd.factorize(labels)
                 rows[name] = pd.Categorical.from_codes(merged[codes], distinct)
             else:
@@ -70,6 +75,14 @@ class CatBoostModel(CalledModel):
     def predict(self, rows: pd.DataFrame) -> FloatArray:
         return self.link.inverse(self.predict_link(rows))
 
+    def require_settings(self, sample: Sample) -> None:
+        for name in () if "missing" in self.settings_stated else self._by_level:
+            if np.isnan(sample.column(name)).any():
+                raise InputError(
+                    f'"{name}" has missing values, and CatBoost takes no missing level. Give the text that they '
+                    'were filled with for fitting, as in missing = "nan".'
+                )
+
     def categorical_features(self) -> frozenset[str]:
         return super().categorical_features() | frozenset(self._by_level)
 
@@ -79,7 +92,7 @@ class CatBoostModel(CalledModel):
     def parameters(self) -> Mapping[str, str]:
         shown = {key: self._settings[key] for key in _SHOWN if key in self._settings}
         shown = {key: f"{value:.4g}" if isinstance(value, float) else str(value) for key, value in shown.items()}
-        missing = {"missing levels": f'passed as the text "{_MISSING_LEVEL}"'} if self._by_level else {}
+        missing = {"missing levels": f'passed as the text "{self._missing_level}"'} if self._by_level else {}
         return {"trees": f"{self._fitted.tree_count_:,}", **shown, **missing, **super().parameters()}
 
 

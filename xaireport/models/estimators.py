@@ -1,11 +1,12 @@
 """Any scikit-learn estimator or Pipeline, explained in the columns that go into it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
@@ -15,25 +16,26 @@ from sklearn.utils.validation import check_is_fitted
 from xaireport.arrays import FloatArray
 from xaireport.data.family import IDENTITY, LINKS, LOG, LOGIT, Link
 from xaireport.data.features import level_among, level_label
+from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
-from xaireport.models.external import CalledModel, on_link_scale
-from xaireport.models.trees.inputs import column_names
-from xaireport.models.trees.outputs import event_position, has_offset, several_outputs
+from xaireport.models.classes import event_position
+from xaireport.models.external import CalledModel, on_link_scale, require_stated_exposure
+from xaireport.models.trees.inputs import column_names, own_names
+from xaireport.models.trees.outputs import UNREADABLE, chosen_link, has_offset, several_outputs
+from xaireport.models.wrappers import WRAPPED, last_step, libraries_of, predict_at_unit_exposure, predictors_in
 from xaireport.spec.models import ModelSpec
 
 _NETWORK_ROWS = 4096
 """A neural network is quickest while its hidden layers fit the processor's cache."""
 _LOG_LOSSES = ("poisson", "gamma", "tweedie")
-_WRAPPED = ("best_estimator_", "calibrated_classifiers_", "regressor_", "estimators_", "estimator_", "estimator")
-"""Where searches, calibrators, ensembles and other wrappers keep the fitted estimator that reads the table."""
-_LOGISTIC = ("Logistic", "Boost", "LGBM", "XGB", "MLP", "Discriminant", "SGD", "NB", "GAM")
+_LOGISTIC = ("Logistic", "Boost", "LGBM", "XGB", "MLP", "Discriminant", "SGD", "NB", "GAM", "Scorecard")
 
 
 class EstimatorModel(CalledModel):
     def __init__(self, estimator: Any, spec: ModelSpec, context: ModelContext) -> None:
-        self._estimator, self._last = estimator, _last_step(estimator)
-        if isinstance(estimator, BaseEstimator):
+        self._estimator, self._last = estimator, last_step(estimator)
+        if isinstance(estimator, BaseEstimator) and hasattr(estimator, "fit"):
             try:
                 check_is_fitted(estimator)
             except NotFittedError as error:
@@ -41,16 +43,24 @@ class EstimatorModel(CalledModel):
         own = getattr(estimator, "feature_names_in_", None)
         count = getattr(estimator, "n_features_in_", None)
         self._own_names = None if own is None else list(own)
+        count = count if own is None else len(own)
         self._takes_array = own is None and count is not None
-        reads = spec.features if count is None else column_names(self._own_names, count, spec, context)
+        named = own_names(self._own_names or (), spec, context)
+        reads = spec.features if count is None else column_names(named, count, spec, context)
         if own is not None and spec.features is None:
             ignored = _dropped_columns(estimator, self._own_names or [])
             self._own_names = [name for name in own if name not in ignored]
             reads = tuple(name for name, old in zip(reads or own, own, strict=True) if old not in ignored)
         link = LINKS[spec.link] if spec.link else _own_link(self._last)
-        _require_stated_exposure(reads, link, spec, context)
+        require_stated_exposure(reads, spec, context)
         super().__init__(reads, link, spec, context)
-        self._event = _event_column(estimator, context)
+        self._event = _event_column(estimator, spec, context)
+        self.gives_probabilities = self._event is not None
+        if self.gives_probabilities:
+            self.settings_used = frozenset({"codes", "per", "classes"})
+        elif _own_link(self._last) is not IDENTITY:
+            self.settings_used -= {"transform"}
+        self._read_boosters(reads, spec, context)
         outer, last = type(estimator).__name__, type(self._last).__name__
         library = "scikit-learn " if type(estimator).__module__.startswith("sklearn") else ""
         self.description = library + (outer if outer == last else f"{outer} ending in {last}")
@@ -59,12 +69,46 @@ class EstimatorModel(CalledModel):
         self._levels = {name: encoded[old] for name, old in names if old in encoded}
         self._wants_categories = bool(getattr(getattr(self._last, "booster_", None), "pandas_categorical", None))
 
+    def _read_boosters(self, reads: Sequence[str] | None, spec: ModelSpec, context: ModelContext) -> None:
+        """Settles what a booster inside the estimator does not record: its link, offset and missing marker."""
+        inner = list(predictors_in(self._estimator))
+        xgboosts = [each for each in inner if "xgboost" in libraries_of(each)]
+        ends_in_xgboost = "xgboost" in libraries_of(self._last)
+        if self._event is None and callable(getattr(self._last, "objective", None)):
+            if not context.monitoring:
+                chosen_link(None, "custom", spec)
+            self.returns_link_scale = True
+        from_file = spec.path is not None and spec.per is None and reads is not None
+        needs_offset = spec.per != "row" and self.link is LOG and bool(xgboosts)
+        offset = has_offset(self.link, spec, context, from_file or (needs_offset and not context.monitoring))
+        self._at_unit_exposure = offset and ends_in_xgboost
+        # Only XGBoost predicts otherwise after a fit with an offset, and scikit-learn's own estimators take none.
+        if ends_in_xgboost or not (xgboosts or all(type(each).__module__.startswith("sklearn.") for each in inner)):
+            self.settings_used |= {"offset"}
+        self._marker, self._first_booster = np.nan, None
+        if xgboosts:
+            from xaireport.models.trees import xgboost_model
+
+            self.settings_used |= {"missing"}
+            self._marker = xgboost_model.stated_marker(spec)
+            if self._takes_array and spec.missing is None and _first_step(self._estimator) is xgboosts[0]:
+                inputs = ModelSpec(features=tuple(reads or ()), codes=spec.codes)
+                with suppress(*UNREADABLE):
+                    self._first_booster = xgboost_model.from_object(xgboosts[0], inputs, ModelContext())
+
+    def require_settings(self, sample: Sample) -> None:
+        if self._first_booster and self._exposure is None:
+            self._first_booster.require_settings(sample)
+
     def call(self, rows: pd.DataFrame) -> Any:
         for name, known in self._levels.items():
             rows[name] = _as_fitted(rows[name], known)
         if self._wants_categories:
             # No file but Parquet records pandas' categories, and LightGBM takes text in no other form.
             rows = rows.astype(dict.fromkeys(rows.select_dtypes(["str", "object"]).columns, "category"))
+        if not np.isnan(self._marker):
+            numbers = rows.select_dtypes(["number", "bool"]).astype(np.float64)
+            rows[numbers.columns] = numbers.mask(numbers == self._marker)
         table: Any = rows.to_numpy() if self._takes_array else rows
         if self._own_names not in (None, list(self._reads or ())):
             table = rows.set_axis(self._own_names, axis="columns")
@@ -74,16 +118,21 @@ class EstimatorModel(CalledModel):
         return self._predicted(table)
 
     def _predicted(self, table: Any) -> Any:
+        if self._at_unit_exposure:
+            return predict_at_unit_exposure(self._estimator, table)
         if self._event is None:
             return self._estimator.predict(table)
-        return np.asarray(self._estimator.predict_proba(table))[:, self._event]
+        shares = np.asarray(self._estimator.predict_proba(table)).reshape(len(table), -1)
+        if shares.shape[1] > 2:
+            raise several_outputs(shares.shape[1])
+        # Some classifiers give only the probability of their second class.
+        return (np.column_stack([1 - shares, shares]) if shares.shape[1] == 1 else shares)[:, self._event]
 
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:
-        predicted = self.predict(rows)
-        if self._event is not None and self.link is LOGIT:
-            # A logistic model never means certainty; a probability of exactly 0 or 1 is rounding.
-            predicted = np.clip(predicted, 1e-300, 1 - 1e-16)
-        return on_link_scale(predicted, self.link)
+        if self._event is None or self.link is not LOGIT:
+            return super().predict_link(rows)
+        # A logistic model never means certainty; a probability of exactly 0 or 1 is rounding.
+        return on_link_scale(np.clip(self.predict(rows), 1e-300, 1 - 1e-16), self.link)
 
     def training_levels(self) -> Mapping[str, tuple[str, ...]]:
         return {**{name: tuple(known) for name, known in self._levels.items()}, **super().training_levels()}
@@ -98,7 +147,8 @@ class EstimatorModel(CalledModel):
         }
         defaults = getattr(type(self._last).__init__, "__kwdefaults__", None) or {}
         changed = {key: value for key, value in plain.items() if str(defaults.get(key)) != value}
-        return {**dict(list(changed.items())[:12]), **super().parameters()}
+        offset = {"offset": "log(exposure)"} if self._at_unit_exposure else {}
+        return {**dict(list(changed.items())[:12]), **offset, **super().parameters()}
 
 
 def _as_fitted(column: pd.Series, known: Mapping[str, Any]) -> pd.Series:
@@ -112,44 +162,23 @@ def _as_fitted(column: pd.Series, known: Mapping[str, Any]) -> pd.Series:
     return pd.Series(pd.Series(own).array.take(positions, allow_fill=True), column.index).infer_objects()
 
 
-def _require_stated_exposure(
-    reads: Sequence[str] | None, link: Link, spec: ModelSpec, context: ModelContext
-) -> None:
-    if context.exposure is None or reads is None:
-        return
-    if context.exposure in reads and spec.per != "row":
-        raise InputError(
-            f'The model reads the exposure "{context.exposure}". Set per = "row" if it predicts the outcome of a '
-            "whole row; it is then scored at an exposure of 1."
-        )
-    if spec.per == "row" and context.exposure not in reads:
-        raise InputError(
-            f'The model does not read "{context.exposure}", so it cannot allow for it. Set per = "unit" if it '
-            "was fitted to the target per unit of exposure."
-        )
-    has_offset(link, spec, context, must_be_stated=spec.path is not None and spec.per is None)
-
-
-def _event_column(estimator: Any, context: ModelContext) -> int | None:
-    """For a classifier, the column of `predict_proba` that holds the event."""
-    classes = getattr(estimator, "classes_", None)
-    if classes is None and not (isinstance(estimator, BaseEstimator) and is_classifier(estimator)):
-        return None
-    if classes is None or np.ndim(classes[0]):
-        raise several_outputs(2 if classes is None else len(classes))
-    position = event_position(list(classes), context)
+def _event_column(estimator: Any, spec: ModelSpec, context: ModelContext) -> int | None:
+    """For a classifier, the column of `predict_proba` that holds the event. It need not be scikit-learn's kind."""
+    classes, tagged = getattr(estimator, "classes_", None), isinstance(estimator, BaseEstimator)
+    if classes is not None and not len(classes):
+        classes = None
     if not hasattr(estimator, "predict_proba"):
-        raise InputError(
-            f"The {type(_last_step(estimator)).__name__} gives classes but no probabilities. "
-            "Wrap it in CalibratedClassifierCV."
-        )
-    return position
-
-
-def _last_step(estimator: Any) -> Any:
-    if isinstance(estimator, Pipeline):
-        return _last_step(estimator[-1])
-    return _last_step(estimator.best_estimator_) if hasattr(estimator, "best_estimator_") else estimator
+        if classes is not None or (tagged and is_classifier(estimator)):
+            raise InputError(
+                f"The {type(last_step(estimator)).__name__} gives classes but no probabilities. "
+                "Wrap it in CalibratedClassifierCV."
+            )
+        return None
+    if classes is None and tagged and is_regressor(estimator):
+        return None
+    if classes is not None and np.ndim(classes[0]):
+        raise several_outputs(len(classes))
+    return event_position(None if classes is None else list(classes), spec, context)
 
 
 def _own_link(last: Any) -> Link:
@@ -157,7 +186,7 @@ def _own_link(last: Any) -> Link:
     name = type(last).__name__
     if isinstance(last, TransformedTargetRegressor):
         return LOG if last.inverse_func is np.exp else IDENTITY
-    if hasattr(last, "classes_"):
+    if hasattr(last, "classes_") or hasattr(last, "predict_proba"):
         return LOGIT if any(word in name for word in _LOGISTIC) else IDENTITY
     if name == "TweedieRegressor":
         return LOG if last.link == "log" or (last.link == "auto" and last.power > 0) else IDENTITY
@@ -169,7 +198,7 @@ def _own_link(last: Any) -> Link:
 
 
 def _first_step(estimator: Any) -> Any:
-    for name in _WRAPPED:
+    for name in WRAPPED:
         if hasattr(estimator, name):
             inner = getattr(estimator, name)
             return _first_step(inner[0] if isinstance(inner, list) else inner)

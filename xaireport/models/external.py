@@ -14,7 +14,7 @@ from xaireport.errors import InputError, suggestion
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.trees.inputs import Input, with_given_codes
-from xaireport.models.trees.outputs import several_outputs
+from xaireport.models.trees.outputs import TRANSFORMS, several_outputs
 from xaireport.spec.models import ModelSpec
 
 
@@ -73,16 +73,35 @@ def one_per_row(returned: Any, rows: pd.DataFrame) -> FloatArray:
     return values
 
 
+def require_stated_exposure(reads: Sequence[str] | None, spec: ModelSpec, context: ModelContext) -> None:
+    """Refuses a model that reads the exposure without per = "row", or has that setting and does not read it."""
+    if context.exposure is None or reads is None or context.monitoring:
+        return
+    if context.exposure in reads and spec.per != "row":
+        raise InputError(
+            f'The model reads the exposure "{context.exposure}". Set per = "row" if it predicts the outcome of a '
+            "whole row; it is then scored at an exposure of 1."
+        )
+    if spec.per == "row" and context.exposure not in reads:
+        raise InputError(
+            f'The model does not read "{context.exposure}", so it cannot allow for it. Set per = "unit" if it '
+            "was fitted to the target per unit of exposure."
+        )
+
+
 class CalledModel(Model):
     """A model whose own code turns a table into predictions on the response scale.
 
-    With per = "row" the code reads the exposure too, and is handed an exposure of 1.
+    With per = "row" the code reads the exposure too, and is handed an exposure of 1. With `returns_link_scale`,
+    it returns the link of the prediction.
     """
 
     takes_original_types = True
+    settings_used = frozenset({"codes", "per", "transform"})
 
     def __init__(self, reads: Sequence[str] | None, link: Link, spec: ModelSpec, context: ModelContext) -> None:
-        self.link, self._reads = link, reads
+        self.returns_link_scale = spec.transform in TRANSFORMS
+        self.link, self._reads = TRANSFORMS.get(str(spec.transform), link), reads
         self._exposure = context.exposure if spec.per == "row" else None
         self.features = None if reads is None else tuple(name for name in reads if name != self._exposure)
         inputs = with_given_codes([Input(name) for name in reads or spec.codes], spec)
@@ -103,10 +122,10 @@ class CalledModel(Model):
         return one_per_row(returned, rows)
 
     def predict(self, rows: pd.DataFrame) -> FloatArray:
-        return self.returned(rows)
+        return self.link.inverse(self.returned(rows)) if self.returns_link_scale else self.returned(rows)
 
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:
-        return on_link_scale(self.predict(rows), self.link)
+        return self.returned(rows) if self.returns_link_scale else on_link_scale(self.predict(rows), self.link)
 
     def training_levels(self) -> Mapping[str, tuple[str, ...]]:
         return {each.name: tuple(each.codes or ()) for each in self._coded}

@@ -16,10 +16,12 @@ from xaireport.data.features import level_label
 from xaireport.errors import InputError
 from xaireport.models import code
 from xaireport.models.base import Model, ModelContext
-from xaireport.models.external import CalledModel, FunctionModel, blaming
+from xaireport.models.external import FunctionModel, blaming
 from xaireport.models.product import ProductModel
+from xaireport.models.questions import require_effect
 from xaireport.models.trees import adapt
-from xaireport.spec.models import ModelSpec
+from xaireport.models.wrappers import libraries_of, unwrapped
+from xaireport.spec.models import READING_KEYS, ModelSpec
 from xaireport.text import read_bytes
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -45,15 +47,19 @@ def load_model(
     link: Literal["identity", "log", "logit"] | None = None,
     features: Sequence[str] | None = None,
     per: Literal["unit", "row"] | None = None,
+    classes: Sequence[Any] | None = None,
+    missing: float | str | None = None,
+    transform: Literal["none", "log", "log1p", "log10", "sqrt"] | None = None,
     trust_code: bool = False,
 ) -> Model:
     """A model from a file, a fitted object, a function of a DataFrame, or a pair of these to multiply.
 
     The keywords mean what they do under [models.NAME] in audit.toml. A pickle loads only with `trust_code`.
     """
-    labelled = {name: {level_label(k): v for k, v in each.items()} for name, each in (codes or {}).items()}
-    listed = features if features is None or isinstance(features, str) else list(features)
+    labelled = {str(name): {level_label(k): v for k, v in each.items()} for name, each in (codes or {}).items()}
+    listed = features if features is None or isinstance(features, str) else list(map(str, features))
     given = {"codes": labelled, "offset": offset, "link": link, "features": listed, "per": per}
+    given |= {"classes": classes, "missing": missing, "transform": transform}
     try:
         spec = ModelSpec.model_validate(given)
     except ValidationError as error:
@@ -71,6 +77,15 @@ def adopt(source: object | None, spec: ModelSpec, context: ModelContext) -> Mode
     """The model that `source` is, or else the one that the settings name."""
     if isinstance(source, Model):
         return _settled(source, spec, context)
+    model = _opened(source, spec, context)
+    if not (isinstance(model, ProductModel) or model.settings_stated):
+        model.settings_stated = frozenset(spec.model_dump(exclude_defaults=True))
+        if not context.monitoring:
+            require_effect(model, spec)
+    return model
+
+
+def _opened(source: object | None, spec: ModelSpec, context: ModelContext) -> Model:
     if isinstance(source, str | os.PathLike):
         return _from_file(context.folder / source, spec.model_copy(update={"path": str(source)}), context)
     if isinstance(source, tuple | list):
@@ -88,22 +103,30 @@ def adopt(source: object | None, spec: ModelSpec, context: ModelContext) -> Mode
 
 def _settled(model: Model, spec: ModelSpec, context: ModelContext) -> Model:
     """A loaded model, loaded again if the audit can change what it means."""
-    origin, keys = _origins.get(model), spec.model_dump(exclude_defaults=True)
-    called = isinstance(model, CalledModel | ProductModel)
-    respelled = not set(model.features or ()) <= set(context.features or context.columns or model.features or ())
-    if origin is None or not (called or context.positive or keys or respelled):
+    origin, keys = _origins.get(model), spec.model_dump(include=set(READING_KEYS), exclude_defaults=True)
+    if origin is None:
+        if not context.monitoring:
+            require_effect(model, spec)
         return model
-    exposure = context.exposure if called else None
-    context = replace(context, exposure=exposure, trust_code=origin.trust_code)
-    return adopt(origin.source, origin.spec.model_copy(update=keys), context)
+    reads = set(model.features or ())
+    respelled = not reads <= set(context.features or context.columns or reads)
+    if not (model.depends_on_audit or context.positive or keys or respelled or context.exposure in reads):
+        return model
+    spec = origin.spec.model_copy(update=keys)
+    if spec.offset is None and not (model.depends_on_audit or context.exposure in reads):
+        # An offset would change nothing in such a model's predictions, so nobody is asked about it.
+        context = replace(context, exposure=None)
+    return adopt(origin.source, spec, replace(context, trust_code=origin.trust_code))
 
 
 def _product(parts: Sequence[tuple[object, ModelSpec]], context: ModelContext) -> Model:
     if len(parts) != 2 or any(spec.fit or spec.predictions for _, spec in parts):
         raise InputError("A product takes two fitted models: first the frequency, then the severity.")
+    if not context.monitoring and any(spec.production for source, spec in parts if source is None):
+        raise InputError('"production" holds the scores of the whole product. Move it out of "product".')
     # Only the frequency grows with exposure, and both factors are positive whatever the audit's family.
-    frequency = replace(context, family=Family.named("poisson"), positive=None)
-    severity = replace(frequency, family=Family.named("gamma"), exposure=None)
+    frequency = replace(context, family=Family.named("poisson"), positive=None, target=None)
+    severity = replace(frequency, family=Family.named("gamma"), exposure=None, weight=None)
     (first, first_spec), (second, second_spec) = parts
     if second_spec is first_spec:
         second_spec = second_spec.model_copy(update={"offset": None, "per": None})
@@ -113,22 +136,28 @@ def _product(parts: Sequence[tuple[object, ModelSpec]], context: ModelContext) -
 def _from_object(fitted: object, spec: ModelSpec, context: ModelContext) -> Model:
     if isinstance(fitted, type):
         raise InputError(f"{fitted.__name__} is a class, not a fitted model. Fit it, and pass the result.")
+    # Only an estimator that is called as a whole can be handed the exposure.
+    fitted = fitted if spec.per == "row" else unwrapped(fitted)
     if model := adapt.from_object(fitted, spec, context):
         return model
-    libraries = {each.__module__.partition(".")[0] for each in type(fitted).__mro__}
+    libraries = libraries_of(fitted)
     if "catboost" in libraries:
         from xaireport.models.catboost_model import CatBoostModel
 
         return CatBoostModel(fitted, spec, context)
     if "glum" in libraries:
-        from xaireport.models.linear.glum_model import GlumModel
+        from xaireport.models.linear import glum_model
 
-        return GlumModel(fitted, spec, context)
+        return glum_model.from_estimator(fitted, spec, context)
     if "statsmodels" in libraries:
-        from xaireport.models.linear.statsmodels_model import StatsmodelsModel
+        from xaireport.models.linear import statsmodels_model
 
-        return StatsmodelsModel(fitted, spec, context)
-    if hasattr(fitted, "predict"):
+        return statsmodels_model.from_results(fitted, spec, context)
+    if libraries & {"lightgbm", "xgboost"} and "sklearn" not in libraries and hasattr(fitted, "predict"):
+        from xaireport.models.trees.called_booster import CalledBooster
+
+        return CalledBooster(fitted, spec, context)
+    if hasattr(fitted, "predict") or hasattr(fitted, "predict_proba"):
         from xaireport.models.estimators import EstimatorModel
 
         return EstimatorModel(fitted, spec, context)

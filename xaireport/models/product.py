@@ -6,6 +6,7 @@ import pandas as pd
 
 from xaireport.arrays import FloatArray
 from xaireport.data.family import LOG
+from xaireport.data.sample import Sample
 from xaireport.models.base import Model
 from xaireport.models.external import on_link_scale
 
@@ -53,6 +54,10 @@ class ProductModel(Model):
 
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:
         return self.factors[0].predict_link(rows) + self.factors[1].predict_link(rows)
+
+    def require_settings(self, sample: Sample) -> None:
+        for model in self._given:
+            model.require_settings(sample)
 
     def training_levels(self) -> Mapping[str, tuple[str, ...]]:
         """The levels that both models know."""

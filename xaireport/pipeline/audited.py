@@ -2,13 +2,16 @@
 
 import os
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from xaireport.archive.stored import Version, latest_version, open_version
 from xaireport.arrays import FloatArray
+from xaireport.data.features import level_label
 from xaireport.errors import InputError, listing
 from xaireport.evidence.baseline import Baseline, ShapBaseline
 from xaireport.evidence.inputs import DataSummary, ModelFacts
@@ -17,9 +20,9 @@ from xaireport.models.base import Model
 from xaireport.models.loading import adopt
 from xaireport.pipeline import roster
 from xaireport.spec.audit import Spec, parse_spec
-from xaireport.spec.models import ModelSpec
+from xaireport.spec.models import READING_KEYS, ModelSpec
 
-_READING_KEYS = ("codes", "offset", "link", "per", "features", "predictions")
+_READING_KEYS = (*READING_KEYS, "predictions")
 _AUDIT_AGAIN = "Restore the audited model, or audit this one first."
 
 
@@ -72,6 +75,7 @@ def audited_model(audited: Audited, spec: Spec, folder: Path, given: object, tru
     context = roster.model_context(
         audited.settings, folder, audited.summary.outcome, audited.summary.features, trust_code
     )
+    context = replace(context, monitoring=True, table=partial(_audited_levels, audited.baseline))
     now = spec.models.get(name)
     if then.fit:
         now, given = ModelSpec(), audited.version.model_file(name) if given is None else given
@@ -102,6 +106,12 @@ def audited_model(audited: Audited, spec: Spec, folder: Path, given: object, tru
             f"{digest[:12] if digest else 'unknown'}, not {str(audited.facts.digest)[:12]}. {_AUDIT_AGAIN}"
         )
     return model
+
+
+def _audited_levels(baseline: Baseline, names: list[str]) -> pd.DataFrame:
+    """The levels that the audit found in these features, in the place of its table."""
+    levelled = (each for each in baseline.features if each.name in names and each.bins.kind == "categorical")
+    return pd.DataFrame({each.name: pd.Series(list(map(level_label, each.levels))) for each in levelled})
 
 
 def _reading(model: ModelSpec, key: str) -> Any:

@@ -1,10 +1,13 @@
 """Runs one function over many items on a Dask cluster, whose workers see the same files under the same paths."""
 
+import copyreg
+import io
 import multiprocessing
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from xaireport.errors import InputError
 
@@ -29,13 +32,40 @@ def run_each(work: Callable[[Item], Answer], items: Sequence[Item], scheduler: s
         ) from error
     with client:
         # Bound to the function, an item is not searched by Dask for tasks of its own.
-        waiting = deque(client.submit(partial(work, item), pure=False) for item in items)
+        packed = _packed(work)
+        waiting = deque(client.submit(partial(_run_packed, packed, item), pure=False) for item in items)
         while waiting:
             try:
                 answer: Answer | Exception = waiting.popleft().result()
             except Exception as error:
                 answer = error
             yield answer
+
+
+def _packed(work: object) -> bytes:
+    """The work as a pickle, also where it holds a model with a patsy formula."""
+    import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            # patsy refuses pickling because its format may change, which it cannot within one run. statsmodels gets
+            # round that by parsing the formula again, where the functions that it calls are no longer defined.
+            module = type(value).__module__
+            if module.startswith(("patsy.", "statsmodels.base.data")) and getattr(value, "__dict__", None):
+                return copyreg.__newobj__, (type(value),), vars(value)  # type: ignore[attr-defined]
+            return super().reducer_override(value)
+
+    try:
+        Pickler(content := io.BytesIO()).dump(work)
+    except (pickle.PicklingError, TypeError, NotImplementedError) as error:
+        raise InputError(
+            f"The model cannot be sent to the cluster's workers ({error}). Monitor it without a scheduler."
+        ) from error
+    return content.getvalue()
+
+
+def _run_packed(packed: bytes, item: object) -> Any:
+    return pickle.loads(packed)(item)
 
 
 def in_own_process(work: Callable[[Item], Answer], item: Item) -> Answer:

@@ -22,6 +22,7 @@ from xaireport.evidence.document import Evidence, Look
 from xaireport.evidence.wording import in_words
 from xaireport.models.base import Model
 from xaireport.models.builtin import fitter
+from xaireport.models.questions import require_understood
 from xaireport.pipeline import roster
 from xaireport.pipeline.advice import require_advisable
 from xaireport.pipeline.cases import require_cases
@@ -71,7 +72,7 @@ def prepare(
     source = source_of(spec, folder, frame)
     source.positions(columns_with_a_role(spec))
     outcome, inferred = outcome_of(source, spec.data)
-    given = roster.load_given(spec, folder, outcome, source.header, objects or {}, trust_code)
+    given = roster.load_given(spec, folder, outcome, source, objects or {}, trust_code)
     declared = not next(iter(listed.values())).fit
     dataset = dataset_from(spec, source, outcome, _needs(given), inferred, declared)
     require_cases(spec, dataset)
@@ -96,6 +97,9 @@ def prepare(
                 else:
                     study.add_model(Entry(name, "given", model, engines[name]))
                     _require_predictions(study, name)
+                if not model.fit:
+                    predicted = study.scored(name, study.test).predicted
+                    require_understood(given.get(name), model, study.test, predicted, outcome)
         for name, model in added.items():
             progress(f"Fitting {name}")
             try:
@@ -152,6 +156,7 @@ def _guarded(given: Mapping[str, Model], dataset: Dataset, progress: Progress) -
         progress(f"Loading {name}")
         with roster.about_model(name):
             engines[name] = guarded_engine(model, dataset.whole, probes, name)
+            model.require_settings(dataset.whole)
         if note := reading_note(name, probes, frozenset(engines[name].schema.originals)):
             dataset = _noting(dataset, note)
     # The terms of a GLM are also computed from the samples themselves, without its engine.

@@ -1,23 +1,28 @@
 """The models of an audit: those that arrive fitted, those fitted here, and the challengers that are added."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
+import pandas as pd
 
 from xaireport.archive.manifest import digest
 from xaireport.data.assembly import Needs
+from xaireport.data.conversion import convert
 from xaireport.data.dataset import Dataset
 from xaireport.data.family import Family
 from xaireport.data.features import level_among
 from xaireport.data.reading import file_digest
 from xaireport.data.sample import Sample
+from xaireport.data.source import Source
 from xaireport.errors import InputError
 from xaireport.evidence.inputs import ModelFacts, Outcome, UnseenLevel
 from xaireport.evidence.wording import OTHER
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.loading import adopt
+from xaireport.models.questions import require_effect
 from xaireport.pipeline.study import Entry
 from xaireport.spec.audit import Spec
 from xaireport.spec.models import ModelSpec
@@ -62,21 +67,23 @@ def load_given(
     spec: Spec,
     folder: Path,
     outcome: Outcome,
-    columns: tuple[str, ...],
+    source: Source,
     objects: Mapping[str, object],
     trust_code: bool,
 ) -> dict[str, Model]:
     """The models that arrive fitted, the subject first. All their problems are reported at once."""
-    context = model_context(spec, folder, outcome, columns, trust_code)
+    context = replace(model_context(spec, folder, outcome, source.header, trust_code), table=columns_of(source))
     models: dict[str, Model] = {}
     problems: list[str] = []
     for name, model in listed_models(spec).items():
-        if not (model.fit or model.predictions):
-            try:
-                with about_model(name):
+        try:
+            with about_model(name):
+                if model.predictions:
+                    require_effect(None, model)
+                elif not model.fit:
                     models[name] = adopt(objects.get(name), model, context)
-            except InputError as error:
-                problems += error.problems
+        except InputError as error:
+            problems += error.problems
     if problems:
         raise InputError(*problems)
     return models
@@ -93,7 +100,19 @@ def model_context(
         features=spec.data.features,
         trust_code=trust_code,
         columns=columns,
+        target=outcome.target,
+        weight=spec.data.weight,
     )
+
+
+def columns_of(source: Source) -> Callable[[list[str]], pd.DataFrame]:
+    """Reads typed columns by name. Those that are absent or faulty are left out, to be refused with all others."""
+
+    def read(names: list[str]) -> pd.DataFrame:
+        present = list(filter(source.has, filter(None, names)))
+        return convert(source.load(present), source).frame if present else pd.DataFrame()
+
+    return read
 
 
 def needs_of(models: Mapping[str, Model]) -> Needs:

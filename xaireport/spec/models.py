@@ -1,12 +1,16 @@
 """[models.NAME]: where each model comes from."""
 
+import math
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, FiniteFloat, field_validator, model_validator
 
 from xaireport.spec.base import FilePath, Names, Settings
+from xaireport.spec.data import Level
 
 _SOURCES = ("path", "fit", "predictions", "python", "product")
+READING_KEYS = ("features", "codes", "link", "offset", "per", "classes", "missing", "transform")
+"""The settings that decide how a fitted model reads the table, and what its output means."""
 
 
 class ModelSpec(Settings):
@@ -27,12 +31,20 @@ class ModelSpec(Settings):
     link: Literal["identity", "log", "logit"] | None = None
     offset: bool | None = None
     per: Literal["unit", "row"] | None = None
+    classes: tuple[Level, Level] | None = None
+    missing: FiniteFloat | str | None = None
+    transform: Literal["none", "log", "log1p", "log10", "sqrt"] | None = None
     production: str | None = None
 
     # How a built-in model is fitted.
     formula: str | None = None
     params: dict[str, Any] = {}
     search: int = Field(0, ge=0, le=500)
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _nan_is_no_marker(cls, value: object) -> object:
+        return "none" if isinstance(value, float) and math.isnan(value) else value
 
     @property
     def sources(self) -> list[str]:
@@ -46,13 +58,15 @@ class ModelSpec(Settings):
 
     @model_validator(mode="after")
     def _keys_fit_the_source(self) -> Self:
-        fitted_keys, built_in_keys = ("codes", "link", "offset", "per"), ("formula", "params", "search")
+        fitted_keys, built_in_keys = READING_KEYS[1:], ("formula", "params", "search")
         for key in fitted_keys if self.fit else built_in_keys:
             if getattr(self, key) not in (None, {}) and (key != "search" or self.search):
                 kind = "a model that arrives fitted" if self.fit else 'a built-in model (with "fit")'
                 raise ValueError(f'"{key}" belongs to {kind}. Remove it.')
         if self.formula and self.fit not in ("glm", "gam"):
             raise ValueError(f'"formula" belongs to a glm or a gam, not to {self.fit}. List "features" instead.')
-        if self.product and (given := [key for key in (*fitted_keys, "features") if key in self.model_fields_set]):
+        if self.product and (given := [key for key in READING_KEYS if key in self.model_fields_set]):
             raise ValueError(f'"{given[0]}" belongs to one of the two factors. Move it into "product".')
+        if self.classes and self.classes[0] == self.classes[1]:
+            raise ValueError('"classes" names one label twice. Give the label of each class.')
         return self

@@ -19,6 +19,7 @@ from xaireport.engines.trees.masks import Masks, masks_cost
 from xaireport.engines.trees.path_shap import path_shap
 from xaireport.engines.trees.walks import Walks, walks_cost
 from xaireport.models.base import Model
+from xaireport.models.trees.outputs import UNREADABLE
 from xaireport.models.trees.structure import TreeModel
 
 _PART_ROWS = 4096
@@ -30,7 +31,10 @@ def tree_engine(model: Model, schema: Schema, name: str = "model") -> Engine | N
     """The engine for a model whose trees can be read and whose inputs are all features; otherwise None."""
     if not isinstance(model, TreeModel) or not {each.name for each in model.inputs} <= set(schema.names):
         return None
-    ensemble = model.ensemble()
+    try:
+        ensemble = model.ensemble()
+    except UNREADABLE:
+        return None
     if ensemble is None:
         return None
     layout = lay_out(ensemble, [schema.index(each.name) for each in model.inputs], len(schema))

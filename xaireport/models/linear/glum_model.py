@@ -1,5 +1,6 @@
 """A user's glum GLM, fitted with a formula, on a table or on an array."""
 
+import re
 from itertools import groupby
 from typing import Any
 
@@ -7,30 +8,60 @@ import numpy as np
 import pandas as pd
 
 from xaireport.errors import InputError
-from xaireport.models.base import ModelContext
+from xaireport.models.base import Model, ModelContext
 from xaireport.models.linear.base import Inference, indicators
+from xaireport.models.linear.left_side import columns_in
 from xaireport.models.linear.library import (
     Columns,
     LibraryGlm,
     formulaic_columns,
     formulaic_levels,
-    link_named,
     plain_column,
 )
+from xaireport.models.linear.output import CalledGlm, Output, event_output, link_named, quantity_output
 from xaireport.models.trees.inputs import column_names
+from xaireport.models.trees.outputs import UNREADABLE
 from xaireport.spec.models import ModelSpec
+
+
+def from_estimator(fitted: Any, spec: ModelSpec, context: ModelContext) -> Model:
+    if not hasattr(fitted, "coef_"):
+        raise InputError("The glum model has not been fitted. Fit it first.")
+    own = fitted.link_instance
+    link = link_named(type(own).__name__.removesuffix("Link").lower(), own.link, own.inverse)
+    formula = None if fitted.formula is None else str(fitted.formula)
+    left_side = _left_side(fitted)
+    if type(fitted.family_instance).__name__ == "BinomialDistribution":
+        output = event_output(link, left_side, [0, 1], 1, spec, context)
+    else:
+        output = quantity_output(link, left_side, spec, context)
+    try:
+        return GlumModel(fitted, output, spec, context)
+    except InputError:
+        raise
+    except UNREADABLE:
+        if formula:
+            reads = spec.features or columns_in(formula, context)
+        else:
+            reads = column_names(None, fitted.n_features_in_, spec, context)
+        return CalledGlm(GlumModel.description, fitted.linear_predictor, reads, output, spec, context)
+
+
+def _left_side(fitted: Any) -> str | None:
+    if isinstance(fitted.formula, str):
+        left_side, tilde, _ = fitted.formula.partition("~")
+        return re.sub(r"^\{(.*)\}$", r"\1", left_side.strip()) if tilde else None
+    return str(fitted.formula.lhs) if hasattr(fitted.formula, "lhs") else None
 
 
 class GlumModel(LibraryGlm):
     description = "glum GLM"
 
-    def __init__(self, fitted: Any, spec: ModelSpec, context: ModelContext) -> None:
-        if not hasattr(fitted, "coef_"):
-            raise InputError("The glum model has not been fitted. Fit it first.")
-        self._fitted, link = fitted, fitted.link_instance
-        self.link = link_named(type(link).__name__.removesuffix("Link").lower(), link.link, link.inverse)
+    def __init__(self, fitted: Any, output: Output, spec: ModelSpec, context: ModelContext) -> None:
+        self._fitted = fitted
         self._takes_array = all(name == f"_col_{i}" for i, name in enumerate(fitted.feature_names_))
-        if formula := getattr(fitted, "X_model_spec_", None):
+        if fitted.formula is not None:
+            formula = fitted.X_model_spec_
             columns, levels = formulaic_columns(formula, fitted.feature_names_), formulaic_levels(formula)
             # glum has turned these levels into text, and would do so again to a column that is also a number.
             self._computed_with = {n for each in columns for n in each.reads if _is_number(n, formula)}
@@ -41,23 +72,22 @@ class GlumModel(LibraryGlm):
             levels, self._computed_with = dict(getattr(fitted, "categorical_levels_", {})), set()
             columns = _table_columns(fitted, levels)
         own = list(dict.fromkeys(name for each in columns for name in each.reads))
-        names = column_names(None if self._takes_array else own, len(own), spec, context)
+        names = column_names(None if self._takes_array else list(map(str, own)), len(own), spec, context)
         self.table_names = dict(zip(own, names, strict=True))
         count = len(fitted.coef_)
         intercept = [Columns("1", (), [count], (), np.asarray)] * fitted.fit_intercept
-        self._read([*intercept, *columns], np.append(fitted.coef_, fitted.intercept_), levels, spec, context)
-        alpha = getattr(fitted, "alpha_", fitted.alpha)
-        self.has_standard_errors = not (np.any(alpha) or fitted.alpha_search)
+        self._read(
+            [*intercept, *columns], np.append(fitted.coef_, fitted.intercept_), levels, output, spec, context
+        )
+        alpha = fitted.alpha_ if hasattr(fitted, "alpha_") else fitted.alpha
+        self.has_standard_errors = not (np.any(alpha) or getattr(fitted, "alpha_search", False))
         if (covariance := getattr(fitted, "covariance_matrix_", None)) is not None:
             # glum has the intercept first, and it is last among the coefficients here.
             moved = np.roll(covariance, -int(fitted.fit_intercept), axis=(0, 1))
             self._carry(Inference(moved, np.nan, None))
-        family = fitted.family_instance
-        if type(family).__name__ == "BinomialDistribution":
-            self._aim([0, 1], 1, context)
         self.settings = {
             **({"formula": fitted.formula} if isinstance(fitted.formula, str) else {}),
-            "family": type(family).__name__.removesuffix("Distribution"),
+            "family": type(fitted.family_instance).__name__.removesuffix("Distribution"),
             **({"penalty": f"alpha {np.ravel(alpha)[-1]:.4g}"} if np.any(alpha) else {}),
         }
 
@@ -93,7 +123,7 @@ def _table_columns(fitted: Any, levels: dict[str, Any]) -> list[Columns]:
                 raise ValueError("a level is missing")
             return indicators(np.where(codes < 0, missing, codes) - fitted.drop_first, count)
 
-        columns.append(Columns(name, ((name,),), positions, labels, build))
+        columns.append(Columns(str(name), ((name,),), positions, labels, build))
     # A feature with one level has no column left, yet glum asks for it.
     absent = [name for name in levels if name not in fitted.term_names_]
     columns += [Columns(name, ((name,),), [], (), lambda rows: np.empty((len(rows), 0))) for name in absent]

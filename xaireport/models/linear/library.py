@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 
 from xaireport.arrays import FloatArray
-from xaireport.data.family import LINKS, LOGIT, Link
 from xaireport.data.features import Schema, level_among, level_label
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
 from xaireport.models.external import blaming, named_columns, one_per_row
 from xaireport.models.linear.base import Inference, LinearModel, Term
+from xaireport.models.linear.output import Output
 from xaireport.models.trees.inputs import Input, with_given_codes
-from xaireport.models.trees.outputs import event_position, has_offset
 from xaireport.spec.models import ModelSpec
 
 _REMEDY = "Give it the columns as they were at fitting, with no missing values unless its formula fills them."
@@ -42,8 +41,10 @@ class Columns:
         return tuple(dict.fromkeys(name for factor in self.factors for name in factor))
 
 
-def plain_column(name: str, position: int) -> Columns:
-    return Columns(name, ((name,),), [position], (name,), lambda rows: rows.to_numpy(np.float64, na_value=np.nan))
+def plain_column(name: Any, position: int) -> Columns:
+    return Columns(
+        str(name), ((name,),), [position], (str(name),), lambda rows: rows.to_numpy(np.float64, na_value=np.nan)
+    )
 
 
 def formulaic_columns(spec: Any, labels: Sequence[str], **options: Any) -> list[Columns]:
@@ -97,7 +98,7 @@ class _LibraryTerm(Term):
     def __init__(self, columns: Columns, model: "LibraryGlm") -> None:
         self._columns, self._model = columns, model
         self.features = tuple(model.table_names[name] for name in columns.reads)
-        plain = columns.labels == columns.reads
+        plain = columns.labels == tuple(map(str, columns.reads))
         self.name, self.labels = (self.features[0], self.features) if plain else (columns.name, columns.labels)
         self.separable = all(len(factor) <= 1 for factor in columns.factors)
 
@@ -122,44 +123,39 @@ class LibraryGlm(LinearModel):
         columns: Sequence[Columns],
         coefficients: FloatArray,
         levels: Mapping[str, Sequence[Any]],
+        output: Output,
         spec: ModelSpec,
         context: ModelContext,
     ) -> None:
         """Sets the terms. Columns that read nothing are the intercept."""
         self.features = tuple(self.table_names.values())
+        self._output, self.link, self.settings_used = output, output.link, output.settings_used
         if context.exposure in self.features:
             raise InputError(
                 f'The GLM reads the exposure "{context.exposure}" as a feature. Fit it with the exposure as an '
                 'offset, or pass a function with per = "row".'
             )
-        if spec.link not in (None, self.link.name):
-            raise InputError(f'The GLM has the {self.link.name} link, not {spec.link}. Remove "link".')
-        has_offset(self.link, spec, context, must_be_stated=False)
-        self._levels = {name: {level_label(each): each for each in known} for name, known in levels.items()}
+        self._levels = {
+            name: {level_label(each): each for each in known}
+            for name, known in levels.items()
+            if name in self.table_names
+        }
         self._codes = {
             each.name: each for each in with_given_codes(list(map(Input, self.features)), spec) if each.codes
         }
         self._constant = [position for each in columns if not each.reads for position in each.positions]
         self._order = [position for each in columns if each.reads for position in each.positions]
-        self._sign = 1
-        self.intercept = float(coefficients[self._constant].sum())
+        self.intercept = output.sign * (float(coefficients[self._constant].sum()) + output.shift)
         self.terms = tuple(_LibraryTerm(each, self) for each in columns if each.reads)
-        self.coefficients = tuple(coefficients[list(each.positions)] for each in columns if each.reads)
+        self.coefficients = tuple(
+            output.sign * coefficients[list(each.positions)] for each in columns if each.reads
+        )
 
     def _carry(self, inference: Inference) -> None:
         """Keeps the library's own covariance, in the order of our labels."""
         order = [self._constant[0] if self._constant else -1, *self._order]
         padded = np.pad(inference.covariance, (0, 1), constant_values=np.nan)
         self.inference = replace(inference, covariance=padded[np.ix_(order, order)])
-
-    def _aim(self, classes: Sequence[Any], modelled: int, context: ModelContext) -> None:
-        """Turns the model round if the class that it predicts is not the audit's event."""
-        if event_position(classes, context) == modelled:
-            return
-        if self.link is not LOGIT and self.link.name != "probit":
-            raise InputError(f'The GLM predicts the class "{classes[modelled]}". Set "positive" to that class.')
-        self._sign, self.intercept = -1, -self.intercept
-        self.coefficients = tuple(-each for each in self.coefficients)
 
     def prepared(self, rows: pd.DataFrame, own_names: Iterable[str]) -> pd.DataFrame:
         """The columns under the library's names, with levels as it has them. An unseen level becomes the first."""
@@ -189,7 +185,7 @@ class LibraryGlm(LinearModel):
         table = self.prepared(rows, self.table_names)
         with blaming("The GLM failed on the rows", _REMEDY):
             returned = self._linear_predictor(table)
-        return self._sign * one_per_row(returned, table)
+        return self._output.sign * (one_per_row(returned, table) + self._output.shift)
 
     def training_levels(self) -> Mapping[str, tuple[str, ...]]:
         own = {self.table_names[name]: tuple(known) for name, known in self._levels.items()}
@@ -200,12 +196,3 @@ class LibraryGlm(LinearModel):
 
     def parameters(self) -> Mapping[str, str]:
         return {**self.settings, "coefficients": f"{len(self._constant) + len(self._order):,}"}
-
-
-def link_named(name: str, forward: Callable[..., Any], inverse: Callable[..., Any]) -> Link:
-    """Our own link of that name, or else one made of the library's functions, which take flat arrays."""
-
-    def any_shape(function: Callable[..., Any]) -> Callable[[FloatArray], FloatArray]:
-        return lambda values: np.reshape(function(np.ravel(values).astype(np.float64)), np.shape(values))
-
-    return LINKS.get(name) or Link(name, any_shape(forward), any_shape(inverse))

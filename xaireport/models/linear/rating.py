@@ -1,7 +1,8 @@
 """A rating table as a model: a base rate times one relativity for each factor."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -9,14 +10,15 @@ import numpy as np
 
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.family import Link
-from xaireport.data.features import Schema
+from xaireport.data.features import Schema, level_among, level_label
 from xaireport.data.parsing import folded
 from xaireport.errors import InputError
 from xaireport.evidence.wording import MISSING, OTHER, number, number_label
 from xaireport.models.linear.base import LinearModel, Term, indicators
 
 FOR_MISSING = frozenset({"", "missing", MISSING, "(blank)", "<na>"})
-FOR_THE_REST = frozenset({"*", OTHER, "default", "all other", "all others", "otherwise"})
+DEFAULT = "default"
+FOR_THE_REST = frozenset({"*", OTHER, DEFAULT, "all other", "all others", "otherwise"})
 
 
 @dataclass(frozen=True)
@@ -29,15 +31,34 @@ class Band:
 
 @dataclass(frozen=True)
 class Dimension:
-    """One feature's rows in the table. `bands` holds the range of each level that can be read as one."""
+    """One feature's rows in the table. `bands` holds the range of each level that can be read as one.
+
+    With `default_is_level` the data hold the level "default", as a loan's status may, so its row is for no others.
+    """
 
     feature: str
     levels: tuple[str, ...]
     bands: Mapping[str, Band]
+    default_is_level: bool = False
+
+    @property
+    def for_the_rest(self) -> frozenset[str]:
+        return FOR_THE_REST - {DEFAULT} if self.default_is_level else FOR_THE_REST
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """Each named level as the data would label it: "1,000" and "2.0" are the numbers 1000 and 2."""
+        numbers = {
+            level: level_label(band.low)
+            for level, band in self.bands.items()
+            if band.low == band.high and re.search(r"[^\d-]", level)
+        }
+        distinct = len({*numbers.values(), *self.levels}) == len(numbers) + len(self.levels)
+        return {level: numbers.get(level, level) if distinct else level for level in self.named}
 
     @cached_property
     def named(self) -> tuple[str, ...]:
-        return tuple(level for level in self.levels if folded(level) not in FOR_MISSING | FOR_THE_REST)
+        return tuple(level for level in self.levels if folded(level) not in FOR_MISSING | self.for_the_rest)
 
     @cached_property
     def is_categorical(self) -> bool:
@@ -53,7 +74,10 @@ class Dimension:
         """Each row's level, or -1 if it has none. A `complete` dimension must place every number and blank."""
         feature, column = schema[self.feature], X[:, schema.index(self.feature)]
         by_text = {folded(level): i for i, level in enumerate(self.levels)}
-        rest = next((i for text, i in by_text.items() if text in FOR_THE_REST), -1)
+        if DEFAULT in by_text and not self.default_is_level and DEFAULT in map(folded, feature.levels):
+            return replace(self, default_is_level=True).positions(schema, X, complete)
+        by_text = {folded(self.labels.get(level, level)): i for i, level in enumerate(self.levels)} | by_text
+        rest = next((i for text, i in by_text.items() if text in self.for_the_rest), -1)
         blank = next((i for text, i in by_text.items() if text in FOR_MISSING), rest)
         if complete and blank < 0 and np.isnan(column).any():
             raise InputError(
@@ -62,7 +86,9 @@ class Dimension:
         if feature.categorical and (self.is_categorical or any(folded(each) in by_text for each in feature.levels)):
             # Spreadsheets keep apart levels that differ only in case, so an exact match comes first.
             exact = {level: i for i, level in enumerate(self.levels)}
-            found = [exact.get(level, by_text.get(folded(level), rest)) for level in feature.levels]
+            found = [
+                exact.get(level_among(level, exact), by_text.get(folded(level), rest)) for level in feature.levels
+            ]
             return np.array([*found, blank])[np.nan_to_num(column, nan=-1).astype(np.intp)]
         if feature.categorical:
             raise InputError(
@@ -140,7 +166,11 @@ class RatingTable(LinearModel):
     def training_levels(self) -> Mapping[str, tuple[str, ...]]:
         """A factor with a row for all other levels knows every level, so it lists none."""
         single = (term.dimensions[0] for term in self.terms if len(term.dimensions) == 1)
-        return {d.feature: d.named for d in single if not FOR_THE_REST.intersection(map(folded, d.levels))}
+        return {
+            d.feature: tuple(dict.fromkeys((*d.named, *d.labels.values())))
+            for d in single
+            if not d.for_the_rest.intersection(map(folded, d.levels))
+        }
 
     def categorical_features(self) -> frozenset[str]:
         return frozenset(each.feature for term in self.terms for each in term.dimensions if each.is_categorical)

@@ -14,8 +14,9 @@ from xaireport.data.parsing import Decimal, decimal_mark, folded, parse_numbers
 from xaireport.data.reading import read_cells
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
-from xaireport.models.linear.rating import Band, Dimension, RatingTable, RatingTerm
+from xaireport.models.linear.rating import DEFAULT, Band, Dimension, RatingTable, RatingTerm
 from xaireport.spec.models import ModelSpec
+from xaireport.text import read_bytes
 
 _FACTOR = ("factor", "ratingfactor", "variable", "ratingvariable", "feature", "factorname", "term")
 _LEVEL = ("level", "band", "levelorband", "levelband", "factorlevel", "category", "class", "bin")
@@ -61,8 +62,15 @@ def read_rating_table(path: Path, spec: ModelSpec, context: ModelContext) -> Rat
         raise InputError('A rating table multiplies. Remove "link", or set it to "logit" for odds ratios.')
     lines = list(_lines(read_cells(path), path.name))
     texts = pd.Series([line.relativity for line in lines], dtype="str")
-    # A relativity of 1,250 is never in the thousands, so one kind of mark alone is the decimal mark.
-    mark = decimal_mark(texts) or ("," if texts.str.contains(",").any() and "." not in "".join(texts) else ".")
+    is_base = np.array([_is_base(line) for line in lines], dtype=np.bool_)
+    mark = decimal_mark(texts) or _only_mark(texts[~is_base])
+    for text in () if mark else texts[is_base]:
+        if not decimal_mark(pd.Series([text])) and ("," in text or ("." in text and _has_semicolons(path))):
+            raise InputError(
+                f'{path.name}: the base rate "{text}" could be in the thousands or have three decimals. Write it '
+                "without a thousands separator, or add a decimal."
+            )
+    mark = mark or "."
     values = parse_numbers(texts, mark).to_numpy()
     problems = [
         f'{path.name}, row {line.number}: the relativity "{line.relativity}" is not a positive number. Correct it.'
@@ -72,7 +80,7 @@ def read_rating_table(path: Path, spec: ModelSpec, context: ModelContext) -> Rat
     spelled = {folded(name): name for name in spec.features or context.features or ()}
     bases, factors = [], dict[tuple[str, ...], dict[tuple[str, ...], float]]()
     for line, value in zip(lines, values, strict=True):
-        if _squeezed(line.features[0]) in _BASE and _squeezed(line.levels[0]) in ("", "all", "rate", *_BASE):
+        if _is_base(line):
             bases.append(value)
             continue
         features = tuple(spelled.setdefault(folded(name), name) for name in line.features)
@@ -92,8 +100,23 @@ def read_rating_table(path: Path, spec: ModelSpec, context: ModelContext) -> Rat
         problems.append(f"{path.name} lists no factor. Add a row for each level or band.")
     if problems:
         raise InputError(*problems[:20])
-    terms = [_term(features, cells, mark) for features, cells in factors.items()]
+    terms = [_term(features, cells, mark, context) for features, cells in factors.items()]
     return RatingTable(float(bases[0]), terms, LINKS[spec.link or "log"])
+
+
+def _is_base(line: _Line) -> bool:
+    return _squeezed(line.features[0]) in _BASE and _squeezed(line.levels[0]) in ("", "all", "rate", *_BASE)
+
+
+def _only_mark(relativities: pd.Series) -> Decimal | None:
+    """A relativity of 1,250 is never in the thousands, so a mark in one is the decimal mark."""
+    written = "".join(relativities)
+    return "." if "." in written else "," if "," in written else None
+
+
+def _has_semicolons(path: Path) -> bool:
+    """Files that are separated by semicolons tend to write a thousand as 1.000."""
+    return path.suffix.lower() in (".csv", ".txt") and b";" in read_bytes(path)
 
 
 def _squeezed(text: str) -> str:
@@ -139,12 +162,14 @@ def _lines(rows: Iterable[Sequence[str]], name: str) -> Iterator[_Line]:
 
 
 def _term(
-    features: tuple[str, ...], cells: dict[tuple[str, ...], float], mark: Decimal
+    features: tuple[str, ...], cells: dict[tuple[str, ...], float], mark: Decimal, context: ModelContext
 ) -> tuple[RatingTerm, FloatArray]:
     dimensions, positions = [], []
     for feature, written in zip(features, zip(*cells, strict=True), strict=True):
         codes, levels = pd.factorize(np.array(written, dtype=object))
-        dimensions.append(Dimension(feature, tuple(levels), _bands(list(levels), mark)))
+        held = context.read([feature] if DEFAULT in map(folded, levels) else [])
+        has_defaults = any(folded(str(level)) == DEFAULT for name in held for level in held[name].unique())
+        dimensions.append(Dimension(feature, tuple(levels), _bands(list(levels), mark), has_defaults))
         positions.append(codes.tolist())
     return RatingTerm(dimensions, list(zip(*positions, strict=True))), np.array(list(cells.values()))
 

@@ -1,6 +1,9 @@
 """A user's statsmodels GLM, least-squares, logit, probit or count model, fitted with a formula or on columns."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,20 +12,22 @@ from statsmodels.genmod.families import links
 
 from xaireport.data.family import IDENTITY, LOG, LOGIT, Link
 from xaireport.errors import InputError
-from xaireport.models.base import ModelContext
+from xaireport.models.base import Model, ModelContext
 from xaireport.models.linear.base import Inference
+from xaireport.models.linear.left_side import columns_in
 from xaireport.models.linear.library import (
     Columns,
     LibraryGlm,
     column_behind,
     formulaic_columns,
     formulaic_levels,
-    link_named,
     names_in,
     plain_column,
 )
+from xaireport.models.linear.offsets import RecordedOffset
+from xaireport.models.linear.output import CalledGlm, Output, event_output, link_named, quantity_output
 from xaireport.models.trees.inputs import column_names
-from xaireport.models.trees.outputs import several_outputs
+from xaireport.models.trees.outputs import UNREADABLE, several_outputs
 from xaireport.spec.models import ModelSpec
 
 _LEAST_SQUARES = ("OLS", "WLS", "GLS", "RLM", "QuantReg")
@@ -33,49 +38,62 @@ _LINKS = {
 }
 
 
+def from_results(results: Any, spec: ModelSpec, context: ModelContext) -> Model:
+    if not hasattr(results, "model"):
+        raise InputError("The statsmodels model has not been fitted. Pass the result of its fit().")
+    kind = type(results.model).__name__
+    if np.ndim(results.params) > 1:
+        raise several_outputs(np.shape(results.params)[1] + (kind == "MNLogit"))
+    output = _output(results.model, spec, context)
+    try:
+        return StatsmodelsModel(results, output, spec, context)
+    except InputError:
+        raise
+    except UNREADABLE:
+        if (formula := getattr(results.model, "formula", None)) is not None:
+            reads = spec.features or columns_in(str(formula), context)
+        else:
+            reads = column_names(None, len(results.params) - getattr(results.model, "k_extra", 0), spec, context)
+        return CalledGlm(f"statsmodels {kind}", partial(_linear_predictor, results), reads, output, spec, context)
+
+
 class StatsmodelsModel(LibraryGlm):
-    def __init__(self, results: Any, spec: ModelSpec, context: ModelContext) -> None:
-        if not hasattr(results, "model"):
-            raise InputError("The statsmodels model has not been fitted. Pass the result of its fit().")
+    def __init__(self, results: Any, output: Output, spec: ModelSpec, context: ModelContext) -> None:
         self._results, model = results, results.model
-        self._kind = type(model).__name__
-        if np.ndim(results.params) > 1:
-            raise several_outputs(np.shape(results.params)[1] + (self._kind == "MNLogit"))
-        self.description, self.link = f"statsmodels {self._kind}", _link(model)
-        self._formula = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
-        columns, levels = self._columns(model)
-        own = list(dict.fromkeys(name for each in columns for name in each.reads))
-        unnamed = self._formula is None and all(re.fullmatch(r"x\d+", name) for name in own)
-        unnamed &= not set(own) <= set(spec.features or context.features or ())
-        self.table_names = dict(
-            zip(own, column_names(None if unnamed else own, len(own), spec, context), strict=True)
-        )
+        self.description = f"statsmodels {type(model).__name__}"
+        self._formula = None
+        if getattr(model, "formula", None) is not None:
+            self._formula = getattr(model.data, "model_spec", None) or model.data.design_info
         coefficients = np.array(results.params, dtype=np.float64)
-        self._read(columns, coefficients, levels, spec, context)
+        # Count models list their dispersion among the coefficients.
+        self._width = len(coefficients) - getattr(model, "k_extra", 0)
+        named = self._formula is not None or _has_names(model, spec, context)
+        columns, levels = self._columns(model, named)
+        own = list(dict.fromkeys(name for each in columns for name in each.reads))
+        self.table_names = dict(
+            zip(own, column_names(own if named else None, len(own), spec, context), strict=True)
+        )
+        self._read(columns, coefficients, levels, output, spec, context)
         self.has_standard_errors = hasattr(results, "cov_params") and "L1" not in type(results).__name__
-        if self.has_standard_errors:
-            degrees = float(results.df_resid) if results.use_t else None
-            self._carry(Inference(np.asarray(results.cov_params()), float(results.scale), degrees))
-        family = type(model.family).__name__ if hasattr(model, "family") else None
-        if family == "Binomial" or self._kind in ("Logit", "Probit"):
-            # Given a column of classes, statsmodels predicts the first of them.
-            names = model.endog_names if isinstance(model.endog_names, list) else []
-            classes = [found[1] for name in names if (found := re.search(r"\[(.*)\]$", name))]
-            self._aim(classes or [0, 1], 0 if classes else 1, context)
-        shown = {"formula": getattr(model, "formula", None), "family": family}
+        # The covariance may have gone with the data, and is then computed on the training rows.
+        with suppress(*UNREADABLE):
+            if self.has_standard_errors:
+                # With clustered errors, the tests have a degree of freedom for each cluster but one.
+                degrees = float(getattr(results, "df_resid_inference", results.df_resid)) if results.use_t else None
+                self._carry(Inference(np.asarray(results.cov_params()), float(results.scale), degrees))
+        shown = {"formula": getattr(model, "formula", None), "family": _family(model)}
         self.settings = {key: value for key, value in shown.items() if isinstance(value, str)}
 
-    def _columns(self, model: Any) -> tuple[list[Columns], dict[str, Any]]:
-        labels = list(model.exog_names)
+    def _columns(self, model: Any, named: bool) -> tuple[list[Columns], dict[str, Any]]:
         if hasattr(self._formula, "factor_infos"):
             return _patsy_columns(self._formula, getattr(model.data, "frame", None))
         if self._formula is not None:
-            return formulaic_columns(self._formula, labels, na_action="raise"), formulaic_levels(self._formula)
-        # Count models list their dispersion among the names.
-        self._width = len(labels) - getattr(model, "k_extra", 0)
+            columns = formulaic_columns(self._formula, list(model.exog_names), na_action="raise")
+            return columns, formulaic_levels(self._formula)
+        labels = list(map(str, model.exog_names)) if named else [f"x{i + 1}" for i in range(self._width)]
         constant = model.data.const_idx if model.exog is None else _column_of_ones(model.exog)
         columns = [
-            Columns(name, (), [i], (), np.asarray) if i == constant else plain_column(str(name), i)
+            Columns(name, (), [i], (), np.asarray) if i == constant else plain_column(name, i)
             for i, name in enumerate(labels[: self._width])
         ]
         return columns, {}
@@ -88,9 +106,59 @@ class StatsmodelsModel(LibraryGlm):
         if self._formula is None:
             given = np.ones((len(table), self._width))
             given[:, self._order] = table.to_numpy(np.float64, na_value=np.nan)
-        if self._kind in _LEAST_SQUARES:
-            return self._results.predict(given)
-        return self._results.predict(given, which="linear")
+        return _linear_predictor(self._results, given)
+
+
+def _linear_predictor(results: Any, given: Any) -> Any:
+    if type(results.model).__name__ in _LEAST_SQUARES:
+        return results.predict(given)
+    return results.predict(given, which="linear")
+
+
+def _family(model: Any) -> str | None:
+    return type(model.family).__name__ if hasattr(model, "family") else None
+
+
+def _has_names(model: Any, spec: ModelSpec, context: ModelContext) -> bool:
+    """Whether the columns have the user's names. An array's are x1, x2, ..., and `remove_data` drops them."""
+    given = getattr(model.data, "orig_exog", None)
+    if isinstance(given, pd.DataFrame):
+        return True
+    names = [str(name) for name in _remembered(model, "exog_names") if name not in ("const", "alpha")]
+    if not all(re.fullmatch(r"x\d+", name) for name in names):
+        return True
+    offered = spec.features or context.features or context.columns
+    return bool(names) and not isinstance(given, np.ndarray) and set(names) <= set(offered)
+
+
+def _remembered(model: Any, attribute: str) -> list[Any]:
+    """The names of the model's inputs or responses; none if they went with its data."""
+    names = getattr(model, attribute, [])
+    return names if isinstance(names, list) else [names]
+
+
+def _output(model: Any, spec: ModelSpec, context: ModelContext) -> Output:
+    link, responses = _link(model), list(map(str, _remembered(model, "endog_names")))
+    has_formula = getattr(model, "formula", None) is not None
+    left_side = responses[0] if has_formula and responses else None
+    if _family(model) == "Binomial" or type(model).__name__ in ("Logit", "Probit"):
+        # Given a column of classes, statsmodels predicts the first of them.
+        found = [match for name in responses if (match := re.fullmatch(r"(.*)\[(.*)\]", name))]
+        if len(found) > 1:
+            output = event_output(link, found[0][1], [each[2] for each in found], 0, spec, context)
+        else:
+            output = event_output(link, left_side if len(responses) == 1 else None, [0, 1], 1, spec, context)
+    else:
+        output = quantity_output(link, left_side, spec, context)
+    offset, exposure = (
+        None if (part := getattr(model, name, None)) is None else np.atleast_1d(np.asarray(part, dtype=np.float64))
+        for name in ("offset", "exposure")
+    )
+    weights = (getattr(model, name, None) for name in ("var_weights", "freq_weights", "weights"))
+    unweighted = all(each is None or np.all(each == 1) for each in weights)
+    fitted_to_target = responses == [context.target] and (has_formula or unweighted)
+    recorded = RecordedOffset(offset, exposure, getattr(model.data, "frame", None), fitted_to_target)
+    return replace(output, shift=recorded.constant_part(link, spec, context))
 
 
 def _column_of_ones(matrix: Any) -> int | None:

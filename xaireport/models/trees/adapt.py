@@ -3,8 +3,10 @@
 import re
 from pathlib import Path
 
+from xaireport.errors import InputError
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.trees.lightgbm_text import looks_like_lightgbm
+from xaireport.models.trees.outputs import UNREADABLE
 from xaireport.spec.models import ModelSpec
 from xaireport.text import read_bytes
 
@@ -13,7 +15,16 @@ _XGBOOST = re.compile(rb'(\xef\xbb\xbf)?\s*\{(\s*"|[iUIlL]\0*\x07)learner')
 
 
 def from_object(fitted: object, spec: ModelSpec, context: ModelContext) -> Model | None:
-    """The adapter for a fitted tree model, or None if the object is something else."""
+    """The adapter for a fitted tree model; None for anything else, and if its library has moved its insides."""
+    try:
+        return _from_object(fitted, spec, context)
+    except InputError:
+        raise
+    except UNREADABLE:
+        return None
+
+
+def _from_object(fitted: object, spec: ModelSpec, context: ModelContext) -> Model | None:
     classes = {(each.__module__.partition(".")[0], each.__name__) for each in type(fitted).__mro__}
     if classes & {("lightgbm", "Booster"), ("lightgbm", "LGBMModel")}:
         from xaireport.models.trees import lightgbm_model

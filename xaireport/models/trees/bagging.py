@@ -15,7 +15,7 @@ from xaireport.data.sample import Sample
 from xaireport.errors import InputError, suggestion
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.models.base import Model
-from xaireport.models.trees.boosting import require_varied_outcomes, rows_per_event
+from xaireport.models.trees.boosting import origin_of, require_varied_outcomes, rows_per_event
 from xaireport.models.trees.inputs import Input, training_inputs
 from xaireport.models.trees.lightgbm_model import LightGBMModel
 from xaireport.models.trees.lightgbm_text import forest_text, parse
@@ -70,7 +70,9 @@ def fit_forest(sample: Sample, params: Mapping[str, Any], seed: int) -> Model:
     inputs, matrix = training_inputs(sample)
     prepared = [_prepared(each, values) for each, values in zip(inputs, matrix.T, strict=True)]
     columns = [column for _, column in prepared]
-    trees = on_threads(lambda tree: _grown(sample, columns, bags, settings, tree), range(settings["n_estimators"]))
+    centred = replace(sample, y=sample.y - (origin := origin_of(sample)))
+    trees = on_threads(lambda tree: _grown(centred, columns, bags, settings, tree), range(settings["n_estimators"]))
+    trees = [replace(tree, value=tree.value + origin) for tree in trees]
     card = {key: f"{value:.3g}" if isinstance(value, float) else str(value) for key, value in settings.items()}
     text = parse(forest_text(trees, len(inputs)))
     forest = Forest(text, tuple(each for each, _ in prepared), IDENTITY, card | {"bagged": "whole groups"})

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from xaireport.arrays import FloatArray, IntArray
+from xaireport.arrays import IntArray
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError, suggestion
 from xaireport.evidence.base import MIN_CELL_ROWS
@@ -46,6 +46,8 @@ _ALLOWED = {
     "interaction_constraints": (),
 }
 MAIN_NAME = {alias: name for name, aliases in _ALLOWED.items() for alias in (name, *aliases)}
+_FAR_FROM_ZERO = 100
+"""In standard deviations. LightGBM holds outcomes in single precision, which has seven digits."""
 _MOST_ROUNDS = 2000
 _ROUNDS_WITHOUT_FOLDS = 50
 _ONE_FOLD_FROM_ROWS = 100_000
@@ -67,11 +69,12 @@ def fit_lightgbm(sample: Sample, params: Mapping[str, Any], seed: int) -> Model:
     if "bagging_fraction" in shown:
         shown.setdefault("bagging_freq", 1)
     inputs, matrix = training_inputs(sample)
+    origin = origin_of(sample)
     settings = shown | _objective(sample) | _fixed(sample, seed)
     try:
         rows = lightgbm.Dataset(
             matrix,
-            sample.y,
+            sample.y - origin,
             weight=sample.weight / sample.weight.mean(),
             feature_name=[f"{re.sub(r'[^0-9A-Za-z]+', '_', each.name)}_{j}" for j, each in enumerate(inputs)],
             categorical_feature=[j for j, each in enumerate(inputs) if each.by_sets],
@@ -81,15 +84,22 @@ def fit_lightgbm(sample: Sample, params: Mapping[str, Any], seed: int) -> Model:
         cause = str(error).split(" at /")[0].strip()
         raise InputError(f'LightGBM cannot be fitted: {cause}. Check the model\'s "params".') from error
     if sample.family.name in ("gamma", "tweedie"):
-        _balance(booster, matrix, sample)
+        # These objectives fall short of the training mean when stopped early.
+        _add_to_score(booster, np.log(sample.mean(sample.y) / sample.mean(booster.predict(matrix))))
+    elif origin:
+        _add_to_score(booster, origin)
     text = parse(booster.model_to_string())
     card = {"objective": settings["objective"], "trees": len(text.trees), "rounds": stopping, **shown}
     return LightGBMModel(text, inputs, sample.family.link, {key: str(value) for key, value in card.items()})
 
 
-def _balance(booster: Any, matrix: FloatArray, sample: Sample) -> None:
-    """Scales the predictions to the training mean, of which these objectives fall short when stopped early."""
-    shift = np.log(sample.mean(sample.y) / sample.mean(booster.predict(matrix)))
+def origin_of(sample: Sample) -> float:
+    """What to take off a gaussian target that lies so far from zero that rounding would hide its spread; else 0."""
+    mean = sample.mean(sample.y)
+    return mean if sample.family.name == "gaussian" and abs(mean) > _FAR_FROM_ZERO * sample.y.std() else 0.0
+
+
+def _add_to_score(booster: Any, shift: float) -> None:
     for leaf in range(booster.dump_model(num_iteration=1)["tree_info"][0]["num_leaves"]):
         booster.set_leaf_output(0, leaf, booster.get_leaf_output(0, leaf) + shift)
 

@@ -1,5 +1,6 @@
 """How a tree model reads the user's table: columns by name, and levels by the training list."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +15,8 @@ from xaireport.data.sample import Sample
 from xaireport.errors import InputError, listing, suggestion
 from xaireport.models.base import ModelContext
 from xaireport.spec.models import ModelSpec
+
+_PLACEHOLDER = re.compile(r"(Column_|_col_|f|x|)(\d+)")
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,34 @@ def input_matrix(inputs: Sequence[Input], rows: pd.DataFrame) -> FloatArray:
     return matrix
 
 
+def are_placeholders(own: Sequence[str]) -> bool:
+    """Whether the names are those that libraries make up: 0, 1, ..., bare or after f, x or Column_."""
+    first = _PLACEHOLDER.fullmatch(own[0]) if own else None
+    return first is not None and list(own) == [f"{first[1]}{position}" for position in range(len(own))]
+
+
+def own_names(names: Sequence[object], spec: ModelSpec, context: ModelContext) -> list[str] | None:
+    """The names that a model holds, or None if its library made them up.
+
+    Such names count only if the table has them too. Plain numbers may then be either the table's names or
+    positions in an array, so they must come to the same.
+    """
+    own, listed = list(map(str, names)), spec.features or context.features
+    if not are_placeholders(own):
+        return own or None
+    offered = listed or context.columns
+    if not offered:
+        return None if own[0].startswith(("Column_", "_col_", "0")) else own
+    if not set(own) <= set(offered) or (spec.features and len(spec.features) == len(own)):
+        return None
+    if own[0] == "0" and [name for name in offered if name.isdigit()] != own and not context.monitoring:
+        raise InputError(
+            f"The model calls its columns {listing(own)}, which may be their names or their positions. List the "
+            'columns in the order of fitting under the model\'s own "features" (in Python, of load_model).'
+        )
+    return own
+
+
 def column_names(own: Sequence[str] | None, count: int, spec: ModelSpec, context: ModelContext) -> tuple[str, ...]:
     """The table's name for each of the model's inputs; `own` is None for a model fitted without names.
 
@@ -104,6 +135,17 @@ def column_names(own: Sequence[str] | None, count: int, spec: ModelSpec, context
             f'List exactly those, in the order of fitting, under its "features".'
         )
     return tuple(names)
+
+
+def require_one_spelling(own: Sequence[str], spec: ModelSpec, context: ModelContext) -> None:
+    """For a library that turns spaces into underscores: refuses a name that two of the table's columns become."""
+    offered = () if context.monitoring else spec.features or context.features or context.columns
+    for name in (name for name in own if "_" in name):
+        if len(alike := [each for each in offered if each.replace(" ", "_") == name]) > 1:
+            raise InputError(
+                f'The model\'s "{name}" could be any of the columns {listing(alike)}. List its columns under its '
+                '"features".'
+            )
 
 
 def with_given_codes(inputs: Sequence[Input], spec: ModelSpec) -> tuple[Input, ...]:

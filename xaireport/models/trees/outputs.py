@@ -1,20 +1,62 @@
-"""What a tree model's output means: its link, its offset and, for a classifier, which class it predicts."""
+"""What a tree model's output means: its link, the scale of its target, and its offset."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
-from xaireport.data.family import LINKS, LOG, Link
-from xaireport.data.features import level_label
-from xaireport.errors import InputError, listing
+import numpy as np
+
+from xaireport.arrays import FloatArray
+from xaireport.data.family import IDENTITY, LINKS, LOG, Link
+from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
 from xaireport.spec.models import ModelSpec
 
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+UNREADABLE = (AttributeError, LookupError, TypeError, ValueError)
+"""What reading a fitted object's insides raises once its library has moved them."""
+
+
+def _signed_root(mean: FloatArray) -> FloatArray:
+    return np.sign(mean) * np.sqrt(np.abs(mean))
+
+
+def _signed_square(score: FloatArray) -> FloatArray:
+    return score * np.abs(score)
+
+
+def _power_of_ten(score: FloatArray) -> FloatArray:
+    return np.power(10.0, score)
+
+
+TRANSFORMS = {
+    "log": LOG,
+    "log1p": Link("log1p", np.log1p, np.expm1),
+    "log10": Link("log10", np.log10, _power_of_ten),
+    "sqrt": Link("square root", _signed_root, _signed_square),
+}
+"""The functions of the target that a model may have been fitted to."""
+
+
+def transformed_link(own: Link, transform: str | None) -> Link:
+    """The link of a model that was fitted to a function of the target."""
+    if transform not in TRANSFORMS:
+        return own
+    if own is not IDENTITY:
+        raise InputError(f'A model with the {own.name} link predicts the target itself. Remove "transform".')
+    return TRANSFORMS[transform]
+
+
+def settings_for(link: Link, spec: ModelSpec) -> frozenset[str]:
+    """The settings that tell what the output of a model with this link means."""
+    if link is IDENTITY or spec.transform in TRANSFORMS:
+        return frozenset({"transform"})
+    return frozenset({"classes"} if link.name == "logit" else ())
 
 
 def chosen_link(own: Link | None, objective: str, spec: ModelSpec) -> Link:
     """The objective's link. The user's is needed if it has none."""
+    if spec.transform in TRANSFORMS:
+        own = transformed_link(own or IDENTITY, spec.transform)
     if spec.link is None:
         if own is None:
             raise InputError(
@@ -74,26 +116,4 @@ def several_outputs(count: int) -> InputError:
     return InputError(
         f"The model has {count} classes or outputs, and an audit covers one. "
         "Fit a binary model of the class of interest, or one model for each output."
-    )
-
-
-def event_position(classes: Sequence[Any], context: ModelContext) -> int:
-    """Which of a classifier's two classes is the event: the audit's `positive`, or else the second."""
-    labels = [level_label(label) for label in classes]
-    if len(labels) > 2:
-        raise several_outputs(len(labels))
-    if len(labels) < 2:
-        raise InputError(
-            f"The classifier has seen only the class {listing(labels)}. Fit it on rows of both classes."
-        )
-    folded = [label.casefold() for label in labels]
-    if context.positive in labels:
-        return labels.index(context.positive)
-    if context.positive is not None and context.positive.casefold() in folded:
-        return folded.index(context.positive.casefold())
-    if context.positive is None or folded in (["0", "1"], ["false", "true"]):
-        return 1
-    raise InputError(
-        f'The event is "{context.positive}", but the classifier\'s classes are {listing(labels)}. '
-        'Set "positive" to one of them.'
     )

@@ -14,8 +14,9 @@ from xaireport.data.family import IDENTITY, LOG, LOGIT, Link
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
-from xaireport.models.trees.inputs import Input, codes_of, column_names, with_given_codes
-from xaireport.models.trees.outputs import event_position, exposure_settings, several_outputs
+from xaireport.models.classes import event_position
+from xaireport.models.trees.inputs import Input, codes_of, column_names, own_names, with_given_codes
+from xaireport.models.trees.outputs import exposure_settings, settings_for, several_outputs, transformed_link
 from xaireport.models.trees.structure import LEAF, Ensemble, Tree, TreeModel, scaled, set_bits, single_precision
 from xaireport.spec.models import ModelSpec
 
@@ -34,15 +35,23 @@ class SklearnModel(TreeModel):
                 "scikit-learn's trees take no offset. Set offset = false if the target was per unit of exposure."
             )
         self.estimator = estimator
-        self.event = event_position(estimator.classes_.tolist(), context) if is_classifier(estimator) else None
+        self.event = None
+        if is_classifier(estimator):
+            self.event = event_position(estimator.classes_.tolist(), spec, context)
         self.takes_missing = get_tags(estimator).input_tags.allow_nan
         own = getattr(estimator, "feature_names_in_", None)
         self._own_names = None if own is None else list(own)
-        names = column_names(self._own_names, estimator.n_features_in_, spec, context)
+        names = column_names(
+            own_names(self._own_names or (), spec, context), estimator.n_features_in_, spec, context
+        )
         self._levels = _encoded_levels(estimator)
         inputs = [_input(name, self._levels.get(position)) for position, name in enumerate(names)]
 
         link = self.own_link(estimator)
+        if self.event is None:
+            link = transformed_link(link, spec.transform)
+        self.gives_probabilities = self.depends_on_audit = self.event is not None
+        self.settings_used |= {"classes"} if self.gives_probabilities else settings_for(link, spec)
         settings = {key: str(value) for key in _SHOWN if (value := getattr(estimator, key, None)) is not None}
         if own is None:
             settings["columns"] = "matched by position"
@@ -112,7 +121,7 @@ class GradientBoostingModel(SklearnModel):
 
     def predict_matrix(self, matrix: FloatArray) -> FloatArray:
         if self.event is None:
-            return self.link.forward(self.estimator.predict(self._table(matrix)))
+            return self.own_link(self.estimator).forward(self.estimator.predict(self._table(matrix)))
         return self._factor() * self.estimator.decision_function(self._table(matrix))
 
     def ensemble(self) -> Ensemble | None:

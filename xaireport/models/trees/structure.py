@@ -69,6 +69,7 @@ class TreeModel(Model):
     """A model made of trees. `Tree.feature` is a position in `inputs`."""
 
     takes_missing = True
+    settings_used = frozenset({"codes", "offset"})
 
     def __init__(
         self, description: str, inputs: tuple[Input, ...], link: Link, settings: Mapping[str, str]

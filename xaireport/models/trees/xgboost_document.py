@@ -13,6 +13,7 @@ from xaireport.models.trees.outputs import several_outputs
 from xaireport.models.trees.structure import LEAF, Tree, code_pairs
 
 _BYTE_OFFSETS_SINCE = (3, 4)
+_DEFAULT_BASE_SCORE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class XGBoostDocument:
     version: tuple[int, ...]
     objective: str
     base_score: float
+    base_score_estimated: bool
     features: int
     names: list[str]
     types: list[str]
@@ -65,14 +67,16 @@ def parse(content: bytes) -> XGBoostDocument:
     elif len(model["weights"]) != features + 1:
         raise ValueError("its coefficients do not fit its features")
     lists = enumerate(model.get("cats", {}).get("enc", []))
+    base_score = float(np.float32(sizes["base_score"].strip("[]")))
     return XGBoostDocument(
         version=version,
         objective=str(learner["objective"]["name"]),
-        base_score=float(np.float32(sizes["base_score"].strip("[]"))),
+        base_score=base_score,
+        base_score_estimated=base_score != _DEFAULT_BASE_SCORE and sizes.get("boost_from_average") != "0",
         features=features,
         names=names,
         types=types,
-        levels={position: _levels(each, version) for position, each in lists if len(each["values"])},
+        levels={position: levels for position, each in lists if (levels := _levels(each, version))},
         trees=trees,
         rounds=rounds,
         rounds_stored=stored,
@@ -140,7 +144,7 @@ def _tree(stored: Mapping[str, Any], weight: float, features: int) -> Tree:
 
 
 def _levels(stored: Mapping[str, Any], version: tuple[int, ...]) -> list[Any]:
-    values = np.asarray(stored["values"])
+    values = np.asarray(stored["utf8_bytes" if "utf8_bytes" in stored else "values"])
     if "offsets" not in stored:
         return values.tolist()
     content, spans = values.astype(np.int64).astype(np.uint8).tobytes(), list(pairwise(map(int, stored["offsets"])))

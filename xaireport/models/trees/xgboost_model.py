@@ -1,28 +1,34 @@
 """XGBoost models: JSON and UBJ files, boosters and the scikit-learn wrappers."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import xgboost
 
 from xaireport.arrays import FloatArray
 from xaireport.data.family import IDENTITY, LOG, LOGIT, Link
+from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
-from xaireport.models.trees.inputs import Input, codes_of, column_names, with_given_codes
-from xaireport.models.trees.outputs import chosen_link, damaged, event_position, exposure_settings
+from xaireport.models.classes import event_position
+from xaireport.models.trees.inputs import Input, codes_of, column_names, own_names, with_given_codes
+from xaireport.models.trees.missing_markers import likely_marker
+from xaireport.models.trees.outputs import chosen_link, damaged, exposure_settings, settings_for
 from xaireport.models.trees.structure import Ensemble, TreeModel, scaled, single_precision
 from xaireport.models.trees.xgboost_document import XGBoostDocument, parse
 from xaireport.spec.models import ModelSpec
 
 _REGRESSIONS = ("squarederror", "linear", "squaredlogerror", "pseudohubererror", "absoluteerror", "quantileerror")
-_LINKS = {
+OBJECTIVE_LINKS = {
     **{f"reg:{loss}": IDENTITY for loss in _REGRESSIONS},
     **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"), LOG),
     **dict.fromkeys(("binary:logistic", "reg:logistic", "binary:logitraw"), LOGIT),
 }
 _LEVELS_STORED_SINCE = (3, 1)
+_ROWS_SEARCHED = 20_000
 _SHOWN = (
     "learning_rate",
     "max_depth",
@@ -35,7 +41,12 @@ _SHOWN = (
 
 
 class XGBoostModel(TreeModel):
-    """`sign` is -1 for a classifier whose first class is the event. `missing` is the number read as missing."""
+    """`sign` is -1 for a classifier whose first class is the event. `missing` is the number read as missing.
+
+    `possible_marker` says which numbers the fit may have read as missing without the model recording it.
+    """
+
+    possible_marker: Literal["any", "zero"] | None = None
 
     def __init__(
         self,
@@ -71,9 +82,25 @@ class XGBoostModel(TreeModel):
             return None
         # The base score is stored as a prediction, except where the prediction is the margin itself.
         objective, base = self.document.objective, np.float64(self.document.base_score)
-        stored_on = IDENTITY if objective == "binary:logitraw" else _LINKS.get(objective, IDENTITY)
+        stored_on = IDENTITY if objective == "binary:logitraw" else OBJECTIVE_LINKS.get(objective, IDENTITY)
         intercept = 0.0 if "offset" in self.settings else float(stored_on.forward(np.asarray(base)))
         return Ensemble(scaled(self.document.trees, self.sign), self.sign * intercept)
+
+    def require_settings(self, sample: Sample) -> None:
+        if not (self.possible_marker and self.document.trees):
+            return
+        table, step = {}, len(sample) // _ROWS_SEARCHED + 1
+        for position, each in enumerate(self.inputs):
+            if not each.by_sets:
+                values = sample.schema[each.name].decode(sample.column(each.name)[::step])
+                table[position] = single_precision(each.read(pd.Series(values)))
+        if found := likely_marker(self.document.trees, table, self.possible_marker == "zero"):
+            name, marker = self.inputs[found[0]].name, f"{found[1]:.15g}"
+            cause = f"missing={marker}" if found[1] else "a sparse matrix, whose zeros are missing to XGBoost"
+            raise InputError(
+                f'"{name}" holds {marker}, and the model does not record whether it was fitted with {cause}. '
+                f'Set missing = {marker} if so, or missing = "none" if {marker} is an ordinary number.'
+            )
 
     def as_compared(self, position: int, values: FloatArray) -> FloatArray:
         values = single_precision(values)
@@ -81,32 +108,64 @@ class XGBoostModel(TreeModel):
         return np.floor(values) if self.inputs[position].by_sets else values
 
 
+@dataclass(frozen=True)
+class _Wrapper:
+    """What a scikit-learn wrapper knows and its booster does not. `missing` is None without a wrapper."""
+
+    classes: list[Any] | None = None
+    missing: float | None = None
+    custom_objective: bool = False
+    shown: Mapping[str, str] = field(default_factory=dict)
+
+
 def from_object(fitted: Any, spec: ModelSpec, context: ModelContext) -> XGBoostModel:
-    sign, missing, shown = 1, np.nan, {}
+    wrapper = _Wrapper()
     if isinstance(fitted, xgboost.XGBModel):
         if not fitted.__sklearn_is_fitted__():
             raise InputError("The XGBoost model has not been fitted. Fit it first.")
-        if isinstance(fitted, xgboost.XGBClassifier) and event_position(fitted.classes_.tolist(), context) == 0:
-            sign = -1
-        shown = {
-            key: str(value) for key, value in fitted.get_params().items() if key in _SHOWN and value is not None
-        }
-        fitted, missing = fitted.get_booster(), np.nan if fitted.missing is None else fitted.missing
+        params = fitted.get_params()
+        wrapper = _Wrapper(
+            fitted.classes_.tolist() if isinstance(fitted, xgboost.XGBClassifier) else None,
+            np.nan if fitted.missing is None else fitted.missing,
+            callable(fitted.objective),
+            {key: str(value) for key, value in params.items() if key in _SHOWN and value is not None},
+        )
+        fitted = fitted.get_booster()
     try:
         content = bytes(fitted.save_raw("ubj"))
     except xgboost.core.XGBoostError as error:
         raise InputError("The XGBoost model has not been fitted. Fit it first.") from error
-    return _adapted(content, spec, context, sign, missing, shown)
+    return _adapted(content, spec, context, wrapper)
 
 
 def from_content(content: bytes, name: str, spec: ModelSpec, context: ModelContext) -> XGBoostModel:
     with damaged(name, "XGBoost"):
-        return _adapted(content.removeprefix(b"\xef\xbb\xbf").strip(), spec, context, 1, np.nan, {})
+        return _adapted(content.removeprefix(b"\xef\xbb\xbf").strip(), spec, context, _Wrapper())
 
 
-def _adapted(
-    content: bytes, spec: ModelSpec, context: ModelContext, sign: int, missing: float, shown: Mapping[str, str]
-) -> XGBoostModel:
+def stated_marker(spec: ModelSpec) -> float:
+    """The number that the settings say stands for missing; NaN if none does."""
+    if isinstance(spec.missing, str) and spec.missing != "none":
+        raise InputError(f'For XGBoost, "missing" is a number or "none", not "{spec.missing}". Correct it.')
+    return spec.missing if isinstance(spec.missing, float) else np.nan
+
+
+def _link(document: XGBoostDocument, wrapper: _Wrapper, spec: ModelSpec, context: ModelContext) -> Link:
+    """A custom objective is saved under the default one's name, but leaves the base score unestimated."""
+    own = OBJECTIVE_LINKS.get(document.objective)
+    if document.objective == "reg:squarederror":
+        other_scale = context.family is not None and context.family.link is not IDENTITY
+        doubtful = wrapper.custom_objective or (other_scale and not document.base_score_estimated)
+        if doubtful and not (spec.link or spec.transform or context.monitoring):
+            raise InputError(
+                "XGBoost saves a custom objective as squared error, and this model may have had one. Set link = "
+                '"identity" if its score is the prediction itself, or else "log" or "logit".'
+            )
+        own = None if spec.link else own
+    return chosen_link(own, document.objective, spec)
+
+
+def _adapted(content: bytes, spec: ModelSpec, context: ModelContext, wrapper: _Wrapper) -> XGBoostModel:
     document = parse(content)
     installed = tuple(int(part) for part in xgboost.__version__.split(".")[:2])
     if document.version > installed and (document.dart or installed < _LEVELS_STORED_SINCE):
@@ -115,10 +174,11 @@ def _adapted(
                 *document.version, *installed
             )
         )
-    # A custom objective is saved under the default one's name.
-    custom = document.objective == "reg:squarederror" and spec.link is not None
-    link = chosen_link(None if custom else _LINKS.get(document.objective), document.objective, spec)
-    names = column_names(document.names or None, document.features, spec, context)
+    link = _link(document, wrapper, spec, context)
+    classifies = wrapper.classes or link is LOGIT
+    sign = -1 if classifies and event_position(wrapper.classes, spec, context) == 0 else 1
+    own = own_names(document.names, spec, context)
+    names = column_names(own, document.features, spec, context)
     inputs = [_input(document, position, name, spec) for position, name in enumerate(names)]
 
     settings = {"objective": document.objective}
@@ -126,14 +186,26 @@ def _adapted(
         settings["trees"] = str(len(document.trees))
     if document.rounds < document.rounds_stored:
         settings["rounds"] = f"the first {document.rounds} of {document.rounds_stored}, up to the best iteration"
-    if not document.names:
+    if own is None:
         settings["columns"] = "matched by position"
+    missing = stated_marker(spec)
+    if wrapper.missing is not None and not np.isnan(wrapper.missing):
+        if spec.missing not in (None, wrapper.missing):
+            raise InputError(f'The model reads {wrapper.missing:g} as missing. Remove "missing".')
+        missing = wrapper.missing
+    if not np.isnan(missing):
+        settings["read as missing"] = f"{missing:g}"
     # The base score counts only if there was no offset, so that must be known for an object too.
     settings |= {
-        **shown,
+        **wrapper.shown,
         **exposure_settings(names, link, spec, context, must_be_stated=link is LOG or bool(spec.path)),
     }
-    return XGBoostModel(content, document, with_given_codes(inputs, spec), link, settings, sign, missing)
+    model = XGBoostModel(content, document, with_given_codes(inputs, spec), link, settings, sign, missing)
+    model.settings_used |= {"missing", *settings_for(link, spec)}
+    if spec.missing is None and np.isnan(missing):
+        # A wrapper records its marker, and a sparse matrix has no column names.
+        model.possible_marker = "any" if wrapper.missing is None else None if document.names else "zero"
+    return model
 
 
 def _input(document: XGBoostDocument, position: int, name: str, spec: ModelSpec) -> Input:
