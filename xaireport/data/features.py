@@ -121,7 +121,8 @@ class Feature:
             dates = pd.to_datetime(np.round(encoded * 86_400e3), unit="ms")
             if getattr(self.dtype, "tz", None) is None:
                 return dates.array
-            return dates.tz_localize(self.dtype.tz, np.ones(len(dates), np.bool_), "shift_forward").array
+            first_pass = ~(encoded > np.asarray((dates - _EPOCH) / _DAY))
+            return dates.tz_localize(self.dtype.tz, first_pass, "shift_forward").array
         if not self.categorical:
             whole = types.is_integer_dtype(self.dtype) and bool(np.all(np.isfinite(encoded)))
             return encoded.astype(np.int64) if whole and np.all(encoded == np.rint(encoded)) else encoded

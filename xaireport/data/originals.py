@@ -60,6 +60,20 @@ class Original:
         cells = pd.concat([self.cells, column.take(new)], ignore_index=True)
         return Original(cells, self.keys.append(pd.Index(encoded[new])))
 
+    @property
+    def gap(self) -> object:
+        """What marks a missing value among objects; NaN for any other dtype, or if none was seen."""
+        gaps = self.cells[pd.isna(self.keys)] if self.keys is not None and self.dtype == object else []
+        return next(iter(gaps), np.nan)
+
+    def with_gap(self, marker: object) -> "Original":
+        """The cells as objects, among which `marker` stands for a missing value."""
+        if self.keys is None:
+            return self
+        filled = pd.notna(self.keys)
+        cells = with_marker(pd.Series([*self.cells[filled], None], dtype=object, name=self.cells.name), marker)
+        return Original(cells, self.keys[filled].append(pd.Index([np.nan])))
+
     def restore(self, encoded: FloatArray, decode: Decode) -> pd.Series:
         """The column for these values. Its dtype is a wider one only if some are not `at_home`."""
         if self.keys is None:
@@ -163,6 +177,13 @@ def _extended(cells: pd.Series, further: list[Any]) -> pd.Series:
         if ((cast.astype(object).fillna(0) == added.fillna(0)) & (cast.isna() == added.isna())).all():
             return pd.concat([cells, cast], ignore_index=True)
     return pd.concat([cells.astype(object), added], ignore_index=True).infer_objects()
+
+
+def with_marker(column: pd.Series, marker: object) -> pd.Series:
+    """The column as objects, with `marker` in its gaps."""
+    cells = column.to_numpy(object, copy=True)
+    cells[pd.isna(cells)] = marker
+    return pd.Series(cells, column.index, object, column.name)
 
 
 def differing(first: pd.Series, second: pd.Series) -> BoolArray:

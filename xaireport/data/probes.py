@@ -2,14 +2,14 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.layout import Layout
-from xaireport.data.originals import Original, differing
+from xaireport.data.originals import Original, differing, with_marker
 from xaireport.data.sample import Sample
 from xaireport.data.source import Source
 
@@ -27,7 +27,7 @@ class Probes:
     `originals` lead from `X` back to `untouched`. `from_text` names the columns of a text file or a workbook
     that are untouched only in being read as `pandas.read_csv` does; its other columns are the typed ones.
     `dressed` are those of them in which pandas sees text and we see numbers or dates, each with the setting that
-    would say that we are right, or None if it is given.
+    would say that we are right, or None if it is given. `from_file` says that no missing marker is the user's own.
     """
 
     X: FloatArray
@@ -36,6 +36,13 @@ class Probes:
     originals: Mapping[str, Original]
     from_text: frozenset[str] = frozenset()
     dressed: Mapping[str, str | None] = field(default_factory=dict)
+    from_file: bool = False
+
+    def with_gap(self, name: str, marker: object) -> "Probes":
+        """These probes, had the column come as objects with this marker in its gaps."""
+        untouched = self.untouched.assign(**{name: with_marker(self.untouched[name], marker)})
+        originals = {**self.originals, name: self.originals[name].with_gap(marker)}
+        return replace(self, untouched=untouched, originals=originals)
 
 
 def probes_of(
@@ -75,6 +82,7 @@ def probes_of(
             for name, key in keys.items()
             if columns[name].dtype == "str"
         },
+        source.read_as is not None,
     )
 
 

@@ -17,7 +17,7 @@ from xaireport.data.probes import Probes
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
 from xaireport.engines.choice import engine_for, require_features
-from xaireport.engines.readings import Names, agree, mixed_table, untouched_columns
+from xaireport.engines.readings import Names, agree, mixed_table, untouched_columns, with_fitted_gaps
 from xaireport.errors import InputError
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model
@@ -35,9 +35,11 @@ def guarded_engine(model: Model, sample: Sample, probes: Probes, name: str = "mo
     """
     require_features(model, sample)
     parts = _parts(model)
-    untouched = frozenset[str]().union(
-        *(untouched_columns(each, probes) for each in parts if each.takes_original_types)
-    )
+    untouched: Names = frozenset()
+    for part in parts:
+        if part.takes_original_types:
+            untouched |= untouched_columns(part, probes)
+            probes = with_fitted_gaps(part, probes, untouched)
     schema = sample.schema.with_originals({each: probes.originals[each] for each in untouched})
     engine = engine_for(model, replace(sample, schema=schema), name, probes.X)
     for part in parts if len(probes.X) else ():

@@ -12,7 +12,7 @@ import pandas as pd
 
 from xaireport.arrays import BoolArray, FloatArray
 from xaireport.data.features import level_label
-from xaireport.data.originals import differing
+from xaireport.data.originals import differing, with_marker
 from xaireport.data.probes import Probes
 from xaireport.errors import InputError
 from xaireport.evidence.wording import in_words
@@ -63,6 +63,28 @@ def untouched_columns(model: Model, probes: Probes) -> Names:
     return chosen
 
 
+def with_fitted_gaps(model: Model, probes: Probes, untouched: Names) -> Probes:
+    """The probes with None or NA in the gaps of each text column where the model knows that marker, but not NaN.
+
+    A file has one kind of gap, whichever marker the table had that the model was fitted on.
+    """
+    table = mixed_table(probes, untouched)
+    for name in filter(untouched.__contains__, table if probes.from_file else ()):
+        gaps = table[name].isna().to_numpy()
+        if table[name].dtype != "str" or not gaps.any() or name not in (model.features or table):
+            continue
+        rows = table[gaps]
+        if (as_read := _attempt(model, rows)) is not None and _tells_apart(model, rows, name, as_read):
+            continue
+        for marker in (None, pd.NA):
+            marked = _attempt(model, rows.assign(**{name: with_marker(rows[name], marker)}))
+            if marked is not None and (as_read is None or not agree(marked, as_read).all()):
+                probes = probes.with_gap(name, marker)
+                table = mixed_table(probes, untouched)
+                break
+    return probes
+
+
 def _changed(untouched: pd.Series, typed: pd.Series) -> bool:
     return untouched.dtype != typed.dtype or bool(differing(untouched, typed).any())
 
@@ -101,7 +123,7 @@ def _other_is_meant(
         kind = "dates" if probes.typed[name].dtype.kind == "M" else "numbers"
         raise InputError(
             f'The model scores "{name}" differently as {kind} and as text such as '
-            f'"{level_label(probes.untouched[name][disputed].iloc[0])}", and the file cannot say which it was '
+            f'"{probes.untouched[name].dropna().iloc[0]}", and the file cannot say which it was '
             f"fitted on. Set data.{key} for {kind}, or list the column in data.categorical for text."
         )
     return knows_then and not knows_now

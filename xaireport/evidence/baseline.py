@@ -1,5 +1,7 @@
 """What an audit freezes for monitoring: bins, distributions and out-of-sample errors, but no rows."""
 
+from typing import Literal
+
 import pandas as pd
 
 from xaireport.evidence.base import Record, Result
@@ -104,7 +106,7 @@ class ShapBaseline(Result):
 
     `background` holds one tuple of encoded values per feature: its quantiles, each shuffled on its own, so they
     make no real row. `predicted` are the model's predictions for them, by which a model without a digest is known
-    again.
+    again. `gap_markers` names the features whose gaps the model got as None or NA, and says which.
     """
 
     stored_as = "shap_baseline"
@@ -115,3 +117,4 @@ class ShapBaseline(Result):
     rows: int
     samples: int
     importance: MeanShap | None
+    gap_markers: dict[str, Literal["None", "NA"]] = {}

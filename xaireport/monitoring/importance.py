@@ -1,6 +1,7 @@
 """The shift in SHAP importance, measured against one frozen background."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from xaireport.randomness import generator
 
 _MOST_ROWS = 2_000
 _BACKGROUND_ROWS = 32
+_MARKERS: dict[Literal["None", "NA"], object] = {"None": None, "NA": pd.NA}
 
 
 def freeze_importance(engine: Engine, sample: Sample, seed: int) -> ShapBaseline:
@@ -38,6 +40,12 @@ def freeze_importance(engine: Engine, sample: Sample, seed: int) -> ShapBaseline
         rows=rows,
         samples=size.samples,
         importance=importance,
+        gap_markers={
+            name: key
+            for name, original in engine.schema.originals.items()
+            for key, marker in _MARKERS.items()
+            if original.gap is marker
+        },
     )
 
 
@@ -75,6 +83,16 @@ def background_in(schema: Schema, baseline: Baseline, frozen: ShapBaseline) -> t
         features.append(feature)
         columns.append(encoded)
     return Schema(tuple(features)), np.column_stack(columns)
+
+
+def with_originals(schema: Schema, X: FloatArray, columns: pd.DataFrame, frozen: ShapBaseline) -> Schema:
+    """The schema that restores `X` to `columns`. Where these have no gap, the audit's marker applies."""
+    originals = {}
+    for name, column in columns.items():
+        original = schema[name].original_of(column, X[:, schema.index(name)])
+        unmarked = name in frozen.gap_markers and column.notna().all()
+        originals[name] = original.with_gap(_MARKERS[frozen.gap_markers[name]]) if unmarked else original
+    return schema.with_originals(originals)
 
 
 def importance_shift(

@@ -1,7 +1,7 @@
 """New data as partitions that can be read one batch at a time, here or on another machine."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -55,7 +55,8 @@ class RowGroups:
         first_row = self.first_row
         for table in self._tables():
             rows = table.num_rows
-            yield frame_source(arrow_frame(table, self.gap_dtypes, use_up=True), self.path.name, first_row)
+            frame = arrow_frame(table, self.gap_dtypes, use_up=True)
+            yield replace(frame_source(frame, self.path.name, first_row), read_as="Parquet")
             first_row += rows
 
     def _tables(self) -> Iterator[pa.Table]:
