@@ -1,23 +1,79 @@
 """Python code that fits a GLM in glum, without this package."""
 
-from xaireport.data.features import Schema
+import ast
+import keyword
+import re
+from collections.abc import Collection
+
+from xaireport.data.features import Feature, Schema
 from xaireport.evidence.inputs import Outcome
-from xaireport.models.linear.expressions import quoted
 from xaireport.models.linear.glm import Glm
 
 _LINE = 110
+_TEXT = r""" "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' """
+_NAME_OR_LEVEL = re.compile(
+    rf"""Q\((?P<called>{_TEXT})\) | `(?P<ticked>[^`]*)` | (?P<level>{_TEXT})
+    | (?<![\w.])(?P<bare>[A-Za-z_]\w*+)(?![(.]|=[^=])""",
+    re.VERBOSE,
+)
+_PLAIN_LEVEL = re.compile(r"[\w .<>=+/-]*")
+_FUNCTIONS = ("C", "I", "Q", "np", "cr", "bs")
+
+
+def _plain_names(names: Collection[str]) -> dict[str, str]:
+    """A stand-in for each column whose name is no identifier, or is one that the formula needs for itself."""
+    stand_ins: dict[str, str] = {}
+    for name in names:
+        plain = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")
+        plain = plain if plain[:1].isalpha() else f"column_{plain}"
+        if plain != name or keyword.iskeyword(name) or name in _FUNCTIONS:
+            while plain in (*names, *stand_ins.values(), *_FUNCTIONS) or keyword.iskeyword(plain):
+                plain += "_"
+            stand_ins[name] = plain
+    return stand_ins
+
+
+def _plain_levels(features: Collection[Feature]) -> dict[str, str]:
+    """A stand-in for each level that holds signs such as brackets, which glum reads even between quotes."""
+    levels = dict.fromkeys(level for feature in features for level in feature.levels)
+    prefix = "level_"
+    while any(level.startswith(prefix) for level in levels):
+        prefix += "_"
+    awkward = [level for level in levels if not _PLAIN_LEVEL.fullmatch(level)]
+    return {level: f"{prefix}{number}" for number, level in enumerate(awkward, 1)}
+
+
+def _respelled(formula: str, names: dict[str, str], levels: dict[str, str]) -> str:
+    def stand_in(found: re.Match[str]) -> str:
+        if found["level"]:
+            level = ast.literal_eval(found["level"])
+            return repr(levels.get(level, level))
+        name = ast.literal_eval(found["called"]) if found["called"] else found["bare"] or found["ticked"]
+        # A column called True is always quoted, and the bare word is the value.
+        return found[0] if found["bare"] and keyword.iskeyword(name) else names.get(name, found[0])
+
+    return _NAME_OR_LEVEL.sub(stand_in, formula)
+
+
+def _recoding(features: Collection[Feature], levels: dict[str, str]) -> dict[str, str]:
+    """What the formula calls each value that it cannot hold as it is, such as an interval, by the value's text."""
+    return {
+        str(value): levels.get(level, level)
+        for feature in features
+        for value, level in zip(feature.values, feature.levels, strict=True)
+        if level in levels or not isinstance(value, str | int | float)
+    }
 
 
 def glum_snippet(model: Glm, schema: Schema, outcome: Outcome) -> str:
     """It expects the training rows as the DataFrame `train`, and defines `model` and `predict(rows)`.
 
-    Names and levels enter only as string literals.
+    The user's names and levels enter the formula only if they are plain, and the code only as string literals.
     """
-    # glum's formulas cannot hold a name with a quotation mark in it, so such a column goes by its position.
-    aliases = {name: f"_column_{schema.index(name)}" for name in model.features if quoted(name).startswith("Q(")}
-    formula, lines = model.glum_formula(), [""]
-    for name, alias in aliases.items():
-        formula = formula.replace(quoted(name), alias)
+    categorical = [schema[name] for name in model.features if schema[name].categorical]
+    aliases, stand_ins = _plain_names(model.features), _plain_levels(categorical)
+    formula, lines = _respelled(model.glum_formula(), aliases, stand_ins), [""]
+    recoding = _recoding(categorical, stand_ins)
     for piece in formula.split(" + "):
         if lines[-1] and len(lines[-1]) + len(piece) > _LINE:
             lines.append("")
@@ -32,14 +88,22 @@ def glum_snippet(model: Glm, schema: Schema, outcome: Outcome) -> str:
         target = f"({target}.astype(str).str.removesuffix('.0') == {outcome.positive!r})"
     target += f" / {weight}" if outcome.is_exposure else ".astype(float)"
     family = f"tweedie ({outcome.power!r})" if outcome.family == "tweedie" else outcome.family
+    # Only the features, so that a stand-in meets no other column of its name.
+    chosen = f"[{list(model.features)!r}]" * bool(aliases)
     code = [
-        *["import pandas as pd"] * bool(dates),
+        *["import pandas as pd"] * bool(dates or recoding),
         "from glum import GeneralizedLinearRegressor",
         "formula = (",
         *(f"    {line!r}" for line in lines),
         ")",
         "def prepared(rows):",
-        f"    rows = rows.astype(dict.fromkeys({levels!r}, object))",
+        f"    rows = rows{chosen}.astype(dict.fromkeys({levels!r}, object))",
+        *[
+            f"    plain = {recoding!r}",
+            f"    for name in {levels!r}:",
+            "        rows[name] = pd.Series([plain.get(str(x), x) for x in rows[name]], rows.index, object)",
+        ]
+        * bool(recoding),
         *[
             f"    for name in {dates!r}:",
             "        days = pd.to_datetime(rows[name]).dt.tz_localize(None) - pd.Timestamp(0)",

@@ -2,11 +2,10 @@
 
 import ast
 import copy
-import keyword
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ import numpy as np
 from xaireport.arrays import BoolArray, FloatArray
 from xaireport.data.features import Feature, Schema, level_label
 from xaireport.errors import InputError, suggestion
+from xaireport.models.linear.syntax import TOO_DEEP, literal, quoted, refusing_depth, syntax_tree
 
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
     "log": (np.log, 1),
@@ -47,47 +47,16 @@ _COMPARISONS: dict[type, Callable[..., Any]] = {
     ast.Eq: np.equal,
     ast.NotEq: np.not_equal,
 }
-_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`([^`]*)`|(\w+)|[:^\s]""", re.DOTALL)
 _DEEPEST = 60
-
-
-def quoted(name: str) -> str:
-    """A column's name as a formula spells it, here and in glum."""
-    if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and not keyword.iskeyword(name):
-        return name
-    return f"Q({name!r})" if re.search(r"""[`\\"'\n]""", name) else f"`{name}`"
-
-
-def syntax_tree(text: str) -> ast.expr:
-    """The text as a tree, in which a quoted name is Q("name"), and ":" and "^" are the power operator."""
-
-    def respelled(token: re.Match[str]) -> str:
-        ticked, word = token.groups()
-        # Python would normalise the letters of a bare name, after which it matches no column.
-        if ticked is not None or (word and not word.isascii()):
-            return f"Q({word or ticked!r})"
-        return {":": "**", "^": "**"}.get(token[0], " " if token[0].isspace() else token[0])
-
-    try:
-        return ast.parse(f"({_TOKEN.sub(respelled, text)}\n)", mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise InputError(
-            f'The formula "{text[:200]}" cannot be read. Check its brackets, and put a column name that holds '
-            "spaces or signs between backticks, as in `driver age`."
-        ) from error
-
-
-def literal(node: ast.expr) -> Any:
-    """A number, a text, or a list of them."""
-    try:
-        return ast.literal_eval(node)
-    except (ValueError, TypeError) as error:
-        raise InputError(f'The formula has "{ast.unparse(node)}" where it needs plain values.') from error
+_MAX_PARTS = 1_000
 
 
 def called(node: ast.expr) -> str | None:
     """The name of the function that the node calls, with or without "np." before it."""
     match node:
+        case ast.Call(func=ast.Attribute(attr=name), args=arguments) if len(arguments) == _METHODS.get(name):
+            # The method of a column, which may itself be called np.
+            return None
         case ast.Call(func=ast.Name(id=name) | ast.Attribute(value=ast.Name(id="np"), attr=name)):
             return name
     return None
@@ -100,8 +69,9 @@ class Expression:
     node: ast.expr
 
     @classmethod
+    @refusing_depth()
     def of(cls, node: ast.expr) -> "Expression":
-        return cls(_checked(node, 0))
+        return cls(_checked(node, 0, count(1)))
 
     @cached_property
     def text(self) -> str:
@@ -174,13 +144,17 @@ def _names(node: ast.AST) -> list[ast.Name]:
     return [name for child in children for name in _names(child)]
 
 
-def _checked(node: ast.expr, depth: int) -> ast.expr:
-    """The node in its one spelling, if it is on the list of what a formula may hold."""
+def _checked(node: ast.expr, depth: int, parts: Iterator[int]) -> ast.expr:
+    """The node in its one spelling, if it is on the list of what a formula may hold. `parts` counts the nodes."""
     if depth > _DEEPEST:
-        raise InputError("An expression in the formula is nested too deeply. Split it into several terms.")
+        raise InputError(TOO_DEEP)
+    if next(parts) > _MAX_PARTS:
+        raise InputError(
+            f"An expression in the formula has more than {_MAX_PARTS:,} parts. Split it into several terms."
+        )
 
     def inner(child: ast.expr) -> ast.expr:
-        return _checked(child, depth + 1)
+        return _checked(child, depth + 1, parts)
 
     match node:
         case ast.Name() | ast.Constant(value=str() | int() | float()):
@@ -197,6 +171,9 @@ def _checked(node: ast.expr, depth: int) -> ast.expr:
             others = rest[0] if len(rest) == 1 else ast.BoolOp(op, rest)
             return ast.BinOp(inner(first), ast.BitAnd() if isinstance(op, ast.And) else ast.BitOr(), inner(others))
         case ast.Compare(left=left, ops=[op, *ops], comparators=[right, *rest]) if type(op) in _COMPARISONS:
+            if ops and any(isinstance(each, ast.Compare) and each.ops[1:] for each in ast.walk(right)):
+                # "a < b < c" is written out with b twice, so each such nesting would double the work.
+                raise InputError("A formula cannot hold a < b < c inside another such chain. Join them with &.")
             pair = ast.Compare(inner(left), [op], [inner(right)])
             return ast.BinOp(pair, ast.BitAnd(), inner(ast.Compare(right, ops, rest))) if ops else pair
         case ast.Call(args=arguments, keywords=options) if written := called(node):

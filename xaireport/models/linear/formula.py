@@ -1,11 +1,12 @@
 """From a formula and training rows to terms."""
 
 import ast
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import combinations, compress, product
+from itertools import combinations, compress, count, product
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -16,12 +17,16 @@ from xaireport.data.features import Schema, level_label
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError, suggestion
 from xaireport.evidence.base import MIN_CELL_ROWS
-from xaireport.models.linear.base import Term
-from xaireport.models.linear.expressions import Expression, called, literal, quoted, syntax_tree
+from xaireport.limits import require_within
+from xaireport.models.linear.base import MAX_COEFFICIENTS, Term
+from xaireport.models.linear.expressions import Expression, called
 from xaireport.models.linear.factors import Bands, Classes, Factor, Levels, Number, Spline, defined_values
+from xaireport.models.linear.syntax import literal, quoted, refusing_depth, syntax_tree
 from xaireport.spec.base import Settings
 
 MAX_TERMS = 2_000
+_MAX_STEPS = 200_000
+_MAX_LABEL_CHARACTERS = 50_000_000
 _TRANSFORMS = {"C": "C", "factor": "C", "bands": "bands", "bs": "bs", "cr": "cr", "ns": "cr", "s": "cr"}
 _ARGUMENTS = {
     "C": ("levels",),
@@ -58,6 +63,8 @@ class FormulaTerm(Term):
         self.source, self.factors = source, tuple(factors)
         self.name = ":".join(factor.name for factor in factors)
         self.features = tuple(dict.fromkeys(name for each in factors for name in each.expression.features))
+        columns = math.prod(len(factor.labels) for factor in factors)
+        require_within(columns, MAX_COEFFICIENTS, f'The term "{self.name:.100}"', "coefficients", "Simplify it.")
         self.labels = tuple(map(":".join, product(*(factor.labels for factor in factors))))
         joint = [factor for factor in factors if len(factor.expression.features) > 1]
         numbers = [factor for factor in joint if isinstance(factor, Number) and factor.expression.separable]
@@ -116,16 +123,19 @@ _Product = dict[str, _Written]
 """A term's factors, by their source."""
 
 
+@refusing_depth()
 def terms_of(formula: str | Iterable[str], sample: Sample, pooling: Pooling | None = None) -> list[FormulaTerm]:
     """The formula's terms, with knots, levels and fill values learnt from the sample.
 
     A numeric feature with missing values gets a term that flags them.
     """
     parts = [formula] if isinstance(formula, str) else formula
-    parts = [re.sub(r"^\s*(`[^`]*`|[\w.]*)\s*~", "", part) for part in parts]
-    products = _unique(each for part in parts for each in _expanded(syntax_tree(part)))
+    parts = [re.sub(r"^\s*+(`[^`]*`|[\w.]*)\s*+~", "", part) for part in parts]
+    steps = count()
+    products = _unique((each for part in parts for each in _expanded(syntax_tree(part), steps)), steps)
     written = {source: factor for each in products for source, factor in each.items()}
     learnt = {source: _learnt(factor, sample, pooling or Pooling()) for source, factor in written.items()}
+    _require_short_labels([[learnt[source] for source in each] for each in products])
     present = {frozenset(), *map(frozenset, products)}
     terms, flagged = [], set(map(":".join, products))
     for each in products:
@@ -145,40 +155,57 @@ def terms_of(formula: str | Iterable[str], sample: Sample, pooling: Pooling | No
     return terms
 
 
-def _unique(products: Iterable[_Product]) -> list[_Product]:
+def _require_short_labels(terms: list[list[Factor]]) -> None:
+    """Each coefficient's label repeats the names of all its term's factors."""
+    sizes = (
+        sum(len(each.name) for each in factors)
+        * min(math.prod(len(each.labels) for each in factors), MAX_COEFFICIENTS)
+        for factors in terms
+    )
+    require_within(
+        sum(sizes), _MAX_LABEL_CHARACTERS, "The formula", "characters once multiplied out", "Shorten it."
+    )
+
+
+def _unique(products: Iterable[_Product], steps: Iterator[int]) -> list[_Product]:
+    """`steps` counts the products formed for the whole formula, which can be countless although few differ."""
     unique: dict[frozenset[str], _Product] = {}
     for each in products:
+        if next(steps) > _MAX_STEPS:
+            raise InputError(
+                f"Multiplying the formula out takes more than {_MAX_STEPS:,} steps. Use fewer interactions."
+            )
         unique.setdefault(frozenset(each), each)
         if len(unique) > MAX_TERMS:
             raise InputError(f"The formula has more than {MAX_TERMS:,} terms. Use fewer interactions.")
     return [each for each in unique.values() if each]
 
 
-def _expanded(node: ast.expr) -> list[_Product]:
+def _expanded(node: ast.expr, steps: Iterator[int]) -> list[_Product]:
     summands = []
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
         summands.append(node.right)
         node = node.left
     if summands:
-        return _unique(each for summand in [node, *reversed(summands)] for each in _expanded(summand))
+        return _unique((each for part in [node, *reversed(summands)] for each in _expanded(part, steps)), steps)
     match node:
         case ast.Constant(value=1):
             return []
         case ast.Constant(value=0) | ast.UnaryOp(operand=ast.Constant()) | ast.BinOp(_, ast.Sub(), ast.Constant()):
             raise InputError('A built-in GLM always has an intercept. Remove the "0" or "- 1" from the formula.')
         case ast.BinOp(left=left, op=ast.Sub(), right=right):
-            removed = set(map(frozenset, _expanded(right)))
-            return [each for each in _expanded(left) if frozenset(each) not in removed]
+            removed = set(map(frozenset, _expanded(right, steps)))
+            return [each for each in _expanded(left, steps) if frozenset(each) not in removed]
         case ast.BinOp(left=left, op=ast.Pow(), right=ast.Constant(value=int(order))):
-            inner = _expanded(left)
+            inner = _expanded(left, steps)
             if len(inner) < 2:
                 raise InputError("In a formula a power stands inside I(), as in I(age ** 2).")
             chosen = (each for size in range(1, min(order, len(inner)) + 1) for each in combinations(inner, size))
-            return _unique(reduce(dict.__or__, each) for each in chosen)
+            return _unique((reduce(dict.__or__, each) for each in chosen), steps)
         case ast.BinOp(left=left, op=ast.Pow() | ast.Mult() as op, right=right):
-            first, second = _expanded(left), _expanded(right)
-            crossed = _unique(a | b for a, b in product(first, second))
-            return _unique([*first, *second, *crossed]) if isinstance(op, ast.Mult) else crossed
+            first, second = _expanded(left, steps), _expanded(right, steps)
+            crossed = _unique((a | b for a, b in product(first, second)), steps)
+            return _unique([*first, *second, *crossed], steps) if isinstance(op, ast.Mult) else crossed
         case ast.BinOp(op=ast.Div()):
             raise InputError("In a formula a ratio stands inside I(), as in I(loan / income).")
     factor = _written(node)

@@ -1,0 +1,59 @@
+"""The printed snippet runs, and gives the model's predictions, whatever the names and levels."""
+
+import string
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.samples import sample_of
+from xaireport.advisor.export import glum_snippet
+from xaireport.evidence.inputs import Outcome
+from xaireport.models.linear.expressions import quoted
+from xaireport.models.linear.glm import fit_glm
+
+ROWS = 240
+SIGNS = [*string.punctuation, " + ", "\n", "\t", "é", "北", "²", "Q('", "\\'", "level_1"]
+
+
+def assert_agrees(number, factor, levels, target="y", gaps=False):
+    rng = np.random.default_rng(0)
+    position = np.arange(ROWS) % len(levels)
+    frame = pd.DataFrame({number: rng.normal(size=ROWS), factor: pd.Series(levels).take(position).array})
+    frame[target] = frame[number] * position + position + rng.normal(size=ROWS)
+    if gaps:
+        frame.loc[:19, factor], frame.loc[20:39, number] = None, np.nan
+    sample = sample_of(frame, [number, factor], target)
+    x, c, level = quoted(number), quoted(factor), sample.schema[factor].levels[1]
+    model = fit_glm(sample, f"cr({x}, df=3) + {c} + {x}:{c} + I(({x} > 0) & {c}.isin([{level!r}]))")
+    namespace = {"train": frame}
+    exec(glum_snippet(model, sample.schema, Outcome(target=target, family="gaussian")), namespace)
+    np.testing.assert_allclose(namespace["predict"](frame), model.predict(frame), atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_signs_in_names_and_levels(seed):
+    rng = np.random.default_rng(seed)
+    number, factor, target, *levels = (f"{''.join(rng.choice(SIGNS, 5))}{i}" for i in range(7))
+    assert_agrees(number, factor, levels, target, gaps=seed % 2)
+
+
+@pytest.mark.parametrize(
+    ("number", "factor", "target"),
+    [("C", "I", "y"), ("cr", "np", "y"), ("class", "1", "y"), ("a b", "a-b", "a_b"), ("knots", "levels", "nan")],
+)
+def test_names_that_the_formula_or_python_needs(number, factor, target):
+    assert_agrees(number, factor, ["C", "level_1", "(a"], target, gaps=True)
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["(0, 5]", "(5, 10]", "[10, Inf)"],
+        pd.cut([1, 7, 15], [0, 5, 10, 20]),
+        ["__import__('os').abort()", "{0/0}", "`"],
+    ],
+    ids=["text", "intervals", "code"],
+)
+def test_levels_as_cut_writes_them_and_levels_that_look_like_code(levels):
+    assert_agrees("x", "band", levels)
