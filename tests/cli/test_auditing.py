@@ -88,7 +88,7 @@ def test_init_finds_the_roles_and_its_file_passes(folder):
         "features": ['age "at" entry', *FEATURES[1:]],
     }
     assert written["split"] == {"group": "customer", "column": "split"}
-    assert '"frequency",  left out: by itself it gives the target away' in text
+    assert '"frequency",  left out: it is the outcome in other units' in text
     assert xaireport("check", "audit.toml").status == 0
     assert xaireport("init", "book.csv", "--target", "claims").status == 2
     assert (folder / "audit.toml").read_text() == text

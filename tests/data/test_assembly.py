@@ -1,5 +1,7 @@
 """Roles, rules, inference and splits."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -175,6 +177,12 @@ def test_overlap_is_counted_as_pandas_counts_it():
         ([2020, 2021, 2022, 2023], 2023),
         (pd.to_datetime(["2020-01-01", "2021-01-01", "2022-12-31", "2023-01-01"]), "2023-01-01"),
         (["2022Q2", "2022Q3", "2022Q4", "2023Q1"], "2023Q1"),
+        (pd.period_range("2022Q2", periods=4, freq="Q"), "2023Q1"),
+        (pd.period_range("2022-10", periods=4, freq="M"), "2023-01"),
+        (pd.period_range("2020", periods=4, freq="Y"), 2023),
+        ([20200101, 20210101, 20221231, 20230101], date(2023, 1, 1)),
+        ([20200101, 20210101, 20221231, 20230101], "2023-01-01"),
+        (pd.to_datetime(["2020-01-01", "2021-01-01", "2022-12-31", "2023-01-01"]), 20230101),
     ],
 )
 def test_out_of_time(times, start):

@@ -16,7 +16,7 @@ from xaireport.data.conversion import convert
 from xaireport.data.features import Schema, require_columns
 from xaireport.data.sample import Sample, Scored
 from xaireport.data.source import frame_source
-from xaireport.data.tables import as_pandas, is_table
+from xaireport.data.tables import Table, as_pandas, is_table
 from xaireport.engines.base import Engine, Task
 from xaireport.engines.choice import engine_for
 from xaireport.engines.guard import guard_rows
@@ -28,7 +28,7 @@ from xaireport.models.base import Model
 from xaireport.pipeline.roster import unseen_levels
 from xaireport.randomness import generator
 
-RowsLike: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+RowsLike: TypeAlias = Table | pd.Series | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 """A table, one of its rows, or feature values by name."""
 MaxRows = int | Literal["auto"] | None
 """A number of rows, None for every row, or "auto" for what the engine affords."""
@@ -156,7 +156,7 @@ def as_frame(rows: RowsLike) -> pd.DataFrame:
     if isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows):
         return pd.DataFrame(list(rows))
     raise InputError(
-        f"The rows are a {type(rows).__name__}, whose columns have no names. Pass a pandas DataFrame, one of its "
+        f"The rows are a {type(rows).__name__}, whose columns have no names. Pass a table, one of its "
         "rows, or a dict of feature values."
     )
 

@@ -25,13 +25,14 @@ from xaireport.api.base import (
 from xaireport.api.shap_values import ShapInteractionValues, ShapValues
 from xaireport.arrays import FloatArray, Scale
 from xaireport.data.sample import Sample
+from xaireport.data.tables import Table, as_pandas, is_table
 from xaireport.engines.base import Engine
 from xaireport.errors import InputError
 from xaireport.evidence.cases import Lime
 from xaireport.evidence.shap import RefitShapley, ShapMethod
 from xaireport.spec.models import ModelSpec
 
-Background: TypeAlias = pd.DataFrame | MaxRows
+Background: TypeAlias = Table | MaxRows
 """A table, which is used whole; or how many of the Explainer's rows to draw, with None for all of them."""
 
 
@@ -143,11 +144,11 @@ class LocalMethods(ExplainerBase):
     ) -> tuple[Engine, Sample, pd.Index, Sample]:
         """An engine that knows the levels of both tables, the rows to explain, their index, and the background."""
         tables = {"rows": None if rows is None else as_frame(rows)}
-        tables["background"] = background if isinstance(background, pd.DataFrame) else None
+        tables["background"] = as_pandas(background) if is_table(background) else None
         if method == "tree_path" and tables["background"] is not None:
             raise InputError('Tree-path SHAP takes no background. Remove it, or use method="interventional".')
         engine, given = self._samples_of({name: table for name, table in tables.items() if table is not None})
-        if not isinstance(background, pd.DataFrame):
+        if not is_table(background):
             size = budget(self.engine, self.sample, method, scale).background_rows
             given["background"] = replace(
                 self._drawn(self.sample, background, size, "background"), schema=engine.schema

@@ -15,7 +15,9 @@ def _option(text: str, metavar: str = "COL") -> object:
 
 
 def init(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="CSV, TSV, Excel, Parquet, or a folder of Parquet.")],
+    data: Annotated[
+        Path, typer.Argument(metavar="DATA", help="CSV, Excel, Parquet (or a folder), SAS, Stata, SPSS.")
+    ],
     target: Annotated[str, _option("The column to predict.")],
     weight: Annotated[str | None, _option("The case weight, if the target is a rate or an average.")] = None,
     exposure: Annotated[str | None, _option("The exposure, if the target is a count or an amount.")] = None,
@@ -30,7 +32,8 @@ def init(
     sheet: Annotated[str | None, _option("The workbook's sheet.", "NAME")] = None,
     encoding: Annotated[str | None, _option("If not UTF-8, UTF-16 or Windows-1252.", "NAME")] = None,
     decimal: Annotated[str | None, _option("The decimal mark, if the file leaves it open.", ".|,")] = None,
-    date_order: Annotated[str | None, _option("Day or month first, if the file leaves it open.", "dmy|mdy")] = None,
+    date_order: Annotated[str | None, _option("If the file leaves it open.", "dmy|mdy|ymd")] = None,
+    latest_year: Annotated[int | None, _option("The last year that two digits can stand for.", "YEAR")] = None,
     missing: Annotated[list[str] | None, _option("A text that means missing; can be repeated.", "TEXT")] = None,
     to: Annotated[Path, typer.Option("--to", "--out", metavar="FILE", help="The file to write.")] = Path(
         "audit.toml"
@@ -48,7 +51,7 @@ def init(
     given = {"target": target, "weight": weight, "exposure": exposure, "family": family, "power": power, "id": id}
     spelling = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "date_order": date_order}
     keys = {**given, **spelling, "positive": positive, "missing": missing or (), "path": _seen_from(data, to)}
-    keys["categorical"] = categorical or ()
+    keys |= {"categorical": categorical or (), "latest_year": latest_year}
     settings = parse_spec({"report": {"id": "init"}, "data": keys}, "The options").data
     source = open_source(data, settings, [*filter(None, (target, weight, exposure, group, id))])
     roles = propose_roles(source, settings, group)
@@ -58,6 +61,8 @@ def init(
             file.write(starter_text(roles, data.resolve().stem))
     except OSError as error:
         raise InputError(f'"{to}" cannot be written: {error.strerror}. Name another file with --to.') from error
+    for note in roles.notes:
+        say(note)
     for column, reason in roles.left_out.items():
         say(f'Left out "{column}": {reason}.')
     say(f"Read the file through, then audit with: xaireport run {to}")

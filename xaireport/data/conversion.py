@@ -149,7 +149,7 @@ def _from_objects(column: pd.Series, role: _Role) -> pd.Series:
 
 
 def _spelled_as(objects: pd.Series, levels: Sequence[str]) -> bool:
-    """Whether known levels, if there are any, were learnt from such objects: "1.50" from a decimal, not "1.5"."""
+    """Whether known levels, if there are any, were learnt from such objects: a date has no 00:00:00."""
     return not levels or not set(map(level_label, objects.unique())).isdisjoint(levels)
 
 

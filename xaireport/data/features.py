@@ -7,6 +7,7 @@ and other people's code the restored one.
 
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import MAX_PREC, Context, Decimal
 from functools import cached_property
 from typing import Any, Literal
 
@@ -27,6 +28,8 @@ _TRUTH = {"True": "1", "False": "0", "1": "True", "0": "False"}
 
 def level_label(value: object) -> str:
     """The text by which a level is matched and shown: 1, 1.0 and "1" are one level."""
+    if isinstance(value, Decimal) and value.is_finite():
+        return format(value.normalize(Context(prec=MAX_PREC)), "f")
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)

@@ -9,14 +9,15 @@ from pandas.api import types
 
 from xaireport import limits
 from xaireport.data import validation
-from xaireport.data.conversion import convert, first_rows
+from xaireport.data.conversion import convert
 from xaireport.data.features import Schema
 from xaireport.data.hashing import combine, feature_hashes, key_hashes, told_apart
 from xaireport.data.layout import Layout
 from xaireport.data.outcomes import events, settle_outcome
 from xaireport.data.probes import Probes, probes_of
 from xaireport.data.sample import Sample
-from xaireport.data.source import Source, frame_source
+from xaireport.data.source import Source, first_rows, frame_source
+from xaireport.data.value_labels import labelled, labelled_for
 from xaireport.errors import InputError
 from xaireport.evidence.inputs import Exclusion, Outcome
 from xaireport.evidence.wording import counted
@@ -43,7 +44,8 @@ def outcome_of(source: Source, data: DataSpec) -> tuple[Outcome, list[str]]:
     """What is predicted, and a sentence for what was inferred. It reads the target only if something is open."""
     if data.family not in (None, "binomial"):
         return settle_outcome(data, pd.DataFrame())
-    converted = convert(source.load([*filter(None, (data.target, data.exposure, data.weight))]), source)
+    loaded = source.load([*filter(None, (data.target, data.exposure, data.weight))])
+    converted = convert(labelled(loaded, source, data), source)
     if converted.problems:
         raise InputError(*converted.problems)
     return settle_outcome(data, converted.frame)
@@ -55,7 +57,7 @@ def check_rows(source: Source, layout: Layout) -> Checked:
     Rows of weight zero carry no information. They are left out before the rules apply, and counted.
     """
     limits.require_within(len(layout.features), limits.FEATURES, "The audit", "features", "List fewer.")
-    loaded = source.load(layout.columns)
+    loaded = labelled_for(source.load(layout.columns), source, layout)
     converted = convert(loaded, source, layout)
     loaded = loaded[[name for name in layout.features if name in layout.verbatim or not source.typed_by_hand]]
     frame, problems = converted.frame, converted.problems

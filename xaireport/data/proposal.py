@@ -15,24 +15,28 @@ from xaireport.data.preparation import check_rows, encode
 from xaireport.data.screening import giveaways, looks_like_id, named_like_id
 from xaireport.data.source import Source
 from xaireport.data.splitting import SAMPLE_LABELS
+from xaireport.data.value_labels import labelled
+from xaireport.data.weighting import Measures
 from xaireport.errors import InputError
 from xaireport.spec.data import DataSpec
 
-_EXPOSURES = {"exposure", "expo", "exposures"}
-_WEIGHTS = {"weight", "weights", "wt", "wgt"}
 _CODES = {"code", "zip", "zipcode", "postcode", "region", "site", "type", "category", "district", "zone"}
 _PROTECTED = {"sex", "gender", "female", "male", "race", "ethnicity", "religion", "nationality"}
 
 
 @dataclass
 class Roles:
-    """The proposed settings. `reasons` explains a key, and `left_out` says why a column is no feature."""
+    """The proposed settings. `reasons` explains a key, and `left_out` says why a column is no feature.
+
+    `notes` say what was inferred in reading the table.
+    """
 
     data: DataSpec
     group: str | None = None
     split_column: str | None = None
     reasons: dict[str, str] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     def set(self, key: str, value: object, reason: str = "") -> None:
         self.data = self.data.model_copy(update={key: value})
@@ -46,13 +50,22 @@ def propose_roles(source: Source, given: DataSpec, group: str | None) -> Roles:
     others = [name for name in source.header if name and folded(name) not in map(folded, named)]
     source.positions(named)
     declared = [source.header[position] for position in source.positions(given.categorical).values()]
-    converted = convert(source.load([*named, *others]), source, categorical=declared)
+    converted = convert(labelled(source.load([*named, *others]), source, given), source, categorical=declared)
     if converted.problems:
         raise InputError(*converted.problems)
     frame = converted.frame
-    _propose_weight(roles, frame, others)
+    roles.notes = converted.notes
+    measures = Measures(frame, given, others)
+    weighting = measures.weighting()
+    if weighting.key:
+        roles.set(weighting.key, weighting.column, weighting.reason)
+    if weighting.is_severity and given.family is None and given.power is None:
+        roles.set("family", "gamma", "the target holds the sizes of claims")
+    if (weight := roles.data.weight or roles.data.exposure) and (frame[weight] != 0).any():
+        frame = frame[(frame[weight] != 0).fillna(True)]
     _propose_outcome(roles, frame)
-    candidates = [name for name in others if name not in (roles.data.weight, roles.data.exposure)]
+    roles.left_out = {name: reason for name, reason in measures.outcomes(weighting).items() if name != weight}
+    candidates = [name for name in others if name != weight and name not in roles.left_out]
     features = _propose_keys(roles, frame, candidates)
     if not features:
         raise InputError(f"{source.name} has no column that could be a feature. Add the model's inputs to it.")
@@ -70,33 +83,6 @@ def propose_roles(source: Source, given: DataSpec, group: str | None) -> Roles:
     return roles
 
 
-def _propose_weight(roles: Roles, frame: pd.DataFrame, others: list[str]) -> None:
-    if roles.data.weight or roles.data.exposure:
-        return
-    usable = [name for name in others if types.is_numeric_dtype(frame[name]) and (frame[name] >= 0).all()]
-    exposure = next((name for name in usable if _EXPOSURES & set(words_of(name))), None)
-    # A bare "weight" can be that of a car or a person, so it needs a word beside it, or a mean near 1.
-    weight = next(
-        (
-            name
-            for name in usable
-            if _WEIGHTS & (words := set(words_of(name))) and (words & {"case", "sample"} or frame[name].mean() < 3)
-        ),
-        None,
-    )
-    target = frame[roles.data.target]
-    if exposure and roles.data.positive is None and roles.data.family != "binomial":
-        as_rate = propose_family(target, frame[exposure])
-        if as_rate.family == "binomial" and not (types.is_numeric_dtype(target) and frame[exposure].max() <= 2):
-            return
-        if (as_rate.family == "poisson" and (target.dropna() % 1).any()) or as_rate.family == "gaussian":
-            roles.set("weight", exposure, "the target looks like a rate per unit of it")
-        else:
-            roles.set("exposure", exposure, 'the target is taken to be earned over it; for a rate write "weight"')
-    elif weight:
-        roles.set("weight", weight, "named like a case weight")
-
-
 def _propose_outcome(roles: Roles, frame: pd.DataFrame) -> None:
     data, target = roles.data, frame[roles.data.target]
     weight = data.exposure or data.weight
@@ -109,7 +95,7 @@ def _propose_outcome(roles: Roles, frame: pd.DataFrame) -> None:
     if roles.data.family == "tweedie" and data.power is None:
         roles.set("power", 1.5, "between 1 (like Poisson) and 2 (like Gamma)")
     labels = [level_label(value) for value in target.value_counts().index]
-    plain = all(folded(label) in ANSWERS for label in labels)
+    plain = all(folded(label) in ANSWERS for label in labels) or set(labels) == {"-1", "1"}
     if roles.data.family == "binomial" and data.positive is None and len(labels) == 2 and not plain:
         roles.set("positive", labels[-1], f'the rarer label is taken as the event; the other is "{labels[0]}"')
 
@@ -145,4 +131,5 @@ def _propose_keys(roles: Roles, frame: pd.DataFrame, candidates: list[str]) -> l
 
 
 def _holds_codes(name: str, column: pd.Series) -> bool:
-    return types.is_integer_dtype(column) and bool(_CODES & set(words_of(name))) and column.nunique() > 2
+    named = bool(_CODES & set(words_of(name)))
+    return named and column.dtype.kind in "iuf" and not (column.dropna() % 1).any() and column.nunique() > 2

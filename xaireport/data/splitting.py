@@ -1,5 +1,6 @@
 """Decides which rows are held out."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from pandas.api import types
 from xaireport.arrays import BoolArray, HashArray
 from xaireport.data.features import level_label
 from xaireport.data.hashing import combine, feature_hashes, key_hashes, told_apart
-from xaireport.data.parsing import folded
+from xaireport.data.parsing import compact_dates, folded
 from xaireport.data.sample import Sample
 from xaireport.data.source import first_rows
 from xaireport.errors import InputError, listing
@@ -22,6 +23,8 @@ from xaireport.spec.data import SplitSpec
 IDENTICAL_ROWS = "identical feature rows"
 SAMPLE_LABELS = {"train": False, "training": False, "test": True, "testing": True, "holdout": True}
 
+_YEAR_FIRST = r"[12]\d{3}(\d{4}|-?Q[1-4]|-\d\d?(-.*)?)?"
+"""2024, 20240331, 2024Q1, 2024-03 or 2024-03-31."""
 _FEW_GROUPS = 2_000
 _TEST_SHARES = (0.2, 0.3, 0.4, 0.5)
 """Unless a share is given, the first that leaves enough test rows is drawn."""
@@ -90,12 +93,14 @@ def _from_then_on(column: pd.Series, start: object) -> BoolArray:
             "Fill in or remove those rows."
         )
     times = column.astype(column.cat.categories.dtype) if isinstance(column.dtype, pd.CategoricalDtype) else column
+    if types.is_numeric_dtype(times) and "-" in str(start)[1:] and not (days := compact_dates(times)).hasnans:
+        times = days
     dated = types.is_datetime64_any_dtype(times)
     try:
         if types.is_numeric_dtype(times):
             return (times >= float(start)).to_numpy(bool)  # type: ignore[arg-type]
-        if dated and not isinstance(start, int | float):
-            return (times.dt.tz_localize(None) >= pd.to_datetime(str(start), format="ISO8601")).to_numpy(bool)
+        if dated and re.fullmatch(_YEAR_FIRST, str(start)):
+            return (times.dt.tz_localize(None) >= pd.Timestamp(str(start)).tz_localize(None)).to_numpy(bool)
         # Text sorts in time only if it starts with the year and is of one length, as 2024Q1 and 2024-03-01 are.
         texts = pd.concat([times.drop_duplicates().astype("str"), pd.Series([str(start)])])
         if not dated and texts.str.match(r"\d{4}\D").all() and texts.str.len().nunique() == 1:

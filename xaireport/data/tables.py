@@ -26,7 +26,7 @@ Table: TypeAlias = pd.DataFrame | ArrowTable
 
 def is_table(given: object) -> bool:
     """Whether it is a table of pandas, polars or Arrow. A polars query counts, so that it gets its own refusal."""
-    streams = hasattr(given, "__arrow_c_stream__") and not isinstance(given, pd.Series)
+    streams = hasattr(given, "__arrow_c_stream__") and type(given).__name__ not in ("Series", "ChunkedArray")
     return isinstance(given, pd.DataFrame) or streams or _is_query(given)
 
 

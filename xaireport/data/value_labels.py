@@ -34,12 +34,14 @@ def labelled_for(stored: pd.DataFrame, source: Source, layout: Layout) -> pd.Dat
     return _with_labels(stored, source, wanted)
 
 
-def labelled_as_given(stored: pd.DataFrame, source: Source, data: DataSpec) -> pd.DataFrame:
-    """As `labelled_for`, before the roles are settled."""
+def labelled(stored: pd.DataFrame, source: Source, data: DataSpec | None = None) -> pd.DataFrame:
+    """As `labelled_for`, for columns whose roles are not settled, or only as far as `data` says."""
     wanted = {}
     for name, labels in source.labels_of(stored).items():
-        if name != data.target:
-            wanted[name] = name not in (data.weight, data.exposure) and _all_labelled(stored[name], labels)
+        if data is None or name not in (data.target, data.weight, data.exposure):
+            wanted[name] = _all_labelled(stored[name], labels)
+        elif name != data.target:
+            wanted[name] = False
         elif data.positive is not None:
             wanted[name] = _names_the_event(labels, level_label(data.positive))
         else:

@@ -3,27 +3,25 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import date
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from xaireport.data import validation
-from xaireport.data.conversion import convert, first_rows
-from xaireport.data.features import Feature, Schema, level_label
+from xaireport.data.features import Feature, Schema
 from xaireport.data.hashing import combine, feature_hashes
 from xaireport.data.layout import Layout
 from xaireport.data.preparation import Checked, check_rows, encode
 from xaireport.data.probes import probes_of
 from xaireport.data.sample import Sample, Scored
-from xaireport.data.source import Source
+from xaireport.data.source import Source, first_rows
 from xaireport.engines.guard import guarded_engine
 from xaireport.errors import InputError
 from xaireport.evidence.baseline import Baseline
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model
 from xaireport.monitoring.partitions import Partition
+from xaireport.monitoring.periods import dating_of
 from xaireport.monitoring.sums import Draw, PeriodSums, period_sums
 from xaireport.randomness import lottery
 from xaireport.spec.monitoring import MonitoringSpec
@@ -69,16 +67,16 @@ class Scan:
     def _batch(self, source: Source) -> Tally:
         checked = check_rows(source, replace(self.layout, rules={}))
         frame = checked.frame
-        dates = _dates(source, self.date) if self.date else None
-        labels = None if dates is None or self.period else _period_labels(dates, self.settings.every)
+        dates = dating_of(source, self.date) if self.date else None
+        labels = None if dates is None or self.period else dates.labels(self.settings)
         sample = self._sample(frame, source.name)
         if dates is not None and self.settings.mature_until:
-            immature = _later(dates, self.settings.mature_until).loc[frame.index]
+            immature = dates.after(self.settings.mature_until).loc[frame.index]
             sample = replace(sample, y=np.where(immature, np.nan, sample.y))
         scored = self._scored(sample, checked, source)
         tickets = lottery(pd.util.hash_array(frame.index.to_numpy()), self.seed, "monitoring")
         broken = {
-            (rule.column, rule.demand): rule.broken(frame[rule.column]).fillna(False).to_numpy(bool)
+            (rule.column, rule.demand): rule.marks(frame[rule.column]).to_numpy()
             for name, rules in self.layout.rules.items()
             for rule in validation.declared_rules(name, rules)
         }
@@ -91,6 +89,7 @@ class Scan:
                 draw=Draw.of(part.sample, tickets[chosen], self.draw_size) if drawn else None,
                 breaches=Counter({rule: int(marks[chosen].sum()) for rule, marks in broken.items()}),
                 rows_read=rows_read,
+                notes=tuple(dict.fromkeys(checked.notes + (dates.notes if dates else ()))),
             )
 
         if labels is None:
@@ -163,39 +162,6 @@ def _require_kinds(frame: pd.DataFrame, baseline: Baseline, source: str) -> None
                 )
     if problems:
         raise InputError(*problems)
-
-
-def _dates(source: Source, name: str) -> pd.Series:
-    """The column that dates the rows. Text is read as in a text file, so dates may be spelled out."""
-    converted = convert(source.load([name]), replace(source, typed_by_hand=True))
-    if converted.problems:
-        raise InputError(*converted.problems)
-    dates = converted.frame[name]
-    if len(undated := dates.index[dates.isna()]):
-        raise InputError(
-            f'{source.name}: column "{name}" is missing in {counted(len(undated), "row")} ({first_rows(undated)}), '
-            "which therefore lie in no period. Fill in or remove those rows."
-        )
-    return dates.dt.tz_localize(None) if types.is_datetime64_any_dtype(dates) else dates
-
-
-def _period_labels(dates: pd.Series, every: str) -> pd.Series:
-    """2025-03, 2025-Q1 or 2025 for a date. Any other value is its own period."""
-    if types.is_datetime64_any_dtype(dates):
-        codes, distinct = pd.factorize(dates.dt.to_period(every[0].upper()))
-        labels = [str(each).replace("Q", "-Q") for each in distinct]
-    else:
-        codes, distinct = pd.factorize(dates)
-        labels = list(map(level_label, distinct))
-    return pd.Series(pd.Categorical(labels).take(codes), dates.index)
-
-
-def _later(dates: pd.Series, day: date) -> pd.Series:
-    if not types.is_datetime64_any_dtype(dates):
-        raise InputError(
-            f'monitoring.mature_until needs dates in "{dates.name}". Name another column, or remove it.'
-        )
-    return dates.dt.normalize() > pd.Timestamp(day)
 
 
 def _require_few(periods: int) -> None:

@@ -85,6 +85,7 @@ class PeriodSums:
 
     `breaches` counts the rows that break each (column, rule). `rows_read` includes those of weight zero.
     `parts` holds the rows, weight and expected total of each part of a feature's bins, and under None of the bands.
+    `notes` say what was inferred in reading the rows.
     """
 
     every: Binned
@@ -95,6 +96,7 @@ class PeriodSums:
     draw: Draw | None = None
     breaches: Counter[tuple[str, str]] = field(default_factory=Counter)
     rows_read: int = 0
+    notes: tuple[str, ...] = ()
 
     def __add__(self, other: "PeriodSums") -> "PeriodSums":
         return PeriodSums(
@@ -106,6 +108,7 @@ class PeriodSums:
             self.draw + other.draw if self.draw and other.draw else self.draw or other.draw,
             self.breaches + other.breaches,
             self.rows_read + other.rows_read,
+            tuple(dict.fromkeys(self.notes + other.notes)),
         )
 
 

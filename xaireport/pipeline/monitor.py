@@ -197,7 +197,7 @@ def _summary(
         total_weight=sums.every.fine.totals[0].sum(),
         total_outcome=np.nan if point.observed is None else sums.labelled.fine.totals[1].sum(),
         rules=pd.DataFrame(columns=["column", "rule", "result"]),
-        inferred=tuple(notes),
+        inferred=(*notes, *sums.notes),
     )
 
 

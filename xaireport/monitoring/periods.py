@@ -1,0 +1,106 @@
+"""Cuts dated rows into periods, and tells which rows are too recent for their outcomes to be known."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from xaireport.arrays import IntArray
+from xaireport.data.conversion import convert
+from xaireport.data.features import level_label
+from xaireport.data.parsing import compact_dates
+from xaireport.data.source import Source, first_rows
+from xaireport.data.value_labels import labelled
+from xaireport.errors import InputError, listing
+from xaireport.evidence.wording import counted
+from xaireport.spec.monitoring import MonitoringSpec
+
+_YEAR = r"(?P<year>(?:19|20|21)\d\d)"
+_SPELLED_SPANS = {
+    f"{_YEAR}[ -]?[Mm]?(?P<part>0[1-9]|1[0-2])": "M",
+    f"(?P<part>0?[1-9]|1[0-2])[ ./-]{_YEAR}": "M",
+    f"{_YEAR}[ /-]?[Qq](?P<part>[1-4])": "Q",
+    f"[Qq](?P<part>[1-4])[ /-]?{_YEAR}": "Q",
+    f"{_YEAR}(?P<part>)": "Y",
+}
+_MONTHS_IN = {"M": 1, "Q": 3, "Y": 12}
+
+
+@dataclass(frozen=True)
+class Dating:
+    """The distinct `values` of the column that dates the rows, and each row's position among them.
+
+    `spans` holds the days, months, quarters or years that the values stand for, if they do. `are_dates` says that
+    they are dates of their own accord, and not labels such as 202403 that can be read so.
+    """
+
+    name: str
+    rows: pd.Index
+    positions: IntArray
+    values: pd.Index
+    spans: pd.PeriodIndex | None
+    are_dates: bool
+    notes: tuple[str, ...]
+
+    def labels(self, settings: MonitoringSpec) -> pd.Series:
+        """2025-03, 2025-Q1 or 2025 for a date, and for a shorter span if `every` is given. Else a value's own."""
+        every = settings.every[0].upper()
+        labels = list(map(level_label, self.values))
+        if self.spans is not None and (self.are_dates or "every" in settings.model_fields_set):
+            first, last = (self.spans.asfreq(every, end) for end in ("start", "end"))
+            if self.are_dates or first.equals(last):
+                labels = [str(each).replace("Q", "-Q") for each in first]
+        return pd.Series(pd.Categorical(labels).take(self.positions), self.rows)
+
+    def after(self, day: date) -> pd.Series:
+        """The rows whose day, or the last day of whose span, is later."""
+        if self.spans is None:
+            raise InputError(
+                f'monitoring.mature_until needs dates in "{self.name}". Name another column, or remove it.'
+            )
+        return pd.Series((self.spans.asfreq("D", "end") > pd.Period(day, "D"))[self.positions], self.rows)
+
+
+def dating_of(source: Source, name: str) -> Dating:
+    """Text is read as in a text file, so dates may be spelled out."""
+    column, notes = labelled(source.load([name]), source)[name], ()
+    if not isinstance(column.dtype, pd.PeriodDtype):
+        converted = convert(column.to_frame(), replace(source, typed_by_hand=True, encoding_assumed=False))
+        if converted.problems:
+            raise InputError(*converted.problems)
+        column, notes = converted.frame[name], tuple(converted.notes)
+    if len(undated := column.index[column.isna()]):
+        raise InputError(
+            f'{source.name}: column "{name}" is missing in {counted(len(undated), "row")} ({first_rows(undated)}), '
+            "which therefore lie in no period. Fill in or remove those rows."
+        )
+    if column.dtype.kind == "M":
+        column = column.dt.tz_localize(None).dt.to_period("D")
+    elif column.dtype.kind in "iuf":
+        _require_all_or_no_dates(column, source)
+    positions, values = pd.factorize(column)
+    if isinstance(values, pd.PeriodIndex):
+        are_dates = values[0].end_time - values[0].start_time < pd.Timedelta(days=31)
+        return Dating(name, column.index, positions, values, values, are_dates, notes)
+    return Dating(name, column.index, positions, values, _spelled_spans(values), False, notes)
+
+
+def _require_all_or_no_dates(numbers: pd.Series, source: Source) -> None:
+    others = numbers[compact_dates(numbers).isna()]
+    if 0 < len(others) < len(numbers) / 2:
+        raise InputError(
+            f'{source.name}: column "{numbers.name}" holds dates of the form YYYYMMDD, but also '
+            f"{listing(map(level_label, others.unique()), 3)} ({first_rows(others.index)}). Correct those rows."
+        )
+
+
+def _spelled_spans(values: pd.Index) -> pd.PeriodIndex | None:
+    """The months, quarters or years of labels such as 202403, 2024Q1 and 2024, if all are of one form."""
+    texts = pd.Series(map(level_label, values), dtype="str")
+    for pattern, length in _SPELLED_SPANS.items():
+        if texts.str.fullmatch(pattern).all():
+            parts = texts.str.extract(f"^{pattern}$").replace("", "1").astype(np.int64)
+            months = (parts["part"] - 1) * _MONTHS_IN[length] + 1
+            return pd.PeriodIndex.from_fields(year=parts["year"], month=months, freq="M").asfreq(length)
+    return None
