@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from xaireport.data.tables import as_pandas
 from xaireport.errors import InputError, suggestion
 from xaireport.paths import Confines
 from xaireport.spec.audit import ReportSpec, Spec, parse_spec, read_spec
@@ -84,7 +85,7 @@ def request_from(
         settings.setdefault("models", {})[name] = keys
     spec = parse_spec(settings, Path(path).name if path else "audit()")
     confines = confines_of(folder, trust_folders).trusting(folder / each for each in _own_files(spec, keywords))
-    return Request(spec, confines, data, objects)  # type: ignore[arg-type]
+    return Request(spec, confines, None if data is None else as_pandas(data), objects)
 
 
 def framework_files(spec: Spec) -> list[str]:

@@ -1,17 +1,17 @@
 """Monitoring from Python. The command line runs this too."""
 
+import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from xaireport.api.keywords import Location, Locations, Request, confines_of
 from xaireport.api.report import Report, composer_for
 from xaireport.archive.stored import open_version
 from xaireport.archive.versions import publish
 from xaireport.archive.writing import require_writable
+from xaireport.data.tables import Table, as_pandas
 from xaireport.errors import InputError, unwrapping_fatal_errors
 from xaireport.evidence.monitoring import Decision
 from xaireport.pipeline.audited import Audited, audited_model, latest_audit, open_audit
@@ -49,7 +49,7 @@ class MonitoringReport(Report):
         return publish(folder, self.evidence, formats=formats, composer=self._composer, models={})
 
 
-def monitor(spec: Location, data: pd.DataFrame | Location, period: str, **options: Any) -> MonitoringReport:
+def monitor(spec: Location, data: Table | Location, period: str, **options: Any) -> MonitoringReport:
     """Compares one period's data with the audit's baseline; nothing is written until `save`.
 
     `spec` is an audit.toml, or the version folder of an audit. The options are those of `monitor_periods`.
@@ -60,7 +60,7 @@ def monitor(spec: Location, data: pd.DataFrame | Location, period: str, **option
 @unwrapping_fatal_errors()
 def monitor_periods(
     spec: Location,
-    data: pd.DataFrame | Location,
+    data: Table | Location,
     by: str | None = None,
     every: Every | None = None,
     *,
@@ -92,7 +92,7 @@ def monitor_periods(
         periods=_periods_in(reports, settings.report.id),
         audited=audited,
         model=audited_model(audited, settings, folder, model, trust_code),
-        data=data if isinstance(data, pd.DataFrame) else Path(data).absolute(),
+        data=Path(data).absolute() if isinstance(data, str | os.PathLike) else as_pandas(data),
         period=period,
         immature=immature,
         scheduler=scheduler,

@@ -11,6 +11,7 @@ import pandas as pd
 from xaireport.api.keywords import Location, Locations, Request, framework_files, request_from
 from xaireport.archive.versions import draft_edition, publish
 from xaireport.checks.register import require_sound_thresholds
+from xaireport.data.tables import Table
 from xaireport.errors import unwrapping_fatal_errors
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
@@ -89,7 +90,7 @@ def versions_folder(settings_folder: Path, out: Location | None, report_id: str)
 def audit(
     spec: Location | None = None,
     *,
-    data: pd.DataFrame | Location | None = None,
+    data: Table | Location | None = None,
     models: Mapping[str, object] | None = None,
     checks: Iterable[Callable[..., Any]] = (),
     trust_code: bool = False,
