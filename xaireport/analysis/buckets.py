@@ -69,13 +69,44 @@ def within(figure: Estimate, low: float, high: float) -> Estimate:
     return figure.model_copy(update={"lower": max(figure.lower, low), "upper": min(figure.upper, high)})
 
 
+def allowing_for(figure: Estimate, shift: float) -> Estimate:
+    """The estimate with its interval lengthened, in quadrature, towards a move that unseen amounts could cause."""
+    if figure.value is None or figure.lower is None or figure.upper is None or not np.isfinite(shift):
+        return figure
+    name, end = ("upper", figure.upper) if shift > 0 else ("lower", figure.lower)
+    reach = np.copysign(np.hypot(end - figure.value, shift), end - figure.value)
+    return figure.model_copy(update={name: figure.value + float(reach)}) if shift else figure
+
+
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """The first of two independent estimates less the second. Each end draws on the matching ends of theirs."""
+    value, lower, upper, error = np.array(
+        [(each.value, each.lower, each.upper, each.std_error) for each in (first, second)], dtype=np.float64
+    ).T
+    gap, below, above = value[0] - value[1], value - lower, upper - value
+    found = estimate(gap, np.sum(error**2), min(first.dof, second.dof))
+    ends = {"lower": gap - np.hypot(below[0], above[1]), "upper": gap + np.hypot(above[0], below[1])}
+    return found.model_copy(update={name: float(end) if np.isfinite(end) else None for name, end in ends.items()})
+
+
+def leverage(actual: FloatArray) -> FloatArray:
+    """The factor that takes each bucket's first-order influence to that of leaving it out, given its outcomes.
+
+    A statistic follows a bucket that holds much of the total, which hides that bucket's influence. The factor is
+    relative to that of equal buckets, which `from_influence` allows for.
+    """
+    share = np.abs(actual) / (np.abs(actual).sum() or 1.0)
+    return np.maximum(1, (1 - 1 / max(1, np.count_nonzero(actual))) / np.maximum(1 - share, 1 / BUCKETS))
+
+
 def p_value(figure: Estimate, null: float = 0.0) -> float | None:
-    """The two-sided t test of the estimate against `null`."""
-    if figure.value is None or figure.std_error is None:
+    """The two-sided t test against `null`, scaled so that it gives 5% at either end of the estimate's interval."""
+    if figure.value is None or figure.lower is None or figure.upper is None:
         return None
-    if figure.std_error == 0:
+    reach = figure.upper - figure.value if null > figure.value else figure.value - figure.lower
+    if reach <= 0:
         return float(figure.value == null)
-    return float(2 * stdtr(figure.dof, -abs(figure.value - null) / figure.std_error))
+    return float(2 * stdtr(figure.dof, stdtrit(figure.dof, TAIL) * abs(figure.value - null) / reach))
 
 
 def mean_by_group(sample: Sample, values: FloatArray) -> Estimate:

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.optimize import brentq, isotonic_regression
 from scipy.special import betainc, expit
 
-from xaireport.analysis.buckets import from_influence
+from xaireport.analysis.buckets import allowing_for, from_influence
 from xaireport.analysis.cells import CellSummer, CellSums
 from xaireport.analysis.ledger import Ledger
 from xaireport.analysis.ranking import Ranks
@@ -139,12 +139,33 @@ def calibration_slope(fine: CellSums) -> Estimate:
             break
         step = np.linalg.solve(information, pull.T @ (actual - weight * mean))
         if np.abs(step).max() < 1e-9 * unit:
-            residual = fine.by_bucket[1, used] - fine.by_bucket[0, used] * mean[:, None]
-            influence = np.linalg.solve(information, pull.T @ residual)[1] / spread
-            occupied = int(np.count_nonzero(fine.by_bucket[0].sum(axis=0)))
-            return from_influence(coefficients[1] / spread, influence, occupied)
+            weight, actual, _ = fine.by_bucket[:, used]
+            scores, occupied = pull.T @ (actual - weight * mean[:, None]), int(weight.any(axis=0).sum())
+            influence = np.linalg.solve(information, scores)[1]
+            slope = from_influence(coefficients[1] / spread, influence / spread, occupied)
+            if family.link.name == "log":
+                influence = _left_out(design, pull, actual, scores, influence)
+                wider = from_influence(coefficients[1] / spread, influence / spread, occupied)
+                return wider.model_copy(update={"std_error": slope.std_error})
+            # On the identity link, outcomes that are all too low by a factor flatten the slope by as much.
+            return allowing_for(slope, fine.unseen_share) if family.name == "gaussian" else slope
         coefficients += step if family.name == "gaussian" else step / max(1.0, np.abs(step).max())
     return Estimate()
+
+
+def _left_out(
+    design: FloatArray, pull: FloatArray, actual: FloatArray, scores: FloatArray, influence: FloatArray
+) -> FloatArray:
+    """Each bucket's effect on a log-linear slope, by one step from the fit with the other buckets' outcomes.
+
+    The fit follows a large amount, which hides it from the first-order `influence`. That stands in where the other
+    buckets' outcomes all lie in one bin.
+    """
+    own = np.einsum("ci,cj,cb->ijb", pull, design, actual, optimize=True)
+    (level, cross), (_, tilt) = own.sum(axis=2, keepdims=True) - own
+    determinant = level * tilt - cross**2
+    solvable = determinant > 1e-9 * np.prod(np.diag(own.sum(axis=2)))
+    return np.divide(level * scores[1] - cross * scores[0], determinant, influence.copy(), where=solvable)
 
 
 def reliability(scored: Scored, fine: CellSums, ledger: Ledger | None = None) -> Reliability:

@@ -77,6 +77,12 @@ class CellSums:
         return tail_of_amounts(actual, expected) if side == ABOVE else Tail()
 
     @property
+    def unseen_share(self) -> float:
+        """What unseen large amounts may add to the total, as a share of the predicted total if that means much."""
+        expected = self.totals[2].sum()
+        return self.tail(ABOVE).allowance / expected if self.relative and expected > 0 else 0.0
+
+    @property
     def rows(self) -> IntArray:
         return self.by_cell[0].astype(np.int64)
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from xaireport.analysis.buckets import buckets_of, from_influence, jackknife, p_value, sum_by
+from xaireport.analysis.buckets import allowing_for, buckets_of, from_influence, jackknife, p_value, sum_by
 from xaireport.analysis.calibration import BANDS
-from xaireport.analysis.cells import CellSummer, cell_statistics
+from xaireport.analysis.cells import CellSummer, CellSums, cell_statistics
 from xaireport.analysis.ledger import Ledger
 from xaireport.analysis.performance import loss_sums
 from xaireport.analysis.ranking import Ranks, can_rank, gini
@@ -29,10 +29,15 @@ def compare(subject: Scored, challenger: Scored, constant: float) -> Comparison:
     own, rival = (loss_sums(each, constant).losses for each in (subject, challenger))
     with np.errstate(invalid="ignore"):
         gain = own["deviance"] - rival["deviance"]
-    deviance, relative, pseudo_r2 = (
-        jackknife(lambda _, gain, base: gain / base, weight, gain, base) if np.isfinite(base).all() else Estimate()
-        for base in (weight, own["deviance"], own["null"])
-    )
+    whole = CellSummer(subject).whole()
+    unseen = _gain_from_more(subject, challenger, whole.unseen_share)
+
+    def relative_to(base: FloatArray) -> Estimate:
+        if not np.isfinite(base).all() or not base.any():
+            return Estimate()
+        return allowing_for(jackknife(lambda _, gain, base: gain / base, weight, gain, base), unseen / base.sum())
+
+    deviance, relative, pseudo_r2 = map(relative_to, (weight, own["deviance"], own["null"]))
     return Comparison(
         model=subject.model,
         challenger=challenger.model,
@@ -40,13 +45,30 @@ def compare(subject: Scored, challenger: Scored, constant: float) -> Comparison:
         deviance=deviance,
         relative_deviance=relative,
         pseudo_r2=pseudo_r2,
-        gini=_gini_gain(subject, challenger),
+        gini=_gini_gain(subject, challenger, whole),
         p_value=p_value(deviance),
     )
 
 
-def _gini_gain(subject: Scored, challenger: Scored) -> Estimate:
-    if not can_rank(CellSummer(subject).whole()):
+def _gain_from_more(subject: Scored, challenger: Scored, share: float) -> float:
+    """By how much the challenger's total advantage grows if each outcome does by this share of its prediction.
+
+    A sample that lacks its large amounts favours the model that predicts less. A difference of two deviances is
+    linear in the outcome, so any outcomes will do to find the slope.
+    """
+    if not share:
+        return 0.0
+    sample, own = subject.sample, subject.predicted
+    with np.errstate(invalid="ignore"):
+        half, full = (
+            sample.family.unit_deviance(y, own) - sample.family.unit_deviance(y, challenger.predicted)
+            for y in (own / 2, own)
+        )
+        return float(2 * share * np.sum(sample.weight * (full - half)))
+
+
+def _gini_gain(subject: Scored, challenger: Scored, whole: CellSums) -> Estimate:
+    if not can_rank(whole):
         return Estimate()
     own, rival = Ranks.of_rows(subject), Ranks.of_rows(challenger)
     before, after = (gini(*each.totals(), subject.sample.family.name == "binomial") for each in (own, rival))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from xaireport.analysis.buckets import TAIL
-from xaireport.analysis.cells import CellSummer, CellSums, cell_variances, quotient
+from xaireport.analysis.cells import CellSummer, CellSums, quotient
 from xaireport.analysis.segments import spread
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.sample import Scored
@@ -40,7 +40,7 @@ class Measure:
     @classmethod
     def of_sums(cls, sums: CellSums, outcome_spread: float) -> "Measure":
         weight, actual, expected = np.where(sums.rows >= MIN_CELL_ROWS, sums.totals, 0)
-        own, pooled, dof = cell_variances(sums)
+        own, pooled, dof = sums.variances
         variance = np.maximum(own, pooled)
         if sums.family.name == "gaussian":
             residual = quotient(actual - expected, weight)

@@ -1,14 +1,15 @@
 """A model's metrics on a sample, from sums that merge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import xlog1py, xlogy
 
-from xaireport.analysis.buckets import buckets_of, jackknife, sum_by, within
+from xaireport.analysis.buckets import allowing_for, buckets_of, jackknife, sum_by, within
 from xaireport.analysis.cells import CellSummer, CellSums, cell_statistics
 from xaireport.analysis.ledger import Ledger
 from xaireport.analysis.ranking import Ranks, can_rank, ranking_metrics
+from xaireport.analysis.tails import slot_sums, tail_of_amounts
 from xaireport.arrays import FloatArray
 from xaireport.data.sample import Scored
 from xaireport.errors import NotRun
@@ -20,15 +21,20 @@ _RANKING_METRICS = ("gini", "auc", "ks", "average_precision")
 
 @dataclass(frozen=True)
 class LossSums:
-    """Weighted losses by name and bucket, which merge with `+`. "null" is the deviance of predicting `constant`."""
+    """Weighted losses by name and bucket, which merge with `+`. "null" is the deviance of predicting `constant`.
+
+    `by_slot` holds the losses that have no upper limit by slot, for their tails.
+    """
 
     constant: float
     losses: dict[str, FloatArray]
     impossible_rows: int
+    by_slot: dict[str, FloatArray] = field(repr=False)
 
     def __add__(self, other: "LossSums") -> "LossSums":
         losses = {name: sums + other.losses[name] for name, sums in self.losses.items()}
-        return LossSums(self.constant, losses, self.impossible_rows + other.impossible_rows)
+        by_slot = {name: sums + other.by_slot[name] for name, sums in self.by_slot.items()}
+        return LossSums(self.constant, losses, self.impossible_rows + other.impossible_rows, by_slot)
 
 
 def loss_sums(scored: Scored, constant: float) -> LossSums:
@@ -46,7 +52,9 @@ def loss_sums(scored: Scored, constant: float) -> LossSums:
         losses["brier"] = (y - predicted) ** 2 + y * (1 - y)
     buckets = buckets_of(sample)
     sums = {name: sum_by(buckets, sample.weight * loss) for name, loss in losses.items()}
-    return LossSums(constant, sums, int(np.count_nonzero(~np.isfinite(losses["deviance"]))))
+    unlimited = [name for name in ("deviance", "mae") if name in losses and family.name != "binomial"]
+    by_slot = {name: slot_sums(sample, sample.weight * losses[name])[0] for name in unlimited}
+    return LossSums(constant, sums, int(np.count_nonzero(~np.isfinite(losses["deviance"]))), by_slot)
 
 
 def performance(scored: Scored, constant: float | None = None) -> Performance:
@@ -74,19 +82,28 @@ def performance_from(model: str, sample: str, sums: CellSums, losses: LossSums, 
         name: jackknife(lambda weight, loss: loss / weight, weight, loss, positive=True)
         for name, loss in losses.losses.items()
     }
+    for name, by_slot in losses.by_slot.items():
+        tail = tail_of_amounts(by_slot, whole.by_slot[0] * (metrics[name].value or 0.0))
+        metrics[name] = allowing_for(metrics[name], tail.allowance / level.weight)
     deviance, null = losses.losses["deviance"], losses.losses["null"]
     metrics["pseudo_r2"] = _pseudo_r2(weight, deviance, null)
-    metrics["mean_residual"] = jackknife(lambda weight, residual: residual / weight, weight, actual - expected)
+    residual = jackknife(lambda weight, residual: residual / weight, weight, actual - expected)
+    ends = {"lower": level.observed_lower - level.predicted, "upper": level.observed_upper - level.predicted}
+    metrics["mean_residual"] = residual.model_copy(
+        update={name: float(end) if np.isfinite(end) else None for name, end in ends.items()}
+    )
     metrics["actual_to_expected"] = Estimate()
     if np.isfinite(level.actual_to_expected):
         spread = {"std_error": level.std_error / level.predicted, "lower": level.lower, "upper": level.upper}
         metrics["actual_to_expected"] = Estimate(
             value=level.actual_to_expected,
-            dof=metrics["mean_residual"].dof,
+            dof=residual.dof,
             **{name: value for name, value in spread.items() if np.isfinite(value)},
         )
     if family == "gaussian":
-        metrics["rmse"] = jackknife(lambda weight, loss: np.sqrt(loss / weight), weight, deviance, positive=True)
+        rmse = jackknife(lambda weight, loss: np.sqrt(loss / weight), weight, deviance, positive=True)
+        highest = metrics["deviance"].upper
+        metrics["rmse"] = rmse.model_copy(update={"upper": highest and highest**0.5})
     undefined = dict.fromkeys(_RANKING_METRICS if binary else ("gini",), Estimate())
     metrics |= ranking_metrics(ranks, binary) if can_rank(whole) else undefined
     return Performance(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from xaireport.analysis.buckets import BUCKETS, buckets_of, from_influence, sum_by, within
+from xaireport.analysis.buckets import BUCKETS, buckets_of, from_influence, leverage, sum_by, within
 from xaireport.analysis.cells import CellSums
 from xaireport.analysis.ledger import Ledger
 from xaireport.arrays import FloatArray, IntArray
@@ -53,9 +53,9 @@ class Ranks:
         return sum_by(self.rank, self.weight, 0), sum_by(self.rank, self.actual, 0)
 
     def influence(self, statistic: Linearised) -> FloatArray:
-        """Each bucket's first-order effect on the statistic."""
+        """Each bucket's effect on the statistic."""
         effect = self.weight * statistic.by_weight[self.rank] + self.actual * statistic.by_actual[self.rank]
-        return sum_by(self.bucket, effect)
+        return sum_by(self.bucket, effect) * leverage(sum_by(self.bucket, self.actual))
 
     def occupied(self) -> int:
         return int(np.count_nonzero(sum_by(self.bucket, self.weight)))

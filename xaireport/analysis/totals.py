@@ -32,14 +32,10 @@ _GIANTS = 3
 
 @dataclass(frozen=True)
 class End:
-    """One end of each total's 95% interval, and the one-sided p-value of predictions that lie on that side.
-
-    `stretch` is the factor by which unseen large amounts have lengthened the way to the end.
-    """
+    """One end of each total's 95% interval, and the one-sided p-value of predictions that lie on that side."""
 
     total: FloatArray
     p_value: FloatArray
-    stretch: FloatArray
 
 
 def interval_end(sums: "CellSums", side: int) -> End:
@@ -54,7 +50,7 @@ def interval_end(sums: "CellSums", side: int) -> End:
             return end
         other = _end(capped, side)
     closer = side * np.fmin(side * end.total, side * other.total)
-    return End(closer, np.fmin(end.p_value, other.p_value), end.stretch)
+    return End(closer, np.fmin(end.p_value, other.p_value))
 
 
 def _end(sums: "CellSums", side: int) -> End:
@@ -79,7 +75,7 @@ def _end(sums: "CellSums", side: int) -> End:
     else:
         beyond = (gammainc if side == BELOW else gammaincc)(actual / size + 0.5, tested / size)
         score = ndtri(beyond) * widening
-    return End(actual + side * reach * stretch, stdtr(dof, score), stretch)
+    return End(actual + side * reach * stretch, stdtr(dof, score))
 
 
 def _shares_and_sizes(sums: "CellSums") -> tuple[FloatArray, FloatArray]:

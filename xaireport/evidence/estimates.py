@@ -12,7 +12,8 @@ CONFIDENCE = 0.95
 class Estimate(Record):
     """A value with its standard error and 95% interval over whole groups. None means undefined.
 
-    `dof` are the degrees of freedom of the t distribution that goes with `std_error`.
+    `dof` are the degrees of freedom of the t distribution that goes with `std_error`. The interval can be far
+    from symmetric, so it does not follow from them.
     """
 
     value: float | None = None

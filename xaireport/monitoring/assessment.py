@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
-from xaireport.analysis.buckets import estimate
+from xaireport.analysis.buckets import TAIL, difference
 from xaireport.analysis.cells import CellSums
 from xaireport.analysis.disclosure import shows_an_amount
 from xaireport.analysis.row_sets import EVENTS
@@ -119,18 +119,25 @@ def _obstacle(quality: Quality, labelled: CellSums, tolerated: float) -> Skipped
 
 
 def _level(now: Performance, relative: bool, significance: float) -> Controlled | None:
+    """The level with its control limits. It lies outside them exactly when its test is significant."""
     figure, centre = (now.estimate("actual_to_expected"), 1.0) if relative else (now.estimate("mean_residual"), 0.0)
     if figure.value is None:
         return None
-    if figure.std_error is None:
+    if not figure.std_error or figure.lower is None or figure.upper is None or now.level_p_value is None:
         return Controlled(value=figure.value, expected=centre)
     # The stored error goes with the observed total, and the limits with the expected one.
     error = (
         figure.std_error / np.sqrt(figure.value or 1) if relative and now.family != "gaussian" else figure.std_error
     )
-    reach = float(stdtrit(max(1, figure.dof), 1 - significance / 2)) * error
-    lower = max(0.0, centre - reach) if relative else centre - reach
-    return Controlled(value=figure.value, expected=centre, lower=lower, upper=centre + reach)
+    usual, wanted = stdtrit(max(1, figure.dof), [1 - TAIL, 1 - significance / 2])
+    # Where the truth may lie far above the level that was found, that level may well lie far below the truth.
+    skew = np.array([figure.upper - figure.value, figure.value - figure.lower]) / (usual * figure.std_error)
+    reaches = wanted * error * np.maximum(skew, 1)
+    distance, side = abs(figure.value - centre), int(figure.value > centre)
+    if (distance > reaches[side]) != (now.level_p_value <= significance):
+        reaches[side] = distance * ndtri(significance / 2) / ndtri(np.clip(now.level_p_value / 2, 1e-300, 0.4))
+    lower = max(0.0, centre - reaches[0]) if relative else centre - reaches[0]
+    return Controlled(value=figure.value, expected=centre, lower=lower, upper=centre + reaches[1])
 
 
 def _ranking(test: RankingTest, significance: float) -> Controlled:
@@ -144,8 +151,5 @@ def _mix(audited: Performance, now: Performance | None, predicted: float) -> Mix
     before = {"predicted_before": audited.predicted, "observed_before": audited.observed}
     if now is None:
         return MixSplit(predicted=predicted, **before)
-    first, second = (each.estimate("mean_residual") for each in (audited, now))
-    change = (now.observed - now.predicted) - (audited.observed - audited.predicted)
-    variance = np.sum(np.array([first.std_error, second.std_error], dtype=float) ** 2)
-    real = estimate(change, variance, min(first.dof, second.dof))
+    real = difference(now.estimate("mean_residual"), audited.estimate("mean_residual"))
     return MixSplit(predicted=now.predicted, observed=now.observed, real=real, **before)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, expit, ndtr
 
 from xaireport.analysis.calibration import link_values, log_odds_shift
-from xaireport.analysis.cells import CellSums, cell_variances, quotient
+from xaireport.analysis.cells import CellSums, quotient
 from xaireport.analysis.stability import noncentrality_upper
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.evidence.base import MIN_CELL_ROWS
@@ -79,7 +79,7 @@ def deviations(sums: CellSums, kind: str, spread: float) -> Deviations:
     means = quotient(expected, weight)
     corrected = weight * corrected_means(sums, means, kind)[0]
     with np.errstate(all="ignore"):
-        variance = np.maximum(*cell_variances(sums)[:2])
+        variance = np.maximum(*sums.variances[:2])
         if sums.family.name == "gaussian":
             values, variances = (actual - corrected) / weight / spread, variance / (weight * spread) ** 2
             mass, enough = weight, np.isfinite(variances)
