@@ -61,8 +61,8 @@ def test_every_model_has_its_rows_in_the_importance_table(evidence):
     assert table.groupby(["model", "method"]).size().to_dict() == {("glm", "shap"): 5, ("truth", "shap"): 5}
 
 
-def test_only_the_named_id_is_stored(evidence):
-    assert set(re.findall(r"P-\d{5}", evidence.to_json().decode())) == {"P-00007"}
+def test_not_even_the_named_id_is_stored(evidence):
+    assert not re.search(r"P-\d{5}", evidence.to_json().decode())
 
 
 def test_the_section_gives_the_reasons_and_keeps_names_as_text(evidence):

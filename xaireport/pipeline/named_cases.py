@@ -41,14 +41,15 @@ def named_rows(spec: Spec, sample: Sample) -> dict[str, FloatArray]:
     return rows
 
 
-def cases_without_ids(spec: Spec) -> tuple[CaseSpec, ...]:
-    """The cases as the stored settings show them. Of a real row, the id and the protected values are withheld."""
+def without_ids(spec: Spec) -> Spec:
+    """The settings as they are stored. Of a case that is a real row, the id and protected values are withheld."""
 
     def disguised(case: CaseSpec) -> CaseSpec:
         values = {name: WITHHELD if name in spec.data.protected else each for name, each in case.values.items()}
         return CaseSpec(name=_name_without_id(case), id=WITHHELD, values=values)
 
-    return tuple(case if case.id is None else disguised(case) for case in spec.analysis.cases)
+    cases = tuple(case if case.id is None else disguised(case) for case in spec.analysis.cases)
+    return spec.model_copy(update={"analysis": spec.analysis.model_copy(update={"cases": cases})})
 
 
 def _name_without_id(case: CaseSpec) -> str | None:

@@ -28,6 +28,8 @@ from xaireport.pipeline.advice import require_advisable
 from xaireport.pipeline.cases import require_cases
 from xaireport.pipeline.explanation import require_features
 from xaireport.pipeline.governance import require_governance, require_known_reasons
+from xaireport.pipeline.named_cases import without_ids
+from xaireport.pipeline.privacy import require_privacy
 from xaireport.pipeline.run import skipped, steady_arithmetic
 from xaireport.pipeline.study import Entry, Step, Study
 from xaireport.render.look import logo_uri
@@ -75,6 +77,7 @@ def prepare(
     given = roster.load_given(spec, folder, outcome, source, objects or {}, trust_code)
     declared = not next(iter(listed.values())).fit
     dataset = dataset_from(spec, source, outcome, _needs(given), inferred, declared)
+    require_privacy(spec, dataset)
     require_cases(spec, dataset)
     require_features(spec.analysis, dataset.whole)
     require_known_reasons(spec, dataset.summary.features)
@@ -120,7 +123,7 @@ def blank_evidence(spec: Spec, folder: Path, models: tuple[str, ...]) -> Evidenc
         title=report.title or report.id,
         models=models,
         look=Look(organisation=report.organisation, logo=logo, colour=report.colour, paper=report.paper),
-        settings=_without_folders(spec.model_dump(mode="json", exclude_defaults=True, fallback=str)),
+        settings=_without_folders(without_ids(spec).model_dump(mode="json", exclude_defaults=True, fallback=str)),
     )
 
 

@@ -1,0 +1,181 @@
+"""Plants marked ids and unique amounts, and searches every file of audits and of monitoring reports for them."""
+
+import json
+import re
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.privacy.totals import WITHOUT_TOTALS, Reader
+from xaireport import audit, monitor
+from xaireport.evidence.document import result_types
+
+AMOUNT = 48_213.57
+MARK = "ZQX"
+
+
+def book(seed, rows=1800):
+    """Every weight and every claim is unique, so a total that equals one is no coincidence."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "policy": [f"{MARK}P{seed}{number:05d}" for number in range(rows)],
+            "holder": [f"{MARK}H{number // 2:05d}" for number in range(rows)],
+            "age": rng.uniform(18, 80, rows),
+            "region": rng.choice(["city", "coast", "isle"], rows, p=[0.6, 0.36, 0.04]),
+            "sex": rng.choice(["female", "male"], rows),
+            "weight": rng.uniform(0.1, 1, rows),
+            "split": np.where(np.arange(rows) % 6 < 2, "test", "train"),
+        }
+    )
+    frame["licence"] = frame.age + rng.normal(0, 0.05, rows)
+    frame.loc[[0, 6], "licence"] = np.nan
+    frame["score"] = 200 * np.exp(0.02 * (frame.age - 50) + 0.05 * (frame.region == "city"))
+    frame["rival"] = frame.score * rng.lognormal(0, 0.002, rows)
+    frame["y"] = (rng.random(rows) < 0.09) * rng.gamma(2, frame.score * 5)
+    frame.loc[frame.region == "isle", "y"] = 0.0
+    frame.loc[0, ["region", "y"]] = "isle", AMOUNT / frame.weight[0]
+    return frame
+
+
+def defaults(seed):
+    frame = book(seed).drop(columns=["score", "rival"])
+    chance = np.where(frame.age.between(30, 45), 0.6, 0.08)
+    return frame.assign(
+        y=1 * (np.random.default_rng(seed + 10).random(len(frame)) < chance), live=0.2, limit=frame.index % 5
+    )
+
+
+COMMON = {
+    "target": "y",
+    "weight": "weight",
+    "id": "policy",
+    "protected": ["sex"],
+    "split": {"column": "split", "group": "holder"},
+}
+
+
+def audit_of_amounts(frame):
+    return audit(
+        data=frame,
+        family="tweedie",
+        power=1.5,
+        features=["age", "licence", "region"],
+        controls={"rows": len(frame)},
+        models={"new": {"predictions": "score"}, "old": {"predictions": "rival"}},
+        analysis={"add_challengers": False},
+        **COMMON,
+    )
+
+
+def audit_of_defaults(frame):
+    cases = [{"id": frame.policy[0]}, {"id": frame.policy[1], "name": f"Complaint on {frame.policy[1]}"}]
+    refitting = {"folds": 2, "cross_validation": True, "leakage_experiment": True, "shap_by_refitting": True}
+    return audit(
+        data=frame,
+        family="binomial",
+        features=["age", "sex", "limit"],
+        report={"frameworks": ["eiopa-ai"]},
+        columns={"limit": {"monotone": "increasing"}},
+        models={
+            "boosted": {"fit": "lightgbm", "search": 2, "production": "live"},
+            "glm": {"fit": "glm", "formula": "age + sex"},
+        },
+        analysis={"cases": cases, "cutoff": 0.3, "segments": ["licence"], **refitting},
+        commentary={"performance": "The sample is small."},
+        responses={"missing-documentation": {"text": "To follow."}},
+        **COMMON,
+    )
+
+
+@pytest.fixture(scope="module")
+def versions(tmp_path_factory):
+    """Each version's folder, with the rows behind it. Figures are drawn from results.json, so one PDF will do."""
+    found = {}
+    for name, make, run in (("amounts", book, audit_of_amounts), ("defaults", defaults, audit_of_defaults)):
+        out, rows, later = tmp_path_factory.mktemp(name), make(0), make(1).head(700).assign(split="test")
+        audited = run(rows).save(out, ["html"])
+        period = monitor(audited, later, "2030").save(out, ["html", "pdf"][: 1 + (name == "amounts")])
+        found |= {f"audit of {name}": (audited, rows), f"period of {name}": (period, later)}
+    return found
+
+
+@pytest.fixture(params=[f"{kind} of {name}" for name in ("amounts", "defaults") for kind in ("audit", "period")])
+def version(versions, request):
+    return versions[request.param]
+
+
+def results_of(folder):
+    return json.loads((folder / "results.json").read_bytes())["results"]
+
+
+def texts_of(folder):
+    for path in sorted(folder.rglob("*.*")):
+        if path.suffix == ".pdf":
+            yield (
+                path.name,
+                subprocess.run(["pdftotext", path, "-"], capture_output=True, check=True).stdout.decode(),
+            )
+        else:
+            yield path.name, re.sub(r"base64,[\w+/=]+", "", path.read_text(encoding="utf-8"))
+
+
+def among(values, wanted, tolerance):
+    """Whether each value is one of those wanted."""
+    wanted = np.sort(wanted)
+    return np.searchsorted(wanted, values - tolerance) < np.searchsorted(wanted, values + tolerance)
+
+
+def test_every_type_of_result_is_searched(versions):
+    held = {result["type"] for folder, _ in versions.values() for result in results_of(folder)}
+    assert set(result_types()) == held, "Make one of the audits above produce the new type of result."
+    unread = {name for name in held - WITHOUT_TOTALS if not hasattr(Reader, name)}
+    assert not unread, "Give Reader a method for the new type, or list it in WITHOUT_TOTALS."
+
+
+def test_no_file_holds_an_id(version):
+    assert [name for name, text in texts_of(version[0]) if MARK in text] == []
+
+
+def test_no_file_holds_an_amount(version):
+    folder, rows = version
+    claims = rows[rows.y > 1]
+    for name, text in texts_of(folder):
+        numbers = np.array(re.findall(r"\d+\.\d+", text), dtype=float)
+        assert not among(numbers, np.concatenate([claims.y, claims.y * claims.weight]), 1e-7).any(), name
+        assert not re.search(r"\b48,?21(3\.[56]|4\b[^.])", text), name
+
+
+def test_no_difference_of_two_totals_is_one_row(version):
+    folder, rows = version
+    kinds, tables = zip(("nothing", np.zeros((1, 2))), *Reader(results_of(folder), rows).figures(), strict=True)
+    figures, first = np.unique(np.vstack(tables).round(10), axis=0, return_index=True)
+    kind = np.repeat(kinds, [len(each) for each in tables])[first]
+    weights, totals = (column[:, None] - column for column in figures.T)
+    amounts = (rows.weight * rows.y).to_numpy()
+    assert len(figures) > 20
+
+    by_weight = np.zeros(weights.shape, dtype=bool)
+    for i, j in zip(*np.nonzero(among(weights, rows.weight, 1e-9)), strict=True):
+        by_weight[i, j] = abs(totals[i, j] - amounts[np.abs(rows.weight - weights[i, j]).argmin()]) < 1e-6
+    by_amount = among(totals, amounts[amounts > 0], 1e-8 if amounts.max() > 1 else 3e-10)
+    assert {(kind[i], kind[j]) for i, j in zip(*np.nonzero(by_weight | by_amount), strict=True)} == set()
+
+
+def test_tables_add_up_to_the_test_rows(versions):
+    folder, rows = versions["audit of amounts"]
+    test, cells = rows[rows.split == "test"], pd.read_csv(folder / "tables/calibration.csv").fillna({"feature": ""})
+    sums = (
+        cells.assign(total=cells.weight * cells.observed)
+        .groupby(["model", "by", "feature"])[["rows", "total"]]
+        .sum()
+    )
+    np.testing.assert_allclose(sums, np.tile([len(test), test.weight @ test.y], (len(sums), 1)), rtol=1e-12)
+
+
+def test_no_case_shows_a_protected_value(versions):
+    tables = versions["audit of defaults"][0] / "tables"
+    cases, lime = (pd.read_csv(tables / name).query("feature == 'sex'") for name in ("cases.csv", "lime.csv"))
+    assert {*cases.value, *lime.condition} == {"(withheld)"}
