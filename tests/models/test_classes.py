@@ -1,4 +1,4 @@
-"""Every kind of classifier predicts the audit's event, or is refused with the setting that would say which it is."""
+"""Every kind of classifier predicts the audit's event, or is refused with the setting that would say so."""
 
 import catboost
 import lightgbm
@@ -127,7 +127,7 @@ def test_labels_in_the_place_of_probabilities_are_refused(labels):
     table = X.assign(y=EVENT, score=1 * np.where(X["a"] > 1, *labels))
     with pytest.raises(InputError, match="class labels"):
         Explainer(lambda rows: np.where(rows["a"] > 1, *labels), table, ["a"], target="y", link="identity")
-    with pytest.raises(InputError, match="class labels|between 0 and 1|negative"):
+    with pytest.raises(InputError, match=r"class labels|outside 0 to 1"):
         study_of(table, {"m": {"predictions": "score"}}, target="y", features=["a"], split={"holdout": "all"})
 
 

@@ -129,6 +129,15 @@ def test_an_offset_that_is_more_than_the_exposure_is_refused():
     assert_refused(ignores_it, '"offset" is true', offset=True, **COUNTS)
 
 
+def test_a_fit_to_whole_rows_outcomes_is_not_taken_for_a_rate():
+    for fitted in (
+        lgb().fit(X, BOOK["claims"]),
+        GeneralizedLinearRegressor(family="poisson").fit(X, BOOK["claims"]),
+    ):
+        assert_refused(fitted, 'per = "unit"', **COUNTS)
+        assert_predicts(fitted, fitted.predict(X), per="unit", **COUNTS)
+
+
 def test_a_constant_offset_joins_the_intercept():
     table = BOOK.assign(y=1 * (BOOK["claims"] > 0))
     fitted = smf.glm("y ~ age", table, family=sm.families.Binomial(), offset=np.full(500, 1.5)).fit()
@@ -237,7 +246,7 @@ def test_each_list_of_levels_finds_its_column(seed):
     table = pd.DataFrame(columns)
     y = sum(rng.normal(size=6)[pd.factorize(table[name])[0]] for name in table)
     fitted = lgb().fit(table, y, categorical_feature=declared)
-    assert_predicts(load_model(fitted), fitted.predict(table), pd.DataFrame(table.to_dict("list")))
+    assert_predicts(fitted, fitted.predict(table), pd.DataFrame(table.to_dict("list")))
 
 
 def test_a_guess_at_the_lists_is_not_used_on_rows_that_contradict_it():
@@ -245,7 +254,7 @@ def test_a_guess_at_the_lists_is_not_used_on_rows_that_contradict_it():
         {"kids": BOOK.index % 3, "excess": pd.Categorical(BOOK.index % 2 * 250, [0, 250, 500], True)}
     )
     with pytest.raises(InputError, match='whether "kids" has levels'):
-        load_model(lgb().fit(table, BOOK.index % 6)).predict(table)
+        load_model(lgb().fit(table, np.arange(500) % 6)).predict(table)
 
 
 def test_the_levels_of_xgboost_3_5_are_read():

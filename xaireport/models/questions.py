@@ -52,6 +52,8 @@ def require_understood(
     unstated = model.settings_used - model.settings_stated
     if outcome.family != "binomial" and "transform" in unstated:
         _require_target_scale(sample, predicted, outcome)
+    if outcome.is_exposure and model.settings_used and not model.settings_stated & {"per", "offset"}:
+        _require_rates(sample, predicted, outcome)
     if outcome.family == "binomial" and "classes" in unstated and not isinstance(model, FunctionModel):
         _require_event(sample, predicted, outcome)
 
@@ -84,6 +86,16 @@ def _require_target_scale(sample: Sample, predicted: FloatArray, outcome: Outcom
                 f'but its {name} averages {number(centre)}. Set transform = "{name}" if the model was fitted to '
                 'that, or transform = "none" if it predicts the target itself.'
             )
+
+
+def _require_rates(sample: Sample, predicted: FloatArray, outcome: Outcome) -> None:
+    per_row, rate, expected = np.mean(sample.y * sample.weight), sample.mean(sample.y), predicted.mean()
+    if abs(expected - per_row) < abs(per_row) / 10 and abs(expected - rate) > abs(rate) / 4:
+        raise InputError(
+            f'The predictions average {number(expected)}, as "{outcome.target}" does per row, but per unit of '
+            f'"{outcome.weight}" it averages {number(rate)}. If the model ignores the exposure, audit it without '
+            'one. If it does predict a rate, set per = "unit".'
+        )
 
 
 def _require_event(sample: Sample, predicted: FloatArray, outcome: Outcome) -> None:

@@ -133,7 +133,7 @@ def _has_names(model: Any, spec: ModelSpec, context: ModelContext) -> bool:
 
 def _remembered(model: Any, attribute: str) -> list[Any]:
     """The names of the model's inputs or responses; none if they went with its data."""
-    names = getattr(model, attribute, [])
+    names = getattr(model, attribute, None) or []
     return names if isinstance(names, list) else [names]
 
 
@@ -154,8 +154,8 @@ def _output(model: Any, spec: ModelSpec, context: ModelContext) -> Output:
         None if (part := getattr(model, name, None)) is None else np.atleast_1d(np.asarray(part, dtype=np.float64))
         for name in ("offset", "exposure")
     )
-    weights = (getattr(model, name, None) for name in ("var_weights", "freq_weights", "weights"))
-    unweighted = all(each is None or np.all(each == 1) for each in weights)
+    weights = (getattr(model, name, None) for name in ("var_weights", "freq_weights"))
+    unweighted = type(model).__name__ != "WLS" and all(each is None or np.all(each == 1) for each in weights)
     fitted_to_target = responses == [context.target] and (has_formula or unweighted)
     recorded = RecordedOffset(offset, exposure, getattr(model.data, "frame", None), fitted_to_target)
     return replace(output, shift=recorded.constant_part(link, spec, context))
