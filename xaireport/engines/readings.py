@@ -64,14 +64,14 @@ def untouched_columns(model: Model, probes: Probes) -> Names:
 
 
 def with_fitted_gaps(model: Model, probes: Probes, untouched: Names) -> Probes:
-    """The probes with None or NA in the gaps of each text column where the model knows that marker, but not NaN.
+    """The probes with None or NA in a column's gaps, wherever the model knows that marker and not NaN.
 
     A file has one kind of gap, whichever marker the table had that the model was fitted on.
     """
     table = mixed_table(probes, untouched)
     for name in filter(untouched.__contains__, table if probes.from_file else ()):
-        gaps = table[name].isna().to_numpy()
-        if table[name].dtype != "str" or not gaps.any() or name not in (model.features or table):
+        gaps, levels = table[name].isna().to_numpy(), probes.originals[name].keys is not None
+        if not (levels and table[name].dtype in ("str", "object", "float64") and gaps.any()):
             continue
         rows = table[gaps]
         if (as_read := _attempt(model, rows)) is not None and _tells_apart(model, rows, name, as_read):

@@ -67,6 +67,14 @@ class CatBoostModel(CalledModel):
                 rows[name] = pd.Categorical.from_codes(merged[codes], distinct)
             else:
                 rows[name] = rows[name].to_numpy(dtype=np.float64, na_value=np.nan)
+        return self._raw_scores(rows)
+
+    def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
+        if self._coded or self._exposure:
+            return None
+        return self._sign * self._raw_scores(rows[list(self.features or ())])
+
+    def _raw_scores(self, rows: pd.DataFrame) -> Any:
         return self._fitted.predict(rows.set_axis(self._own_names, axis="columns"), prediction_type="RawFormulaVal")
 
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:

@@ -1,6 +1,6 @@
 """Any scikit-learn estimator or Pipeline, explained in the columns that go into it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,21 +9,20 @@ import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.exceptions import NotFittedError
-from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from xaireport.arrays import FloatArray
 from xaireport.data.family import IDENTITY, LINKS, LOG, LOGIT, Link
-from xaireport.data.features import level_among, level_label
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
+from xaireport.models import learnt_levels
 from xaireport.models.base import ModelContext
 from xaireport.models.classes import event_position
 from xaireport.models.external import CalledModel, on_link_scale, require_stated_exposure
 from xaireport.models.trees.inputs import column_names, own_names
 from xaireport.models.trees.outputs import UNREADABLE, chosen_link, has_offset, several_outputs
-from xaireport.models.wrappers import WRAPPED, last_step, libraries_of, predict_at_unit_exposure, predictors_in
+from xaireport.models.wrappers import last_step, libraries_of, predict_at_unit_exposure, predictors_in
 from xaireport.spec.models import ModelSpec
 
 _NETWORK_ROWS = 4096
@@ -64,10 +63,11 @@ class EstimatorModel(CalledModel):
         outer, last = type(estimator).__name__, type(self._last).__name__
         library = "scikit-learn " if type(estimator).__module__.startswith("sklearn") else ""
         self.description = library + (outer if outer == last else f"{outer} ending in {last}")
-        encoded = dict(_encoded_levels(estimator, self._own_names or []))
+        encoded = learnt_levels.encoded_levels(estimator, self._own_names or [])
         names = zip(reads or (), self._own_names or (), strict=False)
         self._levels = {name: encoded[old] for name, old in names if old in encoded}
-        self._wants_categories = bool(getattr(getattr(self._last, "booster_", None), "pandas_categorical", None))
+        self._categories = learnt_levels.direct_categories(estimator, reads or (), context)
+        self._later_categories = learnt_levels.later_categories(estimator, context)
 
     def _read_boosters(self, reads: Sequence[str] | None, spec: ModelSpec, context: ModelContext) -> None:
         """Settles what a booster inside the estimator does not record: its link, offset and missing marker."""
@@ -91,7 +91,11 @@ class EstimatorModel(CalledModel):
 
             self.settings_used |= {"missing"}
             self._marker = xgboost_model.stated_marker(spec)
-            if self._takes_array and spec.missing is None and _first_step(self._estimator) is xgboosts[0]:
+            if (
+                self._takes_array
+                and spec.missing is None
+                and next(learnt_levels.first_steps(self._estimator), None) is xgboosts[0]
+            ):
                 inputs = ModelSpec(features=tuple(reads or ()), codes=spec.codes)
                 with suppress(*UNREADABLE):
                     self._first_booster = xgboost_model.from_object(xgboosts[0], inputs, ModelContext())
@@ -102,10 +106,16 @@ class EstimatorModel(CalledModel):
 
     def call(self, rows: pd.DataFrame) -> Any:
         for name, known in self._levels.items():
-            rows[name] = _as_fitted(rows[name], known)
-        if self._wants_categories:
-            # No file but Parquet records pandas' categories, and LightGBM takes text in no other form.
-            rows = rows.astype(dict.fromkeys(rows.select_dtypes(["str", "object"]).columns, "category"))
+            rows[name] = learnt_levels.as_fitted(rows[name], known)
+        for name, known in self._categories.items():
+            rows[name] = learnt_levels.as_category(rows[name], known)
+        if self._later_categories is not None:
+            for table in learnt_levels.tables_to_try(rows, self._later_categories):
+                with suppress(ValueError, TypeError):
+                    return self._called(table)
+        return self._called(rows)
+
+    def _called(self, rows: pd.DataFrame) -> Any:
         if not np.isnan(self._marker):
             numbers = rows.select_dtypes(["number", "bool"]).astype(np.float64)
             rows[numbers.columns] = numbers.mask(numbers == self._marker)
@@ -135,7 +145,11 @@ class EstimatorModel(CalledModel):
         return on_link_scale(np.clip(self.predict(rows), 1e-300, 1 - 1e-16), self.link)
 
     def training_levels(self) -> Mapping[str, tuple[str, ...]]:
-        return {**{name: tuple(known) for name, known in self._levels.items()}, **super().training_levels()}
+        learnt = {name: tuple(known) for name, known in (self._levels | self._categories).items()}
+        return {**learnt, **super().training_levels()}
+
+    def unseen_policy(self) -> str:
+        return "as a missing value" if self._categories and not self._levels else super().unseen_policy()
 
     def parameters(self) -> Mapping[str, str]:
         given = self._last.get_params(deep=False) if hasattr(self._last, "get_params") else {}
@@ -149,17 +163,6 @@ class EstimatorModel(CalledModel):
         changed = {key: value for key, value in plain.items() if str(defaults.get(key)) != value}
         offset = {"offset": "log(exposure)"} if self._at_unit_exposure else {}
         return {**dict(list(changed.items())[:12]), **offset, **super().parameters()}
-
-
-def _as_fitted(column: pd.Series, known: Mapping[str, Any]) -> pd.Series:
-    """The levels in the type that the encoder learnt. To it 1 and "1" differ, which a text file cannot tell."""
-    positions, present = pd.factorize(column)
-    own = [known.get(level_among(level_label(value), known), value) for value in present]
-    if all(isinstance(value, str) for value in known.values()):
-        own = list(map(level_label, own))
-    if own == list(present):
-        return column
-    return pd.Series(pd.Series(own).array.take(positions, allow_fill=True), column.index).infer_objects()
 
 
 def _event_column(estimator: Any, spec: ModelSpec, context: ModelContext) -> int | None:
@@ -197,45 +200,13 @@ def _own_link(last: Any) -> Link:
     return LOG if any(loss in words for loss in _LOG_LOSSES) else IDENTITY
 
 
-def _first_step(estimator: Any) -> Any:
-    for name in WRAPPED:
-        if hasattr(estimator, name):
-            inner = getattr(estimator, name)
-            return _first_step(inner[0] if isinstance(inner, list) else inner)
-    if not isinstance(estimator, Pipeline):
-        return estimator
-    # An imputer changes no level, so an encoder behind it still sees the table's own.
-    steps = (step for _, step in estimator.steps if not isinstance(step, SimpleImputer | str | None))
-    return _first_step(next(steps, None))
-
-
-def _branches(step: ColumnTransformer, names: Sequence[str]) -> Iterator[tuple[Any, list[str]]]:
-    for _, transformer, columns in step.transformers_:
-        chosen = pd.Series(list(names), index=list(names))
-        ends = [columns.start, columns.stop] if isinstance(columns, slice) else np.ravel(columns).tolist()
-        by_name = any(isinstance(each, str) for each in ends)
-        key = columns if isinstance(columns, slice) else ends
-        yield transformer, (chosen.loc[key] if by_name else chosen.iloc[key]).tolist()
-
-
 def _dropped_columns(estimator: Any, names: Sequence[str]) -> set[str]:
     """The columns that a pipeline was fitted beside but never reads, such as an id or the target."""
     if not (names and isinstance(estimator, Pipeline) and isinstance(estimator[0], ColumnTransformer)):
         return set()
     read = (
         columns
-        for step, columns in _branches(estimator[0], names)
+        for step, columns in learnt_levels.branches(estimator[0], names)
         if not (isinstance(step, str) and step == "drop")
     )
     return set(names).difference(*read)
-
-
-def _encoded_levels(estimator: Any, names: Sequence[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The levels that the pipeline's encoders learnt from the table's own columns, by their labels."""
-    step = _first_step(estimator)
-    if isinstance(step, ColumnTransformer) and len(own := getattr(step, "feature_names_in_", ())):
-        for transformer, columns in _branches(step, list(own)):
-            yield from _encoded_levels(transformer, columns)
-    elif len(categories := getattr(step, "categories_", ())) == len(names):
-        for name, levels in zip(names, categories, strict=True):
-            yield name, {level_label(level): level for level in levels if not pd.isna(level)}

@@ -169,4 +169,10 @@ class FunctionModel(CalledModel):
         self._function = function
 
     def call(self, rows: pd.DataFrame) -> Any:
-        return self._function(rows)
+        try:
+            return self._function(rows)
+        except KeyError:
+            # Names are text here, but a table that was made from an array has numbers for names.
+            if not (numbered := {name: int(name) for name in rows.columns if str(name).isdecimal()}):
+                raise
+            return self._function(rows.rename(columns=numbered))

@@ -17,7 +17,7 @@ from xaireport.models.base import ModelContext
 from xaireport.models.external import blaming, named_columns, one_per_row
 from xaireport.models.linear.base import Inference, LinearModel, Term
 from xaireport.models.linear.output import Output
-from xaireport.models.trees.inputs import Input, with_given_codes
+from xaireport.models.trees.inputs import Input, holds_only, with_given_codes
 from xaireport.spec.models import ModelSpec
 
 _REMEDY = "Give it the columns as they were at fitting, with no missing values unless its formula fills them."
@@ -182,7 +182,14 @@ class LibraryGlm(LinearModel):
         """The library's own answer, without an offset."""
 
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:
-        table = self.prepared(rows, self.table_names)
+        return self._scores(self.prepared(rows, self.table_names))
+
+    def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
+        table = rows[list(self.features)].set_axis(list(self.table_names), axis="columns").reset_index(drop=True)
+        as_learnt = all(holds_only(table[name], known.values()) for name, known in self._levels.items())
+        return self._scores(table) if as_learnt and not self._codes else None
+
+    def _scores(self, table: pd.DataFrame) -> FloatArray:
         with blaming("The GLM failed on the rows", _REMEDY):
             returned = self._linear_predictor(table)
         return self._output.sign * (one_per_row(returned, table) + self._output.shift)

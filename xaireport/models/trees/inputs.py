@@ -64,6 +64,28 @@ def codes_of(levels: Iterable[Any]) -> dict[str, float]:
     return {level_label(level): float(code) for code, level in enumerate(levels) if not pd.isna(level)}
 
 
+def holds_only(column: pd.Series | pd.Index, levels: Iterable[Any]) -> bool:
+    """Whether each value is one of the levels as a library sees it, to which 1, "1" and True are three."""
+    learnt = {(level_label(level), isinstance(level, str)) for level in levels}
+    return all((level_label(value), isinstance(value, str)) in learnt for value in column.dropna().unique())
+
+
+def own_table(inputs: Sequence[Input], rows: pd.DataFrame, learnt: Mapping[int, Any]) -> pd.DataFrame | None:
+    """The model's columns, for its library to read. `learnt` holds the library's own lists of levels by position.
+
+    None if the rows need more than the library knows: the user's codes, or levels matched by their labels.
+    """
+    table = rows[[each.name for each in inputs]]
+    if sum(each.codes is not None for each in inputs) != len(learnt) or any(each.dated for each in inputs):
+        return None
+    return table if all(holds_only(table.iloc[:, j], levels) for j, levels in learnt.items()) else None
+
+
+def with_categories(table: pd.DataFrame, learnt: Mapping[int, Any]) -> pd.DataFrame:
+    """The table with the listed columns as categories, if they are not: a booster takes levels in no other form."""
+    return table.astype({table.columns[j]: "category" for j in learnt})
+
+
 def input_matrix(inputs: Sequence[Input], rows: pd.DataFrame) -> FloatArray:
     """The rows as the numbers that the library takes, with one column per input."""
     matrix = np.empty((len(rows), len(inputs)))

@@ -21,7 +21,9 @@ from xaireport.models.trees.inputs import (
     codes_of,
     column_names,
     own_names,
+    own_table,
     require_one_spelling,
+    with_categories,
     with_given_codes,
 )
 from xaireport.models.trees.level_lists import list_owners
@@ -97,6 +99,17 @@ class LightGBMModel(TreeModel):
     def predict_matrix(self, matrix: FloatArray) -> FloatArray:
         return self.factor * np.asarray(self.booster.predict(matrix, raw_score=True))
 
+    def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
+        # LightGBM gives its lists to the table's categories in their order. Only without those are ours needed.
+        lists = self.text.level_lists
+        owners = [j for j, each in enumerate(self.inputs) if rows[each.name].dtype == "category"]
+        if len(owners) != len(lists):
+            owners = [j for j, each in enumerate(self.inputs) if each.codes is not None]
+        learnt = dict(zip(owners, lists, strict=False))
+        if (table := own_table(self.inputs, rows, learnt)) is None:
+            return None
+        return self.factor * np.asarray(self.booster.predict(with_categories(table, learnt), raw_score=True))
+
     def ensemble(self) -> Ensemble | None:
         if not self.text.plain_leaves:
             return None
@@ -165,12 +178,7 @@ def _adapted(
     own = own_names(text.names, spec, context)
     require_one_spelling(own or (), spec, context)
     names = column_names(own, len(text.names), spec, context)
-    split_by_sets = {feature for tree in text.trees for feature in tree.feature[tree.by_set].tolist()}
-    inputs = [_input(name, text.infos[j], j in split_by_sets) for j, name in enumerate(names)]
-    owners, guessed = list_owners(text, inputs, spec, context)
-    for position, levels in owners.items():
-        inputs[position] = replace(inputs[position], codes=codes_of(levels))
-
+    inputs, guessed = inputs_of(text, names, spec, context)
     settings = {"objective": " ".join(text.objective), "trees": str(len(text.trees))}
     settings |= {key: text.parameters[key] for key in _SHOWN if text.parameters.get(key)}
     settings |= exposure_settings(names, link, spec, context, must_be_stated=is_file)
@@ -180,6 +188,18 @@ def _adapted(
     model.settings_used |= settings_for(link, spec)
     model.lists_guessed, model.depends_on_audit = guessed, guessed or classes is not None
     return model
+
+
+def inputs_of(
+    text: LightGBMText, names: Sequence[str], spec: ModelSpec, context: ModelContext
+) -> tuple[list[Input], bool]:
+    """The model's inputs under these names, and whether it is a guess which of them have levels."""
+    split_by_sets = {feature for tree in text.trees for feature in tree.feature[tree.by_set].tolist()}
+    inputs = [_input(name, text.infos[j], j in split_by_sets) for j, name in enumerate(names)]
+    owners, guessed = list_owners(text, inputs, spec, context)
+    for position, levels in owners.items():
+        inputs[position] = replace(inputs[position], codes=codes_of(levels))
+    return inputs, guessed
 
 
 def _input(name: str, info: str, split_by_sets: bool) -> Input:

@@ -15,7 +15,7 @@ from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
 from xaireport.models.classes import event_position
-from xaireport.models.trees.inputs import Input, codes_of, column_names, own_names, with_given_codes
+from xaireport.models.trees.inputs import Input, codes_of, column_names, own_names, own_table, with_given_codes
 from xaireport.models.trees.outputs import exposure_settings, settings_for, several_outputs, transformed_link
 from xaireport.models.trees.structure import LEAF, Ensemble, Tree, TreeModel, scaled, set_bits, single_precision
 from xaireport.spec.models import ModelSpec
@@ -66,7 +66,13 @@ class SklearnModel(TreeModel):
         return IDENTITY
 
     def predict_matrix(self, matrix: FloatArray) -> FloatArray:
-        table = self._table(matrix)
+        return self._scores(self._table(matrix))
+
+    def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
+        table = own_table(self.inputs, rows, self._levels)
+        return None if table is None else self._scores(self._named(table))
+
+    def _scores(self, table: Any) -> FloatArray:
         return (
             self.estimator.predict(table)
             if self.event is None
@@ -108,7 +114,9 @@ class SklearnModel(TreeModel):
             columns[position] = pd.Series(
                 known[np.fmax(matrix[:, position], -1).astype(np.intp)], dtype=known.dtype
             )
-        table = pd.DataFrame(columns)
+        return self._named(pd.DataFrame(columns))
+
+    def _named(self, table: pd.DataFrame) -> Any:
         return table.to_numpy() if self._own_names is None else table.set_axis(self._own_names, axis="columns")
 
 
@@ -119,10 +127,10 @@ class GradientBoostingModel(SklearnModel):
             return LOGIT
         return LOG if estimator.loss in ("poisson", "gamma") else IDENTITY
 
-    def predict_matrix(self, matrix: FloatArray) -> FloatArray:
+    def _scores(self, table: Any) -> FloatArray:
         if self.event is None:
-            return self.own_link(self.estimator).forward(self.estimator.predict(self._table(matrix)))
-        return self._factor() * self.estimator.decision_function(self._table(matrix))
+            return self.own_link(self.estimator).forward(self.estimator.predict(table))
+        return self._factor() * self.estimator.decision_function(table)
 
     def ensemble(self) -> Ensemble | None:
         start = self.estimator.init_

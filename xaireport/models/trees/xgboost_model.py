@@ -14,7 +14,15 @@ from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
 from xaireport.models.classes import event_position
-from xaireport.models.trees.inputs import Input, codes_of, column_names, own_names, with_given_codes
+from xaireport.models.trees.inputs import (
+    Input,
+    codes_of,
+    column_names,
+    own_names,
+    own_table,
+    with_categories,
+    with_given_codes,
+)
 from xaireport.models.trees.missing_markers import likely_marker
 from xaireport.models.trees.outputs import chosen_link, damaged, exposure_settings, settings_for
 from xaireport.models.trees.structure import Ensemble, TreeModel, scaled, single_precision
@@ -64,13 +72,25 @@ class XGBoostModel(TreeModel):
         self.booster = xgboost.Booster(model_file=bytearray(content))
 
     def predict_matrix(self, matrix: FloatArray) -> FloatArray:
+        return self._margins(single_precision(matrix), ["c" if each.by_sets else "q" for each in self.inputs])
+
+    def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
+        learnt = self.document.levels
+        table = own_table(self.inputs, rows, learnt)
+        # XGBoost would read any other category by its codes, which say nothing about the fit.
+        if table is None or any(kind == "category" and j not in learnt for j, kind in enumerate(table.dtypes)):
+            return None
+        names = [f"f{position}" for position in range(len(self.inputs))]
+        return self._margins(with_categories(table, learnt).set_axis(names, axis="columns"), None)
+
+    def _margins(self, table: FloatArray | pd.DataFrame, types: list[str] | None) -> FloatArray:
         rows = xgboost.DMatrix(
-            single_precision(matrix),
+            table,
             missing=self.missing,
-            feature_types=["c" if each.by_sets else "q" for each in self.inputs],
+            feature_types=types,
             enable_categorical=True,
             # An offset takes the place of the base score, and is 0 at one unit of exposure.
-            base_margin=np.zeros(len(matrix)) if "offset" in self.settings else None,
+            base_margin=np.zeros(len(table)) if "offset" in self.settings else None,
         )
         rounds = (0, self.document.rounds)
         return self.sign * self.booster.predict(

@@ -1,0 +1,144 @@
+"""The levels that a wrapped estimator learnt from the table's own columns, and columns in just those values."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+
+from xaireport.data.features import level_among, level_label
+from xaireport.errors import InputError
+from xaireport.models.base import ModelContext
+from xaireport.models.trees.inputs import holds_only
+from xaireport.models.trees.outputs import UNREADABLE
+from xaireport.models.wrappers import WRAPPED, libraries_of, predictors_in
+from xaireport.spec.models import ModelSpec
+
+Levels = dict[str, Any]
+"""A column's training levels, by their labels."""
+
+
+def by_label(levels: Sequence[Any]) -> Levels:
+    return {level_label(level): level for level in levels if not pd.isna(level)}
+
+
+def first_steps(estimator: Any) -> Iterator[Any]:
+    """The innermost estimators and transformers that are handed the table itself."""
+    name = next((name for name in WRAPPED if getattr(estimator, name, None) is not None), None)
+    if name and not isinstance(inner := getattr(estimator, name), np.ndarray):
+        for each in inner if isinstance(inner, list) else [inner]:
+            yield from first_steps(each)
+    elif isinstance(estimator, Pipeline):
+        # An imputer changes no level, so an encoder behind it still sees the table's own.
+        steps = (step for _, step in estimator.steps if not isinstance(step, SimpleImputer | str | None))
+        yield from first_steps(next(steps, None))
+    else:
+        yield estimator
+
+
+def branches(step: ColumnTransformer, names: Sequence[str]) -> Iterator[tuple[Any, list[str]]]:
+    for _, transformer, columns in step.transformers_:
+        chosen = pd.Series(list(names), index=list(names))
+        ends = [columns.start, columns.stop] if isinstance(columns, slice) else np.ravel(columns).tolist()
+        by_name = any(isinstance(each, str) for each in ends)
+        key = columns if isinstance(columns, slice) else ends
+        yield transformer, (chosen.loc[key] if by_name else chosen.iloc[key]).tolist()
+
+
+def encoded_levels(estimator: Any, names: Sequence[str]) -> dict[str, Levels]:
+    """What the estimator's encoders learnt. Fits on several folds may each have met other levels."""
+    found: dict[str, Levels] = {}
+    for step in first_steps(estimator):
+        if isinstance(step, ColumnTransformer) and len(own := getattr(step, "feature_names_in_", ())):
+            parts = [encoded_levels(transformer, columns) for transformer, columns in branches(step, list(own))]
+        elif len(categories := getattr(step, "categories_", ())) == len(names):
+            parts = [dict(zip(names, map(by_label, categories), strict=True))]
+        else:
+            parts = []
+        for name, levels in (item for part in parts for item in part.items()):
+            found[name] = found.get(name, {}) | levels
+    return found
+
+
+def direct_categories(estimator: Any, names: Sequence[str], context: ModelContext) -> dict[str, Levels]:
+    """The columns that the boosters inside a wrapper take from the table as pandas categories."""
+    boosters = filter(_takes_categories, first_steps(estimator))
+    return {name: each for booster in boosters for name, each in _category_levels(booster, names, context).items()}
+
+
+def later_categories(estimator: Any, context: ModelContext) -> dict[str, Levels] | None:
+    """The same for boosters behind transformers, by the names that those pass on. None if there is no such one."""
+    first = set(map(id, first_steps(estimator)))
+    boosters = [each for each in predictors_in(estimator) if id(each) not in first and _takes_categories(each)]
+    found: dict[str, Levels] = {}
+    for booster in boosters:
+        names = [str(name).rpartition("__")[2] for name in getattr(booster, "feature_names_in_", ())]
+        found |= _category_levels(booster, names, context)
+    return found if boosters else None
+
+
+def _takes_categories(step: Any) -> bool:
+    if "xgboost" in libraries_of(step):
+        return "c" in (step.get_booster().feature_types or ())
+    return "lightgbm" in libraries_of(step) and bool(step.booster_.pandas_categorical)
+
+
+def _category_levels(booster: Any, names: Sequence[str], context: ModelContext) -> dict[str, Levels]:
+    """The levels of each category among a booster's inputs, which are called `names`; none if that is unclear."""
+    with suppress(InputError, *UNREADABLE):
+        if "lightgbm" in libraries_of(booster):
+            from xaireport.models.trees import lightgbm_model, lightgbm_text
+
+            text = lightgbm_text.parse(booster.booster_.model_to_string())
+            inputs, _ = lightgbm_model.inputs_of(text, names, ModelSpec(), context)
+            listed = [each.name for each in inputs if each.codes is not None]
+            return dict(zip(listed, map(by_label, booster.booster_.pandas_categorical), strict=True))
+        from xaireport.models.trees import xgboost_document
+
+        document = xgboost_document.parse(bytes(booster.get_booster().save_raw("ubj")))
+        return {names[j]: by_label(levels) for j, levels in document.levels.items() if None not in levels}
+    return {}
+
+
+def as_fitted(column: pd.Series, known: Mapping[str, Any]) -> pd.Series:
+    """The levels in the type that the encoder learnt. To it 1 and "1" differ, which a text file cannot tell."""
+    positions, present = pd.factorize(column)
+    own = [known.get(level_among(level_label(value), known), value) for value in present]
+    if known and all(isinstance(value, str) for value in known.values()):
+        own = list(map(level_label, own))
+    if own == list(present):
+        return column
+    cells = pd.Series([*own, np.nan], dtype=object).to_numpy()[positions]
+    if column.dtype == object and (gaps := positions < 0).any():
+        cells[gaps] = column.to_numpy()[gaps]
+        return pd.Series(cells, column.index, object)
+    return pd.Series(cells, column.index).infer_objects()
+
+
+def as_category(column: pd.Series, known: Mapping[str, Any]) -> pd.Series:
+    """The column as a category of the learnt levels. Any other level is missing, as it is to a bare booster."""
+    if isinstance(column.dtype, pd.CategoricalDtype) and holds_only(column.cat.categories, known.values()):
+        return column
+    positions, present = pd.factorize(column)
+    code_of = {label: code for code, label in enumerate(known)}
+    codes = np.array([*(code_of.get(level_among(level_label(value), known), -1) for value in present), -1])
+    return pd.Series(pd.Categorical.from_codes(codes[positions], list(known.values())), column.index)
+
+
+def tables_to_try(rows: pd.DataFrame, later: Mapping[str, Levels]) -> Iterator[pd.DataFrame]:
+    """For a booster behind transformers, which may pass categories on or make them.
+
+    Numbers become categories first, as XGBoost would take them for codes without a word.
+    """
+    numbers = {
+        name: as_category(rows[name], {**by_label(rows[name].unique()), **known})
+        for name, known in later.items()
+        if name in rows and rows[name].dtype.kind in "iufb"
+    }
+    yield (cast := rows.assign(**numbers))
+    texts = [name for name, column in rows.items() if pd.api.types.is_string_dtype(column.dtype)]
+    yield cast.astype(dict.fromkeys(texts, "category"))
