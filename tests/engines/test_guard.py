@@ -37,7 +37,9 @@ def test_hybrid_rows_hold_the_tables_own_cells():
     explainer, order = Explainer(fingerprint, TABLE), RNG.permutation(ROWS)
     mixed = explainer.engine.permuted(explainer.sample.X, [((j,), order) for j in range(len(KINDS))])
     for name, predicted in zip(KINDS, mixed, strict=True):
-        np.testing.assert_allclose(predicted, fingerprint(TABLE.assign(**{name: TABLE[name][order].set_axis(TABLE.index)})))
+        np.testing.assert_allclose(
+            predicted, fingerprint(TABLE.assign(**{name: TABLE[name][order].set_axis(TABLE.index)}))
+        )
 
 
 def test_further_rows_are_taken_to_the_tables_types_and_bring_their_own_marker():
@@ -191,5 +193,7 @@ def test_a_period_in_a_text_file_is_read_as_the_audit_was(tmp_path):
     def model(rows):
         return fingerprint(rows[["area"]]) + rows["start"].str[5:7].astype(int)
 
-    report = monitor(baseline_of(model, tmp_path / "audited.csv", tmp_path), tmp_path / "later.csv", "p", model=model)
+    report = monitor(
+        baseline_of(model, tmp_path / "audited.csv", tmp_path), tmp_path / "later.csv", "p", model=model
+    )
     assert mean_prediction(report) == pytest.approx(model(later).mean())

@@ -91,11 +91,8 @@ class EstimatorModel(CalledModel):
 
             self.settings_used |= {"missing"}
             self._marker = xgboost_model.stated_marker(spec)
-            if (
-                self._takes_array
-                and spec.missing is None
-                and next(learnt_levels.first_steps(self._estimator), None) is xgboosts[0]
-            ):
+            comes_first = next(learnt_levels.first_steps(self._estimator), None) is xgboosts[0]
+            if self._takes_array and spec.missing is None and comes_first:
                 inputs = ModelSpec(features=tuple(reads or ()), codes=spec.codes)
                 with suppress(*UNREADABLE):
                     self._first_booster = xgboost_model.from_object(xgboosts[0], inputs, ModelContext())

@@ -26,7 +26,7 @@ from xaireport.evidence.wording import counted, in_words
 from xaireport.models.base import Model
 from xaireport.monitoring.assessment import Standard, assess
 from xaireport.monitoring.history import in_order
-from xaireport.monitoring.importance import background_in, importance_shift
+from xaireport.monitoring.importance import background_in, importance_shift, with_originals
 from xaireport.monitoring.partitions import Partition, partitions_of
 from xaireport.monitoring.scanning import Scan, Tally, merged, schema_of
 from xaireport.monitoring.sums import PeriodSums
@@ -215,9 +215,7 @@ def _importance(run: Monitoring, sums: PeriodSums, layout: Layout) -> Importance
     schema, background = background_in(schema_of(draw.features, audited.baseline), audited.baseline, audited.shap)
     no_outcomes = np.full(len(draw.weight), np.nan)
     X = schema.encode(draw.features)
-    schema = schema.with_originals(
-        {name: schema[name].original_of(cells, X[:, schema.index(name)]) for name, cells in draw.originals.items()}
-    )
+    schema = with_originals(schema, X, draw.originals, audited.shap)
     sample = Sample("current", schema, layout.family, X, no_outcomes, draw.weight, draw.group)
     engine = engine_for(run.model, sample, audited.facts.model)
     require_same_predictions(audited, audited.shap, engine.predict(background, "response"))
