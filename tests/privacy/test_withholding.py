@@ -92,7 +92,7 @@ def claims(seed=0, rows=3000):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame({"x": rng.normal(size=rows), "zone": np.where(np.arange(rows) % 10, "main", "isle")})
     amounts = (rng.random(rows) < 0.3) * rng.gamma(4, 250, rows) * (frame.zone == "main")
-    return frame.assign(score=300.0, y=amounts.mask(frame.index == 0, 1234.56))
+    return frame.assign(score=300 + frame.x, y=amounts.mask(frame.index == 0, 1234.56))
 
 
 def test_checks_still_see_a_cell_whose_outcomes_are_withheld():
@@ -120,7 +120,7 @@ def test_error_rates_are_withheld_for_a_group_with_one_selected_row_and_for_anot
     assert groups.selected.tolist() == pytest.approx([1 / 300, 0.5, 0.6])
 
 
-def test_a_sample_with_one_amount_is_refused_and_such_a_period_shows_no_outcomes(tmp_path):
+def test_totals_that_alone_would_give_a_row_away_are_not_shown(tmp_path):
     keywords = {"models": SCORES, "family": "tweedie", "power": 1.5, **SCORED}
     lone = claims().query("zone == 'isle'")
     with pytest.raises(InputError, match="Only 1 test row with an amount"):
@@ -129,3 +129,7 @@ def test_a_sample_with_one_amount_is_refused_and_such_a_period_shows_no_outcomes
     period = monitor(version, lone, "2030").evidence
     assert period.verdict == "not_enough_data"
     assert b"1234.5" not in period.to_json() and b"4.115" not in period.to_json()
+
+    assert monitor(version, claims(1), "2031").evidence.holds("calibration")
+    assert not monitor(version, claims(1).iloc[1:], "2031").evidence.holds("calibration")
+    assert monitor(version, claims(2).iloc[1:], "2031").evidence.holds("calibration")

@@ -8,7 +8,7 @@ from scipy.special import ndtri, stdtrit
 
 from xaireport.analysis.buckets import TAIL, difference
 from xaireport.analysis.cells import CellSums
-from xaireport.analysis.disclosure import shows_an_amount
+from xaireport.analysis.disclosure import MIN_DIFFERENCE, shows_an_amount
 from xaireport.analysis.row_sets import EVENTS
 from xaireport.checks.drift import judge_shift
 from xaireport.checks.register import CHECKS, context_for, judge, significance
@@ -42,7 +42,7 @@ def assess(period: str, sums: PeriodSums, standard: Standard) -> tuple[Decision,
     """The decision, and the results behind it."""
     baseline, audited = standard.baseline, standard.audited
     drift, quality = drifting.drift(sums, baseline, audited), drifting.quality(sums, baseline)
-    obstacle = _obstacle(quality, sums.labelled.fine, standard.missing_outcomes)
+    obstacle = _obstacle(quality, sums.labelled.fine, standard)
     outcomes = None if obstacle else measure_outcomes(sums, baseline)
     measured = outcomes.results if outcomes else []
     evidence = Evidence(
@@ -99,9 +99,9 @@ def _with_statuses(drift: Drift, evidence: Evidence, thresholds: Mapping[str, Th
     return drift.model_copy(update={"features": features, "prediction": prediction})
 
 
-def _obstacle(quality: Quality, labelled: CellSums, tolerated: float) -> Skipped | None:
+def _obstacle(quality: Quality, labelled: CellSums, standard: Standard) -> Skipped | None:
     """Why the outcomes cannot be judged, if so."""
-    too_few = False
+    too_few, tolerated = False, standard.missing_outcomes
     if quality.unlabelled_rows == quality.rows:
         reason = "The period has no mature outcomes yet, so only drift is judged."
     elif quality.unlabelled_rows and (not tolerated or quality.unlabelled_share > tolerated):
@@ -113,9 +113,20 @@ def _obstacle(quality: Quality, labelled: CellSums, tolerated: float) -> Skipped
         reason = f"Fewer than {MIN_CELL_ROWS} rows have an outcome, too few to show or to judge."
     elif too_few := shows_an_amount(labelled.family, int(labelled.counts[EVENTS].sum())):
         reason = "Only one or two rows have an amount other than 0, too few to show or to judge."
+    elif too_few := _nearly_the_test_rows(labelled, standard):
+        reason = "The rows are the audit's test rows but for one or two, whose outcomes the totals would give away."
     else:
         return None
     return Skipped(step="outcomes", title="Outcomes", section="performance", reason=reason, too_little_data=too_few)
+
+
+def _nearly_the_test_rows(labelled: CellSums, standard: Standard) -> bool:
+    """The audit keeps no rows, but it keeps its bands' weights. Other rows would change nearly all of those."""
+    before, audited = standard.baseline.predictions, standard.audited
+    change = labelled.merged(np.array(before.band_of)).totals[0] - before.shares.array * audited.weight
+    noise = 1e-10 * audited.weight
+    changed_bands, more_rows = np.count_nonzero(np.abs(change) > noise), abs(labelled.rows.sum() - audited.rows)
+    return abs(change.sum()) > noise and max(changed_bands, more_rows) < min(MIN_DIFFERENCE, len(change) - 1)
 
 
 def _level(now: Performance, relative: bool, significance: float) -> Controlled | None:
