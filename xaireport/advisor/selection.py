@@ -17,7 +17,6 @@ from xaireport.advisor.grid import Grid
 from xaireport.advisor.screening import Screen
 from xaireport.advisor.terms import Term
 from xaireport.advisor.workspace import Coefficients, Part, Quadratic, Workspace, width
-from xaireport.arrays import FloatArray
 
 MIN_GROUPS = 20
 MIN_EVENTS = 5
@@ -189,7 +188,8 @@ class Search:
         simplifies = any(isinstance(old, Term) and term in old.simpler() for old in move.leaving)
         sound = keeps_direction and (simplifies or near.validated(after) > near.validated(parts))
         if sound and self._has_support(term):
-            surcharge = self.price(term.complexity, self._dispersion_of(term)) - self.price(term.complexity)
+            dispersion = max(self.workspace.dispersion, self.dispersion_of(term))
+            surcharge = self.price(term.complexity, dispersion) - self.price(term.complexity)
             if move.leaving or worth > surcharge:
                 return True
         if not move.leaving or not keeps_direction:
@@ -210,10 +210,13 @@ class Search:
             )
         return self._supported[term]
 
-    def _dispersion_of(self, term: Term) -> float:
-        """The dispersion where the term acts, which a few extreme outcomes or large groups raise."""
-        column: FloatArray = self.workspace.columns(term)[0].astype(np.float64)
+    def dispersion_of(self, part: Part) -> float:
+        """The cluster-robust dispersion of a part's own score, pooled over its columns.
+
+        A few extreme outcomes or large groups where the part acts raise it, and it is lower for a part that varies
+        within groups.
+        """
         score, information = self._derivatives
-        return max(
-            self.workspace.dispersion, self.workspace.pooled.dispersion(column * score, column**2 * information)
-        )
+        columns = self.workspace.columns(part).astype(np.float64)
+        each = [self.workspace.pooled.dispersion(column * score, column**2 * information) for column in columns]
+        return float(np.average(each, weights=columns**2 @ information))

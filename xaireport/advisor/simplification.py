@@ -25,8 +25,9 @@ def simplify(search: Search, open_features: Collection[int]) -> list[Move]:
     if not open_terms:
         return []
     near = search.expand()
+    dispersions: dict[Part, float] = {part: search.dispersion_of(part) for part in open_terms}
     proposals = [Move((part,)) for part in open_terms]
-    proposals += [move for part in open_terms if (move := _merge(part, search, near))]
+    proposals += [move for part in open_terms if (move := _merge(part, search, near, dispersions[part]))]
     proposals += [move for part in open_terms for move in _caps(part, search)]
     near = search.expand([part for move in proposals for part in move.joining])
     parts, merges = list(search.model), []
@@ -36,7 +37,7 @@ def simplify(search: Search, open_features: Collection[int]) -> list[Move]:
         if len(set(after)) < len(after) or _orphans(after, move) or search.directions.broken(near.solve(after)):
             return np.inf
         lost = near.explained(parts) - near.explained(after)
-        return float(lost / search.workspace.dispersion / _limit(-move.cost))
+        return float(lost / dispersions[move.leaving[0]] / _limit(-move.cost))
 
     while shares := {move: share_of_limit(move) for move in proposals if set(move.leaving) <= set(parts)}:
         if not (harmless := [move for move in shares if shares[move] < 1]):
@@ -98,7 +99,7 @@ def _caps(part: Given, search: Search) -> Iterator[Move]:
                 yield Move((part, term), (Term((mirror,)),))
 
 
-def _merge(part: Given, search: Search, near: Quadratic) -> Move | None:
+def _merge(part: Given, search: Search, near: Quadratic, dispersion: float) -> Move | None:
     """Joins the two closest groups of a factor's levels for as long as they do not differ significantly."""
     factor, (feature, *_) = _only_factor(part), part.features
     if not isinstance(factor, factors.Levels) or factor.base is None or not part.schema[feature].categorical:
@@ -107,7 +108,7 @@ def _merge(part: Given, search: Search, near: Quadratic) -> Move | None:
         return None
     parts, place = list(search.model), list(near.places[part])
     effects = np.insert(near.solve(parts)[part], factor.base, 0)
-    covariance = np.linalg.inv(near.information(parts))[np.ix_(place, place)] * search.workspace.dispersion
+    covariance = np.linalg.inv(near.information(parts))[np.ix_(place, place)] * dispersion
     covariance = np.insert(np.insert(covariance, factor.base, 0, axis=0), factor.base, 0, axis=1)
     groups = {level: [level] for level in range(len(factor.levels))}
 

@@ -10,7 +10,8 @@ class Coefficients(Result):
 
     The relativity is exp(estimate), under the log and logit links. `errors` says where the standard errors come
     from, or why there are none. With `after_selection` the terms were chosen on the same rows, so the p-values
-    are too small. `splines` lists the terms of the table that are one column of a curve.
+    are too small. `splines` lists the terms of the table that are one column of a curve. `groups` is the
+    number of groups, where the errors are cluster-robust.
     """
 
     stored_as = "glm_coefficients"
@@ -23,6 +24,7 @@ class Coefficients(Result):
     errors: str
     dispersion: float | None = None
     after_selection: bool = False
+    groups: int | None = None
     base_levels: dict[str, str] = {}
     splines: tuple[str, ...] = ()
 

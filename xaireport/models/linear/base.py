@@ -66,16 +66,30 @@ def indicators(codes: IntArray, count: int) -> FloatArray:
 
 
 @dataclass(frozen=True, eq=False)
+class Clustering:
+    """How a covariance allows for `groups` groups. `independent` is the covariance that takes no notice of them.
+
+    `df` holds each coefficient's degrees of freedom, and NaN for one that rests on too few groups to have an error.
+    """
+
+    groups: int
+    df: FloatArray
+    independent: FloatArray
+    jackknifed: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Inference:
     """The covariance of the intercept and all coefficients, in that order, with the dispersion in it.
 
     `residual_df` is None where the dispersion is known rather than estimated. A coefficient that was not
-    estimated has a variance of NaN.
+    estimated has a variance of NaN. `clustering` is given where the covariance is cluster-robust.
     """
 
     covariance: FloatArray
     dispersion: float
     residual_df: float | None
+    clustering: Clustering | None = None
 
 
 class LinearModel(Model):

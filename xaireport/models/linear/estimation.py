@@ -1,8 +1,8 @@
-"""Maximum likelihood for any terms, through glum, with standard errors that allow for dispersion."""
+"""Maximum likelihood for any terms, through glum, with standard errors that allow for dispersion and groups."""
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -18,7 +18,8 @@ from xaireport.data.family import Link
 from xaireport.data.features import Schema
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
-from xaireport.models.linear.base import MAX_COEFFICIENTS, Inference, Term
+from xaireport.models.linear.base import MAX_COEFFICIENTS, Clustering, Inference, Term
+from xaireport.models.linear.sandwich import GroupedRows
 
 PRIOR_SD = 2.5
 """Holds a coefficient that would be infinite: per step of an indicator, or per two standard deviations."""
@@ -199,7 +200,7 @@ class Design:
     def _curvature(self, values: FloatArray, kept: BoolArray, held: BoolArray) -> tuple[FloatArray, FloatArray]:
         """The inverse of the information in the kept columns, and the Newton step on the link scale."""
         mean = self._mean(values)
-        slope = {"identity": np.ones(1), "log": mean}.get(self.link.name, mean * (1 - mean))
+        slope = self._slope(mean)
         ratio = self._weight * slope / self.sample.family.variance(mean)
         prior = held * (self._prior if held.any() else 0.0)
         information = (self._matrix.sandwich(ratio * slope) + np.diag(prior))[np.ix_(kept, kept)]
@@ -220,10 +221,39 @@ class Design:
         back = np.diag(1 / self._scale)
         back[0, 1:] = -self._centre[1:] / self._scale[1:]
         restore = sparse.csr_array(back[np.ix_(kept, kept)])
-        covariance = np.full((len(kept), len(kept)), np.nan)
-        covariance[np.ix_(kept, kept)] = dispersion * (restore @ (restore @ inverse).T)
-        inference = Inference(covariance, float(dispersion), None if known else residual_df)
+
+        def restored(standardised: FloatArray) -> FloatArray:
+            covariance = np.full((len(kept), len(kept)), np.nan)
+            covariance[np.ix_(kept, kept)] = restore @ (restore @ standardised).T
+            return covariance
+
+        inference = Inference(restored(dispersion * inverse), float(dispersion), None if known else residual_df)
+        if sample.group_count < len(sample) and residual_df > 0:
+            rows = self._grouped_rows(mean, kept, held)
+            with np.errstate(all="ignore"):
+                robust, df = rows.covariance(), rows.degrees_of_freedom()
+            # Outcomes that a term separates leave no residuals to show how little is known of it.
+            robust += np.diag(held[kept] * np.maximum(0, np.diag(dispersion * inverse - robust)))
+            clustering = Clustering(rows.count, df, inference.covariance, rows.jackknifed)
+            inference = replace(inference, covariance=restored(robust), clustering=clustering)
         return Estimate(back @ values, kept, held, inference, sample.deviance(mean))
+
+    def _grouped_rows(self, mean: FloatArray, kept: BoolArray, held: BoolArray) -> GroupedRows:
+        sample, family = self.sample, self.sample.family
+        slope = self._slope(mean)
+        ratio = sample.weight * slope / family.variance(mean)
+        score, information = ratio * (sample.y - mean), ratio * slope
+        curvature = information
+        if self.link.name == "log" and family.power is not None:
+            curvature = information + (family.power - 1) * score
+        prior = held * (self._prior if held.any() else 0.0)
+        return GroupedRows(
+            self._matrix, self._row_of, sample.group_codes, score, curvature, information, prior, kept
+        )
+
+    def _slope(self, mean: FloatArray) -> FloatArray:
+        """How the mean answers to the link-scale prediction."""
+        return {"identity": np.ones(1), "log": mean}.get(self.link.name, mean * (1 - mean))
 
 
 def _own_block(term: Term, schema: Schema, rows: FloatArray) -> Any:
