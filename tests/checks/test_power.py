@@ -171,3 +171,15 @@ def test_a_challenger_that_was_not_compared_is_named_and_trips_no_gate():
     findings = judge(evidence.model_copy(update={"results": results, "skipped": (fault,)}), {})
     assert statuses(findings, "challenger-better") == {"lost": "not_run", "": "pass"}
     assert not findings.trips("fail")
+
+
+def test_a_giant_claim_in_training_gives_noise_no_skill():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=4000), "split": np.repeat(["train", "test"], 2000)})
+    frame["y"] = (1 + rng.pareto(1.5, 4000)) * np.where(frame.index == 0, 2000, 1)
+    level = frame["y"][2000:].mean()
+    keywords = {"target": "y", "family": "gamma", "weight": None, "features": ["x"], "split": {"column": "split"}}
+    [skill] = findings_of(
+        "no-skill", frame=frame, model=lambda rows: level * np.exp(0.02 * rows["x"]), **keywords
+    ).of("no-skill")
+    assert skill.status != "pass" and abs(skill.value) < 0.01

@@ -66,7 +66,7 @@ def _grid(population: Sample, name: str) -> FloatArray:
     """Every value if there are few; else observed values, half spaced by weight and half by rank, for the tails."""
     values = population.column(name)
     distinct = np.unique(values[~np.isnan(values)])
-    if len(distinct) <= 2 * _GRID:
+    if len(distinct) <= 4 * _GRID:
         return distinct if len(distinct) else np.array([np.nan])
     by_weight = weighted_quantiles(values, population.weight, np.linspace(0, 1, _GRID).tolist())
     evenly = np.searchsorted(distinct, np.linspace(distinct[0], distinct[-1], _GRID))

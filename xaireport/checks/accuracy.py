@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator
 
-from scipy.special import stdtr, stdtrit
-
 from xaireport.analysis import buckets
 from xaireport.checks.context import CheckContext, for_all, multiplied, raised
 from xaireport.checks.definition import Basis, check
@@ -81,7 +79,9 @@ def no_skill(context: CheckContext) -> Iterator[Finding]:
         # The model is a constant itself, which needs no test.
         chances, grade = [0.0], rule.grade(min(r2.value, 0.0))
     p_value = multiplied(min((chance for chance in chances if chance is not None), default=None), len(chances))
-    status: Status = "pass" if grade == "pass" and r2.side_of(0) > 0 else "not_enough_data"
+    status: Status = (
+        "pass" if grade == "pass" and r2.side_of(_skill_of_mean(test, reliability)) > 0 else "not_enough_data"
+    )
     if grade != "pass" and p_value is not None and p_value <= context.level and test.events >= FEWEST_EVENTS:
         status = grade
     verb = {"pass": "beats", "not_enough_data": "is not shown to beat"}.get(status, "gains too little over")
@@ -95,6 +95,14 @@ def no_skill(context: CheckContext) -> Iterator[Finding]:
         off_target=off_target,
         recommendation="Check that the model reads the columns as in training. If it does, do not rely on it.",
     )
+
+
+def _skill_of_mean(test: Performance, reliability: Reliability | None) -> float:
+    """The pseudo R² of the test rows' own mean: what a model gains over the constant by its level alone."""
+    deviance, r2 = test.estimate("deviance").value, test.estimate("pseudo_r2").value
+    if reliability is None or not deviance or r2 is None:
+        return 0.0
+    return max(0.0, 1 - reliability.uncertainty * (1 - r2) / deviance)
 
 
 def with_interval(test: Performance, metric: str) -> str:
@@ -118,22 +126,16 @@ def overfit(context: CheckContext) -> Iterator[Finding]:
     train = context.need(Performance, model=context.subject, sample="train").estimate("pseudo_r2")
     if train.value is None or test.value is None:
         raise NotRun("The pseudo R² is undefined on the training or the test rows.")
-    if train.lower is None or train.upper is None or test.lower is None or test.upper is None:
-        raise TooLittleData("The groups are too few to give the pseudo R² an interval.")
     message = (
         f"Pseudo R² is {percent(train.value)} on the training rows and {percent(test.value)} on the test rows."
     )
     if train.value <= 0:
         raise NotRun(f"{message} The model has no skill in training to lose.")
-    # The gap's interval is put together from the near ends of the two, so it is as skewed as they are.
-    gap, dof = train.value - test.value, min(train.dof, test.dof)
-    below = math.hypot(train.value - train.lower, test.upper - test.value)
-    above = math.hypot(train.upper - train.value, test.value - test.lower)
-    p_value = float(stdtr(dof, stdtrit(dof, buckets.TAIL) * gap / below)) if below else float(gap <= 0)
+    gap = buckets.difference(train, test)
     yield context.tested(
-        max(0.0, gap / train.value),
-        p_value,
-        (gap + above) / train.value,
+        max(0.0, 1 - test.value / train.value),
+        _side_p_value(gap, 0, 1),
+        None if gap.upper is None else gap.upper / train.value,
         message,
         recommendation="Regularise more, or stop earlier, choosing by cross-validation on whole groups.",
     )
@@ -151,7 +153,8 @@ def challenger_better(context: CheckContext) -> list[Finding]:
     """The gain is a share of the challenger's skill or, for very good models, of the subject's deviance."""
     if len(context.evidence.models) == 1:
         raise NotRun("There is no challenger.")
-    own = on_test_rows(context).estimate("pseudo_r2").value
+    skill = on_test_rows(context).estimate("pseudo_r2")
+    own = skill.value
     comparisons = context.evidence.find_all(Comparison, model=context.subject, sample="test")
     compared = {context.subject, *(each.challenger for each in comparisons)}
     missing = [
@@ -167,11 +170,11 @@ def challenger_better(context: CheckContext) -> list[Finding]:
         gain = each.pseudo_r2
         if own is None or gain.value is None:
             continue
-        if gain.upper is None:
+        if gain.upper is None or skill.lower is None:
             raise TooLittleData("The groups are too few to compare two models.")
         p_value = multiplied(_side_p_value(gain, 0, 1), len(comparisons))
         value = _share_of_skill(gain.value, own)
-        status = context.status(value, p_value, _share_of_skill(gain.upper, own))
+        status = context.status(value, p_value, max(_share_of_skill(gain.upper, end) for end in (own, skill.lower)))
         scores = f"a test pseudo R² of {percent(own + gain.value)} against {percent(own)}"
         lead = f"{each.challenger} does better, with" if status in ("warn", "fail") else f"{each.challenger} has"
         interval = f"{fixed(100 * (gain.lower or 0), 1, True)} to {fixed(100 * gain.upper, 1, True)} points"

@@ -26,6 +26,7 @@ class InMemory:
     """A text file, a workbook or a DataFrame. It is typed as a whole, as one row can settle the spelling."""
 
     source: Source
+    first_row = 1
 
     def batches(self) -> Iterator[Source]:
         yield self.source

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from xaireport.arrays import IntArray
 from xaireport.data import validation
 from xaireport.data.features import Feature, Schema
 from xaireport.data.hashing import combine, feature_hashes
@@ -15,6 +16,7 @@ from xaireport.data.preparation import Checked, check_rows, encode
 from xaireport.data.probes import probes_of
 from xaireport.data.sample import Sample, Scored
 from xaireport.data.source import Source, first_rows
+from xaireport.data.splitting import separately_numbered
 from xaireport.engines.guard import guarded_engine
 from xaireport.errors import InputError
 from xaireport.evidence.baseline import Baseline
@@ -28,6 +30,7 @@ from xaireport.spec.monitoring import MonitoringSpec
 
 MOST_PERIODS = 120
 
+_ROWS_AS_AUDITED = 500_000
 _ROW_NUMBER = "\0row"
 _KIND_NAMES = {"numeric": "numbers", "date": "dates", "categorical": "text or levels"}
 
@@ -62,14 +65,15 @@ class Scan:
         return [*self.layout.columns, *filter(None, [self.date])]
 
     def __call__(self, partition: Partition) -> Tally:
-        return merged(self._batch(source) for source in partition.batches())
+        batches = enumerate(partition.batches())
+        return merged(self._batch(source, partition.first_row == 1 and not index) for index, source in batches)
 
-    def _batch(self, source: Source) -> Tally:
+    def _batch(self, source: Source, is_first: bool) -> Tally:
         checked = check_rows(source, replace(self.layout, rules={}))
         frame = checked.frame
         dates = dating_of(source, self.date) if self.date else None
         labels = None if dates is None or self.period else dates.labels(self.settings)
-        sample = self._sample(frame, source.name)
+        sample = self._sample(frame, source.name, is_first)
         if dates is not None and self.settings.mature_until:
             immature = dates.after(self.settings.mature_until).loc[frame.index]
             sample = replace(sample, y=np.where(immature, np.nan, sample.y))
@@ -98,16 +102,15 @@ class Scan:
         _require_few(len(counts))
         return {label: sums_of((used == label).to_numpy(), int(count)) for label, count in counts.items()}
 
-    def _sample(self, frame: pd.DataFrame, source: str) -> Sample:
+    def _sample(self, frame: pd.DataFrame, source: str, is_first: bool) -> Sample:
         layout = self.layout
         _require_kinds(frame, self.baseline, source)
         if not layout.group:
-            # Hashing a row's contents would put equal rows of different batches into one group.
             frame, layout = frame.assign(**{_ROW_NUMBER: frame.index}), replace(layout, group=(_ROW_NUMBER,))
         sample = encode(frame, layout, "current", schema_of(frame, self.baseline))
         if self.baseline.grouped_by_features:
             return replace(sample, group=combine(feature_hashes(sample.schema, sample.X)))
-        return sample
+        return sample if self.baseline.group else _as_in_the_audit(sample, frame.index.to_numpy(), is_first)
 
     def _scored(self, sample: Sample, checked: Checked, source: Source) -> Scored:
         """The sample with its predictions, under the schema that restores its columns as the model takes them."""
@@ -126,6 +129,20 @@ class Scan:
                 f"({first_rows(unscored)}). Check them for missing values or levels that it cannot take."
             )
         return Scored(name, replace(sample, schema=engine.schema), predicted)
+
+
+def _as_in_the_audit(sample: Sample, row_numbers: IntArray, is_first: bool) -> Sample:
+    """Ungrouped rows with the hashes that an audit gives its test rows, so that the same rows get the same errors.
+
+    An audit numbers equal rows, and a later batch cannot go on with that count, so there they keep the hash of
+    their row number. So do all rows past the first half million: with so many, the hashes hardly matter.
+    """
+    chosen = np.flatnonzero(row_numbers <= _ROWS_AS_AUDITED)
+    if not is_first:
+        chosen = chosen[~pd.DataFrame(sample.X[chosen]).duplicated(keep=False).to_numpy()]
+    group = sample.group.copy()
+    group[chosen] = separately_numbered(sample.take(chosen), np.ones(len(chosen), bool)).group
+    return replace(sample, group=group)
 
 
 def merged(tallies: Iterable[Tally]) -> Tally:
