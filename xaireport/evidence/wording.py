@@ -17,9 +17,11 @@ def is_defined(value: float | None) -> bool:
 
 
 def fixed(value: float | None, decimals: int = 0, sign: bool = False) -> str:
-    """A fixed number of decimals, with thousands separators."""
+    """A fixed number of decimals, with thousands separators; a power of ten past 15 digits."""
     if value is None or not is_defined(value):
         return UNDEFINED
+    if abs(value) >= 1e15:
+        return scientific(value, sign=sign)
     return f"{value:{'+' if sign else ''}z,.{decimals}f}".replace("-", _MINUS)
 
 
@@ -31,9 +33,14 @@ def number(value: float | None, digits: int = 3, sign: bool = False) -> str:
         return "0"
     exponent = int(f"{value:.{digits - 1}e}".split("e")[1])
     if not -7 <= exponent < 15:
-        mantissa = fixed(float(f"{value:.{digits - 1}e}".split("e")[0]), digits - 1, sign)
-        return f"{mantissa} × 10{str(exponent).translate(_SUPERSCRIPTS)}"
+        return scientific(value, digits, sign)
     return fixed(value, max(0, digits - 1 - exponent), sign)
+
+
+def scientific(value: float, digits: int = 3, sign: bool = False) -> str:
+    """ "1.23 × 10⁻⁸"."""
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    return f"{fixed(float(mantissa), digits - 1, sign)} × 10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
 
 
 def percent(value: float | None, decimals: int = 1, sign: bool = False) -> str:

@@ -21,6 +21,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import Formatter, FuncFormatter, MaxNLocator
+from matplotlib.transforms import Bbox
 from PIL import Image
 
 from xaireport.errors import InputError
@@ -38,6 +39,8 @@ UP, DOWN = "#c8501e", "#2b7bb9"
 """For contributions that raise and that lower a prediction."""
 SERIES = ("#0b5d9e", "#e69f00", "#009e73", "#cc5f9e", "#56b4e9", "#b04a00", "#6b5ca5", "#7d7d2e")
 _MARKERS = "osD^vP<>"
+_UNITS = ((1e12, "tn"), (1e9, "bn"), (1e6, "m"))
+_EDGE_PIXELS = 5
 
 P = ParamSpec("P")
 _models: ContextVar[list[str] | None] = ContextVar("models", default=None)
@@ -196,8 +199,14 @@ class _EvenDecimals(Formatter):
         ticks = np.asarray(values, dtype=float) * self._factor
         largest = np.abs(ticks).max(initial=0)
         if largest >= 1e15 or 0 < largest < 1e-6:
-            return [wording.number(tick, 2) for tick in ticks]
-        factor, unit = (1e9, "bn") if largest >= 1e9 else (1e6, "m") if largest >= 1e6 else (1, "")
+            exact = (
+                n
+                for n in range(2, 9)
+                if np.allclose([float(f"{x:.{n - 1}e}") for x in ticks], ticks, 0, largest / 1e9)
+            )
+            digits = next(exact, 3)
+            return [wording.scientific(x, digits) + self._suffix if abs(x) > largest / 1e9 else "0" for x in ticks]
+        factor, unit = next((each for each in _UNITS if largest >= each[0]), (1, ""))
         ticks = ticks / factor
         tolerance = 1e-6 * (np.ptp(ticks) if len(ticks) > 1 else largest)
         decimals = next((d for d in range(9) if np.all(np.abs(ticks.round(d) - ticks) <= tolerance)), 9)
@@ -284,13 +293,25 @@ def legend(figure: Figure, entries: Sequence[tuple[Artist | Any, str]], left: fl
     )
 
 
+def _whole_picture(figure: Figure) -> Image.Image:
+    """The figure's pixels. The paper grows if a label, such as a very long number, would be cut off."""
+    surface = FigureCanvasAgg(figure)
+    surface.draw()
+    pixels, edge = np.asarray(surface.buffer_rgba()), _EDGE_PIXELS
+    # Measuring every label costs about as much as drawing it, so only ink at an edge leads to that.
+    if any((strip < 255).any() for strip in (pixels[:edge], pixels[-edge:], pixels[:, :edge], pixels[:, -edge:])):
+        with _styled():
+            needed = Bbox.union([figure.get_tightbbox(), figure.bbox_inches])
+            if max(needed.size - figure.bbox_inches.size) > 2 / figure.dpi:
+                figure.savefig(stream := BytesIO(), format="png", dpi=figure.dpi, bbox_inches=needed.padded(0.01))
+                return Image.open(stream)
+    return Image.fromarray(pixels)
+
+
 def to_png(figure: Figure, dpi: int = DPI) -> bytes:
     """The figure as a palette PNG, whose size does not depend on how many points it shows."""
     figure.set_dpi(dpi)
-    surface = FigureCanvasAgg(figure)
-    surface.draw()
-    picture = Image.fromarray(np.asarray(surface.buffer_rgba())).convert("RGB")
-    indexed = picture.quantize(256, Image.Quantize.FASTOCTREE)
+    indexed = _whole_picture(figure).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
     # The octree averages its cells, which would tint the paper.
     palette = np.array(indexed.getpalette()).reshape(-1, 3)
     palette[palette.min(axis=1) >= 250] = 255

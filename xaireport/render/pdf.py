@@ -6,7 +6,7 @@ import io
 import logging
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -58,6 +58,8 @@ def write_pdf(page: str, evidence: Evidence, edition: Edition) -> Printed:
     require_renderer()
     from weasyprint import Attachment
 
+    from xaireport.render.fitting import with_safe_breaks
+
     results = Attachment(
         file_obj=io.BytesIO(evidence.to_json()),
         name="results.json",
@@ -66,7 +68,7 @@ def write_pdf(page: str, evidence: Evidence, edition: Edition) -> Printed:
         modified=edition.created,
         relationship="Data",
     )
-    return _printed(page, pdf_variant="pdf/a-3u", attachments=[results], finisher=_add_signature_fields)
+    return _printed(with_safe_breaks(page), _add_signature_fields, pdf_variant="pdf/a-3u", attachments=[results])
 
 
 def to_pdf(page: str, **options: Any) -> bytes:
@@ -77,11 +79,12 @@ def to_pdf(page: str, **options: Any) -> bytes:
     return printed.content
 
 
-def _printed(page: str, **options: Any) -> Printed:
+def _printed(page: str, finisher: Callable[[Any, Any], None] | None = None, **options: Any) -> Printed:
     require_renderer()
     from weasyprint import HTML
     from weasyprint.urls import FatalURLFetchingError
 
+    from xaireport.render.fitting import fitted
     from xaireport.render.pdf_resources import Resources
 
     resources = Resources()
@@ -89,7 +92,8 @@ def _printed(page: str, **options: Any) -> Printed:
     # The log and the collector are global, so threads take turns, and each puts the user's own settings back.
     with _laying_out, _complaints() as records, _collector_paused():
         try:
-            content = HTML(string=page, url_fetcher=resources).write_pdf(cache=resources.figures, **options)
+            document = fitted(HTML(string=page, url_fetcher=resources), cache=resources.figures, **options)
+            content = document.write_pdf(finisher=finisher, **options)
         except FatalURLFetchingError as error:
             raise _incomplete([str(error)]) from None
     return _judged(content, records)
@@ -150,7 +154,7 @@ def _judged(content: bytes, records: list[logging.LogRecord]) -> Printed:
             lost.append(message)
     if lost:
         raise _incomplete(lost)
-    return Printed(content, tuple(links), frozenset(glyphs))
+    return Printed(content, tuple(dict.fromkeys(links)), frozenset(glyphs))
 
 
 def _incomplete(messages: list[str]) -> InputError:
