@@ -103,7 +103,7 @@ def _convert(column: pd.Series, source: Source, role: _Role, notes: list[str]) -
     values = _quantities(texts, counts, source, role.expected, notes)
     if values is None:
         values = spellings.as_numbered(texts, role.levels, source)
-        values = spellings.as_labels(values, role.levels, are_keys=role.expected == "keys")
+        values = spellings.as_labels(values, role.levels, source, are_keys=role.expected == "keys")
         if role.verbatim and types.is_string_dtype(values):
             values = written.where(values.notna())
         elif role.expected != "keys" and types.is_string_dtype(values):

@@ -95,13 +95,15 @@ def decimal_mark(texts: pd.Series) -> Decimal | None:
 
 
 def _bare(texts: pd.Series) -> pd.Series:
-    dressed = texts.str.contains(r"[^0-9.,eE+-]")
+    dressed = texts.str.contains(r"[^0-9.,eE+-]|-$")
     return texts.mask(dressed, texts[dressed].map(_undress)) if dressed.any() else texts
 
 
 def _undress(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'").lstrip("'")
-    text = re.sub(r" ?[$€£¥] ?", "", text).strip()
+    text = re.sub(r" ?([$€£¥]|EUR|USD|GBP|CHF) ?", "", text).strip()
+    # Ledgers put the minus last. A short "2-" is a grade.
+    text = re.sub(r"^(\d[\d.,' ]{2,})-$", r"-\1", text)
     return re.sub(r" ?%$", "e-2", re.sub(r"^\((.+)\)$", r"-\1", text))
 
 

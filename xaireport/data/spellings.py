@@ -13,6 +13,7 @@ from xaireport.evidence.base import MIN_CELL_ROWS
 
 _GAPS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 _WHOLE_NUMBER = r"-?(0|[1-9]\d{0,14})([.,]0{1,2})?"
+_GROUPED_NUMBER = r"[1-9]\d{0,2}([,. ']\d{3}){0,4}"
 
 
 def without_gaps(column: pd.Series, levels: Sequence[str], notes: list[str]) -> pd.Series:
@@ -39,7 +40,7 @@ def as_numbered(texts: pd.Series, levels: Sequence[str], source: Source) -> pd.S
     return texts.mask(same.notna() & ~texts.isin(levels), same.astype("str"))
 
 
-def as_labels(texts: pd.Series, levels: Sequence[str], are_keys: bool) -> pd.Series:
+def as_labels(texts: pd.Series, levels: Sequence[str], source: Source, are_keys: bool) -> pd.Series:
     """Levels stay text, unless all are whole numbers or all are true and false, which models expect as such."""
     if (
         texts.isin(levels).any()
@@ -49,6 +50,10 @@ def as_labels(texts: pd.Series, levels: Sequence[str], are_keys: bool) -> pd.Ser
     filled = texts[filled_cells(texts)]
     if len(filled) and filled.str.fullmatch(_WHOLE_NUMBER).all():
         return parse_numbers(filled).reindex(texts.index)
+    if are_keys and len(filled) and filled.str.fullmatch(_GROUPED_NUMBER).all():
+        numbers = parse_numbers(filled, source.spelling.decimal, source.usual_decimal or ".")
+        if (numbers % 1 == 0).all() and numbers.nunique() == filled.nunique():
+            return numbers.reindex(texts.index)
     if not are_keys and are_truths(filled):
         return (filled.str.lower() == "true").astype("boolean").reindex(texts.index)
     return texts

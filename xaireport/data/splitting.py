@@ -100,7 +100,7 @@ def _from_then_on(column: pd.Series, start: object) -> BoolArray:
         if types.is_numeric_dtype(times):
             return (times >= float(start)).to_numpy(bool)  # type: ignore[arg-type]
         if dated and re.fullmatch(_YEAR_FIRST, str(start)):
-            return (times.dt.tz_localize(None) >= pd.Timestamp(str(start)).tz_localize(None)).to_numpy(bool)
+            return (times.dt.tz_localize(None) >= pd.Period(str(start)).start_time).to_numpy(bool)
         # Text sorts in time only if it starts with the year and is of one length, as 2024Q1 and 2024-03-01 are.
         texts = pd.concat([times.drop_duplicates().astype("str"), pd.Series([str(start)])])
         if not dated and texts.str.match(r"\d{4}\D").all() and texts.str.len().nunique() == 1:
