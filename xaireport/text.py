@@ -26,11 +26,15 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path, encoding: str | None = None) -> Text:
-    """The file's text: by its byte-order mark, else in `encoding` if given, else as UTF-8, else as Windows-1252."""
+    return decoded_text(read_bytes(path), path.name, encoding)
+
+
+def decoded_text(content: bytes, name: str, encoding: str | None = None) -> Text:
+    """A file's text: by its byte-order mark, else in `encoding` if given, else as UTF-8, else as Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
     candidates = [codecs.lookup(encoding).name] if encoding else ["utf-8", "cp1252"]
-    if not (content := read_bytes(path)):
+    if not content:
         return Text("", "UTF-8")
     decoded = UnicodeDammit(content, user_encodings=candidates)
     # Where these fail, the library goes on to guess, and then to replace characters. Neither is wanted.
@@ -38,5 +42,5 @@ def read_text(path: Path, encoding: str | None = None) -> Text:
     found = codecs.lookup(decoded.original_encoding or "ascii").name
     if decoded.contains_replacement_characters or found not in (codecs.lookup(each).name for each in allowed):
         tried = marked or encoding or "UTF-8 or Windows-1252"
-        raise InputError(f"{path.name} is not text in {tried}. Save it as UTF-8, or set data.encoding.")
+        raise InputError(f"{name} is not text in {tried}. Save it as UTF-8; a table can also have data.encoding.")
     return Text(decoded.unicode_markup or "", _NAMES.get(found, found), found == "cp1252" and not encoding)

@@ -46,7 +46,7 @@ def test_all_problems_come_at_once_with_their_counts_and_rows():
         'book: column "exposure" has 4 values that are negative: "-1" (rows 17, 204, 901, ...)',
         'book: column "age" has 1 value that is above 100: "140" (row 8)',
         'book: column "region" has 1 value that is outside the listed levels: "moon" (row 10)',
-        'book: column "density" has 1 value that is infinite: "inf" (row 6)',
+        'book: column "density" has 1 value that is infinite, or too large to compute with: "inf" (row 6)',
     ]
 
 

@@ -12,6 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from xaireport import InputError
+from xaireport.data.features import Feature, Schema
+from xaireport.data.hashing import feature_hashes
 from xaireport.data.layout import Layout
 from xaireport.data.parsing import parse_dates
 from xaireport.data.preparation import check_rows, outcome_of
@@ -182,3 +184,26 @@ def test_the_environment_cannot_switch_the_rules_off(monkeypatch, variables):
         "print(*breaches(pandas.DataFrame({'age': [30, -5]}), [*declared_rules('age', ColumnSpec(min=18))], 't'))"
     )
     assert '1 value that is below 18: "-5"' in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+@pytest.mark.parametrize(("offset", "step"), [(2e7, 1), (1.7e9, 0.01), (1.7e12, 1), (1e50, 1e40)])
+def test_numbers_far_from_zero_are_not_taken_for_equal(offset, step):
+    values, schema = offset + step * np.arange(1000.0)[:, None], Schema((Feature("x"),))
+    (hashes,) = feature_hashes(schema, values)
+    assert len(set(hashes)) == 1000
+    assert (hashes == feature_hashes(schema, np.nextafter(values, np.inf))[0]).mean() > 0.98
+
+
+def test_a_programs_largest_number_is_refused():
+    with pytest.raises(InputError, match=r"too large to compute with.*\(row 2\)"):
+        check_rows(frame_source(table(x=[1.5, 1.797e308])), Layout(OUTCOME, ("x",)))
+
+
+def test_amounts_and_ids_as_a_ledger_prints_them(tmp_path):
+    rows = table(x=["1,250.50-", "EUR 12.00", "0.53-"], grade=["1", "1-", "2-"], key=["8,654", "912", "8,654"])
+    frame = checked(tmp_path, rows, Layout(OUTCOME, ("x", "grade"), group=("key",))).frame
+    assert frame[["x", "grade", "key"]].to_numpy().tolist() == [
+        [-1250.5, "1", 8654],
+        [12, "1-", 912],
+        [-0.53, "2-", 8654],
+    ]

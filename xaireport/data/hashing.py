@@ -10,6 +10,8 @@ from pandas.api import types
 from xaireport.arrays import FloatArray, HashArray
 from xaireport.data.features import Schema, level_label
 
+_FAR_FROM_ZERO = 1e5
+
 
 def combine(parts: Iterable[HashArray]) -> HashArray:
     """One hash per row from several."""
@@ -41,16 +43,26 @@ def key_hashes(column: pd.Series) -> HashArray:
 
 
 def feature_hashes(schema: Schema, X: FloatArray) -> list[HashArray]:
-    """Each feature's hash per row. Numbers are rounded to single precision, which a trip through text keeps."""
+    """Each feature's hash per row. Numbers are rounded, to digits which a trip through text keeps."""
     hashes = []
     for feature, values in zip(schema, X.T, strict=True):
         if feature.categorical:
             hashes.append(_label_hashes(feature.levels)[np.nan_to_num(values, nan=-1).astype(np.intp)])
         else:
-            with np.errstate(over="ignore"):
-                rounded = np.where(np.isnan(values), np.inf, values + 0.0).astype(np.float32)
-            hashes.append(pd.util.hash_array(rounded.view(np.uint32).astype(np.uint64)))
+            hashes.append(pd.util.hash_array(_rounded_bits(values)))
     return hashes
+
+
+def _rounded_bits(values: FloatArray) -> HashArray:
+    """Single precision. Far from zero that would join time stamps or long codes, so there 13 digits count."""
+    with np.errstate(over="ignore"):
+        single = np.where(np.isnan(values), np.inf, values + 0.0).astype(np.float32)
+    bits = single.view(np.uint32).astype(np.uint64)
+    if len(far := np.flatnonzero((np.abs(values) >= _FAR_FROM_ZERO) & (single != values))):
+        both = np.array([values[far], single[far]], np.float64)
+        precise, coarse = (both.view(np.uint64) + np.uint64(2**7)) >> np.uint64(8)
+        bits[far] = np.where(precise == coarse, bits[far], precise)
+    return bits
 
 
 def told_apart(hashes: HashArray, *tie_breakers: FloatArray) -> HashArray:

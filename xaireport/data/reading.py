@@ -1,6 +1,6 @@
 """Opens a table's file with the reader that its name calls for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from xaireport.data.formats import delimited, parquet, statistical, workbook
@@ -28,6 +28,8 @@ def open_source(path: Path, spelling: FileSpec, names: Sequence[str]) -> Source:
     return delimited.text_source(path, spelling, names)
 
 
-def read_cells(path: Path) -> list[list[str]]:
-    """Every row of a small text file, or of a workbook's first sheet, as tidy text."""
-    return workbook.workbook_cells(path) if path.suffix.lower() in workbook.SUFFIXES else delimited.text_cells(path)
+def read_cells(path: Path, is_header: Callable[[list[str]], object] = any) -> list[list[str]]:
+    """Every row of a small text file as tidy text; of a workbook, those of the sheet on which a row `is_header`."""
+    if path.suffix.lower() in workbook.SUFFIXES:
+        return workbook.workbook_cells(path, is_header)
+    return delimited.text_cells(path)

@@ -40,8 +40,13 @@ def rules_for(frame: pd.DataFrame, layout: Layout) -> list[Rule]:
         rules += declared_rules(name, spec)
     for name in filter(None, (layout.target, layout.outcome.weight, *layout.scores, *layout.features)):
         if name in frame and types.is_float_dtype(frame[name]):
-            rules.append(Rule(name, "finite", "infinite", lambda column: column.abs() == np.inf))
+            rules.append(Rule(name, "finite", "infinite, or too large to compute with", _past_the_largest))
     return list({(rule.column, rule.demand): rule for rule in rules if rule.column in frame}.values())
+
+
+def _past_the_largest(column: pd.Series) -> pd.Series:
+    """Squares and cubes of such numbers overflow. They are some program's mark for missing, such as 1.8e308."""
+    return column.abs().astype(np.float64) > limits.NUMBER
 
 
 def _present(name: str, remedy: str = "Fill in or remove those rows.") -> Rule:

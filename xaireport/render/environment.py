@@ -15,6 +15,7 @@ from markupsafe import Markup
 from pydantic import BaseModel
 
 from xaireport.evidence import wording
+from xaireport.text import decoded_text
 
 TEMPLATES = Path(xaireport_templates.__file__).parent
 
@@ -62,7 +63,7 @@ def environment(overrides: Mapping[str, bytes] | None = None) -> ImmutableSandbo
 
     def overridden(name: str) -> str | None:
         content = (overrides or {}).get(name.removeprefix("./"))
-        return None if content is None else content.decode("utf-8-sig")
+        return None if content is None else decoded_text(content, name).text
 
     sandbox = _Sandbox(
         loader=ChoiceLoader([FunctionLoader(overridden), FileSystemLoader(TEMPLATES)]),

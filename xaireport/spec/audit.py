@@ -86,13 +86,13 @@ def read_spec(path: Path) -> Spec:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path).text)
+        return tomllib.loads(re.sub(r"\r\n?", "\n", read_text(path).text))
     except RecursionError:
         raise InputError(f"{path.name} nests its lists or tables too deeply. Flatten them.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"{path.name} is not valid TOML: {error}. Text needs straight quotes, and a Windows path needs "
-            "single quotes or forward slashes."
+            f"{path.name} is not valid TOML: {error}. Text needs straight quotes, a space must not be a "
+            "no-break space, and a Windows path needs single quotes or forward slashes."
         ) from error
 
 

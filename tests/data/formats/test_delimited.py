@@ -8,6 +8,8 @@ import pytest
 
 from xaireport import InputError
 from xaireport.data.reading import open_source
+from xaireport.render.environment import environment
+from xaireport.spec.audit import read_toml
 from xaireport.spec.data import FileSpec
 
 NAMES = ["note", "age", "region"]
@@ -79,3 +81,10 @@ def test_a_row_whose_cells_slipped_is_refused(tmp_path, last, message):
 def test_empty_cells_may_be_left_off_the_end_of_a_row(tmp_path):
     rows = load(tmp_path, "\n".join([*lines(), "ok,50", "ok,51,South"]))
     assert rows.iloc[-2:].to_numpy().tolist() == [["ok", "50", ""], ["ok", "51", "South"]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_settings_and_templates_are_read_as_notepad_saves_them(tmp_path, encoding):
+    (path := tmp_path / "audit.toml").write_bytes('title = "Zürich"\r\nid = "a"\r'.encode(encoding))
+    assert read_toml(path) == {"title": "Zürich", "id": "a"}
+    assert environment({"page.html": "Zürich".encode(encoding)}).get_template("page.html").render() == "Zürich"

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from python_calamine import CalamineWorkbook
 
-from xaireport import InputError, limits
+from xaireport import InputError, limits, load_model
 from xaireport.data.formats.sheet_xml import mended_workbook
 from xaireport.data.reading import open_source, read_cells
 from xaireport.spec.data import FileSpec
@@ -117,3 +117,15 @@ def test_dates_that_the_spreadsheet_half_swapped_are_refused(tmp_path):
     path = workbook(tmp_path, [["a"], [date(2024, 5, 3)], [date(2024, 11, 3)], ["25/03/2024"]])
     with pytest.raises(InputError, match="swapped days and months"):
         load(path, ["a"])
+
+
+def test_a_rating_table_is_found_on_any_sheet_but_never_taken_from_one_of_two(tmp_path):
+    table = pd.DataFrame({"factor": ["base", "fuel"], "level": ["", "diesel"], "relativity": [0.1, 1.5]})
+    with pd.ExcelWriter(path := tmp_path / "tariff.xlsx") as book:
+        pd.DataFrame({"Notes": ["for the committee"]}).to_excel(book, sheet_name="Cover")
+        table.to_excel(book, sheet_name="Fuel", index=False)
+    assert load_model(path).predict(pd.DataFrame({"fuel": ["diesel"]})) == pytest.approx([0.15])
+    with pd.ExcelWriter(path, mode="a") as book:
+        table.replace("fuel", "use").to_excel(book, sheet_name="Use", index=False)
+    with pytest.raises(InputError, match='on the sheets "Fuel", "Use"'):
+        load_model(path)

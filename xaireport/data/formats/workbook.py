@@ -4,7 +4,7 @@ import re
 import zipfile
 import zlib
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, time, timedelta
 from itertools import islice
 from pathlib import Path
@@ -29,9 +29,16 @@ Rows = dict[int, list[Any]]
 """The rows that hold something, by the numbers that a spreadsheet shows. All are of one length."""
 
 
-def workbook_cells(path: Path) -> list[list[str]]:
-    """The first sheet's rows as tidy text."""
-    rows = next(iter(_sheets(path, None)), ("", {}))[1]
+def workbook_cells(path: Path, is_header: Callable[[list[str]], object]) -> list[list[str]]:
+    """The rows, as tidy text, of the one sheet that has a header; none if no sheet has."""
+    sheets = {
+        name: rows
+        for name, rows in _sheets(path, None)
+        if any(is_header(list(map(level_label, row))) for row in islice(rows.values(), HEAD_ROWS))
+    }
+    if len(sheets) > 1:
+        raise InputError(f"{path.name} has such a table on the sheets {listing(sheets)}. Keep one, or join them.")
+    rows = next(iter(sheets.values()), {})
     _require_results(path.name, pd.Index([number for number, row in rows.items() if UNCALCULATED in row]))
     cells = {number: [tidy(level_label(cell)) for cell in row] for number, row in rows.items()}
     return [cells.get(number, []) for number in range(1, max(rows, default=0) + 1)]

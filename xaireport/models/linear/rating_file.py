@@ -60,7 +60,7 @@ def read_rating_table(path: Path, spec: ModelSpec, context: ModelContext) -> Rat
     """The table's base rate is per unit of exposure. Every problem in the file is reported at once."""
     if spec.link == "identity":
         raise InputError('A rating table multiplies. Remove "link", or set it to "logit" for odds ratios.')
-    lines = list(_lines(read_cells(path), path.name))
+    lines = list(_lines(read_cells(path, _places), path.name))
     texts = pd.Series([line.relativity for line in lines], dtype="str")
     is_base = np.array([_is_base(line) for line in lines], dtype=np.bool_)
     mark = decimal_mark(texts) or _only_mark(texts[~is_base])
