@@ -44,7 +44,7 @@ def _level_apart(calibration: Calibration, test: Performance) -> pd.DataFrame:
             expected = (
                 cells.predicted.where(cells.predicted > 0).to_numpy() * test.observed / (test.predicted or np.nan)
             )
-            mass = cells.weight * cells.predicted.clip(lower=0)
+            mass = cells.weight * cells.predicted.where(cells.predicted > 0, cells.observed)
             deviation, low, high = means / expected - 1
             # The square root steadies the variance, so the interval's end can be carried on to the expected mean.
             value, bottom, top = np.sqrt(means / expected) - 1
