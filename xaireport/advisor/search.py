@@ -23,7 +23,7 @@ from xaireport.errors import NotRun, TooLittleData
 from xaireport.evidence.estimates import Estimate
 from xaireport.models.linear.base import LinearModel
 from xaireport.models.linear.glm import NOT_ESTIMATED, Glm, fit_glm
-from xaireport.models.trees.boosting import rows_per_event
+from xaireport.models.trees.boosting import origin_of, rows_per_event
 from xaireport.randomness import lottery
 from xaireport.spec.advisor import AdvisorSpec
 
@@ -103,10 +103,12 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
     directions = {j: sign for j, sign in limits.directions.items() if j in features}
     free, fixed = _free_and_fixed(glm, rows, [*directions, *searched])
     score, information = pooled.derivatives(np.zeros(len(rows)))
+    # The workspace computes in single precision, which a large intercept would use up.
+    origin = origin_of(rows) if start.link.name == "identity" else 0.0
     workspace = Workspace(
-        replace(pooled, offset=sum_of(glm, fixed, rows)), boundary, pooled.dispersion(score, information)
+        replace(pooled, offset=origin + sum_of(glm, fixed, rows)), boundary, pooled.dispersion(score, information)
     )
-    model = workspace.standardised(glm.intercept, free)
+    model = workspace.standardised(glm.intercept - origin, free)
     events = len(rows) / rows_per_event(rows)
     min_share = max(settings.min_share, MIN_GROUPS / rows.group_count, MIN_EVENTS / events)
     missed = score[:boundary] / own.rows.weight

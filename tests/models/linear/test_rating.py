@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from xaireport import InputError, load_model
+from xaireport import Explainer, InputError, load_model
 
 TABLE = """factor,level,relativity
 base,,0.08
@@ -71,6 +71,39 @@ def test_numbers_that_are_codes_are_levels_and_ages_are_not(tariff):
     model = tariff("\n".join(["factor,level,relativity", "base,,1", *lines]))
     assert model.categorical_features() == {"zone"}
     np.testing.assert_allclose(model.predict(pd.DataFrame({"zone": [3, 4], "age": [1, 2.5]})), [4, 2])
+
+
+@pytest.mark.parametrize(
+    ("text", "rate"),
+    [
+        ('factor,level,relativity\nbase,,"1,250"\nage,0+,2', None),
+        ("factor;level;relativity\nbase;;1.250\nage;0+;2", None),
+        ("factor,level,relativity\nbase,,1.250\nage,0+,2", 2.5),
+        ('factor,level,relativity\nbase,,"1,250"\nage,0+,1.125', 1250 * 1.125),
+        ("factor;level;relativity\nbase;;1.250\nage;0+;1,125", 1250 * 1.125),
+        ("factor;level;relativity\nbase;;0,080\nage;0+;2", 0.16),
+    ],
+)
+def test_a_base_rate_with_three_digits_after_its_mark_is_read_by_the_other_numbers_or_refused(tariff, text, rate):
+    if rate is None:
+        with pytest.raises(InputError, match="in the thousands"):
+            tariff(text)
+    else:
+        np.testing.assert_allclose(tariff(text).predict(ROWS), rate)
+
+
+def test_default_is_the_row_for_other_levels_only_if_the_data_have_no_such_level(tariff):
+    model = tariff("factor,level,relativity\nbase,,1\nstatus,default,3\nstatus,current,2")
+    np.testing.assert_allclose(model.predict(pd.DataFrame({"status": ["current", "new"]})), [2, 3])
+    explainer = Explainer(model, pd.DataFrame({"status": ["default", "current"]}))
+    with pytest.warns(UserWarning, match="new"):
+        np.testing.assert_allclose(explainer.predict({"status": ["new", "default"]}), [1, 3])
+
+
+def test_levels_match_however_a_spreadsheet_wrote_their_numbers(tariff):
+    model = tariff('factor,level,relativity\nbase,,0.5\nexcess,"1,000",4\nexcess,250.0,2\nnew,1,3\nnew,0,1')
+    rows = pd.DataFrame({"excess": [1000, 250], "new": [True, False]})
+    np.testing.assert_allclose(Explainer(model, rows).predict(), [6, 1])
 
 
 def test_odds_ratios(tariff):

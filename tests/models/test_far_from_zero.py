@@ -1,0 +1,63 @@
+"""Moving the target or a feature far from zero changes nothing but that offset."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from tests.samples import portfolio, sample_of, true_log_rate
+from tests.studies import steps_named, study_of
+from xaireport.engines.base import Engine
+from xaireport.engines.choice import engine_for
+from xaireport.evidence.advice import Advice
+from xaireport.models.builtin import fitter
+from xaireport.pipeline.run import run_steps
+from xaireport.spec.models import ModelSpec
+
+BOOK = portfolio(800)
+BOOK["size"] = 5 * true_log_rate(BOOK) + np.random.default_rng(0).normal(size=800)
+FEATURES = ["age", "power", "region"]
+MODELS = [
+    ModelSpec(fit="glm", formula="age + power * region + I(age ** 2)"),
+    ModelSpec(fit="gam"),
+    ModelSpec(fit="lightgbm", params={"num_iterations": 10}),
+    ModelSpec(fit="forest", params={"n_estimators": 5}),
+]
+
+
+def engine_on(sample, spec):
+    return engine_for(fitter(spec, 0)(sample), sample)
+
+
+@pytest.mark.parametrize("spec", MODELS, ids=lambda spec: spec.fit)
+def test_a_large_offset_in_the_target(spec):
+    near = sample_of(BOOK, FEATURES, "size")
+    far = replace(near, y=near.y + 1e9)
+    first, second = engine_on(near, spec), engine_on(far, spec)
+    # Rounding may break a tie between two splits in another way, which moves a few rows.
+    assert np.median(np.abs(second.predict(far.X) - 1e9 - first.predict(near.X))) < 1e-3
+    values, baseline = second.shap_interventional(far.X[:20], far)
+    assert_allclose(values.sum(axis=1), second.predict(far.X[:20]) - baseline, atol=1e-3)
+
+
+@pytest.mark.parametrize("spec", MODELS, ids=lambda spec: spec.fit)
+def test_calendar_years_and_timestamps_as_features(spec):
+    shift = np.array([2000, 1.7e9, 0])
+    near = sample_of(BOOK.assign(power=BOOK["power"] * 86_400), FEATURES, "frequency", "exposure", "poisson")
+    far = replace(near, X=near.X + shift)
+    first, second = engine_on(near, spec), engine_on(far, spec)
+    assert_allclose(second.predict(far.X, "response"), first.predict(near.X, "response"), rtol=1e-5)
+    points = far.X[:4, :1]
+    by_calls = Engine(second.model, far.schema).partial_dependence(far, (0,), points, "response")
+    assert_allclose(second.partial_dependence(far, (0,), points, "response"), by_calls, rtol=1e-6)
+
+
+def test_the_advisor_finds_the_same_terms_under_a_large_offset():
+    found = []
+    for shift in (0, 1e9):
+        keys = {"target": "size", "family": "gaussian", "features": FEATURES, "split": {"group": "customer"}}
+        study = study_of(BOOK.assign(size=BOOK["size"] + shift), {"glm": {"fit": "glm"}}, **keys)
+        found.append(run_steps(study, steps_named("advisor")).evidence.find(Advice).formula)
+    assert found[0] is not None
+    assert found[0] == found[1]
