@@ -8,10 +8,12 @@ from numpy.testing import assert_allclose
 
 from tests.samples import portfolio, sample_of, true_log_rate
 from tests.studies import steps_named, study_of
+from xaireport.analysis.coefficients import drop_one
 from xaireport.engines.base import Engine
 from xaireport.engines.choice import engine_for
 from xaireport.evidence.advice import Advice
 from xaireport.models.builtin import fitter
+from xaireport.models.linear.glm import fit_glm
 from xaireport.pipeline.run import run_steps
 from xaireport.spec.models import ModelSpec
 
@@ -51,6 +53,25 @@ def test_calendar_years_and_timestamps_as_features(spec):
     points = far.X[:4, :1]
     by_calls = Engine(second.model, far.schema).partial_dependence(far, (0,), points, "response")
     assert_allclose(second.partial_dependence(far, (0,), points, "response"), by_calls, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("formula", "shift"),
+    [
+        ("power * region + age", 202_300),
+        ("age * power", 20_230_100),
+        ("power + I(power ** 2) + I(power ** 3)", 2000),
+    ],
+)
+def test_products_and_powers_of_such_numbers_are_estimated_and_tested(formula, shift):
+    near = sample_of(BOOK, FEATURES, "frequency", "exposure", "poisson")
+    far = replace(near, X=near.X + np.array([0, shift, 0]))
+    first, second = fit_glm(near, formula), fit_glm(far, formula)
+    assert not second.remarks
+    assert_allclose(second.sum_of_terms(far.schema, far.X), first.sum_of_terms(near.schema, near.X), atol=1e-5)
+    # The highest term means the same from any origin.
+    assert second.inference.covariance[-1, -1] == pytest.approx(first.inference.covariance[-1, -1], rel=1e-4)
+    assert_allclose(drop_one(second, far, "m").values, drop_one(first, near, "m").values, rtol=1e-4)
 
 
 def test_the_advisor_finds_the_same_terms_under_a_large_offset():

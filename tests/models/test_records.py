@@ -167,6 +167,15 @@ def test_an_offset_reaches_xgboost_inside_a_wrapper(wrap):
     assert_predicts(load_model(wrapper, features=list(X)), expected, offset=True, **keys)
 
 
+def test_an_offset_is_noticed_in_an_audit_of_rates():
+    keys = {"target": "frequency", "weight": "exposure", "family": "poisson"}
+    fitted = xgb(objective="count:poisson", learning_rate=1).fit(X, BOOK["claims"], base_margin=LOG_EXPOSURE)
+    assert_refused(fitted, "offset = true", **keys)
+    assert_predicts(fitted, fitted.predict(X, base_margin=np.zeros(500)), offset=True, **keys)
+    weighted = xgb(objective="count:poisson").fit(X, BOOK["frequency"], sample_weight=BOOK["exposure"])
+    assert_predicts(weighted, weighted.predict(X), **keys)
+
+
 def test_a_search_is_read_as_its_best_estimator():
     search = GridSearchCV(xgb(objective="count:poisson"), {"max_depth": [2]}, cv=2)
     search.fit(X, BOOK["claims"], base_margin=LOG_EXPOSURE)
@@ -253,7 +262,7 @@ def test_a_guess_at_the_lists_is_not_used_on_rows_that_contradict_it():
     table = pd.DataFrame(
         {"kids": BOOK.index % 3, "excess": pd.Categorical(BOOK.index % 2 * 250, [0, 250, 500], True)}
     )
-    with pytest.raises(InputError, match='whether "kids" has levels'):
+    with pytest.raises(InputError, match='which of "kids", "excess" has levels'):
         load_model(lgb().fit(table, np.arange(500) % 6)).predict(table)
 
 

@@ -3,12 +3,14 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+import statsmodels.formula.api as smf
 from typer.testing import CliRunner
 
 from tests.monitoring.conftest import OTHER_STEPS, period_rows
 from tests.monitoring.test_monitor import assert_same_tables
-from xaireport import InputError, monitor
+from xaireport import InputError, audit, monitor
 from xaireport.cli.main import app
 from xaireport.monitoring import partitions
 
@@ -33,6 +35,20 @@ def folder(spec, monkeypatch):
 def test_a_cluster_gives_the_local_tables(spec, folder, cluster):
     spread = monitor(spec, folder, "p", scheduler=cluster.scheduler_address)
     assert_same_tables(spread.tables, monitor(spec, folder, "p").tables)
+
+
+def test_a_formula_with_the_users_own_function_reaches_the_workers(cluster, tmp_path):
+    def young(age):
+        return np.maximum(30 - age, 0)
+
+    rows = period_rows(600)
+    formula = "claims ~ young(age) + bs(density, df=3) + region"
+    fitted = smf.poisson(formula, rows, exposure=rows["exposure"]).fit(disp=0)
+    keys = {"target": "claims", "exposure": "exposure", "family": "poisson", "split": {"holdout": "all"}}
+    version = audit(data=rows, models={"m": fitted}, analysis={"skip": OTHER_STEPS}, **keys).save(tmp_path, "html")
+    rows.to_parquet(new := tmp_path / "new.parquet")
+    spread = monitor(version, new, "p", model=fitted, scheduler=cluster.scheduler_address)
+    assert_same_tables(spread.tables, monitor(version, new, "p", model=fitted).tables)
 
 
 def test_a_refusal_on_a_worker_reaches_the_user(spec, cluster):

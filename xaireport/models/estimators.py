@@ -174,7 +174,9 @@ def _event_column(estimator: Any, spec: ModelSpec, context: ModelContext) -> int
                 "Wrap it in CalibratedClassifierCV."
             )
         return None
-    if classes is None and tagged and is_regressor(estimator):
+    # A scorecard of a continuous target has the method too, but nothing behind it.
+    gives_shares = any(hasattr(each, "predict_proba") for each in predictors_in(estimator))
+    if classes is None and (not gives_shares or (tagged and is_regressor(estimator))):
         return None
     if classes is not None and np.ndim(classes[0]):
         raise several_outputs(len(classes))

@@ -10,6 +10,7 @@ import numpy as np
 import tabmat
 from glum import GeneralizedLinearRegressor, TweedieDistribution
 from scipy import sparse
+from scipy.linalg import solve_triangular
 from threadpoolctl import ThreadpoolController
 
 from xaireport.arrays import BoolArray, FloatArray
@@ -19,6 +20,7 @@ from xaireport.data.features import Schema
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.linear.base import MAX_COEFFICIENTS, Clustering, Inference, Term
+from xaireport.models.linear.conditioning import remainders
 from xaireport.models.linear.sandwich import GroupedRows
 
 PRIOR_SD = 2.5
@@ -70,6 +72,7 @@ class Design:
         self._y = np.bincount(self._row_of, sample.weight * sample.y) / self._weight
         self._rows, self.rarer_rows = np.bincount(self._row_of), np.full(count + 1, np.inf)
         self._centre, self._scale = np.zeros(count + 1), np.ones(count + 1)
+        self._taken_off: dict[tuple[int, int], float] = {}
         with _threads().limit(limits=1):
             self._matrix = self._assembled(terms, rows)
             self.estimated = _independent(self._matrix.sandwich(self._weight))
@@ -88,9 +91,9 @@ class Design:
             distinct, row_of = distinct_rows(rows, term.columns(schema))
             shares = np.bincount(row_of, self._weight) / self._weight.sum()
             counts = np.bincount(row_of, self._rows)
-            for at, column in zip(
-                places[term], np.concatenate(list(term.batches(schema, distinct))).T, strict=True
-            ):
+            design, taken_off = remainders(term, places, schema, distinct, shares)
+            self._taken_off |= taken_off
+            for at, column in zip(places[term], design.T, strict=True):
                 dense[:, np.searchsorted(dense_places, at)] = self._standardised(at, column, shares)[row_of]
                 if ((high := column == column.max()) != (column == column.min())).all():
                     self.rarer_rows[at] = min(counts[high].sum(), counts[~high].sum())
@@ -107,6 +110,15 @@ class Design:
         if not np.all((column == 0) | (column == 1)):
             self._scale[at] = 2 * np.sqrt(np.sum(shares * centred**2)) or 1
         return centred / self._scale[at]
+
+    @property
+    def _back(self) -> FloatArray:
+        """Takes the coefficients of the standardised columns to those of the terms' own."""
+        back = np.eye(len(self._scale))
+        back[0, 1:] = -self._centre[1:]
+        for place, multiple in self._taken_off.items():
+            back[place] = -multiple
+        return back / self._scale
 
     def fit(self, without: BoolArray | None = None) -> Estimate:
         """The estimate; `without` marks columns to leave out."""
@@ -139,8 +151,7 @@ class Design:
 
     def at(self, estimates: FloatArray) -> Estimate:
         """The precision and the deviance of coefficients that were fitted elsewhere on these rows."""
-        values = estimates * self._scale
-        values[0] += np.sum(estimates * self._centre)
+        values = solve_triangular(self._back, estimates, check_finite=False)
         held = np.zeros(len(values), dtype=np.bool_)
         with _threads().limit(limits=1):
             return self._estimate(values, self._curvature(values, self.estimated, held)[0], self.estimated, held)
@@ -218,8 +229,7 @@ class Design:
         pearson = np.sum(sample.weight * (sample.y - mean) ** 2 / sample.family.variance(mean))
         known = sample.family.power is None and bool(np.all((sample.weight == 1) & (sample.y % 1 == 0)))
         dispersion = 1.0 if known else pearson / residual_df if residual_df > 0 else np.nan
-        back = np.diag(1 / self._scale)
-        back[0, 1:] = -self._centre[1:] / self._scale[1:]
+        back = self._back
         restore = sparse.csr_array(back[np.ix_(kept, kept)])
 
         def restored(standardised: FloatArray) -> FloatArray:

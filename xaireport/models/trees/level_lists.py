@@ -4,7 +4,7 @@ The lists stand in column order but have no names. Ordered levels have a list an
 declared categorical have no list. So the model often allows several placements, and then the table decides.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,14 +34,27 @@ def list_owners(
         raise ValueError("its lists of levels do not fit its features")
     if len(placements) > 1:
         table = context.read(each.name for j, each in enumerate(inputs) if np.isfinite(possible[j]).any())
-        guessed = table.columns.empty
+        guessed = context.table is None
         placements = _best_placements(plausibility if guessed else _support(text, inputs, possible, table, spec))
-    if doubtful := sorted(set(placements[0]) ^ set(placements[-1])):
+    _require_same(placements[0], placements[-1], inputs)
+    return dict(zip(placements[0], lists, strict=True)), guessed
+
+
+def require_owners(
+    text: LightGBMText, inputs: Sequence[Input], spec: ModelSpec, guess: Iterable[int], rows: pd.DataFrame
+) -> None:
+    """Refuses rows whose values show that the lists belong to other inputs than were guessed."""
+    context = ModelContext(table=lambda names: rows.loc[:, rows.columns.isin(names) & ~rows.columns.duplicated()])
+    if len(rows) and all(each.name in rows for each in inputs):
+        _require_same(guess, list_owners(text, inputs, spec, context)[0], inputs)
+
+
+def _require_same(first: Iterable[int], second: Iterable[int], inputs: Sequence[Input]) -> None:
+    if doubtful := sorted(set(first) ^ set(second)):
         raise InputError(
             f"The LightGBM model does not say which of {listing(inputs[j].name for j in doubtful)} has levels. "
             'Give the levels of the one that does under "codes", numbered from 0 in the order of fitting.'
         )
-    return dict(zip(placements[0], lists, strict=True)), guessed
 
 
 def _plausibility(text: LightGBMText, position: int, each: Input, levels: list[Any], spec: ModelSpec) -> float:

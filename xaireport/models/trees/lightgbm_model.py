@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import lightgbm
@@ -26,7 +27,7 @@ from xaireport.models.trees.inputs import (
     with_categories,
     with_given_codes,
 )
-from xaireport.models.trees.level_lists import list_owners
+from xaireport.models.trees.level_lists import list_owners, require_owners
 from xaireport.models.trees.lightgbm_text import INPUTS_KEY, ZERO, LightGBMText, parse
 from xaireport.models.trees.outputs import (
     TRANSFORMS,
@@ -71,10 +72,11 @@ _SHOWN = (
 class LightGBMModel(TreeModel):
     """`sign` is -1 for a classifier whose first class is the event.
 
-    `lists_guessed` says that no table was at hand to show which columns the lists of levels belong to.
+    `confirm_lists` is set where no table was at hand to show which columns the lists of levels belong to.
     """
 
-    lists_guessed = depends_on_audit = False
+    confirm_lists: Callable[[pd.DataFrame], None] | None = None
+    depends_on_audit = False
 
     def __init__(
         self, text: LightGBMText, inputs: tuple[Input, ...], link: Link, settings: Mapping[str, str], sign: int = 1
@@ -88,12 +90,8 @@ class LightGBMModel(TreeModel):
         self.factor = sign * slope / (len(text.trees) if text.averaged else 1)
 
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:
-        for each in self.inputs if self.lists_guessed else ():
-            if each.codes and each.name in rows and np.isnan(each.read(rows[each.name].dropna())).any():
-                raise InputError(
-                    f'The LightGBM model does not say whether "{each.name}" has levels, and the rows leave doubt. '
-                    'Pass the model to an Explainer with its table, or give the levels under "codes".'
-                )
+        if self.confirm_lists:
+            self.confirm_lists(rows)
         return super().predict_link(rows)
 
     def predict_matrix(self, matrix: FloatArray) -> FloatArray:
@@ -163,7 +161,12 @@ def _reopened(text: LightGBMText, record: dict[str, Any], spec: ModelSpec, conte
     settings = TypeAdapter(dict[str, str]).validate_python(record["settings"])
     link = chosen_link(link, text.objective[0], spec)
     settings |= exposure_settings((), link, spec, context, must_be_stated=False)
-    model = LightGBMModel(text, with_given_codes(inputs, spec), link, settings, record["sign"])
+    # The stored model predicts the event of the audit that stored it, unless the settings say otherwise.
+    turned = link is LOGIT and spec.classes and event_position(None, spec, context) == 0
+    model = LightGBMModel(
+        text, with_given_codes(inputs, spec), link, settings, record["sign"] * (-1 if turned else 1)
+    )
+    model.settings_used |= {"classes"} if link is LOGIT else set()
     model.description = str(record["description"])
     return model
 
@@ -178,7 +181,7 @@ def _adapted(
     own = own_names(text.names, spec, context)
     require_one_spelling(own or (), spec, context)
     names = column_names(own, len(text.names), spec, context)
-    inputs, guessed = inputs_of(text, names, spec, context)
+    inputs, confirm = inputs_of(text, names, spec, context)
     settings = {"objective": " ".join(text.objective), "trees": str(len(text.trees))}
     settings |= {key: text.parameters[key] for key in _SHOWN if text.parameters.get(key)}
     settings |= exposure_settings(names, link, spec, context, must_be_stated=is_file)
@@ -186,20 +189,21 @@ def _adapted(
         settings["columns"] = "matched by position"
     model = LightGBMModel(text, with_given_codes(inputs, spec), link, settings, sign)
     model.settings_used |= settings_for(link, spec)
-    model.lists_guessed, model.depends_on_audit = guessed, guessed or classes is not None
+    model.confirm_lists, model.depends_on_audit = confirm, confirm is not None or classes is not None
     return model
 
 
 def inputs_of(
     text: LightGBMText, names: Sequence[str], spec: ModelSpec, context: ModelContext
-) -> tuple[list[Input], bool]:
-    """The model's inputs under these names, and whether it is a guess which of them have levels."""
+) -> tuple[list[Input], Callable[[pd.DataFrame], None] | None]:
+    """The model's inputs under these names, and a check for rows if it is a guess which of them have levels."""
     split_by_sets = {feature for tree in text.trees for feature in tree.feature[tree.by_set].tolist()}
     inputs = [_input(name, text.infos[j], j in split_by_sets) for j, name in enumerate(names)]
     owners, guessed = list_owners(text, inputs, spec, context)
+    confirm = partial(require_owners, text, tuple(inputs), spec, owners) if guessed else None
     for position, levels in owners.items():
         inputs[position] = replace(inputs[position], codes=codes_of(levels))
-    return inputs, guessed
+    return inputs, confirm
 
 
 def _input(name: str, info: str, split_by_sets: bool) -> Input:

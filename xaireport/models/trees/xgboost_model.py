@@ -1,6 +1,6 @@
 """XGBoost models: JSON and UBJ files, boosters and the scikit-learn wrappers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,12 +12,14 @@ from xaireport.arrays import FloatArray
 from xaireport.data.family import IDENTITY, LOG, LOGIT, Link
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
+from xaireport.evidence.wording import number
 from xaireport.models.base import ModelContext
 from xaireport.models.classes import event_position
 from xaireport.models.trees.inputs import (
     Input,
     codes_of,
     column_names,
+    input_matrix,
     own_names,
     own_table,
     with_categories,
@@ -25,7 +27,7 @@ from xaireport.models.trees.inputs import (
 )
 from xaireport.models.trees.missing_markers import likely_marker
 from xaireport.models.trees.outputs import chosen_link, damaged, exposure_settings, settings_for
-from xaireport.models.trees.structure import Ensemble, TreeModel, scaled, single_precision
+from xaireport.models.trees.structure import Ensemble, Tree, TreeModel, scaled, single_precision
 from xaireport.models.trees.xgboost_document import XGBoostDocument, parse
 from xaireport.spec.models import ModelSpec
 
@@ -37,6 +39,8 @@ OBJECTIVE_LINKS = {
 }
 _LEVELS_STORED_SINCE = (3, 1)
 _ROWS_SEARCHED = 20_000
+_LEAST_TELLING_BASE = 0.3
+"""On the log scale. An ordinary error of level could pass for a base score nearer to 1."""
 _SHOWN = (
     "learning_rate",
     "max_depth",
@@ -107,14 +111,28 @@ class XGBoostModel(TreeModel):
         return Ensemble(scaled(self.document.trees, self.sign), self.sign * intercept)
 
     def require_settings(self, sample: Sample) -> None:
-        if not (self.possible_marker and self.document.trees):
+        some = sample.take(np.arange(0, len(sample), len(sample) // _ROWS_SEARCHED + 1))
+        matrix = single_precision(input_matrix(self.inputs, some.schema.decode(some.X)))
+        if self.possible_marker and self.document.trees:
+            self._require_marker(self.document.trees, matrix)
+        if OBJECTIVE_LINKS.get(self.document.objective) is LOG and "offset" not in self.settings_stated:
+            self._require_offset(some.take(np.arange(0, len(some), 4)), matrix[::4])
+
+    def _require_offset(self, sample: Sample, matrix: FloatArray) -> None:
+        """Even without an exposure in the audit, a fit with an offset is out by its unused base score."""
+        base, actual = self.document.base_score, sample.mean(sample.y)
+        if not (actual > 0 and base > 0 and abs(np.log(base)) > _LEAST_TELLING_BASE):
             return
-        table, step = {}, len(sample) // _ROWS_SEARCHED + 1
-        for position, each in enumerate(self.inputs):
-            if not each.by_sets:
-                values = sample.schema[each.name].decode(sample.column(each.name)[::step])
-                table[position] = single_precision(each.read(pd.Series(values)))
-        if found := likely_marker(self.document.trees, table, self.possible_marker == "zero"):
+        excess = sample.mean(np.exp(self.predict_matrix(matrix))) / actual
+        if abs(np.log(excess / base)) < abs(np.log(base)) / 4:
+            raise InputError(
+                f"The predictions are {number(excess)} times the outcomes, and the base score is {number(base)}. "
+                "Set offset = true if log(exposure) was its base margin, or else offset = false."
+            )
+
+    def _require_marker(self, trees: Sequence[Tree], matrix: FloatArray) -> None:
+        table = {position: matrix[:, position] for position, each in enumerate(self.inputs) if not each.by_sets}
+        if found := likely_marker(trees, table, self.possible_marker == "zero"):
             name, marker = self.inputs[found[0]].name, f"{found[1]:.15g}"
             cause = f"missing={marker}" if found[1] else "a sparse matrix, whose zeros are missing to XGBoost"
             raise InputError(

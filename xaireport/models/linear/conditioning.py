@@ -1,0 +1,56 @@
+"""Keeps products and powers of a number far from zero, such as 202304 or a timestamp, apart from their margins.
+
+Such a column is nearly a sum of its lower-order terms, so that it would pass for collinear or separated. Its
+remainder after those terms spans the same models and is well conditioned.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from xaireport.arrays import FloatArray, IntArray
+from xaireport.data.features import Schema
+from xaireport.models.linear.base import Term
+
+_FAR_FROM_ZERO = 100
+"""In standard deviations."""
+_NEARLY_EXPLAINED = 1e-3
+_ROUNDING = 1e-13
+_WIDEST_MARGINS = 200
+
+
+def remainders(
+    term: Term, places: Mapping[Term, IntArray], schema: Schema, rows: FloatArray, shares: FloatArray
+) -> tuple[FloatArray, dict[tuple[int, int], float]]:
+    """The term's design on these rows, and the multiple of each earlier column that was taken off each of its own.
+
+    `places` holds the positions of all terms' columns, by which the multiples are keyed as (earlier, own). Only
+    terms that read no further feature are taken off, so dropping a feature's terms still drops it entirely.
+    """
+    design = np.concatenate(list(term.batches(schema, rows)))
+    margins = [
+        each for each in places if places[each][0] < places[term][0] and {*each.features} <= {*term.features}
+    ]
+    numbers = rows[:, [j for j in term.columns(schema) if not schema[j].categorical]]
+    if not 0 < sum(len(each.labels) for each in margins) <= _WIDEST_MARGINS or not any(map(_is_far, numbers.T)):
+        return design, {}
+    lower = np.hstack([np.concatenate(list(each.batches(schema, rows))) for each in margins])
+    positions = np.concatenate([places[each] for each in margins])
+    varies = np.ptp(lower, axis=0) > 0
+    lower, positions, root = lower[:, varies], positions[varies], np.sqrt(shares)[:, None]
+    basis, centred = (root * (each - shares @ each) for each in (lower, design))
+    sizes = np.linalg.norm(basis, axis=0)
+    multiples = np.linalg.lstsq(basis / sizes, centred, rcond=1e-13)[0] / sizes[:, None]
+    left, whole, raw = (
+        np.linalg.norm(each, axis=0) for each in (centred - basis @ multiples, centred, root * design)
+    )
+    taken = {}
+    for j in np.flatnonzero((left < _NEARLY_EXPLAINED * whole) & (left > _ROUNDING * raw)):
+        design[:, j] -= lower @ multiples[:, j]
+        taken |= {(int(k), int(places[term][j])): float(m) for k, m in zip(positions, multiples[:, j], strict=True)}
+    return design, taken
+
+
+def _is_far(values: FloatArray) -> bool:
+    known = values[~np.isnan(values)]
+    return len(known) > 0 and bool(abs(known.mean()) > _FAR_FROM_ZERO * known.std() > 0)
