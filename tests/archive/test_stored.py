@@ -2,17 +2,20 @@
 
 import io
 import re
+import shutil
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
 
-from tests.archive.make_fixture import FIXTURES
+from tests.archive.make_fixture import FIXTURES, policies
 from tests.archives import command, evidence_of, published
+from xaireport import monitor
 from xaireport.archive.stored import open_version
 from xaireport.archive.tables import table_files
 from xaireport.evidence.document import FORMAT_VERSION
+from xaireport.evidence.monitoring import Decision
 from xaireport.pipeline.regulatory import ITEMS
 
 WITHOUT_MODELLING = """
@@ -75,3 +78,17 @@ def test_its_monitoring_report_verifies_renders_and_is_listed(stored, tmp_path):
     assert command("render", period, "--to", tmp_path, "--format", "html")[0] == 0
     assert 'id="signature-validator"' in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert f"2030-Q1: {open_version(period).evidence.verdict}" in command("list", stored.parents[1])[1]
+
+
+def test_it_serves_as_a_baseline_and_its_period_can_be_compared_with_a_new_one(stored, tmp_path):
+    version = shutil.copytree(stored.parent, tmp_path / "motor") / "v0001"
+    periods = version.parent / "monitoring/2030-Q1"
+    then, again = open_version(periods / "v0001").evidence, monitor(version, policies(5), "2030-Q1")
+    before, now = (each.find(Decision).point for each in (then, again.evidence))
+    assert (now.level.value, now.ranking.value, now.ranking.expected) == pytest.approx(
+        (before.level.value, before.ranking.value, before.ranking.expected)
+    )
+    assert again.save(formats=["html"]) == periods / "v0002"
+    assert command("diff", periods / "v0001", periods / "v0002")[0] == 0
+    doubled = monitor(version, policies(6).eval("claims = 2 * claims"), "2030-Q2")
+    assert (doubled.verdict, len(doubled.tables["trend"])) == ("recalibrate", 2)

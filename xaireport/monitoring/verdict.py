@@ -31,22 +31,31 @@ def verdict_on(findings: Findings, evidence: Evidence) -> tuple[Verdict, str]:
         return "refit", f"A change of level would not mend the model: {in_words(causes)}."
 
     open_codes = {each.code for each in findings.findings if each.status == "not_enough_data" or each.broke}
-    undecided = in_words([subject for code, subject in _SUBJECTS.items() if code in open_codes])
-    doubt = f"The data are too few to rule out a grave loss in {undecided}."
-    if likely := [_SUBJECTS[each.first.code] for each in findings.suspects if each.first.code in _SUBJECTS]:
-        doubt += f" In {in_words(likely)} one is likely, though not proven."
+    doubt = _doubt(open_codes, {each.first.code for each in findings.suspects})
     if "global-bias" in raised and changes.correction:
         reason = f"Only the level is shown to be off: {changes.correction.advice}."
-        return "recalibrate", f"{reason} {doubt}" if undecided else reason
+        return "recalibrate", f"{reason} {doubt}".strip()
     if "global-bias" in raised:
         return "not_enough_data", (
             f"The level is off, but cannot be corrected from {counted(now.events, 'event')}. Check that all "
             "outcomes have arrived."
         )
-    passed = in_words(
-        [name for code, name in _SUBJECTS.items() if any(f.status == "pass" for f in findings.of(code))]
-    )
-    if undecided:
-        opening = f"The tests passed for {passed}." if passed else "No deterioration is proven."
-        return "not_enough_data", f"{opening} {doubt}"
+    passed = _about({each.code for each in findings.findings if each.status == "pass"})
+    if doubt:
+        return "not_enough_data", f"{doubt} " + (
+            f"The tests passed for {passed}." if passed else "No deterioration is proven."
+        )
     return "keep", f"The tests rule out a grave loss in {passed}, and show no material one beyond noise."
+
+
+def _about(codes: set[str]) -> str:
+    return in_words([subject for code, subject in _SUBJECTS.items() if code in codes])
+
+
+def _doubt(undecided: set[str], suspect: set[str]) -> str:
+    """What the undecided checks leave open; empty if there are none."""
+    likely, unknown = _about(suspect), _about(undecided - suspect)
+    sentences = [f"A grave error in {likely} is likely, though not proven."] if likely else []
+    if unknown:
+        sentences.append(f"The data are too few to rule out a grave loss in {unknown}.")
+    return " ".join(sentences)
