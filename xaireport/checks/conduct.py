@@ -135,7 +135,7 @@ def fairness_gap(context: CheckContext) -> Iterator[Finding]:
         elif len(result.gaps) < math.comb(len(result.groups), 2) * (2 if result.cutoff is None else 5):
             message = f"A group of {result.attribute} has too few rows or events to be compared on every measure."
             findings.append(context.finding("not_enough_data", message, about=result.attribute))
-        yield min(findings, key=lambda finding: (STATUSES.index(finding.status), not finding.suspect))
+        yield min(findings, key=lambda finding: STATUSES.index(finding.status))
 
 
 def _gap(context: CheckContext, result: Fairness, gap: Any, tests: int) -> Finding:

@@ -84,8 +84,8 @@ def raised(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def for_all(findings: list[Finding], closing: str) -> Finding:
-    """The one finding of a check that raised nothing: the first suspect or undecided one, or else the first."""
-    for finding in sorted(findings, key=lambda each: not each.suspect):
+    """The one finding of a check that raised nothing: the first that is undecided, or else the first."""
+    for finding in findings:
         if finding.status == "not_enough_data":
             return finding.model_copy(update={"about": ""})
     return findings[0].model_copy(update={"about": "", "message": f"{findings[0].message} {closing}"})

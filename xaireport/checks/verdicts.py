@@ -43,8 +43,8 @@ def finding(
 ) -> Finding:
     """A finding under this rule. Only one that needs attention keeps its `recommendation`.
 
-    An undecided finding is suspect if its value is grave and, taken alone, beyond noise: by its `p_value`, or
-    because its 95% interval is `off_target`.
+    `off_target` says that a 95% interval on page one excludes the value's target. If such a value is grave and yet
+    undecided, the finding is suspect.
     """
     defaults = {"threshold": rule.threshold_for(status), "unit": rule.unit, "anchor": rule.anchor}
     if status not in ("warn", "fail"):
@@ -53,14 +53,13 @@ def finding(
     if status == "pass" and rule.tested and value is not None and rule.grade(value) != "pass":
         message += " That reaches the threshold, but is within noise."
     if status == "not_enough_data" and value is not None:
-        alone = off_target or (p_value is not None and p_value <= ERROR_BUDGET)
-        fields["suspect"] = alone and is_grave(rule, value)
+        fields["suspect"] = off_target and is_grave(rule, value)
         if fields["suspect"]:
             defaults["threshold"] = rule.threshold_for("fail" if rule.fail is not None else "warn")
             message += (
                 " That is grave and, taken alone, beyond noise. Among so many tests it is likely, not proven."
             )
-        elif alone and rule.grade(value) != "pass":
+        elif p_value is not None and p_value <= ERROR_BUDGET and rule.grade(value) != "pass":
             message += " That reaches the threshold, but among so many tests it may be chance."
         else:
             message += " The data are too few to tell whether this matters."
