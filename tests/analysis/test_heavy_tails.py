@@ -9,7 +9,7 @@ from tests.samples import sample_of
 from xaireport.analysis.buckets import difference, estimate, p_value
 from xaireport.analysis.cells import CellSummer, cell_statistics, cells
 from xaireport.analysis.comparison import compare
-from xaireport.analysis.performance import performance
+from xaireport.analysis.performance import performance, rival_gain_from_more
 from xaireport.analysis.totals import ABOVE, BELOW
 from xaireport.data.sample import Scored
 from xaireport.evidence.estimates import Estimate
@@ -159,3 +159,19 @@ def test_french_claim_sizes_do_not_prove_the_true_premium_too_high(reference_dat
     assert (found.actual_to_expected < 0.9).mean() > 0.3
     assert ((found.lower <= 1) & (found.upper >= 1)).mean() >= 0.95
     assert (found.lower > 0.5).all()
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "tweedie", "gamma", "binomial"])
+def test_a_rival_s_gain_from_more_outcomes_is_the_change_in_the_deviances(family):
+    y, own, rival = np.random.default_rng(10).uniform(0.1, 0.4, (3, 50))
+    before, after = (priced(outcomes, own, family) for outcomes in (y, y + own))
+    gains = [each.sample.deviance(own) - each.sample.deviance(rival) for each in (before, after)]
+    assert rival_gain_from_more(before, rival) == pytest.approx(50 * (gains[1] - gains[0]))
+
+
+def test_a_sample_without_its_large_claims_shows_no_skill_in_a_constant_that_is_too_low():
+    sizes, rng = stats.pareto(1.1), np.random.default_rng(11)
+    scores = [performance(priced(sizes.rvs(1000, random_state=rng), 6.0), sizes.mean()) for _ in range(40)]
+    r2 = [each.estimate("pseudo_r2") for each in scores]
+    assert np.mean([each.value > 0 for each in r2]) > 0.5
+    assert np.mean([each.lower > 0 for each in r2]) <= 0.1

@@ -80,7 +80,7 @@ class CellSums:
     def unseen_share(self) -> float:
         """What unseen large amounts may add to the total, as a share of the predicted total if that means much."""
         expected = self.totals[2].sum()
-        return self.tail(ABOVE).allowance / expected if self.relative and expected > 0 else 0.0
+        return self.tail(ABOVE).allowance / float(expected) if self.relative and expected > 0 else 0.0
 
     @property
     def rows(self) -> IntArray:

@@ -7,7 +7,7 @@ from xaireport.analysis.buckets import allowing_for, buckets_of, from_influence,
 from xaireport.analysis.calibration import BANDS
 from xaireport.analysis.cells import CellSummer, CellSums, cell_statistics
 from xaireport.analysis.ledger import Ledger
-from xaireport.analysis.performance import loss_sums
+from xaireport.analysis.performance import loss_sums, rival_gain_from_more
 from xaireport.analysis.ranking import Ranks, can_rank, gini
 from xaireport.analysis.segments import spread
 from xaireport.arrays import FloatArray
@@ -30,7 +30,7 @@ def compare(subject: Scored, challenger: Scored, constant: float) -> Comparison:
     with np.errstate(invalid="ignore"):
         gain = own["deviance"] - rival["deviance"]
     whole = CellSummer(subject).whole()
-    unseen = _gain_from_more(subject, challenger, whole.unseen_share)
+    unseen = whole.unseen_share * rival_gain_from_more(subject, challenger.predicted)
 
     def relative_to(base: FloatArray) -> Estimate:
         if not np.isfinite(base).all() or not base.any():
@@ -48,23 +48,6 @@ def compare(subject: Scored, challenger: Scored, constant: float) -> Comparison:
         gini=_gini_gain(subject, challenger, whole),
         p_value=p_value(deviance),
     )
-
-
-def _gain_from_more(subject: Scored, challenger: Scored, share: float) -> float:
-    """By how much the challenger's total advantage grows if each outcome does by this share of its prediction.
-
-    A sample that lacks its large amounts favours the model that predicts less. A difference of two deviances is
-    linear in the outcome, so any outcomes will do to find the slope.
-    """
-    if not share:
-        return 0.0
-    sample, own = subject.sample, subject.predicted
-    with np.errstate(invalid="ignore"):
-        half, full = (
-            sample.family.unit_deviance(y, own) - sample.family.unit_deviance(y, challenger.predicted)
-            for y in (own / 2, own)
-        )
-        return float(2 * share * np.sum(sample.weight * (full - half)))
 
 
 def _gini_gain(subject: Scored, challenger: Scored, whole: CellSums) -> Estimate:

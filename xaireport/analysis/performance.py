@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import xlog1py, xlogy
+from scipy.special import boxcox, logit, xlog1py, xlogy
 
 from xaireport.analysis.buckets import allowing_for, buckets_of, jackknife, sum_by, within
 from xaireport.analysis.cells import CellSummer, CellSums, cell_statistics
@@ -23,18 +23,21 @@ _RANKING_METRICS = ("gini", "auc", "ks", "average_precision")
 class LossSums:
     """Weighted losses by name and bucket, which merge with `+`. "null" is the deviance of predicting `constant`.
 
-    `by_slot` holds the losses that have no upper limit by slot, for their tails.
+    `by_slot` holds the losses that have no upper limit by slot, for their tails. `constant_gain` is the
+    constant's `rival_gain_from_more`.
     """
 
     constant: float
     losses: dict[str, FloatArray]
     impossible_rows: int
     by_slot: dict[str, FloatArray] = field(repr=False)
+    constant_gain: float
 
     def __add__(self, other: "LossSums") -> "LossSums":
         losses = {name: sums + other.losses[name] for name, sums in self.losses.items()}
         by_slot = {name: sums + other.by_slot[name] for name, sums in self.by_slot.items()}
-        return LossSums(self.constant, losses, self.impossible_rows + other.impossible_rows, by_slot)
+        impossible, gain = self.impossible_rows + other.impossible_rows, self.constant_gain + other.constant_gain
+        return LossSums(self.constant, losses, impossible, by_slot, gain)
 
 
 def loss_sums(scored: Scored, constant: float) -> LossSums:
@@ -54,7 +57,23 @@ def loss_sums(scored: Scored, constant: float) -> LossSums:
     sums = {name: sum_by(buckets, sample.weight * loss) for name, loss in losses.items()}
     unlimited = [name for name in ("deviance", "mae") if name in losses and family.name != "binomial"]
     by_slot = {name: slot_sums(sample, sample.weight * losses[name])[0] for name in unlimited}
-    return LossSums(constant, sums, int(np.count_nonzero(~np.isfinite(losses["deviance"]))), by_slot)
+    impossible = int(np.count_nonzero(~np.isfinite(losses["deviance"])))
+    return LossSums(constant, sums, impossible, by_slot, rival_gain_from_more(scored, constant))
+
+
+def rival_gain_from_more(scored: Scored, rival: FloatArray | float) -> float:
+    """How much a rival's advantage in total deviance grows if each outcome grows by the model's prediction.
+
+    A sample that lacks its large amounts favours whichever predicts less. A difference of two deviances is linear
+    in the outcome, with twice the difference of the family's canonical links as its slope.
+    """
+    power, own = scored.sample.family.power, scored.predicted
+
+    def canonical(mean: FloatArray | float) -> FloatArray:
+        return logit(mean) if power is None else boxcox(mean, 1 - power) if power else np.asarray(mean)
+
+    with np.errstate(all="ignore"):
+        return float(2 * np.nansum(scored.sample.weight * own * (canonical(rival) - canonical(own))))
 
 
 def performance(scored: Scored, constant: float | None = None) -> Performance:
@@ -86,7 +105,8 @@ def performance_from(model: str, sample: str, sums: CellSums, losses: LossSums, 
         tail = tail_of_amounts(by_slot, whole.by_slot[0] * (metrics[name].value or 0.0))
         metrics[name] = allowing_for(metrics[name], tail.allowance / level.weight)
     deviance, null = losses.losses["deviance"], losses.losses["null"]
-    metrics["pseudo_r2"] = _pseudo_r2(weight, deviance, null)
+    unseen = whole.unseen_share * losses.constant_gain / (float(null.sum()) or np.nan)
+    metrics["pseudo_r2"] = allowing_for(_pseudo_r2(weight, deviance, null), -unseen)
     residual = jackknife(lambda weight, residual: residual / weight, weight, actual - expected)
     ends = {"lower": level.observed_lower - level.predicted, "upper": level.observed_upper - level.predicted}
     metrics["mean_residual"] = residual.model_copy(
