@@ -158,7 +158,7 @@ def _require_all_digits(keys: pd.Series, source: Source) -> None:
     if types.is_float_dtype(keys):
         bits = np.finfo(getattr(keys.dtype, "numpy_dtype", keys.dtype)).nmant + 1
         rounded = keys[keys.abs() >= (10**_EXCEL_DIGITS if source.typed_by_hand else 2**bits)]
-    elif source.typed_by_hand and types.is_string_dtype(keys):
+    elif source.typed_by_hand and keys.dtype == "str":
         rounded = keys[keys.str.fullmatch(r" *\d[.,]\d+[eE]\+\d\d *")]
     else:
         return

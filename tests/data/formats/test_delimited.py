@@ -88,3 +88,21 @@ def test_settings_and_templates_are_read_as_notepad_saves_them(tmp_path, encodin
     (path := tmp_path / "audit.toml").write_bytes('title = "Zürich"\r\nid = "a"\r'.encode(encoding))
     assert read_toml(path) == {"title": "Zürich", "id": "a"}
     assert environment({"page.html": "Zürich".encode(encoding)}).get_template("page.html").render() == "Zürich"
+
+
+def test_whatever_is_read_is_what_the_csv_module_reads(tmp_path):
+    """Files with a few characters slipped in or lost are refused, or else give exactly their rows."""
+    rng, read = np.random.default_rng(0), 0
+    for _ in range(150):
+        characters = list("\n".join(lines(4)[1:]) + "\n")
+        for place in rng.integers(0, len(characters), rng.integers(1, 3)):
+            characters[place] = rng.choice(['"', ",", "\n", "", '""', ",,\n"]) + characters[place] * rng.integers(2)
+        content = "sep=,\n" + lines(0)[0] + "\n" + "".join(characters)
+        try:
+            found = load(tmp_path, content).to_numpy().tolist()
+        except InputError:
+            continue
+        expected = [row for row in list(csv.reader(io.StringIO(content)))[2:] if any(row)]
+        assert found == [[*row, "", ""][:3] for row in expected] and not any(any(row[3:]) for row in expected)
+        read += 1
+    assert 30 < read < 150

@@ -10,6 +10,7 @@ from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from xaireport import limits
@@ -61,6 +62,23 @@ class _Delimited:
             reason = f"runs on for more than {csv.field_size_limit():,} characters"
             raise self._stray_quote(number + 1, reason) from error
 
+    def is_a_grid(self, width: int) -> bool:
+        """Whether each line is a row of `width` cells, with its quotes closed and something in it.
+
+        Most files are, and this tells so in a fraction of the time that going through `rows` takes.
+        """
+        separator = self.separator.encode()
+        blank_line = rb'\n[ \t"\xc2\xa0%s]*(?:\n|(?<!\n)\Z)' % re.escape(separator)
+        if len(separator) > 1 or re.search(blank_line, self.content):
+            return False
+        content = np.frombuffer(self.content, np.uint8)
+        line_ends = np.append(np.flatnonzero(content[:-1] == ord("\n")), len(content))
+        quotes, separators = np.flatnonzero(content == ord('"')), np.flatnonzero(content == ord(separator))
+        if len(quotes):
+            separators = separators[np.searchsorted(quotes, separators) % 2 == 0]
+        cells = np.diff(np.searchsorted(separators, line_ends), prepend=0) + 1
+        return bool((cells == width).all() and not (np.searchsorted(quotes, line_ends) % 2).any())
+
     def _joins_rows(self, row: list[str], width: int) -> bool:
         """Whether most lines of a row would be whole rows by themselves, as those of an address are not."""
         lines = [line for line in self.separator.join(row).split("\n") if line]
@@ -109,7 +127,7 @@ def text_source(path: Path, spelling: FileSpec, names: Sequence[str]) -> Source:
     start, _ = header_row(head, names)
     header = head[start]
     width = max((position + 1 for position, name in enumerate(header) if name), default=0)
-    empty_rows = cache(lambda: _empty_rows(file, start + 1, width))
+    empty_rows = cache(lambda: [] if file.is_a_grid(width) else _empty_rows(file, start + 1, width))
 
     def fetch(positions: list[int]) -> pd.DataFrame:
         empty = empty_rows()

@@ -69,7 +69,7 @@ def statistical_source(path: Path, spelling: FileSpec) -> Source:
     beside = (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")) if program == "SAS" else ()
     if catalog := next(filter(Path.is_file, beside), None):
         sets = _read("read_sas7bcat", catalog, program, **encoding)[1].value_labels
-        labels = {name: sets.get(re.sub(_WIDTH + "$", "", formats.get(name) or "", count=1)) for name in header}
+        labels = {name: sets.get(format_name) for name, format_name in described.variable_to_label.items()}
 
     def fetch(positions: list[int]) -> pd.DataFrame:
         names = [header[each] for each in positions]

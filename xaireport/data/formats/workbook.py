@@ -54,9 +54,10 @@ def workbook_source(path: Path, spelling: FileSpec, names: Sequence[str]) -> Sou
 
     def column(position: int) -> pd.Series:
         cells, where = [row[position] for row in body.values()], f'{path.name}: column "{headings[position]}"'
-        _require_results(where, numbers[[cell == UNCALCULATED for cell in cells]])
-        _require_one_date_order(where, cells)
-        return _typed(cells)
+        if (typed := _typed(cells)).dtype == "str":
+            _require_results(where, numbers[typed == UNCALCULATED])
+            _require_one_date_order(where, cells)
+        return typed
 
     texts = [cell for row in islice(body.values(), HEAD_ROWS) for cell in row if isinstance(cell, str)]
     return Source(
@@ -118,10 +119,13 @@ def _rows(book: Any, name: str, places: Places, merges: bool) -> Rows:
     if sheet.start is None:
         return {}
     rows = {
-        places.rows[position] + 1: [cell.value if isinstance(cell, CellError) else cell for cell in row]
+        places.rows[position] + 1: row
         for position, row in enumerate(sheet.iter_rows(preserve_errors=True))
         if row.count("") < len(row) and any(map(_is_filled, row))
     }
+    for row in rows.values():
+        if CellError in map(type, row):
+            row[:] = [cell.value if isinstance(cell, CellError) else cell for cell in row]
     numbers, columns = list(rows), places.columns[sheet.start[1] : sheet.end[1] + 1]
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
         if top + 1 in rows and left in columns:
