@@ -22,7 +22,8 @@ _EXPOSURES = {"exposure", "expo", "exposures"}
 _WEIGHTS = {"weight", "weights", "wt", "wgt"}
 _CLAIM, _NUMBER = "(claim|clm|loss|losse|accident)s?", "(n|nb|nbr|no|nr|num|number|cnt|count)"
 _CLAIM_COUNT = rf"{_NUMBER}(of)?{_CLAIM}|{_CLAIM}{_NUMBER}|claims|count|cnt|n"
-_CLAIM_AMOUNT = r"claim|clm|loss|sev|incurred|paid|indemn|amount"
+_CLAIM_AMOUNT = r"claim|clm|loss|sev|incurred|paid|indemn|amount|cost"
+_RATE = r"rate|ratio|prem|burn"
 _AVERAGE = r"avg|average|mean|sev|perclaim"
 _COMPARED_ROWS = 5_000
 
@@ -50,8 +51,8 @@ class Measures:
         self.count = next(filter(self._counts_the_claims, self.usable), None) if self.positive.any() else None
 
     def weighting(self) -> Weighting:
-        if self.data.weight or self.data.exposure:
-            return Weighting()
+        if given := self.data.weight or self.data.exposure:
+            return Weighting(is_severity=self._holds_amounts() and self._counts_the_claims(given))
         if severity := self._as_severity():
             return severity
         if self.exposure and self.data.positive is None and self.data.family != "binomial":

@@ -81,7 +81,7 @@ def dating_of(source: Source, name: str) -> Dating:
         _require_all_or_no_dates(column, source)
     positions, values = pd.factorize(column)
     if isinstance(values, pd.PeriodIndex):
-        are_dates = values[0].end_time - values[0].start_time < pd.Timedelta(days=31)
+        are_dates = not {"Q", "Y"} & set(values.freqstr.partition("-")[0])
         return Dating(name, column.index, positions, values, values, are_dates, notes)
     return Dating(name, column.index, positions, values, _spelled_spans(values), False, notes)
 

@@ -78,6 +78,8 @@ def statistical_source(path: Path, spelling: FileSpec) -> Source:
         columns = {}
         for name in names:
             column = _without(spelling.missing, frame[name].infer_objects(), labels.get(name) or {})
+            if described.readstat_variable_types[name] == "float":
+                column = column.astype(np.float32)
             columns[name] = _timed(column, formats.get(name) or "", program, path)
         return pd.DataFrame(columns)
 
