@@ -41,16 +41,19 @@ class Stopped(Exception):
 
 
 class Helper:
-    """Runs one call at a time. It ends with the `with` block, and by itself if this process is killed."""
+    """Runs one call at a time. It ends with the `with` block, and by itself if this process is killed.
 
-    def __init__(self) -> None:
+    Unless it `speaks`, what it prints and logs is dropped.
+    """
+
+    def __init__(self, speaks: bool = False) -> None:
         path = os.pathsep.join(str(Path(each).absolute()) for each in sys.path)
         # -P keeps the current folder, which may be someone else's, off the import path.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=None if speaks else subprocess.DEVNULL,
             env={**os.environ, "PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"},
         )
         self._calls, self._answers = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)

@@ -19,7 +19,7 @@ from xaireport.archive.stored import (
     versions_in,
 )
 from xaireport.archive.versions import ARCHIVE_JOB
-from xaireport.errors import InputError, listing
+from xaireport.errors import InputError, listing, raise_if_fatal
 from xaireport.evidence.edition import version_label
 from xaireport.evidence.governance import require_role
 
@@ -115,6 +115,7 @@ def inspect_version(path: Path, trust: Sequence[Path] = ()) -> Verification:
     try:
         version = open_version(path)
     except InputError as error:
+        raise_if_fatal(error)
         return Verification(problems=list(error.problems))
     problems, ignored = file_problems(version)
     found = Verification(version, problems=problems)

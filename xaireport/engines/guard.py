@@ -18,7 +18,7 @@ from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
 from xaireport.engines.choice import engine_for, require_features
 from xaireport.engines.readings import Names, agree, mixed_table, untouched_columns, with_fitted_gaps
-from xaireport.errors import InputError
+from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model
 from xaireport.models.product import ProductModel
@@ -71,7 +71,8 @@ def _require_own_predictions(plain: Engine, probes: Probes, untouched: Names) ->
     for call, table, rows in _own_calls(plain, probes, untouched):
         try:
             own = call(table[rows])
-        except Exception:
+        except Exception as error:
+            raise_if_fatal(error)
             # A library may take no such table, as LightGBM takes no text. Then it has no answer of its own.
             continue
         if not (same := agree(ours[rows], own)).all():

@@ -10,7 +10,7 @@ import pandas as pd
 
 from xaireport.arrays import FloatArray
 from xaireport.data.family import IDENTITY, LINKS, Link
-from xaireport.errors import InputError, suggestion
+from xaireport.errors import InputError, raise_if_fatal, suggestion
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.trees.inputs import Input, with_given_codes
@@ -26,6 +26,7 @@ def blaming(what: str, remedy: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
+        raise_if_fatal(error)
         cause = " ".join(str(error).split())[:300].rstrip(".")
         raise InputError(f"{what} ({type(error).__name__}: {cause}). {remedy}") from error
 

@@ -2,7 +2,6 @@
 
 import copyreg
 import io
-import multiprocessing
 import pickle
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +9,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from xaireport.errors import InputError
+from xaireport.processes import Helper
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -70,9 +70,5 @@ def _run_packed(packed: bytes, item: object) -> Any:
 
 def in_own_process(work: Callable[[Item], Answer], item: Item) -> Answer:
     """The answer from a fresh process, so that a worker's threads share no library state, and outlive a crash."""
-    from joblib.externals.loky import ProcessPoolExecutor
-
-    # Dask marks its workers as daemons, which may not have children.
-    multiprocessing.current_process().daemon = False
-    with ProcessPoolExecutor(1) as pool:
-        return pool.submit(work, item).result()
+    with Helper(speaks=True) as helper:
+        return helper.call(None, work, item)

@@ -16,7 +16,7 @@ from xaireport.data.reading import open_source
 from xaireport.data.sample import Sample
 from xaireport.data.source import Source, frame_source
 from xaireport.engines.choice import engine_for
-from xaireport.errors import InputError, NotRun
+from xaireport.errors import InputError, NotRun, raise_if_fatal
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Evidence, Skipped
 from xaireport.evidence.governance import ModelCard
@@ -172,7 +172,8 @@ def _earlier_periods(folder: Path, facts: ModelFacts) -> tuple[dict[str, Point],
         try:
             first, evidence = open_version(versions[0]), open_version(versions[-1]).evidence
             then, decision = evidence.find(ModelFacts), evidence.find(Decision)
-        except InputError:
+        except InputError as error:
+            raise_if_fatal(error)
             then = decision = None
         if then and decision and (then.model, then.digest) == (facts.model, facts.digest):
             known = evidence.find(Trend)

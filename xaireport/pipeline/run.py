@@ -1,6 +1,7 @@
 """Runs steps, and decides in one place what is "not run"."""
 
 import logging
+import multiprocessing
 import os
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
@@ -17,13 +18,19 @@ from xaireport.pipeline.roster import facts_of
 from xaireport.pipeline.study import PerModel, Step, Study
 
 _log = logging.getLogger(__name__)
+_IMPORTED_BY = os.getpid()
 
 
 def steady_arithmetic() -> AbstractContextManager[object]:
-    """Within it, matrix products add up in one order, whatever the number of cores."""
+    """Within it, matrix products add up in one order, whatever the number of cores.
+
+    In a forked worker OpenMP gets one thread too: it would wait for ever for the threads of the parent.
+    """
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be limited)
 
-    return threadpool_limits(1, "blas")
+    is_worker = multiprocessing.parent_process() is not None
+    is_forked = os.getpid() != _IMPORTED_BY or (is_worker and multiprocessing.get_start_method(True) == "fork")
+    return threadpool_limits(1, None if is_forked else "blas")
 
 
 def run_steps(study: Study, steps: Iterable[Step], progress: Callable[[str], None] | None = None) -> Study:

@@ -21,6 +21,7 @@ _PIECE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_GLUED = re.compile(r"(?:[^ \n>]|</{0}>)(?:<{0}\b[^>]*>)*\Z".format("(?:a|b|code|em|i|span|strong)"))
 # They outrank the templates, so that a house style made from an earlier release gets them too.
 _RULES = """
 x-number { white-space: nowrap !important }
@@ -37,7 +38,8 @@ def with_safe_breaks(page: str) -> str:
     def marked(piece: re.Match[str]) -> str:
         if piece["word"]:
             # WeasyPrint breaks a word only if it starts a line, so it must be free to start one.
-            return f"<wbr><x-word>{piece[0]}</x-word>"
+            is_glued = _GLUED.search(body, max(0, piece.start() - 120), piece.start())
+            return f"{'<wbr>' if is_glued else ''}<x-word>{piece[0]}</x-word>"
         return f"<x-number>{piece[0]}</x-number>" if piece["number"] else piece[0]
 
     head, divider, body = page.partition("</head>")

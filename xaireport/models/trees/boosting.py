@@ -8,7 +8,7 @@ import numpy as np
 
 from xaireport.arrays import IntArray
 from xaireport.data.sample import Sample
-from xaireport.errors import InputError, suggestion
+from xaireport.errors import InputError, raise_if_fatal, suggestion
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.models.base import Model
 from xaireport.models.trees.inputs import training_inputs
@@ -81,6 +81,7 @@ def fit_lightgbm(sample: Sample, params: Mapping[str, Any], seed: int) -> Model:
         )
         booster, stopping = _boosted(rows, settings, _folds(sample, seed))
     except (lightgbm.basic.LightGBMError, ValueError) as error:
+        raise_if_fatal(error)
         cause = str(error).split(" at /")[0].strip()
         raise InputError(f'LightGBM cannot be fitted: {cause}. Check the model\'s "params".') from error
     if sample.family.name in ("gamma", "tweedie"):
