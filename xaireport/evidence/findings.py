@@ -80,7 +80,7 @@ class Finding(Record):
     `about` never holds a number or a bin, so that `key` stays the same from version to version. `anchor` is the
     id in the document of the evidence. `cause` is the key of the finding that probably brought this one about.
     `broke` marks a check that did not run because of a fault. `suspect` marks an undecided one whose value is grave
-    and whose interval on page one excludes the target, though not with the certainty that the error budget asks for.
+    and whose interval on page one excludes the target, though less surely than the error budget asks for.
     """
 
     code: str
