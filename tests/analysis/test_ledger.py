@@ -69,9 +69,11 @@ def test_no_two_figures_give_a_row_away_and_no_row_is_lost(kind, groups):
         assert not any(gives_away(*pair, y, weight, family == "binomial") for pair in combinations(distinct, 2))
 
 
-def test_a_large_book_keeps_every_cell():
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_a_large_book_keeps_every_cell(unit):
     rng, rows = np.random.default_rng(0), 50_000
-    summer, score = summer_of(*book("amounts", rows, rng)), rng.random(rows)
+    y, weight, _ = book("amounts", rows, rng)
+    summer, score = summer_of(y * unit, weight), rng.random(rows)
     ledger = Ledger(summer.whole())
     for noise, count in ((0, 10), (0, 100), (0.05, 10), (0.05, 100), (9, 20)):
         codes = ((score + rng.normal(0, noise, rows)).argsort().argsort() * count) // rows

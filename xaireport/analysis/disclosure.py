@@ -41,7 +41,8 @@ class Rule:
         _, events, non_events = book.counts.sum(axis=(1, 2))
         common = EVENTS if events > non_events else NON_EVENTS
         weight, actual, _ = np.abs(book.by_bucket).sum(axis=(1, 2))
-        return cls(common if book.family.name == "binomial" else None, 1e-11 * np.array([weight, actual, weight]))
+        noise = 1e-11 * np.array([weight, actual, weight + actual])
+        return cls(common if book.family.name == "binomial" else None, noise)
 
     def broken_by(self, apart: IntArray, sizes: IntArray, totals: FloatArray) -> BoolArray:
         """Whether differences of two figures tell too much.
