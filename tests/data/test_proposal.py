@@ -81,3 +81,14 @@ def test_two_numbers_are_proposed_as_labels(labels, positive):
     table = POLICIES[list(FEATURES)].assign(y=np.where(POLICIES["paid"] > 0, labels[1], labels[0]))
     data = propose_roles(frame_source(table), DataSpec(target="y"), None).data
     assert (data.family, data.positive, data.features) == ("binomial", positive, FEATURES)
+
+
+def test_a_given_weight_still_keeps_the_other_forms_of_the_outcome_out():
+    data = propose_roles(frame_source(CLAIMANTS), DataSpec(target="average", weight="n_claims"), None).data
+    assert (data.family, data.features) == ("gamma", FEATURES)
+
+
+def test_a_loss_given_default_is_no_severity():
+    table = POLICIES[PLAIN].assign(loss=np.random.default_rng(2).beta(3, 3, len(POLICIES)))
+    data = propose_roles(frame_source(table), DataSpec(target="loss"), None).data
+    assert (data.family, data.weight) == ("gaussian", "exposure")

@@ -48,11 +48,12 @@ class Measures:
         self.exposure = next((name for name in self.usable if _EXPOSURES & set(words_of(name))), None)
         self.is_quantity = self.target.dtype.kind in "iuf" and data.positive is None and data.family != "binomial"
         self.positive = (self.target > 0).fillna(False) if self.is_quantity else pd.Series(False, frame.index)
-        self.count = next(filter(self._counts_the_claims, self.usable), None) if self.positive.any() else None
+        candidates = filter(None, (data.weight, data.exposure, *self.usable)) if self.positive.any() else ()
+        self.count = next(filter(self._counts_the_claims, candidates), None)
 
     def weighting(self) -> Weighting:
         if given := self.data.weight or self.data.exposure:
-            return Weighting(is_severity=self._holds_amounts() and self._counts_the_claims(given))
+            return Weighting(is_severity=self._holds_amounts() and given == self.count)
         if severity := self._as_severity():
             return severity
         if self.exposure and self.data.positive is None and self.data.family != "binomial":
@@ -69,7 +70,8 @@ class Measures:
         if not self.is_quantity:
             return {}
         found = {self.count: "it counts the claims behind the target"} if self.count else {}
-        units = [*dict.fromkeys(filter(None, (self.count, self.exposure, self.data.weight, self.data.exposure)))]
+        named = dict.fromkeys(filter(None, (self.count, self.exposure, self.data.weight, self.data.exposure)))
+        units = [name for name in named if self.frame[name].dtype.kind in "iuf"]
         forms = [self.target * self.frame[unit] for unit in units] + [
             self.target / self.frame[unit] for unit in units
         ]
@@ -89,21 +91,23 @@ class Measures:
 
     def _counts_the_claims(self, name: str) -> bool:
         counts = self.frame[name]
-        if (counts % 1).any() or (counts[self.positive] > 0).mean() < 0.99:
+        if counts.dtype.kind not in "iuf" or (counts % 1).any() or (counts[self.positive] > 0).mean() < 0.99:
             return False
         if re.fullmatch(_CLAIM_COUNT, _letters(name)):
             return True
         few = name != self.exposure and counts[self.positive].median() <= 2 < self.target[self.positive].median()
         return few and self._is_average_per(name) is not None
 
+    def _holds_amounts(self) -> bool:
+        """Whether the target can be money: neither counts nor shares, and not named like a rate."""
+        amounts = self.target[self.positive]
+        if not len(amounts) or self.data.family == "poisson" or re.search(_RATE, _letters(self.data.target)):
+            return False
+        return bool(amounts.max() > 2 if (amounts % 1).any() else amounts.median() > 50)
+
     def _as_severity(self) -> Weighting | None:
         """The weighting of a target that holds the size of claims; None for any other target."""
-        amounts = self.target[self.positive]
-        if (
-            not len(amounts)
-            or self.data.family == "poisson"
-            or (amounts.median() <= 50 and not (amounts % 1).any())
-        ):
+        if not self._holds_amounts():
             return None
         name, count = _letters(self.data.target), self.count
         average = self._is_average_per(count) if count else None
@@ -114,7 +118,7 @@ class Measures:
         if not average and self.exposure and self._elasticity(self.exposure) > 0.5:
             return None  # Sums over cells of policies, or earned premiums.
         if count is None:
-            return Weighting(is_severity=True) if re.search(_CLAIM_AMOUNT, name) else None
+            return Weighting(is_severity=True) if self.exposure and re.search(_CLAIM_AMOUNT, name) else None
         if self._has_a_row_per_claim(count) or (self.frame[count] == 1).all():
             return Weighting(is_severity=True)
         if average or (average is None and not re.search("tot|sum", name) and not self._grows_with(count)):

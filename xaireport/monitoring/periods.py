@@ -64,7 +64,7 @@ class Dating:
 
 def dating_of(source: Source, name: str) -> Dating:
     """Text is read as in a text file, so dates may be spelled out."""
-    column, notes = labelled(source.load([name]), source)[name], ()
+    column, notes = labelled(source.load([name]), source)[name], tuple[str, ...]()
     if not isinstance(column.dtype, pd.PeriodDtype):
         converted = convert(column.to_frame(), replace(source, typed_by_hand=True, encoding_assumed=False))
         if converted.problems:

@@ -74,7 +74,7 @@ def workbook_source(path: Path, spelling: FileSpec, names: Sequence[str]) -> Sou
 
 def _sheet_with(names: Sequence[str], path: Path, wanted: str | None) -> tuple[str, Rows, int]:
     """The one sheet that holds the most of the names: its name, its rows, and the header's position among them."""
-    best, most, rivals = None, -1, []
+    best, most, rivals = None, -1, list[str]()
     for sheet, rows in _sheets(path, wanted):
         start, count = header_row(list(islice(rows.values(), HEAD_ROWS)), names)
         if count > most:
