@@ -1,9 +1,11 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from tests.pages import assert_reads_well
-from tests.samples import FEATURES, portfolio, true_log_rate
+from tests.samples import FEATURES, portfolio, sample_of, true_log_rate
 from tests.studies import PORTFOLIO, render_sections, steps_named, study_of
 from xaireport import InputError, audit, monitor
 from xaireport.evidence.cases import Case, Lime
@@ -11,6 +13,7 @@ from xaireport.evidence.effects import CeterisParibus, Curves
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.segments import Fairness, Segments
 from xaireport.evidence.shap import ShapSummary
+from xaireport.models.trees.bagging import fit_forest
 from xaireport.pipeline.run import run_steps
 
 FRAME = portfolio(600).assign(
@@ -69,7 +72,7 @@ def test_cases_are_the_same_whatever_the_protected_values_of_their_rows():
     fuel = first.tables()["cases"].query("feature == 'fuel'").value
     assert fuel.tolist() == ["(withheld)"] * 4 + [FRAME.fuel[0]]
     page = render_sections(first, "shap")
-    assert "the typical fuel stands in" in page
+    assert "given the typical fuel" in page
     assert_reads_well(page)
 
 
@@ -133,3 +136,13 @@ def test_totals_that_alone_would_give_a_row_away_are_not_shown(tmp_path):
     assert monitor(version, claims(1), "2031").evidence.holds("calibration")
     assert not monitor(version, claims(1).iloc[1:], "2031").evidence.holds("calibration")
     assert monitor(version, claims(2).iloc[1:], "2031").evidence.holds("calibration")
+
+
+def test_no_leaf_of_a_stored_forest_gives_a_claim_exactly():
+    frame = claims(rows=600)
+    forest = fit_forest(sample_of(frame, ["x"], "y", family="tweedie"), {"n_estimators": 5}, 0)
+    text = forest.stored().content.decode()
+    means = np.array(" ".join(re.findall("leaf_value=(.*)", text)).split(), dtype=float)
+    # A leaf of one claim holds it divided by a whole number of rows.
+    rows = frame.y[frame.y > 0].to_numpy()[:, None] / means
+    assert not np.any(np.abs(rows - rows.round()) < 1e-10)

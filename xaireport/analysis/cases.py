@@ -54,7 +54,7 @@ def with_shuffled(rows: Sample, names: Sequence[str], population: Sample, rng: n
         return rows
     X, columns = rows.X.copy(), [rows.schema.index(name) for name in names]
     donors = rng.choice(len(population), len(rows), p=population.weight / population.total_weight)
-    X[:, columns] = population.X[np.ix_(donors, columns)]
+    X[:, columns] = population.X[donors][:, columns]
     return replace(rows, X=X)
 
 

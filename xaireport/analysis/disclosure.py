@@ -18,10 +18,7 @@ from xaireport.analysis.cells import CellSums
 from xaireport.analysis.row_sets import EVENTS, NON_EVENTS, ROWS
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.family import Family
-from xaireport.evidence.base import MIN_CELL_ROWS
-
-MIN_DIFFERENCE = 3
-"""The fewest rows, and the fewest amounts, in which two figures may differ."""
+from xaireport.evidence.base import MIN_CELL_ROWS, MIN_DIFFERENCE
 
 _LADDER = np.array([float(f"{digit}e{power}") for power in range(-9, 3) for digit in (1, 2, 5)])
 

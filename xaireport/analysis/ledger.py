@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from xaireport.analysis.cells import CellSums, cell_statistics, quotient
-from xaireport.analysis.disclosure import MIN_DIFFERENCE, Rule
+from xaireport.analysis.disclosure import Rule
 from xaireport.analysis.row_sets import EVENTS, NON_EVENTS, ROWS, Index, RowSets
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.errors import TooLittleData
-from xaireport.evidence.base import Record, Result
+from xaireport.evidence.base import MIN_DIFFERENCE, Record, Result
 
 _NAMED_CELLS = 3
 
@@ -119,7 +120,8 @@ class Ledger:
 
     def _clashes(self, sums: CellSums, sets: RowSets, whole: RowSets) -> BoolArray:
         """Whether each set, or what it leaves of the whole, is too close to an earlier figure."""
-        return self._compare(sums, RowSets.joined(sets, whole - sets))[1].reshape(2, -1).any(axis=0)
+        clashing = self._compare(sums, RowSets.joined(sets, whole - sets))[1]
+        return clashing[: len(sets)] | clashing[len(sets) :]
 
     def _compare(self, sums: CellSums, sets: RowSets) -> tuple[BoolArray, BoolArray]:
         """Whether each set is an earlier figure, and whether it is a new one that is too close to one."""
@@ -165,7 +167,7 @@ def pooled_labels(labels: Sequence[str], rows: IntArray, into: IntArray, ordered
     """The labels of the shown cells, given the labels and rows of the cells that `Ledger.pool` put `into` them."""
     pooled = []
     for cell in range(into.max() + 1):
-        names = [labels[each] for each in np.flatnonzero((into == cell) & (rows > 0))]
+        names = list(compress(labels, (into == cell) & (rows > 0)))
         if len(names) > _NAMED_CELLS:
             names = [names[0], "…", names[-1]] if ordered else [f"{len(names)} small cells"]
         pooled.append(", ".join(names))

@@ -150,7 +150,7 @@ def _gap(context: CheckContext, result: Fairness, gap: Any, tests: int) -> Findi
     if not is_defined(gap.lower_value):
         how = "may be alike" if gap.ratio == 1 else f"differ, by a ratio of at most {fixed(gap.ratio, 2)}"
         message = (
-            f"In the {name}, the rows where {result.attribute} is {gap.lower} and {gap.higher} {how}. "
+            f"The {name} where {result.attribute} is {gap.lower} and that where it is {gap.higher} {how}. "
             "The figures are withheld, since they would give away a row's outcome."
         )
     return context.finding(

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 MIN_CELL_ROWS = 10
 """Outcomes are stored and shown only for cells of at least this many rows."""
 
+MIN_DIFFERENCE = 3
+"""The fewest rows, and the fewest amounts, in which two stored totals of outcomes may differ."""
+
 
 def _plain(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value

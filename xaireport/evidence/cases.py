@@ -97,7 +97,7 @@ class Case(Result):
         """Says for which protected features the row was given the typical value; empty if there are none."""
         if not (names := in_words(self.contributions.feature[self.contributions.value == WITHHELD])):
             return ""
-        return f"Protected values are withheld: the typical {names} stands in, so the true prediction may differ."
+        return f"A real row is given the typical {names} for privacy, so its own prediction may differ."
 
     def withholding(self, features: Collection[str]) -> "Case":
         table = self.contributions.copy()

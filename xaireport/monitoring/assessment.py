@@ -8,11 +8,11 @@ from scipy.special import ndtri, stdtrit
 
 from xaireport.analysis.buckets import TAIL, difference
 from xaireport.analysis.cells import CellSums
-from xaireport.analysis.disclosure import MIN_DIFFERENCE, shows_an_amount
+from xaireport.analysis.disclosure import shows_an_amount
 from xaireport.analysis.row_sets import EVENTS
 from xaireport.checks.drift import judge_shift
 from xaireport.checks.register import CHECKS, context_for, judge, significance
-from xaireport.evidence.base import MIN_CELL_ROWS, Result
+from xaireport.evidence.base import MIN_CELL_ROWS, MIN_DIFFERENCE, Result
 from xaireport.evidence.baseline import Baseline
 from xaireport.evidence.document import Evidence, Skipped
 from xaireport.evidence.estimates import Estimate
@@ -126,7 +126,8 @@ def _nearly_the_test_rows(labelled: CellSums, standard: Standard) -> bool:
     change = labelled.merged(np.array(before.band_of)).totals[0] - before.shares.array * audited.weight
     noise = 1e-10 * audited.weight
     changed_bands, more_rows = np.count_nonzero(np.abs(change) > noise), abs(labelled.rows.sum() - audited.rows)
-    return abs(change.sum()) > noise and max(changed_bands, more_rows) < min(MIN_DIFFERENCE, len(change) - 1)
+    nearly = max(changed_bands, more_rows) < min(MIN_DIFFERENCE, len(change) - 1)
+    return bool(nearly and abs(change.sum()) > noise)
 
 
 def _level(now: Performance, relative: bool, significance: float) -> Controlled | None:

@@ -34,7 +34,7 @@ def require_privacy(spec: Spec, dataset: Dataset) -> None:
         f"Only {counted(events, sample.name + ' row')} with an amount other than 0 would make up the totals, which "
         "would give the amounts away. Bring more rows, or change [split]."
         for sample in filter(None, (dataset.train, dataset.test))
-        if shows_an_amount(sample.family, events := np.count_nonzero(sample.y))
+        if shows_an_amount(sample.family, events := int(np.count_nonzero(sample.y)))
     ]
     if problems:
         raise InputError(*problems)

@@ -13,7 +13,7 @@ from xaireport.compiled import on_threads
 from xaireport.data.family import IDENTITY
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError, suggestion
-from xaireport.evidence.base import MIN_CELL_ROWS
+from xaireport.evidence.base import MIN_CELL_ROWS, MIN_DIFFERENCE
 from xaireport.models.base import Model
 from xaireport.models.trees.boosting import origin_of, require_varied_outcomes, rows_per_event
 from xaireport.models.trees.inputs import Input, training_inputs
@@ -155,6 +155,11 @@ def _grown(sample: Sample, columns: list[_Column], bags: _Bags, settings: Mappin
     if sample.family.name == "binomial":
         # One more row at the overall rate keeps every probability off 0 and 1.
         value = (tree.cover * value + mean) / (tree.cover + 1)
+    elif sample.family.name != "poisson" and not y.all():
+        # A leaf's mean times its rows would be an exact amount if the leaf held only one or two.
+        amounts = np.bincount(fitted.apply(matrix)[y != 0], minlength=len(value))
+        thin = (amounts > 0) & (amounts < MIN_DIFFERENCE)
+        value[thin] = [float(f"{each:.2g}") for each in value[thin]]
     gain = tree.gain * (unit if by_deviance else unit**2)
     return _in_own_units(replace(tree, value=value, gain=gain, cover=fitted.tree_.n_node_samples), columns, ranks)
 
