@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -148,10 +148,10 @@ class LocalMethods(ExplainerBase):
         if method == "tree_path" and tables["background"] is not None:
             raise InputError('Tree-path SHAP takes no background. Remove it, or use method="interventional".')
         engine, given = self._samples_of({name: table for name, table in tables.items() if table is not None})
-        if not is_table(background):
+        if tables["background"] is None:
             size = budget(self.engine, self.sample, method, scale).background_rows
             given["background"] = replace(
-                self._drawn(self.sample, background, size, "background"), schema=engine.schema
+                self._drawn(self.sample, cast(MaxRows, background), size, "background"), schema=engine.schema
             )
         against = given["background"].take(given["background"].weight > 0)
         if tables["rows"] is not None:

@@ -41,7 +41,8 @@ def workbook_cells(path: Path, is_header: Callable[[list[str]], object]) -> list
     rows = next(iter(sheets.values()), {})
     _require_results(path.name, pd.Index([number for number, row in rows.items() if UNCALCULATED in row]))
     cells = {number: [tidy(level_label(cell)) for cell in row] for number, row in rows.items()}
-    return [cells.get(number, []) for number in range(1, max(rows, default=0) + 1)]
+    empty: list[str] = []
+    return [cells.get(number, empty) for number in range(1, max(rows, default=0) + 1)]
 
 
 def workbook_source(path: Path, spelling: FileSpec, names: Sequence[str]) -> Source:

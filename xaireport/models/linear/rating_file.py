@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -133,7 +134,7 @@ def _places(row: Sequence[str]) -> dict[str, int] | None:
 def _lines(rows: Iterable[Sequence[str]], name: str) -> Iterator[_Line]:
     places, width = None, 0
     features: tuple[str, ...] = ("",)
-    for number, row in enumerate(rows, 1):
+    for number, row in filter(itemgetter(1), enumerate(rows, 1)):
         if header := _places(row):
             places, width = header, len(row)
             continue
