@@ -37,6 +37,12 @@ def _with_categories(table):
     return table.astype({name: "category" for name, column in table.items() if _is_text(column)})
 
 
+def _as_text(table):
+    """The usual way to give CatBoost truth values, and codes that have gaps."""
+    whole = [name for name, column in table.items() if column.dtype.kind in "biuf" and column.nunique() <= 6]
+    return table.astype(dict.fromkeys(whole, str))
+
+
 def _author(make, prepare=lambda table: table):
     def fit(table, y):
         model = make(table)
@@ -100,6 +106,12 @@ def fingerprint(rows):
     return np.sum(list(columns), axis=0)
 
 
+def _calendar(rows):
+    """Reads the day of the month from dates and from their text alike."""
+    days = (column.astype(str).str.extract(r"^\d{4}-\d\d-(\d\d)")[0] for _, column in rows.items())
+    return 20 + np.sum([day.astype(float).fillna(0) for day in days], axis=0)
+
+
 def _around_a_pipeline(table, y):
     model, own = _pipeline(Ridge, _one_hot)(table, y)
     return (lambda rows: model.predict(rows)), own
@@ -111,6 +123,10 @@ def _boosters(name, make, classifier):
         f"{name} in a search": lambda: GridSearchCV(make(), {"max_depth": [3]}, cv=2, error_score="raise"),
         f"{name} calibrated": lambda: CalibratedClassifierCV(make(classifier), cv=2),
         f"{name} in a vote": lambda: VotingRegressor([("first", make()), ("second", make())]),
+        f"{name} behind a transformer": lambda: make_pipeline(
+            make_column_transformer((StandardScaler(), ["x"]), remainder="passthrough").set_output(transform="pandas"),
+            make(),
+        ),
         f"{name} on a log target": lambda: TransformedTargetRegressor(make(), func=np.log, inverse_func=np.exp),
     }
     return {key: _author(lambda table, each=each: each(), _with_categories) for key, each in wrappers.items()}
@@ -118,6 +134,7 @@ def _boosters(name, make, classifier):
 
 FUNCTIONS = {
     "function": lambda table, y: (fingerprint, fingerprint(table)),
+    "function of the calendar": lambda table, y: (_calendar, _calendar(table)),
     "function around a pipeline": _around_a_pipeline,
 }
 AUTHORS = {
@@ -126,6 +143,7 @@ AUTHORS = {
     **_boosters("XGBoost", _xgboost, xgboost.XGBClassifier),
     "CatBoost": _author(_catboost),
     "CatBoost in a pipeline": _author(lambda table: make_pipeline("passthrough", _catboost(table))),
+    "CatBoost on text": _author(lambda table: _catboost(_as_text(table)), _as_text),
     "forest": _author(lambda table: RandomForestRegressor(3, random_state=0)),
     "gradient boosting": _author(lambda table: GradientBoostingRegressor(n_estimators=5, random_state=0)),
     "histogram boosting": _author(lambda table: HistGradientBoostingRegressor(max_iter=5), _with_categories),

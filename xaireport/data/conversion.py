@@ -72,7 +72,7 @@ def convert(
 def _role(name: str, layout: Layout) -> _Role:
     rule = layout.rules.get(name)
     levels = tuple(map(level_label, rule.levels)) if rule and rule.levels else layout.levels.get(name, ())
-    verbatim = name in layout.verbatim and not levels
+    verbatim = name in layout.verbatim
     if name == layout.target and layout.outcome.family == "binomial":
         return _Role("any" if layout.outcome.positive in (None, "1") else "levels")
     if name in (layout.target, layout.outcome.weight, *layout.scores):
@@ -97,7 +97,8 @@ def _convert(column: pd.Series, source: Source, role: _Role, notes: list[str]) -
     # Each distinct spelling is read once.
     codes, distinct = pd.factorize(column)
     written = pd.Series(np.asarray(distinct), dtype="str", name=column.name)
-    texts = parsing.tidied(written)
+    # A model may have learnt a level with its stray spaces, even beside the tidy one.
+    texts = parsing.tidied(written).mask(written.isin(role.levels), written)
     texts = texts.mask(texts.isin(["", *source.spelling.missing]))
     counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
     values = _quantities(texts, counts, source, role.expected, notes)

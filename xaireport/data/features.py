@@ -7,6 +7,7 @@ and other people's code the restored one.
 
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from decimal import MAX_PREC, Context, Decimal
 from functools import cached_property
 from typing import Any, Literal
@@ -23,6 +24,7 @@ from xaireport.evidence.wording import MISSING, date_label, number_label
 
 _EPOCH = pd.Timestamp("1970-01-01")
 _DAY = pd.Timedelta(days=1)
+_MIDNIGHT = " 00:00:00"
 _TRUTH = {"True": "1", "False": "0", "1": "True", "0": "False"}
 
 
@@ -32,12 +34,17 @@ def level_label(value: object) -> str:
         return format(value.normalize(Context(prec=MAX_PREC)), "f")
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value)
+    if isinstance(value, timedelta | np.timedelta64):
+        return str(pd.Timedelta(value))
+    return str(pd.Timestamp(value) if isinstance(value, np.datetime64) else value)
 
 
 def level_among(label: str, known: Container[str]) -> str:
-    """The label as a model's list has it: libraries turn True and False into 1 and 0, and exports do too."""
-    other = _TRUTH.get(label, label)
+    """The label as a model's list has it: libraries turn True and False into 1 and 0, and exports do too.
+
+    A day may also be listed as its midnight, or the reverse.
+    """
+    other = _TRUTH.get(label) or (label.removesuffix(_MIDNIGHT) if label.endswith(_MIDNIGHT) else label + _MIDNIGHT)
     return other if label not in known and other in known else label
 
 

@@ -61,7 +61,7 @@ def probes_of(
         if name in from_text:
             column = as_pandas_reads(loaded[name], source, layout.levels.get(name, ()))
         else:
-            column = typed[name] if source.typed_by_hand else loaded[name]
+            column = _in_numpy_types(typed[name]) if source.typed_by_hand else loaded[name]
         columns[name] = column = column if len(column) == len(typed) else column.loc[typed.index]
         if with_originals:
             originals[name] = original = feature.original_of(column, encoded)
@@ -84,6 +84,13 @@ def probes_of(
         },
         source.read_as is not None,
     )
+
+
+def _in_numpy_types(typed: pd.Series) -> pd.Series:
+    """Truth values as pandas reads them, which is never in its nullable type."""
+    if typed.dtype != "boolean":
+        return typed
+    return with_marker(typed, np.nan) if typed.hasnans else typed.astype(bool)
 
 
 def _spread(rows: IntArray, count: int = _LOST_ROWS) -> IntArray:

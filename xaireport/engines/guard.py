@@ -102,7 +102,8 @@ def _with_seen_levels(model: Model, schema: Schema, X: FloatArray) -> BoolArray:
         if name in schema.names and schema[name].categorical:
             known = set(levels)
             fitted = np.array([*(level_among(level, known) in known for level in schema[name].levels), True])
-            seen &= fitted[np.fmax(X[:, schema.index(name)], -1).astype(np.intp)]
+            # If no level is known, the list may well be spelled in another way.
+            seen &= ~fitted[:-1].any() | fitted[np.fmax(X[:, schema.index(name)], -1).astype(np.intp)]
     return seen
 
 

@@ -64,7 +64,7 @@ def untouched_columns(model: Model, probes: Probes) -> Names:
 
 
 def with_fitted_gaps(model: Model, probes: Probes, untouched: Names) -> Probes:
-    """The probes with None or NA in a column's gaps, wherever the model knows that marker and not NaN.
+    """The probes with another missing marker in each column where the model knows that one and not the file's.
 
     A file has one kind of gap, whichever marker the table had that the model was fitted on.
     """
@@ -76,7 +76,7 @@ def with_fitted_gaps(model: Model, probes: Probes, untouched: Names) -> Probes:
         rows = table[gaps]
         if (as_read := _attempt(model, rows)) is not None and _tells_apart(model, rows, name, as_read):
             continue
-        for marker in (None, pd.NA):
+        for marker in (None, np.nan, pd.NA):
             marked = _attempt(model, rows.assign(**{name: with_marker(rows[name], marker)}))
             if marked is not None and (as_read is None or not agree(marked, as_read).all()):
                 probes = probes.with_gap(name, marker)

@@ -29,6 +29,7 @@ _LINKS = {
 }
 _SHOWN = ("loss_function", "learning_rate", "depth", "l2_leaf_reg", "grow_policy")
 _MISSING_LEVEL = "nan"
+_NO_LEVEL = "no such level"
 _TRIAL = "import sys, catboost; catboost.CatBoost().load_model(sys.argv[1]).get_all_params()"
 
 
@@ -52,6 +53,7 @@ class CatBoostModel(CalledModel):
         require_stated_exposure(names, spec, context)
         super().__init__(names, link, spec, context)
         self._own_names = own
+        self._spelled: dict[tuple[str, tuple[str, ...]], str] = {}
         self._by_level = [names[position] for position in fitted.get_cat_feature_indices()]
         self._sign = -1 if link is LOGIT and event_position(classes or None, spec, context) == 0 else 1
         self._missing_level = _MISSING_LEVEL if spec.missing is None else level_label(spec.missing)
@@ -62,7 +64,9 @@ class CatBoostModel(CalledModel):
         for name in rows.columns:
             if name in self._by_level:
                 codes, present = pd.factorize(rows[name])
-                labels = pd.Index([*map(level_label, present), self._missing_level], dtype=object)
+                labels = pd.Index(
+                    [*(self._label(name, each) for each in present), self._missing_level], dtype=object
+                )
                 merged, distinct = pd.factorize(labels)
                 rows[name] = pd.Categorical.from_codes(merged[codes], distinct)
             else:
@@ -70,9 +74,27 @@ class CatBoostModel(CalledModel):
         return self._raw_scores(rows)
 
     def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
-        if self._coded or self._exposure:
+        respelled = any(
+            self._label(name, value) != _spellings(value)[0]
+            for name in self._by_level
+            for value in rows[name].dropna().unique()
+        )
+        if self._coded or self._exposure or respelled:
             return None
         return self._sign * self._raw_scores(rows[list(self.features or ())])
+
+    def _label(self, name: str, value: object) -> str:
+        """The text that the model learnt for a value, which is another after `astype(str)`.
+
+        CatBoost lists no levels, but it scores all those that it has not seen alike.
+        """
+        spellings = _spellings(value)
+        if len(spellings) > 1 and (name, spellings) not in self._spelled:
+            trial = {each: _NO_LEVEL if each in self._by_level else 0.0 for each in self._reads or ()}
+            unseen, *scores = self._raw_scores(pd.DataFrame(trial | {name: [_NO_LEVEL, *spellings]}))
+            known = (text for text, score in zip(spellings, scores, strict=True) if score != unseen)
+            self._spelled[name, spellings] = next(known, spellings[0])
+        return self._spelled.get((name, spellings), spellings[0])
 
     def _raw_scores(self, rows: pd.DataFrame) -> Any:
         return self._fitted.predict(rows.set_axis(self._own_names, axis="columns"), prediction_type="RawFormulaVal")
@@ -102,6 +124,12 @@ class CatBoostModel(CalledModel):
         shown = {key: f"{value:.4g}" if isinstance(value, float) else str(value) for key, value in shown.items()}
         missing = {"missing levels": f'passed as the text "{self._missing_level}"'} if self._by_level else {}
         return {"trees": f"{self._fitted.tree_count_:,}", **shown, **missing, **super().parameters()}
+
+
+def _spellings(value: object) -> tuple[str, ...]:
+    """A level as CatBoost spells it, and then as Python does if that differs."""
+    own = level_label(int(value) if isinstance(value, bool | np.bool_) else value)
+    return tuple(dict.fromkeys((own, str(value))))
 
 
 def from_file(path: Path, spec: ModelSpec, context: ModelContext) -> CatBoostModel:

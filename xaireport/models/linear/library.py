@@ -17,7 +17,7 @@ from xaireport.models.base import ModelContext
 from xaireport.models.external import blaming, named_columns, one_per_row
 from xaireport.models.linear.base import Inference, LinearModel, Term
 from xaireport.models.linear.output import Output
-from xaireport.models.trees.inputs import Input, holds_only, with_given_codes
+from xaireport.models.trees.inputs import Input, as_learnt, with_given_codes
 from xaireport.spec.models import ModelSpec
 
 _REMEDY = "Give it the columns as they were at fitting, with no missing values unless its formula fills them."
@@ -135,6 +135,10 @@ class LibraryGlm(LinearModel):
                 f'The GLM reads the exposure "{context.exposure}" as a feature. Fit it with the exposure as an '
                 'offset, or pass a function with per = "row".'
             )
+        if blank := [name for name, known in levels.items() if any(map(pd.isna, known))]:
+            raise InputError(
+                f'The GLM took a missing value of "{blank[0]}" for a level. Fill those in, and fit it again.'
+            )
         self._levels = {
             name: {level_label(each): each for each in known}
             for name, known in levels.items()
@@ -186,8 +190,12 @@ class LibraryGlm(LinearModel):
 
     def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
         table = rows[list(self.features)].set_axis(list(self.table_names), axis="columns").reset_index(drop=True)
-        as_learnt = all(holds_only(table[name], known.values()) for name, known in self._levels.items())
-        return self._scores(table) if as_learnt and not self._codes else None
+        # Numbers may have been a category at fitting, and the library would now take them for numbers.
+        as_fitted = all(
+            table[name].dtype.kind not in "iuf" and as_learnt(table[name], list(known.values()))
+            for name, known in self._levels.items()
+        )
+        return self._scores(table) if as_fitted and not self._codes else None
 
     def _scores(self, table: pd.DataFrame) -> FloatArray:
         with blaming("The GLM failed on the rows", _REMEDY):

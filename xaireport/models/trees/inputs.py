@@ -65,9 +65,19 @@ def codes_of(levels: Iterable[Any]) -> dict[str, float]:
 
 
 def holds_only(column: pd.Series | pd.Index, levels: Iterable[Any]) -> bool:
-    """Whether each value is one of the levels as a library sees it, to which 1, "1" and True are three."""
-    learnt = {(level_label(level), isinstance(level, str)) for level in levels}
-    return all((level_label(value), isinstance(value, str)) in learnt for value in column.dropna().unique())
+    """Whether each value is one of the levels as a library sees it, to which 1, 1.0, "1" and True can be four."""
+    return set(map(_exactly, column.dropna().unique())) <= set(map(_exactly, levels))
+
+
+def as_learnt(column: pd.Series, levels: Sequence[Any]) -> bool:
+    """Whether no value needs its label to be matched with one of the levels."""
+    known = codes_of(levels)
+    matched = [value for value in column.dropna().unique() if level_among(level_label(value), known) in known]
+    return holds_only(pd.Index(matched, dtype=object), levels)
+
+
+def _exactly(level: Any) -> tuple[str, bool, bool]:
+    return level_label(level), isinstance(level, str), isinstance(level, float | np.floating)
 
 
 def own_table(inputs: Sequence[Input], rows: pd.DataFrame, learnt: Mapping[int, Any]) -> pd.DataFrame | None:
@@ -78,7 +88,7 @@ def own_table(inputs: Sequence[Input], rows: pd.DataFrame, learnt: Mapping[int, 
     table = rows[[each.name for each in inputs]]
     if sum(each.codes is not None for each in inputs) != len(learnt) or any(each.dated for each in inputs):
         return None
-    return table if all(holds_only(table.iloc[:, j], levels) for j, levels in learnt.items()) else None
+    return table if all(as_learnt(table.iloc[:, j], levels) for j, levels in learnt.items()) else None
 
 
 def with_categories(table: pd.DataFrame, learnt: Mapping[int, Any]) -> pd.DataFrame:

@@ -187,8 +187,8 @@ def _encoded_levels(estimator: Any) -> dict[int, Any]:
 def _input(name: str, levels: Any) -> Input:
     if levels is None:
         return Input(name)
-    # The encoder takes None, unlike NaN, for a level like any other.
-    blank = next((float(code) for code, level in enumerate(levels) if level is None), None)
+    # The encoder takes None and NaT, unlike NaN, for a level like any other.
+    blank = next((float(code) for code, level in enumerate(levels) if level is None or level is pd.NaT), None)
     return Input(name, codes_of(levels), by_sets=True, missing_code=blank)
 
 

@@ -19,6 +19,7 @@ from xaireport.models.trees.inputs import (
     Input,
     codes_of,
     column_names,
+    holds_only,
     input_matrix,
     own_names,
     own_table,
@@ -83,6 +84,9 @@ class XGBoostModel(TreeModel):
         table = own_table(self.inputs, rows, learnt)
         # XGBoost would read any other category by its codes, which say nothing about the fit.
         if table is None or any(kind == "category" and j not in learnt for j, kind in enumerate(table.dtypes)):
+            return None
+        if not all(holds_only(table.iloc[:, j], levels) for j, levels in learnt.items()):
+            # It scores some unseen levels as their neighbours.
             return None
         names = [f"f{position}" for position in range(len(self.inputs))]
         return self._margins(with_categories(table, learnt).set_axis(names, axis="columns"), None)
