@@ -124,7 +124,9 @@ def _boosters(name, make, classifier):
         f"{name} calibrated": lambda: CalibratedClassifierCV(make(classifier), cv=2),
         f"{name} in a vote": lambda: VotingRegressor([("first", make()), ("second", make())]),
         f"{name} behind a transformer": lambda: make_pipeline(
-            make_column_transformer((StandardScaler(), ["x"]), remainder="passthrough").set_output(transform="pandas"),
+            make_column_transformer((StandardScaler(), ["x"]), remainder="passthrough").set_output(
+                transform="pandas"
+            ),
             make(),
         ),
         f"{name} on a log target": lambda: TransformedTargetRegressor(make(), func=np.log, inverse_func=np.exp),

@@ -37,6 +37,7 @@ NUMBERS = {
     **{name: _spread(name) for name in ("float64", "float32", "float16", "Float32", "Float64", "double[pyarrow]")},
     **{name: _of(_WHOLE, name) for name in (*_INTEGERS, "int16[pyarrow]", "Sparse[float64]")},
     "whole floats": _of(_WHOLE, "float64"),
+    "days as digits": _of([int(f"{day:%Y%m%d}") for day in _DAYS], "int64"),
     "large integers": _of([2**60 + 2**40 * i + 1 for i in range(6)], "int64"),
     "large nullable integers": _of([2**60 + 2**40 * i + 1 for i in range(6)], "Int64"),
     "integer objects": _of(_WHOLE, object),

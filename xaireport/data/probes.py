@@ -28,6 +28,7 @@ class Probes:
     that are untouched only in being read as `pandas.read_csv` does; its other columns are the typed ones.
     `dressed` are those of them in which pandas sees text and we see numbers or dates, each with the setting that
     would say that we are right, or None if it is given. `from_file` says that no missing marker is the user's own.
+    `from_seconds` are times that came in another unit than they were saved from.
     """
 
     X: FloatArray
@@ -37,6 +38,7 @@ class Probes:
     from_text: frozenset[str] = frozenset()
     dressed: Mapping[str, str | None] = field(default_factory=dict)
     from_file: bool = False
+    from_seconds: tuple[str, ...] = ()
 
     def with_gap(self, name: str, marker: object) -> "Probes":
         """These probes, had the column come as objects with this marker in its gaps."""
@@ -83,6 +85,7 @@ def probes_of(
             if columns[name].dtype == "str"
         },
         source.read_as is not None,
+        tuple(name for name, position in source.positions(names).items() if position in source.saved_from_seconds),
     )
 
 

@@ -22,6 +22,7 @@ class Source:
     `usual_decimal` is the decimal mark that the rest of such a file shows. `file_digest` is None without a file.
     `encoding_assumed` marks text that was read as Windows-1252 only because it is not Unicode.
     `value_labels` holds, by a column's position, the names that SAS, Stata or SPSS give its codes.
+    `saved_from_seconds` are the positions of times that pandas had in seconds, which Parquet cannot keep.
     """
 
     name: str
@@ -34,6 +35,7 @@ class Source:
     read_as: str | None = None
     encoding_assumed: bool = False
     value_labels: Mapping[int, Mapping[Any, str]] = field(default_factory=dict)
+    saved_from_seconds: frozenset[int] = frozenset()
 
     def __post_init__(self) -> None:
         limits.require_within(len(self.header), limits.COLUMNS, self.name, "columns", "Remove the unused ones.")

@@ -17,7 +17,14 @@ from xaireport.data.probes import Probes
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
 from xaireport.engines.choice import engine_for, require_features
-from xaireport.engines.readings import Names, agree, mixed_table, untouched_columns, with_fitted_gaps
+from xaireport.engines.readings import (
+    Names,
+    agree,
+    mixed_table,
+    require_known_units,
+    untouched_columns,
+    with_fitted_gaps,
+)
 from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model
@@ -40,6 +47,7 @@ def guarded_engine(model: Model, sample: Sample, probes: Probes, name: str = "mo
         if part.takes_original_types:
             untouched |= untouched_columns(part, probes)
             probes = with_fitted_gaps(part, probes, untouched)
+            require_known_units(part, probes, untouched)
     schema = sample.schema.with_originals({each: probes.originals[each] for each in untouched})
     engine = engine_for(model, replace(sample, schema=schema), name, probes.X)
     for part in parts if len(probes.X) else ():

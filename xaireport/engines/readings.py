@@ -85,6 +85,22 @@ def with_fitted_gaps(model: Model, probes: Probes, untouched: Names) -> Probes:
     return probes
 
 
+def require_known_units(model: Model, probes: Probes, untouched: Names) -> None:
+    """Refuses a model that counts in a time's unit, which Parquet changed either before the fit or after it."""
+    for name in filter(untouched.__contains__, probes.from_seconds):
+        table = mixed_table(probes, untouched)
+        as_read, as_saved = (
+            _attempt(model, table),
+            _attempt(model, table.assign(**{name: table[name].dt.as_unit("s")})),
+        )
+        if as_read is not None and as_saved is not None and not agree(as_read, as_saved).all():
+            raise InputError(
+                f'"{name}" was saved from datetime64[s], which Parquet turns into milliseconds, and the model '
+                "scores the two differently. If it was fitted on the file as pandas reads it, save the column "
+                "as datetime64[ms]. If not, pass the DataFrame itself."
+            )
+
+
 def _changed(untouched: pd.Series, typed: pd.Series) -> bool:
     return untouched.dtype != typed.dtype or bool(differing(untouched, typed).any())
 

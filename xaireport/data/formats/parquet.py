@@ -38,7 +38,20 @@ def parquet_source(path: Path) -> Source:
             frame = arrow_frame(dataset.to_table([header[each] for each in positions]), use_up=True)
         return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
-    return Source(path.resolve().name, header, fetch, lambda: file_digest(path), read_as="Parquet")
+    saved = (dataset.schema.pandas_metadata or {}).get("columns", ())
+    seconds = {
+        each.get("field_name")
+        for each in saved
+        if re.match(r"(datetime64|timestamp)\[s\b", str(each.get("numpy_type")))
+    }
+    return Source(
+        path.resolve().name,
+        header,
+        fetch,
+        lambda: file_digest(path),
+        read_as="Parquet",
+        saved_from_seconds=frozenset(position for position, name in enumerate(header) if name in seconds),
+    )
 
 
 def file_digest(path: Path) -> str:
