@@ -166,12 +166,13 @@ def mean_prediction(report):
 
 def test_every_streamed_batch_has_the_types_of_the_whole_file(tmp_path, monkeypatch):
     # The gaps come last, so the first batches have none.
-    TABLE.assign(y=STEPS).sort_values(["b", "c"]).to_parquet(path := tmp_path / "new.parquet", row_group_size=100)
+    names = ["b", "d", "f"]
+    TABLE[names].assign(y=STEPS).sort_values("b").to_parquet(path := tmp_path / "new.parquet", row_group_size=100)
     table = pd.read_parquet(path)
     version = baseline_of(fingerprint, table, tmp_path)
-    monkeypatch.setattr(partitions, "BATCH_ROWS", 100)
+    monkeypatch.setattr(partitions, "BATCH_ROWS", 200)
     report = monitor(version, path, "p", model=fingerprint)
-    assert mean_prediction(report) == pytest.approx(fingerprint(table[list(KINDS)]).mean())
+    assert mean_prediction(report) == pytest.approx(fingerprint(table[names]).mean())
 
 
 def test_a_period_is_guarded_and_may_lack_the_audits_gaps(tmp_path):

@@ -36,6 +36,7 @@ def test_predictions_are_the_librarys_own_or_refused_by_name(source, tmp_path):
         ("XGBoost on a log target", "CSV", "str", True),
         ("LightGBM behind a transformer", "CSV", "str", False),
         ("XGBoost behind a transformer", "Parquet", "category of integers", False),
+        ("forest", "CSV", "days as digits", False),
         ("CatBoost", "DataFrame", "category of truths", False),
         ("CatBoost on text", "CSV", "bool", False),
         ("CatBoost on text", "DataFrame", "whole floats", False),

@@ -117,7 +117,10 @@ def _convert(column: pd.Series, source: Source, role: _Role, notes: list[str]) -
 
 
 def _unreadable(examples: pd.Series, rows: pd.Index, kind: str, expected: Expected) -> InputError:
-    other = ", or list the column in data.categorical if it holds levels" if expected == "any" else ""
+    other = {
+        "any": ", or list the column in data.categorical if it holds levels",
+        "numbers": ', or give the model "codes" if it was fitted on numbered levels',
+    }.get(expected, "")
     return InputError(
         f"has {counted(len(rows), 'value')} that cannot be read as {kind}: {listing(examples, 3)} "
         f"({first_rows(rows)}). Correct or remove those rows, list what means missing in data.missing{other}."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaireport.data.assembly import Needs, columns_with_a_role, dataset_from
+from xaireport.data.assembly import columns_with_a_role, dataset_from
 from xaireport.data.dataset import Dataset
 from xaireport.data.preparation import outcome_of
 from xaireport.data.reading import open_source
@@ -76,7 +76,7 @@ def prepare(
     outcome, inferred = outcome_of(source, spec.data)
     given = roster.load_given(spec, folder, outcome, source, objects or {}, trust_code)
     declared = not next(iter(listed.values())).fit
-    dataset = dataset_from(spec, source, outcome, _needs(given), inferred, declared)
+    dataset = dataset_from(spec, source, outcome, roster.needs_of(given), inferred, declared)
     require_privacy(spec, dataset)
     require_cases(spec, dataset)
     require_features(spec.analysis, dataset.whole)
@@ -134,20 +134,6 @@ def _without_folders(value: Any, key: str = "") -> Any:
     if isinstance(value, list):
         return [_without_folders(each, key) for each in value]
     return roster.file_name(value) if key in _PATH_KEYS and isinstance(value, str) else value
-
-
-def _needs(given: Mapping[str, Model]) -> Needs:
-    own_code = [
-        (model.features, set(model.training_levels())) for model in given.values() if model.takes_original_types
-    ]
-    return replace(
-        roster.needs_of(given),
-        any_model=bool(given),
-        original_types=bool(own_code),
-        verbatim=lambda name: any(
-            (read is None or name in read) and name not in listed for read, listed in own_code
-        ),
-    )
 
 
 def _guarded(given: Mapping[str, Model], dataset: Dataset, progress: Progress) -> tuple[dict[str, Engine], Dataset]:

@@ -22,7 +22,9 @@ from xaireport.evidence.inputs import ModelFacts, Outcome, UnseenLevel
 from xaireport.evidence.wording import OTHER
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.loading import adopt
+from xaireport.models.product import ProductModel
 from xaireport.models.questions import require_effect
+from xaireport.models.trees.structure import TreeModel
 from xaireport.pipeline.study import Entry
 from xaireport.spec.audit import Spec
 from xaireport.spec.models import ModelSpec
@@ -122,14 +124,26 @@ def needs_of(models: Mapping[str, Model]) -> Needs:
     for model in models.values():
         for name, known in model.training_levels().items():
             levels[name] = tuple(dict.fromkeys((*levels.get(name, ()), *known)))
+    own_code = [(each.features, each.training_levels()) for each in models.values() if each.takes_original_types]
     return Needs(
         features=tuple(dict.fromkeys(features)),
         complete=bool(models) and all(model.features is not None for model in models.values()),
         categorical=categorical,
-        numeric=frozenset(name for model in models.values() for name in model.training_ranges()) - categorical,
+        numeric=frozenset().union(*map(_read_as_numbers, models.values())) - categorical,
         levels=levels,
         gapped=frozenset().union(*map(gapped_features, models.values())),
+        any_model=bool(models),
+        original_types=bool(own_code),
+        verbatim=lambda name: any((read is None or name in read) and name not in known for read, known in own_code),
     )
+
+
+def _read_as_numbers(model: Model) -> set[str]:
+    """The features that must stay numbers, even if they look like dates."""
+    if isinstance(model, ProductModel):
+        return set(model.training_ranges()).union(*map(_read_as_numbers, model.factors))
+    inputs = model.inputs if isinstance(model, TreeModel) else ()
+    return {*model.training_ranges(), *(each.name for each in inputs if not each.dated)}
 
 
 def gapped_features(model: Model | None) -> frozenset[str]:
