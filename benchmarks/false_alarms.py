@@ -25,13 +25,17 @@ def false_alarms(name, size, run):
     """
     book = ALL_BOOKS[name]
     rows = book.rows_for(2 * size) if name in BOOKS else size
-    setup = book.setup(rows, generator(run, "false alarms", name.lower(), str(size)))
+    rng = generator(run, "false alarms", name.lower(), str(size))
+    setup = book.setup(rows, rng)
     middle = setup.frame[book.strongest].mean()
     setup.challengers["rival"] = lambda rows: book.true_mean(
         rows, spread=1 + 0.02 * np.sign(rows[book.strongest].to_numpy() - middle)
     )
     if book.family == "binomial" and run % 2:
         setup.keywords["analysis"] = {"add_challengers": False, "cutoff": 0.15}
+        if name in BOOKS:
+            # Real sexes differ in their features, so at a cut-off their error rates truly differ: no false alarm.
+            setup.frame["sex"] = rng.permutation(setup.frame["sex"])
     codes = {finding.code for finding in setup.scored().findings(TESTS).attention if finding.code in TESTS}
     return codes and {ANY, *codes}
 
