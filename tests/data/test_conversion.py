@@ -207,3 +207,9 @@ def test_amounts_and_ids_as_a_ledger_prints_them(tmp_path):
         [12, "1-", 912],
         [-0.53, "2-", 8654],
     ]
+
+
+@pytest.mark.parametrize("spelled", [BORN.dt.strftime("%Y%m%d").astype(int), BORN.dt.strftime("%d/%m/%Y")])
+def test_a_column_that_the_audit_had_as_dates_is_read_so_from_a_dataframe(spelled):
+    layout = Layout(OUTCOME, ("x",), dates=frozenset("x"))
+    assert check_rows(frame_source(table(x=spelled)), layout).frame["x"].tolist() == BORN.tolist()

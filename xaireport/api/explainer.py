@@ -71,7 +71,7 @@ class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMet
             columns=names_of(data.columns),
             target=None if target is None else outcome.target,
             weight=weight,
-            table=columns_of(frame_source(data)),
+            table=columns_of(frame_source(data), outcome),
         )
         spec = parse_settings(ModelSpec, model_keys, "Explainer()")
         adopted = adopt(model, spec, context)

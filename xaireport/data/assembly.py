@@ -180,5 +180,9 @@ def _summary(source: Source, layout: Layout, checked: Checked, whole: Sample, no
         repeated_id_rows=int(checked.frame[layout.id].dropna().duplicated().sum()) if layout.id else 0,
         rules=pd.DataFrame(rules, columns=["column", "rule", "result"]),
         inferred=tuple(notes),
-        verbatim=tuple(name for name in layout.features if name in layout.verbatim and source.typed_by_hand),
+        verbatim=tuple(
+            name
+            for name in layout.features
+            if name in layout.verbatim and (source.typed_by_hand or source.labels_of([name]))
+        ),
     )

@@ -1,7 +1,7 @@
 """Gives each column its type: numbers, dates or levels. A duration becomes its days, and a period its first day."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -55,8 +55,9 @@ def convert(
                 column = spellings.without_gaps(column, role.levels, result.notes)
             if role.expected == "keys":
                 _require_all_digits(column, source)
-            typed = _convert(column, source, role, result.notes).rename(name)
-            if source.typed_by_hand and role.expected == "any":
+            spelled = replace(source, typed_by_hand=True) if layout and name in layout.dates else source
+            typed = _convert(column, spelled, role, result.notes).rename(name)
+            if spelled.typed_by_hand and role.expected == "any":
                 typed = _as_dates_if_they_are(typed, result.notes)
             columns[name] = _measured(typed, role.expected, result.notes)
         except InputError as error:

@@ -19,6 +19,7 @@ class Layout:
     `numeric` features and the `levels` of categorical ones are what fitted models expect.
     In the `gapped` columns, a word such as NA is missing unless it is one of those levels.
     The `verbatim` columns are read by a model that lists no levels for them, so their spellings are never merged.
+    `dates` were dates in the audit, so their text or numbers are read as in a file, whatever the source.
     """
 
     outcome: Outcome
@@ -29,6 +30,7 @@ class Layout:
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     gapped: frozenset[str] = frozenset()
     verbatim: frozenset[str] = frozenset()
+    dates: frozenset[str] = frozenset()
     group: tuple[str, ...] = ()
     id: str | None = None
     extra: tuple[str, ...] = ()

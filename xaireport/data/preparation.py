@@ -30,6 +30,7 @@ class Checked:
     """The typed rows that are used, indexed by their row numbers, and what was done to get them.
 
     `loaded` holds features as the source has them, in all of its rows; of a text file, only the verbatim ones.
+    Verbatim columns with value labels are there as their codes.
     """
 
     frame: pd.DataFrame
@@ -57,9 +58,11 @@ def check_rows(source: Source, layout: Layout) -> Checked:
     Rows of weight zero carry no information. They are left out before the rules apply, and counted.
     """
     limits.require_within(len(layout.features), limits.FEATURES, "The audit", "features", "List fewer.")
-    loaded = labelled_for(source.load(layout.columns), source, layout)
+    stored = source.load(layout.columns)
+    loaded = labelled_for(stored, source, layout)
     converted = convert(loaded, source, layout)
     loaded = loaded[[name for name in layout.features if name in layout.verbatim or not source.typed_by_hand]]
+    loaded = loaded.assign(**{name: stored[name] for name in source.labels_of(loaded) if name in layout.verbatim})
     frame, problems = converted.frame, converted.problems
     rows_read, target, weight = len(frame), layout.target, layout.outcome.weight
     if source.typed_by_hand:

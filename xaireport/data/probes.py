@@ -26,6 +26,7 @@ class Probes:
 
     `originals` lead from `X` back to `untouched`. `from_text` names the columns of a text file or a workbook
     that are untouched only in being read as `pandas.read_csv` does; its other columns are the typed ones.
+    Of SAS, Stata and SPSS, it names the columns that are codes when untouched, and their labels when typed.
     `dressed` are those of them in which pandas sees text and we see numbers or dates, each with the setting that
     would say that we are right, or None if it is given. `from_file` says that no missing marker is the user's own.
     `from_seconds` are times that came in another unit than they were saved from.
@@ -56,11 +57,11 @@ def probes_of(
     exactly, if there are any.
     """
     names, spelling = list(sample.schema.names), source.spelling
-    from_text = layout.verbatim.intersection(names) if source.typed_by_hand else frozenset()
+    from_text = layout.verbatim.intersection(names if source.typed_by_hand else source.labels_of(names))
     columns, originals, chosen = {}, {}, [telling_rows(sample)]
     for feature, encoded in zip(sample.schema, sample.X.T, strict=True):
         name = feature.name
-        if name in from_text:
+        if name in from_text and source.typed_by_hand:
             column = as_pandas_reads(loaded[name], source, layout.levels.get(name, ()))
         else:
             column = _in_numpy_types(typed[name]) if source.typed_by_hand else loaded[name]

@@ -161,7 +161,9 @@ def reading_note(model: str, probes: Probes, untouched: Names) -> str | None:
                 examples.append(f'"{name}" as text')
             elif (other := shown != handed).any():
                 examples.append(f'{shown[other].iloc[0]} in "{name}" as {handed[other].iloc[0]}')
-    start = f"The model {model} lists no levels, so it gets the file as pandas.read_csv reads it"
+    labelled = any(probes.typed[name].dtype == "category" for name in probes.from_text)
+    handed_over = "the file's codes, not their labels" if labelled else "the file as pandas.read_csv reads it"
+    start = f"The model {model} lists no levels, so it gets {handed_over}"
     return f"{start}: {in_words(examples, 5)}." if examples else None
 
 

@@ -142,6 +142,7 @@ def _layout(run: Monitoring, source: Source) -> tuple[Layout, list[str]]:
         outcomes="optional" if source.has(outcome.target) and not run.immature else "absent",
         categorical=frozenset(column.name for column in levelled),
         numeric=frozenset(column.name for column in baseline.columns if column.bins.kind == "numeric"),
+        dates=frozenset(column.name for column in baseline.columns if column.bins.kind == "date"),
         levels={column.name: tuple(map(level_label, column.levels)) for column in levelled},
         gapped=gapped_features(None if run.audited.model_settings.fit else run.model),
         verbatim=frozenset(run.audited.summary.verbatim),

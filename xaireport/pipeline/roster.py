@@ -14,9 +14,11 @@ from xaireport.data.conversion import convert
 from xaireport.data.dataset import Dataset
 from xaireport.data.family import Family
 from xaireport.data.features import level_among
+from xaireport.data.layout import Layout
 from xaireport.data.reading import file_digest
 from xaireport.data.sample import Sample
 from xaireport.data.source import Source
+from xaireport.data.value_labels import labelled_for
 from xaireport.errors import InputError
 from xaireport.evidence.inputs import ModelFacts, Outcome, UnseenLevel
 from xaireport.evidence.wording import OTHER
@@ -74,7 +76,9 @@ def load_given(
     trust_code: bool,
 ) -> dict[str, Model]:
     """The models that arrive fitted, the subject first. All their problems are reported at once."""
-    context = replace(model_context(spec, folder, outcome, source.header, trust_code), table=columns_of(source))
+    context = replace(
+        model_context(spec, folder, outcome, source.header, trust_code), table=columns_of(source, outcome)
+    )
     models: dict[str, Model] = {}
     problems: list[str] = []
     for name, model in listed_models(spec).items():
@@ -107,12 +111,14 @@ def model_context(
     )
 
 
-def columns_of(source: Source) -> Callable[[list[str]], pd.DataFrame]:
+def columns_of(source: Source, outcome: Outcome) -> Callable[[list[str]], pd.DataFrame]:
     """Reads typed columns by name. Those that are absent or faulty are left out, to be refused with all others."""
 
     def read(names: list[str]) -> pd.DataFrame:
         present = list(filter(source.has, filter(None, names)))
-        return convert(source.load(present), source).frame if present else pd.DataFrame()
+        if not present:
+            return pd.DataFrame()
+        return convert(labelled_for(source.load(present), source, Layout(outcome, ())), source).frame
 
     return read
 

@@ -123,6 +123,22 @@ def test_init_audit_and_monitor_give_what_they_give_for_the_same_rows_in_pandas(
     pd.testing.assert_frame_equal(*drift)
 
 
+@pytest.mark.parametrize("diesel", [2, "diesel"])
+def test_a_function_gets_codes_or_labels_as_it_was_written(tmp_path, diesel):
+    fuel, y = np.arange(300) % 3 + 1, np.arange(300) % 4
+    path = saved(tmp_path, ".sav", fuel, y, variable_value_labels={"x": FUELS})
+
+    def model(rows):
+        return np.where(rows["x"] == diesel, 2.0, 1.0)
+
+    analysis = {"skip": OTHER_STEPS, "add_challengers": False}
+    report = audit(data=path, target="y", models={"m": model}, split={"holdout": "all"}, analysis=analysis)
+    period = monitor(report.save(tmp_path, ["html"]), path, "now", model=model)
+    for each in (report, period):
+        found = each.tables["performance"].query("metric == 'actual_to_expected'")["value"]
+        np.testing.assert_allclose(found, y.sum() / 400)
+
+
 def test_a_damaged_file_and_a_missing_library_are_named(tmp_path, monkeypatch):
     (path := tmp_path / "rows.sas7bdat").write_text("not what its name says")
     with pytest.raises(InputError, match="cannot be read as a file of SAS"):
