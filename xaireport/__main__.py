@@ -1,5 +1,7 @@
 """python -m xaireport, and the xaireport command."""
 
+import signal
+
 from xaireport.cli.interruption import ending_on_interrupt
 
 
@@ -8,7 +10,11 @@ def start() -> None:
     # Imported here, so that Ctrl-C during the imports ends like any other.
     from xaireport.cli.main import main
 
-    main()
+    try:
+        main()
+    finally:
+        # The status is settled, and Ctrl-C while Python shuts down must not replace it.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 if __name__ == "__main__":

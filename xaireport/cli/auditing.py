@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from xaireport.cli import options
+from xaireport.cli.interruption import stop_if_interrupted
 from xaireport.cli.options import progress_display, say
 from xaireport.cli.starting import init
 
@@ -56,6 +57,7 @@ def run(
     statuses = []
     with progress_display() as progress:
         for spec, done in zip(specs, run_jobs(jobs, scheduler, progress), strict=True):
+            stop_if_interrupted()
             say(f"{spec}: {done.message}" if len(specs) > 1 else done.message)
             if done.folder:
                 typer.echo(done.folder)

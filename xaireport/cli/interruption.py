@@ -40,9 +40,12 @@ def ending_on_interrupt() -> Iterator[None]:
             stop_if_interrupted()
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
+        # If Ctrl-C met code that was run from a string, as a dataclass's is, Python would end by the signal and
+        # not by our status. Running another string makes it forget that.
+        exec("pass")
         sys.exit(Status.INTERRUPTED)
     finally:
         _pressed.clear()
         sys.unraisablehook = report_ignored
-        if handles:
+        if handles and signal.getsignal(signal.SIGINT) is _interrupt:
             signal.signal(signal.SIGINT, signal.default_int_handler)

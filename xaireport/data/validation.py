@@ -1,6 +1,8 @@
 """The rules that a table must meet, checked by a pandera schema."""
 
+import os
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -98,9 +100,21 @@ def declared_rules(name: str, spec: ColumnSpec) -> Iterator[Rule]:
         yield Rule(name, f"one of {listing(allowed)}", "outside the listed levels", unlisted, remedy)
 
 
+@contextmanager
+def _environment_kept() -> Iterator[None]:
+    """Importing pandera sets variables that would bind the user's Spark to this machine, and drop Arrow's zones."""
+    known = set(os.environ)
+    try:
+        yield
+    finally:
+        for name in set(os.environ) - known:
+            del os.environ[name]
+
+
 def breaches(frame: pd.DataFrame, rules: list[Rule], source: str) -> list[str]:
     """A message for each rule that some rows break, with their true count."""
-    import pandera.pandas as pandera
+    with _environment_kept():
+        import pandera.pandas as pandera
     from pandera.config import ValidationDepth, config_context
 
     def check(position: int, rule: Rule) -> pandera.Check:

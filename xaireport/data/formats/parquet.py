@@ -34,8 +34,7 @@ def parquet_source(path: Path) -> Source:
 
     def fetch(positions: list[int]) -> pd.DataFrame:
         with refusing_parquet(path):
-            require_row_count(dataset.count_rows(), path.name)
-            frame = arrow_frame(dataset.to_table([header[each] for each in positions]), use_up=True)
+            frame = arrow_frame(_columns(path, dataset, [header[each] for each in positions]), use_up=True)
         return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
     saved = (dataset.schema.pandas_metadata or {}).get("columns", ())
@@ -52,6 +51,18 @@ def parquet_source(path: Path) -> Source:
         read_as="Parquet",
         saved_from_seconds=frozenset(position for position, name in enumerate(header) if name in seconds),
     )
+
+
+def _columns(path: Path, dataset: Any, names: list[str]) -> pa.Table:
+    import pyarrow.parquet as pq
+
+    if path.is_dir():
+        require_row_count(dataset.count_rows(), path.name)
+        return dataset.to_table(names)
+    # A dataset waits for ever if memory is too short to start its threads. This reader raises instead.
+    with pq.ParquetFile(path, pre_buffer=False) as file:
+        require_row_count(file.metadata.num_rows, path.name)
+        return file.read(names).select(names)
 
 
 def file_digest(path: Path) -> str:
