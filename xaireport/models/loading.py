@@ -58,7 +58,7 @@ def load_model(
     """
     labelled = {str(name): {level_label(k): v for k, v in each.items()} for name, each in (codes or {}).items()}
     listed = features if features is None or isinstance(features, str) else list(map(str, features))
-    given = {"codes": labelled, "offset": offset, "link": link, "features": listed, "per": per}
+    given: dict[str, Any] = {"codes": labelled, "offset": offset, "link": link, "features": listed, "per": per}
     given |= {"classes": classes, "missing": missing, "transform": transform}
     try:
         spec = ModelSpec.model_validate(given)

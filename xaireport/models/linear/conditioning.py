@@ -44,7 +44,7 @@ def remainders(
     left, whole, raw = (
         np.linalg.norm(each, axis=0) for each in (centred - basis @ multiples, centred, root * design)
     )
-    taken = {}
+    taken: dict[tuple[int, int], float] = {}
     for j in np.flatnonzero((left < _NEARLY_EXPLAINED * whole) & (left > _ROUNDING * raw)):
         design[:, j] -= lower @ multiples[:, j]
         taken |= {(int(k), int(places[term][j])): float(m) for k, m in zip(positions, multiples[:, j], strict=True)}

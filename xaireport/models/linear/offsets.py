@@ -32,7 +32,7 @@ class RecordedOffset:
         unit, offset, constant = context.exposure or context.weight, self.offset, 0.0
         may_be_exposure = link is LOG and self.exposure is None and unit is not None
         if offset is not None and np.ptp(offset) == 0 and not (may_be_exposure and offset[0]):
-            offset, constant = None, float(offset[0])
+            constant, offset = float(offset[0]), None
         parts = [part for part in (offset, self.exposure) if part is not None and part.any()]
         if context.monitoring:
             return constant
