@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.studies import study_of
 from xaireport import Explainer, InputError, load_model
@@ -53,6 +53,7 @@ FITS = {
     "CatBoost": lambda y: cats().fit(X, y),
     "XGBoost": lambda y: xgboost.XGBClassifier(n_jobs=1, **SMALL).fit(X, numbered(y)),
     "XGBoost booster": lambda y: xgboost.XGBClassifier(n_jobs=1, **SMALL).fit(X, numbered(y)).get_booster(),
+    "regressor": lambda y: DecisionTreeRegressor(max_depth=1).fit(X, numbered(y)),
     "glum": lambda y: GeneralizedLinearRegressor(family="binomial").fit(X, numbered(y)),
     "statsmodels": lambda y: on_formula(numbered(y) if y.dtype.kind == "i" else y),
 }
@@ -129,6 +130,21 @@ def test_labels_in_the_place_of_probabilities_are_refused(labels):
         Explainer(lambda rows: np.where(rows["a"] > 1, *labels), table, ["a"], target="y", link="identity")
     with pytest.raises(InputError, match=r"class labels|outside 0 to 1"):
         study_of(table, {"m": {"predictions": "score"}}, target="y", features=["a"], split={"holdout": "all"})
+
+
+def test_a_function_is_turned_only_by_a_setting():
+    def share(rows):
+        return 1 / (1 + np.exp(rows["a"]))
+
+    for keys, expected in (({}, share(X)), ({"classes": [0, 1]}, 1 - share(X))):
+        assert_allclose(Explainer(share, X.assign(y=1 * EVENT), target="y", positive=0, **keys).predict(), expected)
+
+
+def test_a_hinge_loss_is_refused():
+    fitted = xgboost.XGBClassifier(objective="binary:hinge", n_jobs=1, **SMALL).fit(X, EVENT)
+    for model in (fitted, make_pipeline(StandardScaler().fit(X), fitted)):
+        with pytest.raises(InputError, match="no probabilities"):
+            load_model(model)
 
 
 def test_a_tree_that_is_certain_of_every_row_still_gives_probabilities():

@@ -1,12 +1,17 @@
 """Which of a binary model's two classes is the audit's event."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
+
+from xaireport.arrays import FloatArray
 from xaireport.data.features import level_label
 from xaireport.data.parsing import ANSWERS, folded
+from xaireport.data.sample import Sample
 from xaireport.errors import InputError, listing
-from xaireport.models.base import ModelContext
+from xaireport.models.base import Model, ModelContext
+from xaireport.models.external import FunctionModel, on_link_scale
 from xaireport.models.trees.outputs import several_outputs
 from xaireport.spec.models import ModelSpec
 
@@ -48,6 +53,57 @@ def event_position(own: Sequence[Any] | None, spec: ModelSpec, context: ModelCon
     if unnamed or untold or _meaning(event) not in meanings:
         return last
     return last if meanings[1] == _meaning(event) else 1 - last
+
+
+class Complement(Model):
+    """The probability of the other class, from a model that predicts one class's share as a regressor does."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self.description = model, f"One minus {model.description}"
+        self.features, self.link, self.style = model.features, model.link, model.style
+        self.takes_original_types, self.settings_used = model.takes_original_types, model.settings_used
+
+    def predict(self, rows: pd.DataFrame) -> FloatArray:
+        return 1 - self._model.predict(rows)
+
+    def predict_link(self, rows: pd.DataFrame) -> FloatArray:
+        return on_link_scale(self.predict(rows), self.link)
+
+    def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
+        own = self._model.own_call(rows)
+        return None if own is None else on_link_scale(1 - self.link.inverse(own), self.link)
+
+    def require_settings(self, sample: Sample) -> None:
+        self._model.require_settings(sample)
+
+    def training_levels(self) -> Mapping[str, tuple[str, ...]]:
+        return self._model.training_levels()
+
+    def training_ranges(self) -> Mapping[str, tuple[float, float]]:
+        return self._model.training_ranges()
+
+    def categorical_features(self) -> frozenset[str]:
+        return self._model.categorical_features()
+
+    def unseen_policy(self) -> str:
+        return self._model.unseen_policy()
+
+    def parameters(self) -> Mapping[str, str]:
+        return self._model.parameters()
+
+
+def aimed_at_event(model: Model, spec: ModelSpec, context: ModelContext) -> Model:
+    """For a binary target, a model that is no classifier as one of the event.
+
+    A fitted regressor predicts an unnamed class 1. A function or a rating table is written for the audit, and
+    predicts its event unless `classes` says otherwise.
+    """
+    is_binary = context.family.name == "binomial" if context.family else bool(spec.classes)
+    written = isinstance(model, FunctionModel) or not model.fitted_elsewhere
+    if "classes" in model.settings_used or not is_binary or (written and not spec.classes):
+        return model
+    model.settings_used |= {"classes"}
+    return model if event_position(None, spec, context) else Complement(model)
 
 
 def classes_needed(cause: str, event: str, other: str) -> InputError:

@@ -39,7 +39,9 @@ class EstimatorModel(CalledModel):
                 check_is_fitted(estimator)
             except NotFittedError as error:
                 raise InputError(f"The {type(estimator).__name__} has not been fitted. Fit it first.") from error
-        own = getattr(estimator, "feature_names_in_", None)
+        # optbinning's Scorecard keeps its columns' names with its bins.
+        binned = getattr(getattr(estimator, "binning_process_", None), "variable_names", None)
+        own = getattr(estimator, "feature_names_in_", binned)
         count = getattr(estimator, "n_features_in_", None)
         self._own_names = None if own is None else list(own)
         count = count if own is None else len(own)
@@ -79,8 +81,8 @@ class EstimatorModel(CalledModel):
                 chosen_link(None, "custom", spec)
             self.returns_link_scale = True
         from_file = spec.path is not None and spec.per is None and reads is not None
-        needs_offset = spec.per != "row" and self.link is LOG and bool(xgboosts)
-        offset = has_offset(self.link, spec, context, from_file or (needs_offset and not context.monitoring))
+        needs_offset = spec.per != "row" and self.link is LOG and any(map(_may_have_offset, xgboosts))
+        offset = has_offset(self.link, spec, context, from_file or needs_offset)
         self._at_unit_exposure = offset and ends_in_xgboost
         # Only XGBoost predicts otherwise after a fit with an offset, and scikit-learn's own estimators take none.
         if ends_in_xgboost or not (xgboosts or all(type(each).__module__.startswith("sklearn.") for each in inner)):
@@ -167,7 +169,10 @@ def _event_column(estimator: Any, spec: ModelSpec, context: ModelContext) -> int
     classes, tagged = getattr(estimator, "classes_", None), isinstance(estimator, BaseEstimator)
     if classes is not None and not len(classes):
         classes = None
-    if not hasattr(estimator, "predict_proba"):
+    if (
+        not hasattr(estimator, "predict_proba")
+        or getattr(last_step(estimator), "objective", None) == "binary:hinge"
+    ):
         if classes is not None or (tagged and is_classifier(estimator)):
             raise InputError(
                 f"The {type(last_step(estimator)).__name__} gives classes but no probabilities. "
@@ -181,6 +186,10 @@ def _event_column(estimator: Any, spec: ModelSpec, context: ModelContext) -> int
     if classes is not None and np.ndim(classes[0]):
         raise several_outputs(len(classes))
     return event_position(None if classes is None else list(classes), spec, context)
+
+
+def _may_have_offset(booster: Any) -> bool:
+    return _own_link(booster) is LOG or callable(booster.objective)
 
 
 def _own_link(last: Any) -> Link:

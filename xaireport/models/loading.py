@@ -16,6 +16,7 @@ from xaireport.data.features import level_label
 from xaireport.errors import InputError
 from xaireport.models import code
 from xaireport.models.base import Model, ModelContext
+from xaireport.models.classes import aimed_at_event
 from xaireport.models.external import FunctionModel, blaming
 from xaireport.models.product import ProductModel
 from xaireport.models.questions import require_effect
@@ -79,6 +80,7 @@ def adopt(source: object | None, spec: ModelSpec, context: ModelContext) -> Mode
         return _settled(source, spec, context)
     model = _opened(source, spec, context)
     if not (isinstance(model, ProductModel) or model.settings_stated):
+        model = aimed_at_event(model, spec, context)
         model.settings_stated = frozenset(spec.model_dump(exclude_defaults=True))
         if not context.monitoring:
             require_effect(model, spec)
@@ -136,8 +138,8 @@ def _product(parts: Sequence[tuple[object, ModelSpec]], context: ModelContext) -
 def _from_object(fitted: object, spec: ModelSpec, context: ModelContext) -> Model:
     if isinstance(fitted, type):
         raise InputError(f"{fitted.__name__} is a class, not a fitted model. Fit it, and pass the result.")
-    # Only an estimator that is called as a whole can be handed the exposure.
-    fitted = fitted if spec.per == "row" else unwrapped(fitted)
+    # Only an estimator that is called as a whole can be handed the exposure, or be explained on any scale.
+    fitted = fitted if spec.per == "row" or spec.link else unwrapped(fitted)
     if model := adapt.from_object(fitted, spec, context):
         return model
     libraries = libraries_of(fitted)

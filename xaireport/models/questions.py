@@ -12,7 +12,6 @@ from xaireport.evidence.inputs import Outcome
 from xaireport.evidence.wording import number
 from xaireport.models.base import Model
 from xaireport.models.classes import classes_needed
-from xaireport.models.external import FunctionModel
 from xaireport.models.trees.outputs import TRANSFORMS
 from xaireport.spec.models import ModelSpec
 
@@ -54,7 +53,7 @@ def require_understood(
         _require_target_scale(sample, predicted, outcome)
     if outcome.is_exposure and model.settings_used and not model.settings_stated & {"per", "offset"}:
         _require_rates(sample, predicted, outcome)
-    if outcome.family == "binomial" and "classes" in unstated and not isinstance(model, FunctionModel):
+    if outcome.family == "binomial" and "classes" in unstated:
         _require_event(sample, predicted, outcome)
 
 

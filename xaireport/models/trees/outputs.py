@@ -73,7 +73,7 @@ def chosen_link(own: Link | None, objective: str, spec: ModelSpec) -> Link:
 
 def has_offset(link: Link, spec: ModelSpec, context: ModelContext, must_be_stated: bool) -> bool:
     """Whether the model was fitted with log(exposure) as its offset, which no library records."""
-    if spec.offset is None and must_be_stated and context.exposure is not None:
+    if spec.offset is None and must_be_stated and context.exposure is not None and not context.monitoring:
         raise InputError(
             f'The model does not record how it was fitted to the exposure "{context.exposure}". Set offset = true '
             "if log(exposure) was its offset, or offset = false if its target was per unit of exposure."
