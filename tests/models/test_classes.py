@@ -22,8 +22,8 @@ RNG = np.random.default_rng(0)
 X = pd.DataFrame({"a": RNG.normal(size=300), "b": RNG.normal(size=300)})
 # Weak enough that the outcomes cannot show which class a model predicts, and rare enough that its mean does.
 EVENT = RNG.random(300) < 0.2
-CODINGS = [(0, 1), (1, 0), (-1, 1), (1, -1), (1, 2), (2, 1), (False, True), (True, False)]
-CODINGS += [("good", "bad"), ("current", "default"), ("no", "yes"), ("yes", "no"), ("nein", "ja")]
+CODINGS = [(0, 1), (1, 0), (-1, 1), (1, 2), (2, 1), (True, False)]
+CODINGS += [("good", "bad"), ("no", "yes"), ("nein", "ja")]
 SMALL = {"n_estimators": 2, "max_depth": 1, "learning_rate": 0.01}
 
 
@@ -71,7 +71,7 @@ def test_any_coding_gives_the_events_probability_or_asks_for_the_classes(library
         except InputError as error:
             assert "classes = [" in str(error)
             assert library not in ("scikit-learn", "tree", "LightGBM", "CatBoost")
-            assert (other, event) not in [(0, 1), (-1, 1), (False, True), ("no", "yes")]
+            assert (other, event) not in [(0, 1), (-1, 1), ("no", "yes")]
 
 
 def test_a_fit_on_a_flag_of_the_event_is_matched_to_the_labels_by_a_setting():

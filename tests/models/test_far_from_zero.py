@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from tests.samples import portfolio, sample_of, true_log_rate
 from tests.studies import steps_named, study_of
-from xaireport.analysis.coefficients import drop_one
+from xaireport.analysis.coefficients import drop_one, standardised_coefficients
 from xaireport.engines.base import Engine
 from xaireport.engines.choice import engine_for
 from xaireport.evidence.advice import Advice
@@ -71,7 +71,8 @@ def test_products_and_powers_of_such_numbers_are_estimated_and_tested(formula, s
     assert_allclose(second.sum_of_terms(far.schema, far.X), first.sum_of_terms(near.schema, near.X), atol=1e-5)
     # The highest term means the same from any origin.
     assert second.inference.covariance[-1, -1] == pytest.approx(first.inference.covariance[-1, -1], rel=1e-4)
-    assert_allclose(drop_one(second, far, "m").values, drop_one(first, near, "m").values, rtol=1e-4)
+    for importance in (drop_one, standardised_coefficients):
+        assert_allclose(importance(second, far, "m").values, importance(first, near, "m").values, rtol=1e-4)
 
 
 def test_the_advisor_finds_the_same_terms_under_a_large_offset():

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import special
 
 from xaireport.arrays import BoolArray, FloatArray
+from xaireport.data.binning import weighted_quantiles
 from xaireport.data.family import LINKS
 from xaireport.data.sample import Sample
 from xaireport.errors import NotRun
@@ -141,7 +142,7 @@ def standardised_coefficients(model: LinearModel, sample: Sample, name: str) -> 
     """The weighted standard deviation of the sum of the terms that read each feature, on the link scale.
 
     For a plain number that is |coefficient| times its standard deviation. An interaction counts for each of its
-    features.
+    features; for a number it is measured from the median, so that a calendar year weighs no more than an age.
     """
     sizes = []
     for feature in sample.schema.names:
@@ -149,6 +150,8 @@ def standardised_coefficients(model: LinearModel, sample: Sample, name: str) -> 
         for term, estimates in zip(model.terms, model.coefficients, strict=True):
             if feature in term.features:
                 part += term.values(sample.schema, sample.X, estimates)
+                if len(term.features) > 1 and not sample.schema[feature].categorical:
+                    part -= term.values(sample.schema, _at_median(sample, feature), estimates)
         sizes.append(np.sqrt(sample.mean((part - sample.mean(part)) ** 2)) if np.ptp(part) else 0.0)
     features = sample.schema.names
     return Importance(
@@ -159,6 +162,12 @@ def standardised_coefficients(model: LinearModel, sample: Sample, name: str) -> 
         sample=sample.name,
         rows=len(sample),
     )
+
+
+def _at_median(sample: Sample, feature: str) -> FloatArray:
+    rows = sample.X.copy()
+    rows[:, sample.schema.index(feature)] = weighted_quantiles(sample.column(feature), sample.weight, [0.5])[0]
+    return rows
 
 
 def drop_one(model: LinearModel, sample: Sample, name: str, fitted_on_it: bool = False) -> Importance:
