@@ -194,6 +194,8 @@ def stated_marker(spec: ModelSpec) -> float:
 
 def _link(document: XGBoostDocument, wrapper: _Wrapper, spec: ModelSpec, context: ModelContext) -> Link:
     """A custom objective is saved under the default one's name, but leaves the base score unestimated."""
+    if document.objective == "binary:hinge" and not context.monitoring:
+        raise InputError("The hinge loss gives classes but no probabilities. Wrap it in CalibratedClassifierCV.")
     own = OBJECTIVE_LINKS.get(document.objective)
     if document.objective == "reg:squarederror":
         other_scale = context.family is not None and context.family.link is not IDENTITY
