@@ -1,5 +1,6 @@
 """Formulas, far-off cells and the types of a workbook's cells."""
 
+import struct
 import zipfile
 from datetime import date, time, timedelta
 
@@ -9,7 +10,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from xaireport import InputError, limits, load_model
-from xaireport.data.formats.sheet_xml import mended_workbook
+from xaireport.data.formats.mending import mended_workbook
 from xaireport.data.reading import open_source, read_cells
 from xaireport.spec.data import FileSpec
 
@@ -106,6 +107,34 @@ def test_an_open_document_with_a_far_off_cell_and_a_formula(tmp_path):
     assert load(path, ["a"])["a"].tolist() == ["x"]
     with pytest.raises(InputError, match="without a stored result"):
         load(path)
+
+
+def test_a_binary_workbook_with_a_far_off_cell(tmp_path):
+    def record(kind, data=b""):
+        return (bytes([kind]) if kind < 128 else bytes([kind & 127 | 128, kind >> 7])) + bytes([len(data)]) + data
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value.encode("utf-16-le")
+
+    def cell(column, value):
+        kind, data = (6, text(value)) if isinstance(value, str) else (5, struct.pack("<d", value))
+        return record(kind, struct.pack("<II", column, 0) + data)
+
+    rows = {2: {1: "a", 3: "b"}, 3: {1: 1.0, 3: 2.0}, 5: {1: 3.0, 3: 6.0}, 1_048_575: {16_383: "a remark"}}
+    cells = (
+        record(0, struct.pack("<I13x", row)) + b"".join(map(cell, at, at.values())) for row, at in rows.items()
+    )
+    dimension = record(148, struct.pack("<4I", 2, 1_048_575, 1, 16_383))
+    sheets = record(143) + record(156, bytes(8) + text("rId1") + text("Data")) + record(144)
+    with zipfile.ZipFile(path := tmp_path / "book.xlsb", "w") as archive:
+        archive.writestr("xl/workbook.bin", record(131) + sheets + record(157, bytes(26)) + record(132))
+        relation = '<Relationship Id="rId1" Target="worksheets/sheet1.bin"/>'
+        archive.writestr("xl/_rels/workbook.bin.rels", f"<Relationships>{relation}</Relationships>")
+        content = record(129) + dimension + record(145) + b"".join(cells) + record(146) + record(130)
+        archive.writestr("xl/worksheets/sheet1.bin", content)
+    assert mended_workbook(path).places["Data"].columns == [1, 3, 16_383]
+    assert spanned_cells(path) == 12
+    pd.testing.assert_frame_equal(load(path), pd.DataFrame({"a": [1.0, 3], "b": [2.0, 6]}, index=[4, 6]))
 
 
 def test_times_and_durations_are_durations(tmp_path):

@@ -1,6 +1,7 @@
 """Workbooks of Excel and LibreOffice."""
 
 import re
+import struct
 import zipfile
 import zlib
 from bisect import bisect_left, bisect_right
@@ -16,7 +17,7 @@ import pandas as pd
 from xaireport import limits
 from xaireport.data.features import level_label
 from xaireport.data.formats.common import HEAD_ROWS, header_row, refusing, sha256_of
-from xaireport.data.formats.sheet_xml import UNCALCULATED, Places, mended_workbook
+from xaireport.data.formats.mending import UNCALCULATED, Places, mended_workbook
 from xaireport.data.parsing import decimal_mark, tidy
 from xaireport.data.source import Source, first_rows
 from xaireport.errors import InputError, listing, suggestion
@@ -93,7 +94,7 @@ def _sheets(path: Path, wanted: str | None) -> Iterator[tuple[str, Rows]]:
     """The name and the rows of each sheet that is not empty, or of the wanted one."""
     from python_calamine import CalamineError, CalamineWorkbook
 
-    with refusing(path, "a workbook", CalamineError, zipfile.BadZipFile, zlib.error, ParseError):
+    with refusing(path, "a workbook", CalamineError, zipfile.BadZipFile, zlib.error, ParseError, struct.error):
         size = path.stat().st_size
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:

@@ -1,4 +1,4 @@
-"""Mends two things in a workbook's XML before calamine reads it, as calamine has no option for either.
+"""Mends two things in a workbook before calamine reads it, as calamine has no option for either.
 
 It sets memory aside for the whole rectangle that a sheet's cells span, so empty rows and columns are closed up
 where that rectangle is mostly empty. And it gives a formula without a stored result as an empty cell, so such a
@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from xaireport import limits
+from xaireport.data.formats import binary_sheets
 
 UNCALCULATED = "\ue000formula"
 """Stands for a formula without a stored result."""
@@ -60,15 +61,21 @@ def mended_workbook(path: Path) -> Mended:
         changed, places = {}, {}
         if "content.xml" in members and (mended := _mended_ods(xml := archive.read("content.xml"))) != xml:
             changed["content.xml"] = mended
-        if {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= members.keys():
-            book = archive.read(members["xl/workbook.xml"])
+        for suffix in ("xml", "bin"):
+            parts = (f"xl/workbook.{suffix}", f"xl/_rels/workbook.{suffix}.rels")
+            if not members.keys() >= set(parts):
+                continue
+            book, relationships = (archive.read(members[part]) for part in parts)
             awaits_calculation = bool(re.search(rb"""fullCalcOnLoad=["'](1|true)""", book))
-            for sheet, member in _sheet_members(book, archive.read(members["xl/_rels/workbook.xml.rels"])).items():
-                xml = archive.read(members[member]) if member in members else b""
-                mended = _with_markers(xml, awaits_calculation)
-                if _is_mostly_empty(mended):
-                    mended, places[sheet] = _closed_up(mended, f'The sheet "{sheet}" of {path.name}')
-                if mended != xml:
+            for sheet, member in _sheet_members(book, relationships, suffix).items():
+                stored = mended = archive.read(members[member]) if member in members else b""
+                title = f'The sheet "{sheet}" of {path.name}'
+                if suffix == "xml" and _is_mostly_empty(mended := _with_markers(stored, awaits_calculation)):
+                    mended, places[sheet] = _closed_up(mended, title)
+                elif suffix == "bin" and binary_sheets.spanned_area(stored) > max(_SMALL_AREA, len(stored) // 4):
+                    mended, rows, columns, cells = binary_sheets.closed_up(stored)
+                    places[sheet] = _places(rows, columns, cells, title)
+                if mended != stored:
                     changed[members[member]] = mended
         if not changed:
             return Mended(original)
@@ -78,15 +85,23 @@ def mended_workbook(path: Path) -> Mended:
     return Mended(content, places)
 
 
-def _sheet_members(book: bytes, relationships: bytes) -> dict[str, str]:
+def _sheet_members(book: bytes, relationships: bytes, suffix: str) -> dict[str, str]:
     """Each sheet's file in the archive, in lower case."""
     targets = {each.get("Id"): each.get("Target", "") for each in ElementTree.fromstring(relationships)}
-    return {
-        sheet.get("name", ""): str(PurePosixPath("/xl", targets.get(value, ""))).lower()[1:]
-        for sheet in ElementTree.fromstring(book).iterfind(".//{*}sheet")
-        for key, value in sheet.items()
-        if key.endswith("}id")
-    }
+    if suffix == "bin":
+        relations = binary_sheets.sheet_relations(book)
+    else:
+        sheets = ElementTree.fromstring(book).iterfind(".//{*}sheet")
+        relations = {
+            each.get("name", ""): value for each in sheets for key, value in each.items() if key.endswith("}id")
+        }
+    return {name: str(PurePosixPath("/xl", targets.get(key, ""))).lower()[1:] for name, key in relations.items()}
+
+
+def _places(rows: list[int], columns: list[int], cells: int, sheet: str) -> Places:
+    remedy = "Copy the table to a sheet of its own."
+    limits.require_within(len(rows) * len(columns) - cells, limits.EMPTY_CELLS, sheet, "empty cells", remedy)
+    return Places(rows, columns)
 
 
 def _with_markers(xml: bytes, awaits_calculation: bool) -> bytes:
@@ -131,12 +146,10 @@ def _closed_up(xml: bytes, sheet: str) -> tuple[bytes, Places]:
         letters.add(cell[2])
         numbers.add(int(cell[3]))
         cells += 1
-    remedy = "Copy the table to a sheet of its own."
-    limits.require_within(len(letters) * len(numbers) - cells, limits.EMPTY_CELLS, sheet, "empty cells", remedy)
     columns = {old: _column_letters(new) for new, old in enumerate(sorted(letters, key=_column_position))}
     rows = {old: b"%d" % new for new, old in enumerate(sorted(numbers), 1)}
     xml = _CELL.sub(lambda cell: cell[1] + columns[cell[2]] + rows[int(cell[3])], xml)
-    return xml, Places([number - 1 for number in rows], list(map(_column_position, columns)))
+    return xml, _places([number - 1 for number in rows], list(map(_column_position, columns)), cells, sheet)
 
 
 def _column_position(letters: bytes) -> int:
