@@ -49,6 +49,17 @@ def test_further_rows_are_taken_to_the_tables_types_and_bring_their_own_marker()
     np.testing.assert_allclose(explainer.predict(complete.iloc[0].to_dict()), fingerprint(complete.head(1)))
 
 
+def test_one_row_with_a_missing_duration_keeps_its_type():
+    table = pd.DataFrame({"x": 1.5, "wait": pd.to_timedelta([None, 1, 2], "h")})
+    np.testing.assert_allclose(Explainer(fingerprint, table).predict(table.iloc[0]), fingerprint(table.head(1)))
+
+
+def test_a_function_that_fails_on_nullable_types_gets_plain_ones():
+    table = pd.DataFrame({"n": pd.array([1, None, 3], "Int8"), "word": pd.array(["a", "b", None], "string")})
+    explainer = Explainer(lambda rows: np.where(rows["n"] > 2, 2, 0) + np.where(rows["word"] == "a", 1, 0), table)
+    assert explainer.predict().tolist() == [1, 0, 2]
+
+
 def test_a_function_gets_column_names_that_are_numbers():
     table = pd.DataFrame(RNG.normal(size=(30, 2)))
     np.testing.assert_allclose(Explainer(lambda rows: rows[0] - rows[1], table).predict(), table[0] - table[1])
@@ -133,7 +144,7 @@ def test_a_model_that_was_fitted_on_another_reading_gets_that(cells, model, expe
 def test_the_reading_is_noted_and_listed_levels_overrule_it(tmp_path):
     path = saved_as_text(["01", "02"], tmp_path)
     study, _ = audited(fingerprint, path)
-    assert any('01 in "a" as 1' in note for note in study.evidence.find(DataSummary).inferred)
+    assert any('"a" as pandas.read_csv reads' in note for note in study.evidence.find(DataSummary).inferred)
     _, predicted = audited(fingerprint, path, columns={"a": {"levels": ["01", "02"]}})
     np.testing.assert_allclose(predicted, fingerprint(pd.read_csv(path, dtype={"a": "str"})[["a", "x"]]))
 

@@ -108,6 +108,9 @@ class Feature:
         try:
             if self.kind == "date":
                 return _days(column.dt.start_time if isinstance(column.dtype, pd.PeriodDtype) else column)
+            if column.dtype.kind == "M":
+                # A lone gap among durations is taken for a missing date.
+                column = column.astype(object)
             if column.dtype.kind == "m":
                 column = column / _DAY
             return column.to_numpy(dtype=np.float64, na_value=np.nan)

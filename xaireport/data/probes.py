@@ -56,7 +56,7 @@ def probes_of(
     `with_originals` is for a model that runs its own code. The rows then include some that cannot be restored
     exactly, if there are any.
     """
-    names, spelling = list(sample.schema.names), source.spelling
+    names = list(sample.schema.names)
     from_text = layout.verbatim.intersection(names if source.typed_by_hand else source.labels_of(names))
     columns, originals, chosen = {}, {}, [telling_rows(sample)]
     for feature, encoded in zip(sample.schema, sample.X.T, strict=True):
@@ -71,22 +71,23 @@ def probes_of(
             if original.keys is not None:
                 chosen.append(_spread(np.flatnonzero(differing(column, original.restore(encoded, feature.decode)))))
     rows = np.unique(np.concatenate(chosen))
-    keys = {
-        each.name: _KEYS[each.kind] for each in sample.schema if each.name in from_text and not each.categorical
-    }
+    X, plain = sample.X[rows], typed[names].take(rows)
+    for feature, encoded in zip(sample.schema, X.T, strict=True):
+        # Much code fails on pd.NA, and is then handed what the matrix decodes to.
+        if with_originals and getattr(plain[feature.name].dtype, "na_value", None) is pd.NA:
+            plain[feature.name] = feature.decode(encoded)
+    as_text = (each for each in sample.schema if each.name in from_text and columns[each.name].dtype == "str")
+    keys = {each.name: _KEYS[each.kind] for each in as_text if not each.categorical}
+    seconds = (name for name, position in source.positions(names).items() if position in source.saved_from_seconds)
     return Probes(
-        sample.X[rows],
-        typed[names].take(rows),
-        pd.DataFrame({name: column.take(rows) for name, column in columns.items()}),
-        originals,
-        from_text,
-        {
-            name: None if getattr(spelling, key) else key
-            for name, key in keys.items()
-            if columns[name].dtype == "str"
-        },
-        source.read_as is not None,
-        tuple(name for name, position in source.positions(names).items() if position in source.saved_from_seconds),
+        X=X,
+        typed=plain,
+        untouched=pd.DataFrame({name: column.take(rows) for name, column in columns.items()}),
+        originals=originals,
+        from_text=from_text,
+        dressed={name: None if getattr(source.spelling, key) else key for name, key in keys.items()},
+        from_file=source.read_as is not None,
+        from_seconds=tuple(seconds),
     )
 
 

@@ -14,8 +14,7 @@ from xaireport.arrays import BoolArray, FloatArray
 from xaireport.data.features import level_label
 from xaireport.data.originals import differing, with_marker
 from xaireport.data.probes import Probes
-from xaireport.errors import InputError
-from xaireport.evidence.wording import in_words
+from xaireport.errors import InputError, listing
 from xaireport.models.base import Model
 
 Names = frozenset[str]
@@ -152,20 +151,19 @@ def _tells_apart(model: Model, table: pd.DataFrame, name: str, predicted: FloatA
 
 
 def reading_note(model: str, probes: Probes, untouched: Names) -> str | None:
-    """A sentence on the cells of a text file that the model gets otherwise than the document shows them."""
-    examples = []
-    for name in probes.typed:
-        if name in probes.from_text and name in untouched:
-            shown, handed = (_labels(table[name]) for table in (probes.typed, probes.untouched))
-            if name in probes.dressed:
-                examples.append(f'"{name}" as text')
-            elif (other := shown != handed).any():
-                examples.append(f'{shown[other].iloc[0]} in "{name}" as {handed[other].iloc[0]}')
-    labelled = any(probes.typed[name].dtype == "category" for name in probes.from_text)
-    handed_over = "the file's codes, not their labels" if labelled else "the file as pandas.read_csv reads it"
-    start = f"The model {model} lists no levels, so it gets {handed_over}"
-    return f"{start}: {in_words(examples, 5)}." if examples else None
+    """A sentence on the columns that the model gets otherwise than the document shows them. It quotes no cell."""
+    names = [
+        name
+        for name in probes.typed
+        if name in probes.from_text & untouched
+        and (name in probes.dressed or (_labels(probes.typed[name]) != _labels(probes.untouched[name])).any())
+    ]
+    if not names:
+        return None
+    labelled = any(probes.typed[name].dtype == "category" for name in names)
+    form = "the file's codes, not their labels" if labelled else "pandas.read_csv reads them"
+    return f"The model {model} lists no levels, so it gets the values of {listing(names)} as {form}."
 
 
 def _labels(column: pd.Series) -> pd.Series:
-    return column.astype(object).map(lambda cell: "missing" if pd.isna(cell) else level_label(cell))
+    return column.astype(object).map(lambda cell: "" if pd.isna(cell) else level_label(cell))
