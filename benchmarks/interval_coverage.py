@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from books import BOOKS
 from measure import print_table, reference_folder
-from populations import FAMILIES, draw, scored
+from populations import FAMILIES, draw, mean_of, scored
 from scipy import stats
 
 from xaireport.analysis import calibration
@@ -53,7 +53,9 @@ def simulated_figures(family, rows, rng):
     """For the true model, whose challenger lacks one effect."""
     frame = draw(family, rows, rng)
     subject = scored(family, frame)
-    found, _ = figures(subject, scored(family, frame, effects=(1, 0, 1)), FAMILIES[family].mean)
+    found, _ = figures(
+        subject, replace(subject, predicted=mean_of(family, frame, (1, 0, 1))), FAMILIES[family].mean
+    )
     tenth = cells(subject, (frame["x1"].to_numpy() > -1.28).astype(np.int64), 2).iloc[0]
     return found | {
         "Actual / expected of a tenth of the rows": (tenth.actual_to_expected, tenth.lower, tenth.upper)

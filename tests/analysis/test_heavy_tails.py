@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from tests.samples import sample_of
-from xaireport.analysis.buckets import difference, estimate, p_value
+from xaireport.analysis.buckets import difference, estimate, from_influence, p_value
 from xaireport.analysis.cells import CellSummer, cell_statistics, cells
 from xaireport.analysis.comparison import compare
 from xaireport.analysis.performance import performance, rival_gain_from_more
@@ -175,3 +175,10 @@ def test_a_sample_without_its_large_claims_shows_no_skill_in_a_constant_that_is_
     r2 = [each.estimate("pseudo_r2") for each in scores]
     assert np.mean([each.value > 0 for each in r2]) > 0.5
     assert np.mean([each.lower > 0 for each in r2]) <= 0.1
+
+
+def test_an_error_that_rests_on_a_few_buckets_has_few_degrees_of_freedom():
+    influence = np.random.default_rng(12).normal(size=256)
+    assert from_influence(0.0, influence, 256).dof == 255
+    influence[:2] = 1000, -1000
+    assert from_influence(0.0, influence, 256).dof == 8

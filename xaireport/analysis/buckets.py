@@ -43,8 +43,15 @@ def jackknife(
 
 
 def from_influence(value: float, influence: FloatArray, occupied: int) -> Estimate:
-    """A statistic with the error from each bucket's first-order effect on it."""
-    return estimate(value, np.sum(influence**2) * occupied / max(1, occupied - 1), occupied - 1)
+    """A statistic with the error from each bucket's first-order effect on it.
+
+    An error that rests on a few buckets is itself uncertain, so the degrees of freedom are at most four times their
+    effective number. Normal effects have an effective number of a third of the buckets, and so lose none.
+    """
+    squares = influence**2
+    total = float(squares.sum())
+    effective = 1 / np.sum((squares / total) ** 2) if 0 < total < np.inf else occupied
+    return estimate(value, total * occupied / max(1, occupied - 1), min(occupied - 1, round(4 * effective)))
 
 
 def estimate(value: float, variance: float, dof: int, positive: bool = False) -> Estimate:

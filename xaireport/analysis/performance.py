@@ -55,7 +55,7 @@ def loss_sums(scored: Scored, constant: float) -> LossSums:
         losses["brier"] = (y - predicted) ** 2 + y * (1 - y)
     buckets = buckets_of(sample)
     sums = {name: sum_by(buckets, sample.weight * loss) for name, loss in losses.items()}
-    unlimited = [name for name in ("deviance", "mae") if name in losses and family.name != "binomial"]
+    unlimited: list[str] = [name for name in ("deviance", "mae") if name in losses and family.name != "binomial"]
     by_slot = {name: slot_sums(sample, sample.weight * losses[name])[0] for name in unlimited}
     impossible = int(np.count_nonzero(~np.isfinite(losses["deviance"])))
     return LossSums(constant, sums, impossible, by_slot, rival_gain_from_more(scored, constant))

@@ -16,11 +16,14 @@ from xaireport.data.sample import Sample
 from xaireport.evidence.estimates import CONFIDENCE
 
 SLOTS = 8192
+
 HEAVIEST_INDEX = 1.1
 """No tail is taken to be heavier than a Pareto's of this index. Without some limit, no mean has an upper bound."""
 
 _MOST_IN_TAIL, _FEWEST_IN_TAIL, _TAIL_SHARE = 50, 5, 1 / 3
+# The most by which the moment estimator, and Hill's, are taken to fall short of the shape. Set by simulation.
 _MOST_UNDERSTATED, _HILL_SHORTFALL = 3, 1.5
+# Outcomes count as amounts if their absolute values add up to less than this multiple of their total.
 _MOSTLY_POSITIVE = 1.1
 # The normal scores at which a tail is bounded. The one at `_INTERVAL` is that of the 95% interval's end.
 _SCORES, _INTERVAL = np.array([0.5, 1, 1.5, ndtri((1 + CONFIDENCE) / 2), 2.3, 2.6, 2.9, 3.3, 3.8, 4.4, 5]), 3

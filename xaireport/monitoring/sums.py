@@ -26,9 +26,12 @@ class Binned:
     columns: dict[str, CellSums]
 
     def __add__(self, other: "Binned") -> "Binned":
-        return Binned(
-            self.fine + other.fine, {name: sums + other.columns[name] for name, sums in self.columns.items()}
-        )
+        fine = self.fine + other.fine
+        # All are sums of the same rows, so one copy of the slots serves them all.
+        columns = {
+            name: replace(sums + other.columns[name], by_slot=fine.by_slot) for name, sums in self.columns.items()
+        }
+        return Binned(fine, columns)
 
 
 @dataclass(frozen=True)
