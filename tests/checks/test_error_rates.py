@@ -4,7 +4,8 @@ import os
 from functools import cache
 
 import pytest
-from defects import CATALOGUE, ROWS, Plot, applying
+from defect_plots import ROWS, Plot
+from defects import CATALOGUE, applying
 from false_alarms import false_alarms
 from monitoring_verdicts import real_run
 from repeats import SIMULATED
