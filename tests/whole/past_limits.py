@@ -12,6 +12,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -77,6 +78,20 @@ def large_workbook():
     return {"data": "book.xlsx"}
 
 
+def scattered_workbook():
+    book = openpyxl.Workbook()
+    book.active.append(list(BOOK))
+    for position in range(2, 8000):
+        book.active.cell(position, position, 1)
+    book.save("scattered.xlsx")
+    return {"data": "scattered.xlsx"}
+
+
+def long_cell():
+    BOOK.assign(region=['a, "b"' * 30_000, *BOOK.region[1:]]).to_csv("cell.csv", index=False)
+    return {"data": "cell.csv"}
+
+
 def large_bitmap():
     Image.new("1", (10_000, 6_000)).save("logo.png")
     return {"logo": "logo.png"}
@@ -109,6 +124,8 @@ CASES = {
     "levels": ("levels, and the limit is", many_levels),
     "text file": ("bytes, and the limit is", lambda: {"data": sparse("book.csv", limits.TEXT_BYTES + 1)}),
     "workbook": ("unpacked, and the limit is", large_workbook),
+    "empty cells": ("empty cells, and the limit is", scattered_workbook),
+    "cell": ("131,072", long_cell),
     "model file": ("bytes, and the limit is", lambda: {"models": {"m": sparse("m.txt", limits.MODEL_BYTES + 1)}}),
     "nested settings": ("too deeply", lambda: {"spec": written("audit.toml", "a = " + "[" * 5000 + "]" * 5000)}),
     "framework": ("bytes, and the limit is", lambda: {"frameworks": [sparse("policy.toml", 10**10)]}),
@@ -130,6 +147,10 @@ CASES = {
         "coefficients, and the limit is",
         formula(":".join(f"bs(density + {i}, df=50)" for i in range(8))),
     ),
+    "formula labels": (
+        "once multiplied out",
+        formula(f"bs(age, df=50):bs(density, df=50):I(age.isin({list(range(6000))}))"),
+    ),
     "template bytes": (
         "bytes, and the limit is",
         lambda: {"templates": Path(sparse("large/page.html", 10**10)).parent},
@@ -137,6 +158,10 @@ CASES = {
     "template time": ("took more than 5 seconds", template("{{ 9 ** (9 ** 9) > 1 }}")),
     "template memory": ("memory", template(DOUBLING)),
     "template depth": ("too deeply", template('{% include "sections/decision.html" %}')),
+    "template figures": (
+        "figures, and the limit is",
+        template('{% for i in range(200) %}{{ figure("a.b", i, caption="", alt="") }}{% endfor %}'),
+    ),
     "template output": ("tags, and the limit is", template("{{ ('<p>' * 10 ** 6) | safe }}")),
 }
 

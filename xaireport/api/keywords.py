@@ -96,5 +96,6 @@ def _own_files(spec: Spec, keywords: Mapping[str, Any]) -> list[str]:
     """The logo, templates and frameworks that keywords name. They are the caller's own, and may lie anywhere."""
     given = {*keywords, *dict(keywords.get("report", {}))}
     report = spec.report
-    files = {"logo": [report.logo], "templates": [report.templates], "frameworks": framework_files(spec)}
-    return [path for key, paths in files.items() if key in given for path in paths if path]
+    files = [("logo", report.logo), ("templates", report.templates)]
+    files += [("frameworks", name) for name in framework_files(spec)]
+    return [path for key, path in files if key in given and path]

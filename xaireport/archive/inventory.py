@@ -83,7 +83,7 @@ def _last_verdict(folder: Path) -> str:
         evidence = open_version(path).evidence
     except InputError:
         return _DAMAGED
-    found = inspect_version(path)
-    if found.problems != found.conflicts:
+    checked = inspect_version(path)
+    if checked.problems != checked.conflicts:
         return _DAMAGED
-    return f"{evidence.period}: {evidence.verdict}" + (f"; {_sign_off(found)}" if found.signatures else "")
+    return f"{evidence.period}: {evidence.verdict}" + (f"; {_sign_off(checked)}" if checked.signatures else "")

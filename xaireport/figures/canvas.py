@@ -302,7 +302,7 @@ def _whole_picture(figure: Figure) -> Image.Image:
     if any((strip < 255).any() for strip in (pixels[:edge], pixels[-edge:], pixels[:, :edge], pixels[:, -edge:])):
         with _styled():
             needed = Bbox.union([figure.get_tightbbox(), figure.bbox_inches])
-            if max(needed.size - figure.bbox_inches.size) > 2 / figure.dpi:
+            if np.subtract(needed.size, figure.bbox_inches.size).max() > 2 / figure.dpi:
                 figure.savefig(stream := BytesIO(), format="png", dpi=figure.dpi, bbox_inches=needed.padded(0.01))
                 return Image.open(stream)
     return Image.fromarray(pixels)

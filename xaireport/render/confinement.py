@@ -26,7 +26,7 @@ def composing_allowance(evidence: Evidence) -> Allowance:
 
 
 def layout_allowance(evidence: Evidence) -> Allowance:
-    return Allowance(seconds=30 + len(evidence.results) / 2, memory=2 * 10**9)
+    return Allowance(seconds=20 + len(evidence.results) / 3, memory=2 * 10**9)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The finished files of one report."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 from functools import partial
 
@@ -65,7 +65,9 @@ def rehearse(composer: Composer, blank: Evidence) -> None:
 
 def _rehearsed(blank: Evidence, composer: Composer) -> None:
     edition = Edition(created=datetime.now(UTC), evidence_digest="")
-    attempts = [partial(composer.sections, blank, edition, [each.key]) for each in outline(blank.kind)]
+    attempts: list[Callable[[], object]] = [
+        partial(composer.sections, blank, edition, [each.key]) for each in outline(blank.kind)
+    ]
     for attempt in (*attempts, partial(_composed, blank, edition, FORMATS, composer)):
         try:
             attempt()
