@@ -142,6 +142,13 @@ def test_a_linked_earlier_version_is_not_quoted(tmp_path):
     assert any(b"PRIVATE" in content for content in contents(published(tmp_path / "private")).values())
 
 
+def test_monitoring_takes_no_linked_version_as_its_baseline(inbox, tmp_path):
+    (inbox / "reports/a").mkdir(parents=True)
+    (inbox / "reports/a/v0001").symlink_to(published(tmp_path / "private", evidence_of(id="a")))
+    status, printed = command("monitor", settings(inbox, ""), inbox / "book.csv", "--period", "May")
+    assert (status, "is a link" in printed) == (2, True)
+
+
 def test_a_section_whose_template_is_missing_is_an_error(monkeypatch):
     lost = composition.Section("lost", "Lost", "sections/lost.html")
     monkeypatch.setattr(composition, "outline", lambda kind: [lost])

@@ -12,7 +12,7 @@ from PIL import Image
 from tests.archives import evidence_of
 from xaireport.archive.versions import draft_edition
 from xaireport.evidence.wording import fixed, number
-from xaireport.figures.canvas import canvas, to_png
+from xaireport.figures.canvas import canvas, drawing, row_labels, to_png
 from xaireport.render.composition import Composer, Section
 from xaireport.render.documents import documents
 from xaireport.render.pictures import Pictures
@@ -61,6 +61,18 @@ def test_at_any_magnitude_and_length_of_name(tmp_path):
 
 def test_fixed_decimals_give_way_to_a_power_of_ten():
     assert (fixed(-1.5e300, 2), fixed(999_999_999_999_999)) == ("−1.50 × 10³⁰⁰", "999,999,999,999,999")
+
+
+def test_a_plot_outside_a_document_reports_missing_glyphs_in_one_line(caplog, recwarn):
+    @drawing
+    def labelled():
+        figure, [panel] = canvas(1.5)
+        row_labels(panel, ["\U0010fffa" * 40, "a \U0010fffb"])
+        return figure
+
+    labelled().savefig(io.BytesIO())
+    assert [record.args for record in caplog.records] == [('"U+10FFFA", "U+10FFFB"',)]
+    assert not recwarn.list
 
 
 def test_a_figure_grows_rather_than_cut_a_label():

@@ -49,6 +49,9 @@ def latest_audit(folder: Path) -> Path:
             f'There is no audit in "{folder}" to compare with. Run "xaireport run" first, or name one with '
             "--baseline or --out."
         )
+    if path.is_symlink():
+        # The monitoring report quotes the audit, and a received link could lead to any report on this machine.
+        raise InputError(f'"{path}" is a link. If you mean the audit that it leads to, name it with --baseline.')
     return path
 
 

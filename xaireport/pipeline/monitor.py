@@ -176,7 +176,8 @@ def _earlier_periods(folder: Path, facts: ModelFacts) -> tuple[dict[str, Point],
         except InputError as error:
             raise_if_fatal(error)
             then = decision = None
-        if then and decision and (then.model, then.digest) == (facts.model, facts.digest):
+        is_linked = period.is_symlink() or versions[-1].is_symlink()
+        if then and decision and not is_linked and (then.model, then.digest) == (facts.model, facts.digest):
             known = evidence.find(Trend)
             found.append((first.edition.created, len(known.points) if known else 0, decision.point))
         else:
