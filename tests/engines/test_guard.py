@@ -115,6 +115,16 @@ def test_a_mistake_in_an_adapter_is_refused(author, monkeypatch):
         Explainer(model, table)
 
 
+@pytest.mark.parametrize("author", ["LightGBM", "XGBoost", "histogram boosting", "glum"])
+def test_a_table_that_lacks_some_levels_and_their_order_is_not_refused(author):
+    table = TABLE[["d"]].dropna().assign(x=lambda rows: RNG.normal(size=len(rows)))
+    model, own = AUTHORS[author](table, 3.0 * table["d"].cat.codes + table["x"])
+    kept = (table["d"] != "east").to_numpy()
+    for dtype in ("str", "category"):
+        later = table[kept].astype({"d": "str"}).astype({"d": dtype})
+        np.testing.assert_allclose(Explainer(model, later).predict(), own[kept], atol=1e-5)
+
+
 @pytest.mark.parametrize(
     "cells",
     [["01", "02", "10"], ["NA", "EU", ""], ["Diesel", "DIESEL", " gas"], ["1.0", "2.0"], ["true", "False", ""]],

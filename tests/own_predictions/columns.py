@@ -53,6 +53,7 @@ TEXTS = {
     "digits": _of(["1", "2", "3", "10", "11", "7"], "str"),
     "words for gaps": _of(["NA", "EU", "None", "AS", "AF", "OC"], "str"),
     "near spellings": _of(["Diesel", "DIESEL", " petrol", "petrol", "gas ", "électrique"], "str"),
+    "accents": _of(["Île", "Corrèze", "Nord", "Rhône", "Vendée", "Yonne"], "str"),
     "bytes": _of([word.encode() for word in WORDS], object),
 }
 CATEGORIES = {

@@ -122,7 +122,8 @@ class Feature:
         positions, present = pd.factorize(column)
         labels = [level_label(value) for value in present]
         codes = pd.Index(self.levels, dtype=object).get_indexer(pd.Index(labels, dtype=object))
-        if unknown := [label for label, code in zip(labels, codes, strict=True) if code < 0]:
+        # Arrow also lists the entries of a dictionary that no row has.
+        if unknown := [labels[each] for each in np.flatnonzero(codes < 0) if each in positions]:
             raise InputError(
                 f'"{self.name}" has no level {listing(unknown)}. {suggestion(unknown[0], self.levels)}'
             )

@@ -6,6 +6,7 @@ unless the model's answers show that its author read the column otherwise.
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -75,12 +76,17 @@ def with_fitted_gaps(model: Model, probes: Probes, untouched: Names) -> Probes:
         rows = table[gaps]
         if (as_read := _attempt(model, rows)) is not None and _tells_apart(model, rows, name, as_read):
             continue
+        # The file's own marker is of no use. Best is one that the model knows, and next one that it takes.
+        taken = []
         for marker in (None, np.nan, pd.NA):
-            marked = _attempt(model, rows.assign(**{name: with_marker(rows[name], marker)}))
-            if marked is not None and (as_read is None or not agree(marked, as_read).all()):
-                probes = probes.with_gap(name, marker)
-                table = mixed_table(probes, untouched)
-                break
+            marked = rows.assign(**{name: with_marker(rows[name], marker)})
+            if (answers := _attempt(model, marked)) is None:
+                continue
+            if as_read is None or not agree(answers, as_read).all():
+                taken.append((not _tells_apart(model, marked, name, answers), marker))
+        if taken:
+            probes = probes.with_gap(name, min(taken, key=itemgetter(0))[1])
+            table = mixed_table(probes, untouched)
     return probes
 
 

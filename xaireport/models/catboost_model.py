@@ -128,6 +128,8 @@ class CatBoostModel(CalledModel):
 
 def _spellings(value: object) -> tuple[str, ...]:
     """A level as CatBoost spells it, and then as Python does if that differs."""
+    if isinstance(value, bytes):
+        return (value.decode(errors="replace"),)
     own = level_label(int(value) if isinstance(value, bool | np.bool_) else value)
     return tuple(dict.fromkeys((own, str(value))))
 

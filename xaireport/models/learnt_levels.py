@@ -1,6 +1,6 @@
 """The levels that a wrapped estimator learnt from the table's own columns, and columns in just those values."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -97,10 +97,11 @@ def _category_levels(booster: Any, names: Sequence[str], context: ModelContext) 
             inputs, _ = lightgbm_model.inputs_of(text, names, ModelSpec(), context)
             listed = [each.name for each in inputs if each.codes is not None]
             return dict(zip(listed, map(by_label, booster.booster_.pandas_categorical), strict=True))
-        from xaireport.models.trees import xgboost_document
+        from xaireport.models.trees import xgboost_document, xgboost_model
 
         document = xgboost_document.parse(bytes(booster.get_booster().save_raw("ubj")))
-        return {names[j]: by_label(levels) for j, levels in document.levels.items() if None not in levels}
+        lists = {names[j]: xgboost_model.levels_of(each, names[j], context) for j, each in document.levels.items()}
+        return {name: by_label(levels) for name, levels in lists.items() if levels}
     return {}
 
 
@@ -121,7 +122,8 @@ def as_fitted(column: pd.Series, known: Mapping[str, Any]) -> pd.Series:
 
 def as_category(column: pd.Series, known: Mapping[str, Any]) -> pd.Series:
     """The column as a category of the learnt levels. Any other level is missing, as it is to a bare booster."""
-    if isinstance(column.dtype, pd.CategoricalDtype) and holds_only(column.cat.categories, known.values()):
+    own = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else None
+    if own is not None and list(by_label(own)) == list(known) and holds_only(own, known.values()):
         return column
     positions, present = pd.factorize(column)
     code_of = {label: code for code, label in enumerate(known)}
@@ -134,11 +136,13 @@ def tables_to_try(rows: pd.DataFrame, later: Mapping[str, Levels]) -> Iterator[p
 
     Numbers become categories first, as XGBoost would take them for codes without a word.
     """
-    numbers = {
-        name: as_category(rows[name], {**by_label(rows[name].unique()), **known})
-        for name, known in later.items()
-        if name in rows and rows[name].dtype.kind in "iufb"
-    }
-    yield (cast := rows.assign(**numbers))
-    texts = [name for name, column in rows.items() if pd.api.types.is_string_dtype(column.dtype)]
-    yield cast.astype(dict.fromkeys(texts, "category"))
+
+    def cast(names: Iterable[str]) -> pd.DataFrame:
+        levels = {name: later.get(name, {}) for name in names}
+        # Levels that the booster lacks stay, as the steps before it may know them.
+        wider = {name: known | by_label(rows[name].unique()) | known for name, known in levels.items()}
+        return rows.assign(**{name: as_category(rows[name], known) for name, known in wider.items()})
+
+    numbers = [name for name in later if name in rows and rows[name].dtype.kind in "iufb"]
+    yield cast(numbers)
+    yield cast([*numbers, *(name for name, column in rows.items() if pd.api.types.is_string_dtype(column.dtype))])

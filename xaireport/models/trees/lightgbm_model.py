@@ -85,6 +85,7 @@ class LightGBMModel(TreeModel):
         super().__init__(f"LightGBM {kind}", inputs, link, settings)
         self.text, self.sign = text, sign
         self.booster = lightgbm.Booster(model_str=text.native)
+        self.booster.pandas_categorical = text.level_lists
         # The raw score leaves out both the slope of the logistic and a forest's division by its trees.
         slope = next((float(token[8:]) for token in text.objective if token.startswith("sigmoid:")), 1.0)
         self.factor = sign * slope / (len(text.trees) if text.averaged else 1)

@@ -1,7 +1,7 @@
 """XGBoost's JSON and UBJ models, checked before the library sees them: it follows any index it is given."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -16,11 +16,31 @@ _BYTE_OFFSETS_SINCE = (3, 4)
 _DEFAULT_BASE_SCORE = 0.5
 
 
+@dataclass(frozen=True)
+class CutShort:
+    """What is left of a level's name: how it starts, and its number of characters."""
+
+    start: str
+    length: int
+
+
+def completed(levels: list[Any], read_column: Callable[[], Iterable[Any]]) -> list[Any] | None:
+    """The list with each name that was cut short taken from the table; None unless just one there fits each."""
+    cut = [each for each in levels if isinstance(each, CutShort)]
+    others = {each for each in read_column() if isinstance(each, str)}.difference(levels) if cut else set()
+    fits = {
+        each: [text for text in others if len(text) == each.length and text.startswith(each.start)] for each in cut
+    }
+    if any(len(texts) != 1 for texts in fits.values()) or len({texts[0] for texts in fits.values()}) < len(cut):
+        return None
+    return [fits[each][0] if isinstance(each, CutShort) else each for each in levels]
+
+
 @dataclass(frozen=True, eq=False)
 class XGBoostDocument:
     """`trees` are those of the `rounds` in use, times their DART weights; None for a linear booster.
 
-    `levels` holds each categorical feature's training list, with None for a name that the library cut short.
+    `levels` holds each categorical feature's training list, in which the library may have left a `CutShort`.
     """
 
     version: tuple[int, ...]
@@ -152,4 +172,4 @@ def _levels(stored: Mapping[str, Any], version: tuple[int, ...]) -> list[Any]:
         return [content[start:end].decode() for start, end in spans]
     # Earlier versions counted characters but kept only that many bytes, so accents cost the list its end.
     text = content.decode(errors="ignore")
-    return [text[start:end] if end <= len(text) else None for start, end in spans]
+    return [text[start:end] if end <= len(text) else CutShort(text[start:end], end - start) for start, end in spans]

@@ -29,7 +29,7 @@ from xaireport.models.trees.inputs import (
 from xaireport.models.trees.missing_markers import likely_marker
 from xaireport.models.trees.outputs import chosen_link, damaged, exposure_settings, settings_for
 from xaireport.models.trees.structure import Ensemble, Tree, TreeModel, scaled, single_precision
-from xaireport.models.trees.xgboost_document import XGBoostDocument, parse
+from xaireport.models.trees.xgboost_document import CutShort, XGBoostDocument, completed, parse
 from xaireport.spec.models import ModelSpec
 
 _REGRESSIONS = ("squarederror", "linear", "squaredlogerror", "pseudohubererror", "absoluteerror", "quantileerror")
@@ -81,6 +81,8 @@ class XGBoostModel(TreeModel):
 
     def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
         learnt = self.document.levels
+        if any(isinstance(level, CutShort) for levels in learnt.values() for level in levels):
+            return None
         table = own_table(self.inputs, rows, learnt)
         # XGBoost would read any other category by its codes, which say nothing about the fit.
         if table is None or any(kind == "category" and j not in learnt for j, kind in enumerate(table.dtypes)):
@@ -223,7 +225,7 @@ def _adapted(content: bytes, spec: ModelSpec, context: ModelContext, wrapper: _W
     sign = -1 if classifies and event_position(wrapper.classes, spec, context) == 0 else 1
     own = own_names(document.names, spec, context)
     names = column_names(own, document.features, spec, context)
-    inputs = [_input(document, position, name, spec) for position, name in enumerate(names)]
+    inputs = [_input(document, position, name, spec, context) for position, name in enumerate(names)]
 
     settings = {"objective": document.objective}
     if document.trees is not None:
@@ -252,14 +254,20 @@ def _adapted(content: bytes, spec: ModelSpec, context: ModelContext, wrapper: _W
     return model
 
 
-def _input(document: XGBoostDocument, position: int, name: str, spec: ModelSpec) -> Input:
-    levels = document.levels.get(position)
+def levels_of(stored: list[Any], name: str, context: ModelContext) -> list[Any] | None:
+    """A stored list of levels, completed from the table's column where need be; None if that fails."""
+    return completed(stored, lambda: context.read([name]).get(name, pd.Series()).unique())
+
+
+def _input(document: XGBoostDocument, position: int, name: str, spec: ModelSpec, context: ModelContext) -> Input:
+    stored = document.levels.get(position, [])
+    levels = levels_of(stored, name, context) if name not in spec.codes else completed(stored, tuple)
     by_sets = document.types[position : position + 1] == ["c"]
-    lost = None in levels if levels else by_sets and document.version < _LEVELS_STORED_SINCE
+    lost = levels is None if stored else by_sets and document.version < _LEVELS_STORED_SINCE
     if lost and name not in spec.codes:
-        cause = "cut short the levels of" if levels else "did not save the levels of"
+        cause = "cut short the levels of" if stored else "did not save the levels of"
         raise InputError(
             f'The XGBoost version that wrote the model {cause} "{name}". '
             'List them all under "codes", numbered from 0 in the order of the column\'s categories at fitting.'
         )
-    return Input(name, codes_of(levels) if levels and not lost else None, by_sets)
+    return Input(name, codes_of(levels) if levels else None, by_sets)
