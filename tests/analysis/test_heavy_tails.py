@@ -182,3 +182,20 @@ def test_an_error_that_rests_on_a_few_buckets_has_few_degrees_of_freedom():
     assert from_influence(0.0, influence, 256).dof == 255
     influence[:2] = 1000, -1000
     assert from_influence(0.0, influence, 256).dof == 8
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "tweedie"])
+def test_intervals_hold_their_value_and_agree_with_their_test_on_awkward_samples(family):
+    rng = np.random.default_rng(13)
+    for _ in range(150):
+        rows = int(rng.choice([1, 2, 7, 16, 40, 300]))
+        y = rng.choice([np.ones(rows), rng.pareto(0.5, rows), rng.integers(1, 3, rows)]) * 10.0 ** rng.integers(
+            -6, 9
+        )
+        y *= (rng.random(rows) < rng.choice([0, 0.1, 1])) * (rng.choice([-1, 1]) if family == "gaussian" else 1)
+        scored = priced(y, rng.choice([y.mean(), 1.0]) * rng.choice([1 + 0 * y, rng.random(rows)]), family)
+        table = cells(scored, rng.integers(0, 3, rows), 4).dropna(subset=["observed_lower", "observed_upper"])
+        assert (table.observed.between(table.observed_lower, table.observed_upper)).all()
+        outside = ~table.predicted.between(table.observed_lower, table.observed_upper)
+        assert ((table.p_value < 0.05) == outside).all()

@@ -34,9 +34,9 @@ def jackknife(
     Each argument holds one sum per bucket. A `positive` statistic gets its interval on the log scale.
     """
     parts = np.array([weight, *sums])[:, weight > 0]
-    totals = parts.sum(axis=1, keepdims=True)
     count = parts.shape[1]
     with np.errstate(all="ignore"):
+        totals = parts.sum(axis=1, keepdims=True)
         value, without = statistic(*totals)[0], statistic(*(totals - parts))
         variance = np.var(without) * (count - 1) if count else np.nan
     return estimate(value, variance, count - 1, positive)

@@ -202,6 +202,9 @@ class Design:
         mean = np.array(sample.mean(sample.y))
         return float(np.mean(sample.weight * (sample.y - mean) ** 2) / sample.family.variance(mean)) / PRIOR_SD**2
 
+    def _prior_of(self, held: BoolArray) -> FloatArray:
+        return np.where(held, self._prior if held.any() else 0.0, 0.0)
+
     def _mean(self, values: FloatArray) -> FloatArray:
         mean = self.link.inverse(self._matrix.matvec(values))
         if self.link.name == "identity":
@@ -213,7 +216,7 @@ class Design:
         mean = self._mean(values)
         slope = self._slope(mean)
         ratio = self._weight * slope / self.sample.family.variance(mean)
-        prior = held * (self._prior if held.any() else 0.0)
+        prior = self._prior_of(held)
         information = (self._matrix.sandwich(ratio * slope) + np.diag(prior))[np.ix_(kept, kept)]
         size = np.sqrt(np.diag(information))
         balanced = information / np.outer(size, size) + 1e-14 * np.eye(len(size))
@@ -256,7 +259,7 @@ class Design:
         curvature = information
         if self.link.name == "log" and family.power is not None:
             curvature = information + (family.power - 1) * score
-        prior = held * (self._prior if held.any() else 0.0)
+        prior = self._prior_of(held)
         return GroupedRows(
             self._matrix, self._row_of, sample.group_codes, score, curvature, information, prior, kept
         )
