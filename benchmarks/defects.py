@@ -17,7 +17,7 @@ from defect_plots import ROWS, Plot
 from measure import print_table
 from repeats import ALL_BOOKS, chosen, options, scaled, tally
 
-SIMULATED_RUNS, REAL_RUNS = 60, 40
+SIMULATED_RUNS, REAL_RUNS = 60, 30
 WITH_EXPOSURE = ("poisson", "tweedie")
 
 

@@ -14,7 +14,7 @@ from xaireport.checks.register import checks_of
 from xaireport.randomness import generator
 
 RUNS_BY_ROWS = {2_000: 100, 20_000: 50, 100_000: 10, 500_000: 5}
-RUNS_BY_EVENTS = {200: 60, EVENTS: 60}
+RUNS_BY_EVENTS = {200: 50, EVENTS: 50}
 TESTS = [check.code for check in checks_of("audit") if check.rule.tested]
 ANY = "any"
 

@@ -24,7 +24,7 @@ from xaireport.monitoring.baseline import freeze
 from xaireport.monitoring.sums import period_sums
 from xaireport.randomness import generator
 
-SIMULATED_RUNS, REAL_RUNS = 200, 60
+SIMULATED_RUNS, REAL_RUNS = 200, 40
 SOUND = ((1, 1, 1), 1.0)
 FLAWED = ((1, 0, 1), 1.03)
 """The model without its second effect, at the level that a fit would give it."""
