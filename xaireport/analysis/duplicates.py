@@ -23,22 +23,33 @@ def duplicates(train: Sample, test: Sample, grouped: bool, rng: np.random.Genera
     """The share of test rows whose features equal a training row's, and the share that chance gives.
 
     Coarse features repeat innocently, so the share alone says nothing. With groups, chance is the share after
-    dealing whole groups out at random. But rows that were copied before the split can look like groups of their
-    own, and would be dealt apart again. So chance is also the share that still repeats once one feature is swapped
-    between test rows, and the measure that shows the clearer excess counts.
+    dealing whole groups out at random. Without, rows that were copied look like groups of one and would be dealt
+    apart again, so chance is instead the share that still repeats once one feature is swapped between test rows.
     """
-    found = [_against_dealt_groups(train, test, rng)] if grouped else []
-    if not found or found[0].share > 0:
-        found += filter(None, [_against_swaps(train, test.at_most(_SWAPPED_ROWS, rng), rng)])
-    if not found:
-        raise NotRun("Without groups, it needs a feature with more than two values to tell a copy from chance.")
-    clearest = min(found, key=lambda each: each.p_value)
-    return clearest.model_copy(update={"p_value": min(1.0, len(found) * clearest.p_value)})
+    if grouped:
+        return _against_dealt_groups(train, test, rng)
+    if found := _against_swaps(train, test.at_most(_SWAPPED_ROWS, rng), rng):
+        return found
+    raise NotRun("Without groups, it needs a feature with more than two values to tell a copy from chance.")
 
 
-def _row_hashes(sample: Sample) -> HashArray:
-    """One hash per row, a feature at a time, so that memory does not grow with their number."""
+def whole_copies(train: Sample, test: Sample, rng: np.random.Generator) -> Duplicates | None:
+    """The same for test rows that equal a training row in outcome and weight too, with chance by swaps.
+
+    Dealing groups out cannot see copies that were given groups of their own before the split.
+    """
+    found = _against_swaps(train, test.at_most(_SWAPPED_ROWS, rng), rng, whole=True)
+    return found and found.model_copy(update={"method": "copies"})
+
+
+def _row_hashes(sample: Sample, whole: bool = False) -> HashArray:
+    """One hash per row, a feature at a time, so that memory does not grow with their number.
+
+    That of a `whole` row takes in its outcome and weight.
+    """
     total = np.zeros(len(sample), np.uint64)
+    if whole:
+        total += combine(pd.util.hash_array(each) for each in (sample.y, sample.weight))
     for column in range(len(sample.schema)):
         total += _feature_term(sample, column)
     return total
@@ -82,12 +93,12 @@ class _Excess:
         return float(ndtr(-self.share / self.std_error))
 
 
-def _against_swaps(train: Sample, test: Sample, rng: np.random.Generator) -> Duplicates | None:
+def _against_swaps(train: Sample, test: Sample, rng: np.random.Generator, whole: bool = False) -> Duplicates | None:
     """A feature that others determine loses its matches innocently, so the one that loses the fewest counts.
 
     None if rows repeat, and no feature has enough values to be swapped.
     """
-    known, hashes = pd.Index(pd.unique(_row_hashes(train))), _row_hashes(test)
+    known, hashes = pd.Index(pd.unique(_row_hashes(train, whole))), _row_hashes(test, whole)
     matched = known.get_indexer(hashes) >= 0
     variety = np.array([len(pd.unique(values)) for values in test.X.T])
     columns = [j for j in np.argsort(-variety, kind="stable")[:_SWAPPED_FEATURES] if variety[j] > 2]

@@ -6,7 +6,7 @@ from xaireport.checks.context import CheckContext, for_all, multiplied, raised
 from xaireport.checks.definition import Basis, check
 from xaireport.checks.verdicts import is_grave
 from xaireport.errors import NotRun
-from xaireport.evidence.findings import Finding, Status
+from xaireport.evidence.findings import STATUSES, Finding, Status
 from xaireport.evidence.inputs import DataSummary, SplitSummary, UnseenLevel
 from xaireport.evidence.integrity import Duplicates, Extrapolation, MeanGap, NewLevels, SampleShift, SingleFeatures
 from xaireport.evidence.wording import counted, fixed, in_words, number, percent
@@ -60,22 +60,21 @@ def group_leakage(context: CheckContext) -> Iterator[Finding]:
     audit=Basis(("duplicates",), "design", "leakage"),
 )
 def duplicate_leakage(context: CheckContext) -> Iterator[Finding]:
+    measures = context.need_all(Duplicates)
+    findings = [_repeats(context, found, len(measures)) for found in measures]
+    finding = min(findings, key=lambda each: STATUSES.index(each.status))
+    if finding.status == "not_enough_data" and measures[0].chance > _COARSE:
+        raise NotRun(f"{measures[0].sentence} Features this coarse cannot tell a copy from a coincidence.")
+    yield finding
+
+
+def _repeats(context: CheckContext, found: Duplicates, tests: int) -> Finding:
     """A copy shows only if it takes the place of a row that would not have repeated anyway."""
-    found = context.need(Duplicates)
-    excess = max(0.0, found.excess)
-    most = (found.excess + 2 * found.std_error) / (1 - found.chance) if found.chance < 1 else 1.0
-    status = context.status(excess, found.p_value, most)
-    message = (
-        f"{percent(found.share)} of the test rows have the same features as a training row, where chance gives "
-        f"{percent(found.chance)}."
-    )
-    if status == "not_enough_data" and found.chance > _COARSE:
-        raise NotRun(f"{message} Features this coarse cannot tell a copy from a coincidence.")
-    yield context.finding(
-        status,
-        message,
-        excess,
-        p_value=found.p_value,
+    return context.tested(
+        max(0.0, found.excess),
+        multiplied(found.p_value, tests),
+        (found.excess + 2 * found.std_error) / (1 - found.chance) if found.chance < 1 else 1.0,
+        found.sentence,
         cause="group-leakage",
         recommendation="Remove copied rows, or name what they share in split.group; then split and fit again.",
     )

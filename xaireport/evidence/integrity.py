@@ -6,20 +6,21 @@ import pandas as pd
 
 from xaireport.evidence.base import Frame, Record, Result
 from xaireport.evidence.inputs import UnseenLevel
-from xaireport.evidence.wording import counted
+from xaireport.evidence.wording import counted, percent
 
 
 class Duplicates(Result):
     """The share of test rows whose features all equal a training row's, beside what `chance` gives.
 
-    Chance is measured by dealing whole `groups` out again, or by `swaps` of one feature's values
-    between similar test rows. `std_error` is that of the excess.
+    Chance is measured by dealing whole `groups` out again or, without groups, by `swaps` of one feature's values
+    between similar test rows. `copies` is by swaps too, and counts only rows with the same outcome and weight.
+    `std_error` is that of the excess.
     """
 
     stored_as = "duplicates"
     csv = "duplicates"
 
-    method: Literal["groups", "swaps"]
+    method: Literal["groups", "swaps", "copies"]
     rows: int
     share: float
     chance: float
@@ -31,12 +32,25 @@ class Duplicates(Result):
         return self.share - self.chance
 
     @property
+    def sentence(self) -> str:
+        alike = "features, outcome and weight" if self.method == "copies" else "features"
+        return (
+            f"{percent(self.share)} of the test rows have the same {alike} as a training row, where chance gives "
+            f"{percent(self.chance)}."
+        )
+
+    @property
     def table(self) -> pd.DataFrame:
         return pd.DataFrame([self.model_dump()])
 
     def method_notes(self) -> dict[str, str]:
-        how = {"groups": "dealing whole groups out again", "swaps": "swapping one feature between similar rows"}
-        return {"Duplicates": f"{counted(self.rows, 'test row')}; chance by {how[self.method]}"}
+        how = (
+            "dealing whole groups out again"
+            if self.method == "groups"
+            else "swapping one feature between similar rows"
+        )
+        title = "Whole copies" if self.method == "copies" else "Duplicates"
+        return {title: f"{counted(self.rows, 'test row')}; chance by {how}"}
 
 
 class SingleFeatures(Result):

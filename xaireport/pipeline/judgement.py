@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from xaireport.analysis import behaviour, integrity
-from xaireport.analysis.duplicates import duplicates
+from xaireport.analysis.duplicates import duplicates, whole_copies
 from xaireport.analysis.fairness import fairness, proxy
 from xaireport.analysis.leakage import single_features
 from xaireport.analysis.segments import segments, with_columns
@@ -47,7 +47,13 @@ def _duplicates(study: Study) -> Iterator[Result]:
     train, split = study.train, study.data.split
     if split.method == "time":
         raise NotRun("In a split by time, the same cases recur by design.")
-    yield duplicates(train, study.test, split.largest_group > 1, study.rng("duplicates"))
+    yield (found := duplicates(train, study.test, split.largest_group > 1, study.rng("duplicates")))
+    if (
+        found.method == "groups"
+        and found.share
+        and (copies := whole_copies(train, study.test, study.rng("copies")))
+    ):
+        yield copies
 
 
 def _single_features(study: Study) -> Iterator[Result]:
