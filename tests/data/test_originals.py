@@ -47,7 +47,7 @@ def test_every_dtype_comes_back_in_any_batch(kind):
 )
 def test_a_value_that_the_table_lacks_takes_the_form_of_the_others(values, further):
     schema, _ = restoring(values)
-    restored = schema["a"].restore(schema["a"].encode([further]))
+    restored = pd.Series(schema["a"].restore(schema["a"].encode([further])))
     assert restored.dtype == values.dtype
     assert restored.tolist() == [further]
     assert type(restored.tolist()[0]) is type(values.tolist()[0])

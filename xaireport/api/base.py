@@ -139,6 +139,9 @@ class ExplainerBase:
 def _typed(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """The features, typed as those of the Explainer's own table were."""
     require_columns(table, schema.names)
+    dtypes = table.dtypes[list(schema.names)]
+    if all(each in ("str", "category") or (isinstance(each, np.dtype) and each.kind in "biufM") for each in dtypes):
+        return table
     levels = [feature.name for feature in schema if feature.categorical]
     converted = convert(table[list(schema.names)].reset_index(drop=True), frame_source(table), categorical=levels)
     if converted.problems:

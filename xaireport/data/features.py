@@ -145,7 +145,7 @@ class Feature:
 
     def original_of(self, column: pd.Series, encoded: FloatArray) -> Original:
         """The way back to `column`, which holds this feature as it came, row for row with `encoded`."""
-        return Original.of(column, encoded, self.kind == "numeric")
+        return Original.of(column, encoded, self.kind)
 
     def restore(self, encoded: FloatArray) -> Any:
         """The floats as the column came, where that is known; else decoded."""
@@ -269,14 +269,14 @@ class Schema:
 
         Such rows then come apart, so that 2.5 in a grid does not turn the integers of all other rows into floats.
         """
-        table = self.restore(matrix)
+        columns = {feature.name: feature.restore(matrix[:, j]) for j, feature in enumerate(self)}
         at_home = [
             each.original.at_home(matrix[:, j])
-            for j, (each, dtype) in enumerate(zip(self, table.dtypes, strict=True))
-            if each.original is not None and dtype != each.original.dtype
+            for j, each in enumerate(self)
+            if each.original is not None and columns[each.name].dtype != each.original.dtype
         ]
         if not at_home:
-            yield slice(None), table
+            yield slice(None), pd.DataFrame(columns, index=pd.RangeIndex(len(matrix)))
             return
         for rows in pd.DataFrame(np.column_stack(at_home)).groupby(list(range(len(at_home)))).indices.values():
             yield rows, self.restore(matrix[rows])

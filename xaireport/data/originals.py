@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from xaireport.arrays import BoolArray, FloatArray
+from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.errors import InputError
 
 Decode = Callable[[FloatArray], Any]
@@ -37,28 +37,34 @@ class Original:
 
     cells: pd.Series
     keys: pd.Index | None = None
+    is_levels: bool = False
 
     @classmethod
-    def of(cls, column: pd.Series, encoded: FloatArray, is_number: bool) -> "Original":
-        """`encoded` is the column row for row, and `is_number` says that its values stand for themselves."""
-        if is_number and _survives_as_floats(column, encoded):
+    def of(cls, column: pd.Series, encoded: FloatArray, kind: str) -> "Original":
+        """`encoded` is the column row for row, and `kind` is its feature's."""
+        if kind == "numeric" and _survives_as_floats(column, encoded):
             return cls(column.iloc[:0].copy())
         first = np.flatnonzero(~pd.Index(encoded).duplicated())
-        return cls(column.take(first).reset_index(drop=True), pd.Index(encoded[first]))
+        return cls(column.take(first).reset_index(drop=True), pd.Index(encoded[first]), kind == "categorical")
 
-    @property
+    @cached_property
     def dtype(self) -> Any:
         return self.cells.dtype
+
+    @property
+    def may_lose_cells(self) -> bool:
+        """Whether different cells can have one key: None and NaN, or numbers and times too close for a float."""
+        return self.keys is not None and (not self.is_levels or self.dtype == object)
 
     def including(self, column: pd.Series, encoded: FloatArray) -> "Original":
         """With the cells of further rows, if they are of this dtype; the same object if none is new."""
         if self.keys is None or column.dtype != self.dtype:
             return self
-        new = np.flatnonzero((self.keys.get_indexer(encoded) < 0) & ~pd.Index(encoded).duplicated())
-        if not len(new):
+        if not (unseen := self._positions(encoded) < 0).any():
             return self
+        new = np.flatnonzero(unseen & ~pd.Index(encoded).duplicated())
         cells = pd.concat([self.cells, column.take(new)], ignore_index=True)
-        return Original(cells, self.keys.append(pd.Index(encoded[new])))
+        return replace(self, cells=cells, keys=self.keys.append(pd.Index(encoded[new])))
 
     @property
     def gap(self) -> object:
@@ -72,19 +78,41 @@ class Original:
             return self
         filled = pd.notna(self.keys)
         cells = with_marker(pd.Series([*self.cells[filled], None], dtype=object, name=self.cells.name), marker)
-        return Original(cells, self.keys[filled].append(pd.Index([np.nan])))
+        return replace(self, cells=cells, keys=self.keys[filled].append(pd.Index([np.nan])))
 
-    def restore(self, encoded: FloatArray, decode: Decode) -> pd.Series:
-        """The column for these values. Its dtype is a wider one only if some are not `at_home`."""
+    def restore(self, encoded: FloatArray, decode: Decode) -> Any:
+        """These values as an array, or a Series of objects. The dtype is wider only if some are not `at_home`."""
         if self.keys is None:
-            fits = not types.is_integer_dtype(self.dtype) or self.at_home(encoded).all()
-            return pd.Series(encoded).astype(self.dtype if fits else np.float64)
-        cells, positions = self.cells, self.keys.get_indexer(encoded)
+            return self._numbers(encoded)
+        cells, positions = self.cells, self._positions(encoded)
         if (unseen := positions < 0).any():
             further, values = pd.factorize(encoded[unseen], use_na_sentinel=False)
             positions[unseen] = len(cells) + further
             cells = _extended(cells, self._cells_for(pd.Series(decode(values)), decode))
-        return pd.Series(cells.array.take(positions), dtype=cells.dtype, copy=False)
+        taken = cells.to_numpy()[positions] if isinstance(cells.dtype, np.dtype) else cells.array.take(positions)
+        # Without a dtype of their own, pandas would turn objects that are text into its text type.
+        return pd.Series(taken, dtype=object, copy=False) if cells.dtype == object else taken
+
+    def _numbers(self, encoded: FloatArray) -> Any:
+        if not isinstance(self.dtype, np.dtype):
+            return pd.Series(encoded).astype(self.dtype).array if self.at_home(encoded).all() else encoded
+        with np.errstate(invalid="ignore", over="ignore"):
+            cast = encoded.astype(self.dtype, copy=False)
+        return cast if self.dtype.kind == "f" or (cast == encoded).all() else encoded
+
+    def _positions(self, encoded: FloatArray) -> IntArray:
+        """Where each value stands among the keys, or -1. Looking up a level's code is quicker than hashing it."""
+        if self.keys is not None and not self.is_levels:
+            return self.keys.get_indexer(encoded)
+        return self._position_by_code.take(np.fmax(encoded + 1, 0).astype(np.intp), mode="clip")
+
+    @cached_property
+    def _position_by_code(self) -> IntArray:
+        """For a gap, for each code, and last for any later code."""
+        codes = np.fmax(np.asarray(self.keys) + 1, 0).astype(np.intp)
+        positions = np.full(codes.max(initial=0) + 2, -1)
+        positions[codes] = np.arange(len(codes))
+        return positions
 
     def at_home(self, encoded: FloatArray) -> BoolArray:
         """The values that the dtype is sure to hold. Integers have no room for 2.5, nor a bool for a gap."""
@@ -186,9 +214,9 @@ def with_marker(column: pd.Series, marker: object) -> pd.Series:
     return pd.Series(cells, column.index, object, column.name)
 
 
-def differing(first: pd.Series, second: pd.Series) -> BoolArray:
+def differing(first: pd.Series, other: Any) -> BoolArray:
     """The rows in which two columns of one dtype differ. Among objects, 1 is not "1" and None is not NaN."""
-    first, second = first.reset_index(drop=True), second.reset_index(drop=True)
+    first, second = first.reset_index(drop=True), pd.Series(other).reset_index(drop=True)
     gaps, filled = first.isna().to_numpy() != second.isna().to_numpy(), (first.notna() & second.notna()).to_numpy()
     gaps[filled] = np.asarray(first[filled] != second[filled], dtype=np.bool_)
     if first.dtype == object:

@@ -59,8 +59,8 @@ def guard_rows(engine: Engine, table: pd.DataFrame, X: FloatArray) -> None:
     """The guard for further rows, encoded as `X`. A column of another dtype is taken to the audited table's."""
     lost, own = np.zeros(len(X), np.bool_), {}
     for feature, encoded in zip(engine.schema, X.T, strict=True):
-        original, column = feature.original, table[feature.name]
-        if original and original.keys is not None and column.dtype == original.dtype:
+        original = feature.original
+        if original and original.may_lose_cells and (column := table[feature.name]).dtype == original.dtype:
             lost |= differing(column, feature.restore(encoded))
             own[feature.name] = column
     if lost.any():
@@ -134,7 +134,7 @@ def _remedy(plain: Engine, name: str, column: pd.Series, encoded: FloatArray) ->
             f"Store the column, which is {column.dtype}, in the type that it had at fitting, or pass a function "
             "that calls the model."
         )
-    pair = (column[lost].tolist()[0], feature.restore(encoded)[lost].tolist()[0])
+    pair = (column[lost].tolist()[0], pd.Series(feature.restore(encoded))[lost].tolist()[0])
     cure = "Write them in one way" if feature.categorical or pd.isna(pair[0]) else "List the column as categorical"
     return f"The model tells {pair[0]!r} from {pair[1]!r}, which are one value here. {cure}."
 
