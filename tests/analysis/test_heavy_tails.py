@@ -199,3 +199,10 @@ def test_intervals_hold_their_value_and_agree_with_their_test_on_awkward_samples
         assert (table.observed.between(table.observed_lower, table.observed_upper)).all()
         outside = ~table.predicted.between(table.observed_lower, table.observed_upper)
         assert ((table.p_value < 0.05) == outside).all()
+
+
+@pytest.mark.parametrize("offset", [-50, 1e3, 1e9])
+def test_a_gaussian_interval_does_not_depend_on_the_origin(offset):
+    y = np.random.default_rng(0).normal(size=500)
+    near, far = (performance(priced(y + each, each, "gaussian")).estimate("mean_residual") for each in (0, offset))
+    assert [far.lower, far.upper] == pytest.approx([near.lower, near.upper], abs=1e-4)

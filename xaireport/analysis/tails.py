@@ -119,7 +119,7 @@ def _tail(amounts: FloatArray, expected: FloatArray) -> Tail:
 
 def _without_ties(ascending: FloatArray) -> FloatArray:
     """Equal values spread evenly up to the next. Many counts of 1 and a few of 2 would pass for a heavy tail."""
-    firsts = np.flatnonzero(np.diff(ascending, prepend=0) > 1e-9 * ascending)
+    firsts = np.flatnonzero(np.diff(ascending, prepend=0) > 1e-13 * ascending)
     return np.interp(np.arange(len(ascending)), firsts, ascending[firsts])
 
 
