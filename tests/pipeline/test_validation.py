@@ -27,13 +27,13 @@ def text_of(evidence):
     return text
 
 
-def scored_portfolio(rows=4000):
-    frame = portfolio(rows)
+def scored_portfolio(rows=4000, seed=0):
+    frame = portfolio(rows, seed)
     return frame.assign(true=np.exp(true_log_rate(frame)), flat=0.28)
 
 
 def test_pseudo_r2_is_against_the_training_mean_and_the_section_concludes_from_it():
-    frame = scored_portfolio(20_000)
+    frame = scored_portfolio(20_000, seed=1)
     train = frame[frame["split"] == "train"]
     evidence = measured(frame.assign(flat=train["claims"].sum() / train["exposure"].sum()))
     table = evidence.tables()["performance"].set_index(["model", "sample", "metric"])["value"]

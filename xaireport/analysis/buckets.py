@@ -103,7 +103,7 @@ def leverage(actual: FloatArray) -> FloatArray:
     relative to that of equal buckets, which `from_influence` allows for.
     """
     share = np.abs(actual) / (np.abs(actual).sum() or 1.0)
-    return np.maximum(1, (1 - 1 / max(1, np.count_nonzero(actual))) / np.maximum(1 - share, 1 / BUCKETS))
+    return np.maximum(1, (1 - 1 / max(1, int(np.count_nonzero(actual)))) / np.maximum(1 - share, 1 / BUCKETS))
 
 
 def p_value(figure: Estimate, null: float = 0.0) -> float | None:

@@ -106,7 +106,8 @@ class Parts:
     def of_numbers(cls, bins: Bins, extent: tuple[float, float] | None, points: Sequence[MassPoint]) -> "Parts":
         """What lies on either side of each mass point, and beyond the reference's `extent`."""
         label = date_label if bins.kind == "date" else number_label
-        edges, parts = (-np.inf, *bins.edges, np.inf), []
+        edges = (-np.inf, *bins.edges, np.inf)
+        parts: list[Part] = []
 
         def beside(value: float, side: int, share: float, rest: str | None) -> None:
             index = int(np.searchsorted(bins.edges, value))
