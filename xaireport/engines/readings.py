@@ -70,8 +70,9 @@ def with_fitted_gaps(model: Model, probes: Probes, untouched: Names) -> Probes:
     """
     table = mixed_table(probes, untouched)
     for name in filter(untouched.__contains__, table if probes.from_file else ()):
-        gaps, levels = table[name].isna().to_numpy(), probes.originals[name].keys is not None
-        if not (levels and table[name].dtype in ("str", "object", "float64") and gaps.any()):
+        gaps, original = table[name].isna().to_numpy(), probes.originals[name]
+        may_have_been_objects = original.dtype in ("str", "object") or original.is_levels
+        if not (gaps.any() and may_have_been_objects) or original.dtype == "category":
             continue
         rows = table[gaps]
         if (as_read := _attempt(model, rows)) is not None and _tells_apart(model, rows, name, as_read):
@@ -140,7 +141,8 @@ def _other_is_meant(
         _tells_apart(model, mixed_table(probes, names)[disputed], name, predicted[disputed])
         for names, predicted in ((chosen, now), (other, then))
     )
-    if knows_now and knows_then and (key := probes.dressed.get(name)):
+    knows_text, knows_typed = (knows_now, knows_then) if name in chosen else (knows_then, knows_now)
+    if (knows_typed or not knows_text) and (key := probes.dressed.get(name)):
         kind = "dates" if probes.typed[name].dtype.kind == "M" else "numbers"
         raise InputError(
             f'The model scores "{name}" differently as {kind} and as text such as '
