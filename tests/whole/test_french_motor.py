@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 
 from tests.commands import xaireport
 from tests.pages import assert_reads_well
@@ -32,7 +33,14 @@ def table(version, name):
     return pd.read_csv(version / "tables" / f"{name}.csv")
 
 
-def test_the_tables_agree_with_the_course(version, motor_reference):
+def errors_by_group(train, features):
+    """The course's standard errors take the rows to be independent, and the example names their groups."""
+    design = sm.add_constant(pd.get_dummies(train[features], drop_first=True, dtype=float))
+    counts = sm.GLM(train.Freq * train.Exposure, design, sm.families.Poisson(), exposure=train.Exposure)
+    return counts.fit(method="newton", cov_type="cluster", cov_kwds={"groups": train.group_id}).bse
+
+
+def test_the_tables_agree_with_the_course(version, motor, motor_reference):
     published = motor_reference["published"]
     assert table(version, "split")["rows"].tolist() == [published["rows"]["train"], published["rows"]["test"]]
     scores = table(version, "performance").set_index(["model", "sample", "metric"])["value"]
@@ -44,8 +52,10 @@ def test_the_tables_agree_with_the_course(version, motor_reference):
     assert scores["improved_glm", "test", "pseudo_r2"] >= 0.046
 
     coefficients = table(version, "glm_coefficients").query("model == 'glm'").set_index("term")
-    for term, printed in published["glm"]["estimate_and_std_error"].items():
-        assert [float(f"{value:.4g}") for value in coefficients.loc[term, ["estimate", "std_error"]]] == printed
+    robust = errors_by_group(motor.query("split == 'train'"), motor_reference["features"])
+    for term, (printed, _) in published["glm"]["estimate_and_std_error"].items():
+        assert float(f"{coefficients.estimate[term]:.4g}") == printed
+        assert coefficients.std_error[term] == pytest.approx(robust[term], rel=1e-3)
     strongest = table(version, "interactions").query("model == 'lgb'").iloc[0]
     assert {strongest["feature_1"], strongest["feature_2"]} == {"VehAge", "VehBrand"}
     assert table(version, "surrogate")["r2"].iloc[0] >= 0.698
