@@ -18,9 +18,9 @@ from xaireport import improve_glm
 from xaireport.api.keywords import request_from
 from xaireport.data.preparation import sample_from
 from xaireport.models.linear.glm import fit_glm
-from xaireport.pipeline.advice import improved
 from xaireport.pipeline.prepare import prepare
 from xaireport.pipeline.run import steady_arithmetic
+from xaireport.pipeline.steps.advice import improved
 
 PLANTED_RUNS, NULL_RUNS, SPLITS = 20, 50, 10
 

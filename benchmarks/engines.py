@@ -26,8 +26,8 @@ from sklearn.inspection import partial_dependence, permutation_importance
 from woodelf import WoodelfExplainer
 from woodelf.pdp import woodelf_fast_pdp
 
-from xaireport.analysis.importance import permutation_importance as our_permutation_importance
-from xaireport.analysis.shap import shap_values
+from xaireport.analysis.attribution.shap import shap_values
+from xaireport.analysis.feature_importance.importance import permutation_importance as our_permutation_importance
 from xaireport.data.sample import Sample
 
 GRID_POINTS = 49

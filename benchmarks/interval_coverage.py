@@ -14,10 +14,10 @@ from measure import print_table, reference_folder
 from populations import FAMILIES, draw, mean_of, scored
 from scipy import stats
 
-from xaireport.analysis import calibration
-from xaireport.analysis.cells import CellSummer, cell_statistics, cells
-from xaireport.analysis.comparison import compare
-from xaireport.analysis.performance import performance
+from xaireport.analysis.accuracy import calibration
+from xaireport.analysis.accuracy.comparison import compare
+from xaireport.analysis.accuracy.performance import performance
+from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics, cells
 from xaireport.data.family import Family
 from xaireport.data.features import Schema
 from xaireport.data.sample import Sample, Scored

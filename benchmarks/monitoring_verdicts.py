@@ -14,7 +14,7 @@ from measure import print_table
 from populations import FAMILIES, draw, scored
 from repeats import EVENTS, chosen, options, scaled, tally
 
-from xaireport.analysis.performance import performance
+from xaireport.analysis.accuracy.performance import performance
 from xaireport.data.family import Family
 from xaireport.data.features import Schema
 from xaireport.data.sample import Sample, Scored

@@ -58,10 +58,10 @@ def evidence_of(*more, deviance=0.5, statuses=None, rows=1000, developer="Pricin
 class BriefComposer(Composer):
     """Lays out only the signature fields and the changes, which is quick and draws no figure."""
 
-    def sections(self, evidence, edition, only=None):
+    def sections(self, evidence, version_info, only=None):
         front = Section(outline(evidence.kind)[0].key, "Summary", "parts/signatures.html")
-        front.body = Markup(self.render("section.html", evidence, edition, section=front, sections=[front]))
-        return [front, *(each for each in super().sections(evidence, edition, ["changes"]) if each.body)]
+        front.body = Markup(self.render("section.html", evidence, version_info, section=front, sections=[front]))
+        return [front, *(each for each in super().sections(evidence, version_info, ["changes"]) if each.body)]
 
 
 def published(folder, evidence=None, formats=("html",), templates=None):

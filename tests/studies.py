@@ -2,7 +2,7 @@
 
 from tests.samples import FEATURES
 from xaireport.api.keywords import request_from
-from xaireport.archive.versions import draft_edition
+from xaireport.archive.versions import draft_version_info
 from xaireport.pipeline import plan
 from xaireport.pipeline.prepare import prepare
 from xaireport.pipeline.run import run_steps
@@ -34,7 +34,7 @@ def steps_named(*keys):
 def render_sections(evidence, *keys):
     """These sections' HTML. Their figures are drawn, so that one that cannot be raises."""
     pictures = Pictures()
-    sections = Composer(pictures).sections(evidence, draft_edition(evidence), only=keys)
+    sections = Composer(pictures).sections(evidence, draft_version_info(evidence), only=keys)
     html = "".join(section.body for section in sections)
     for address in html.split('src="picture:')[1:]:
         pictures.png(address[:64])

@@ -16,7 +16,7 @@ _NO_MEMORY = re.compile(
 )
 
 
-class Status(IntEnum):
+class ExitStatus(IntEnum):
     """How a command ends."""
 
     DONE = 0
@@ -75,19 +75,19 @@ def unwrapping_fatal_errors() -> Iterator[None]:
         raise
 
 
-def ending(error: Exception) -> tuple[Status, str]:
+def ending(error: Exception) -> tuple[ExitStatus, str]:
     """The status and the message with which `error` ends a command."""
     try:
         raise_if_fatal(error)
     except MemoryError:
-        return Status.REFUSED, (
+        return ExitStatus.REFUSED, (
             "xaireport ran out of memory. Close other programs, use a machine or a limit with more memory, or "
             "bring fewer rows, features or models."
         )
     if isinstance(error, InputError):
-        return Status.REFUSED, str(error)
+        return ExitStatus.REFUSED, str(error)
     lines = "".join(traceback.format_exception(error))
-    return Status.FAULT, f"{lines}This is a fault in xaireport. Please report it with the lines above."
+    return ExitStatus.FAULT, f"{lines}This is a fault in xaireport. Please report it with the lines above."
 
 
 def listing(items: Iterable[object], limit: int = 8) -> str:

@@ -16,8 +16,8 @@ from xaireport.advisor.likelihood import Likelihood, aggregated
 from xaireport.advisor.phrasing import Phrases
 from xaireport.advisor.rounding import roundest
 from xaireport.advisor.screening import Screen
-from xaireport.advisor.terms import Condition, Levels, Ramp, Range, Term
-from xaireport.advisor.workspace import INTERCEPT, Workspace, flat
+from xaireport.advisor.search_rows import INTERCEPT, SearchRows, flat
+from xaireport.advisor.terms import CandidateTerm, Condition, InLevels, Ramp, Range
 from xaireport.models.linear.formula import terms_of
 
 AGE, MILEAGE, SCORE, REGION = range(4)
@@ -84,7 +84,10 @@ def test_every_factor_means_the_same_in_a_formula():
             kinds[grid.feature, type(factor), getattr(factor, "negated", None), *ends] = factor
     assert len({key[1] for key in kinds}) == 7
     for factor in kinds.values():
-        for term in (Term((factor,)), Term((Levels(REGION, (0, 2), negated=True),)).times(factor)):
+        for term in (
+            CandidateTerm((factor,)),
+            CandidateTerm((InLevels(REGION, (0, 2), negated=True),)).times(factor),
+        ):
             (written,) = terms_of(Phrases(sample).formula(term), sample)
             np.testing.assert_allclose(written.design(sample.schema, X)[:, 0], term.at(X), atol=1e-9)
 
@@ -105,8 +108,8 @@ def test_merging_a_groups_rows_keeps_differences_in_deviance():
 @pytest.mark.parametrize("family", ORACLES)
 def test_fits_and_score_tests_agree_with_statsmodels(family):
     sample = rows(family)
-    space = Workspace(Likelihood(sample, sample.family.link, np.zeros(len(sample))), 2000, dispersion=1e-9)
-    parts = [INTERCEPT, Term((Ramp(AGE, high=30),)), Term((Range(SCORE, 0),))]
+    space = SearchRows(Likelihood(sample, sample.family.link, np.zeros(len(sample))), 2000, dispersion=1e-9)
+    parts = [INTERCEPT, CandidateTerm((Ramp(AGE, high=30),)), CandidateTerm((Range(SCORE, 0),))]
     start = {INTERCEPT: np.array([sample.family.link.forward(sample.y.mean())])}
     near = space.expand(start, space.pooled.derivatives(np.full(len(sample), start[INTERCEPT][0])), parts)
     design = space.design(parts)
@@ -119,7 +122,7 @@ def test_fits_and_score_tests_agree_with_statsmodels(family):
     assert space.dispersion == pytest.approx(oracle.pearson_chi2 / len(sample), rel=0.2)
     grids = {j: grid for j, grid in grids_of(sample).items() if j in (MILEAGE, REGION)}
     screen = Screen(sample.X, sample.weight, grids, 0.01)
-    ranked = screen.ranked([Term(), parts[2]], design, derivatives, lambda complexity: 0 * complexity)
+    ranked = screen.ranked([CandidateTerm(), parts[2]], design, derivatives, lambda complexity: 0 * complexity)
     flags = [(gain, term) for gain, term in ranked if not term.curve][:4]
     near = space.expand(model, derivatives, [term for _, term in flags])
     for screened, term in flags:

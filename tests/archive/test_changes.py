@@ -3,14 +3,14 @@ import pytest
 from tests.archives import command, evidence_of, published
 from xaireport.archive.changes import changes_between
 from xaireport.archive.reproduction import compare
-from xaireport.archive.versions import draft_edition
-from xaireport.evidence.edition import Change
+from xaireport.archive.versions import draft_version_info
 from xaireport.evidence.governance import Response
 from xaireport.evidence.inputs import ModelFacts
+from xaireport.evidence.version_info import Change
 
 
 def changes(old, new):
-    return changes_between(old, draft_edition(old), new, draft_edition(new))
+    return changes_between(old, draft_version_info(old), new, draft_version_info(new))
 
 
 def test_equal_evidence_has_no_changes():

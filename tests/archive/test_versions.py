@@ -74,8 +74,8 @@ def test_a_damaged_predecessor_stops_no_run_and_is_not_compared_with(archive):
 
 
 def test_template_overrides_change_the_digest_of_the_templates(master, tmp_path):
-    plain = open_version(published(tmp_path)).edition.templates_digest
-    assert plain != open_version(master / "v0001").edition.templates_digest
+    plain = open_version(published(tmp_path)).info.templates_digest
+    assert plain != open_version(master / "v0001").info.templates_digest
 
 
 @given(st.lists(st.floats(allow_nan=False), min_size=1))

@@ -2,8 +2,8 @@ import pytest
 
 from tests.studies import steps_named, study_of
 from xaireport.checks.register import checks_of, steps_under
+from xaireport.evidence.design import Duplicates
 from xaireport.evidence.findings import Findings
-from xaireport.evidence.integrity import Duplicates
 from xaireport.pipeline.run import run_steps
 
 TESTS = [check.code for check in checks_of("audit") if check.rule.tested]

@@ -11,7 +11,7 @@ from tests.studies import study_of
 from xaireport import Explainer, InputError, audit, monitor
 from xaireport.data.originals import Original
 from xaireport.evidence.inputs import DataSummary
-from xaireport.models.trees.inputs import Input
+from xaireport.models.inputs import Input
 from xaireport.monitoring import partitions
 
 ROWS = 600

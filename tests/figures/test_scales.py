@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.samples import FEATURES, engine_of, portfolio, sample_of, true_log_rate
-from xaireport.analysis.interactions import interactions
+from xaireport.analysis.feature_effects.interactions import interactions
 from xaireport.data.family import IDENTITY, LOG
 from xaireport.evidence.effects import Units
 from xaireport.evidence.importance import Importance

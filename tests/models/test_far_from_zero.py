@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from tests.samples import portfolio, sample_of, true_log_rate
 from tests.studies import steps_named, study_of
-from xaireport.analysis.coefficients import drop_one, standardised_coefficients
+from xaireport.analysis.feature_importance.coefficients import drop_one, standardised_coefficients
 from xaireport.engines.base import Engine
 from xaireport.engines.choice import engine_for
 from xaireport.evidence.advice import Advice

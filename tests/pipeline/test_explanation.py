@@ -9,8 +9,8 @@ from tests.studies import PORTFOLIO, render_sections, study_of
 from xaireport import InputError
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.effects import Curves
-from xaireport.pipeline.explanation import STEPS
 from xaireport.pipeline.run import run_steps
+from xaireport.pipeline.steps.explanation import STEPS
 
 SECTIONS = ("importance", "effects", "interactions", "surrogate", "further")
 SMALL = {"interaction_rows": 60, "effect_rows": 200}

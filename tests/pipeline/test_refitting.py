@@ -7,8 +7,8 @@ from tests.samples import FEATURES, portfolio
 from tests.studies import PORTFOLIO, render_sections, steps_named, study_of
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.refitting import CrossValidation, LeakageExperiment
-from xaireport.pipeline import refitting
 from xaireport.pipeline.run import run_steps
+from xaireport.pipeline.steps import refitting
 
 
 def test_on_the_demo_data_a_random_split_is_optimistic():

@@ -8,8 +8,8 @@ from tests.studies import PORTFOLIO, render_sections, steps_named, study_of
 from xaireport.evidence.baseline import Baseline
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.performance import Performance
-from xaireport.pipeline import baseline, validation
 from xaireport.pipeline.run import run_steps
+from xaireport.pipeline.steps import baseline, validation
 
 SCORES = {"true": {"predictions": "true"}, "flat": {"predictions": "flat"}}
 

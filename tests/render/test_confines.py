@@ -11,7 +11,7 @@ from tests.archives import command, contents, evidence_of, published
 from tests.samples import portfolio
 from xaireport import InputError, audit
 from xaireport.archive.stored import open_version
-from xaireport.archive.versions import draft_edition
+from xaireport.archive.versions import draft_version_info
 from xaireport.render import composition
 from xaireport.render.composition import Composer
 from xaireport.render.pictures import Pictures
@@ -101,7 +101,7 @@ def test_within_the_folder_neither_a_link_nor_an_include_reaches_the_data(inbox)
     for name in ("book.csv", "../inbox/book.csv", inbox / "book.csv"):
         (inbox / "style/custom.css").write_text(f'{{% include "{name}" %}}')
         with pytest.raises(InputError, match="is missing"):
-            Composer(Pictures(), inbox).render("style/custom.css", evidence_of(), draft_edition(evidence_of()))
+            Composer(Pictures(), inbox).render("style/custom.css", evidence_of(), draft_version_info(evidence_of()))
 
 
 def test_a_pipe_is_not_waited_for(inbox):
@@ -153,4 +153,4 @@ def test_a_section_whose_template_is_missing_is_an_error(monkeypatch):
     lost = composition.Section("lost", "Lost", "sections/lost.html")
     monkeypatch.setattr(composition, "outline", lambda kind: [lost])
     with pytest.raises(InputError, match=r'"sections/lost\.html" is missing'):
-        Composer(Pictures()).sections(evidence_of(), draft_edition(evidence_of()))
+        Composer(Pictures()).sections(evidence_of(), draft_version_info(evidence_of()))

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from tests.archives import evidence_of
-from xaireport.archive.versions import draft_edition
+from xaireport.archive.versions import draft_version_info
 from xaireport.evidence.wording import fixed, number
 from xaireport.figures.canvas import canvas, drawing, row_labels, to_png
 from xaireport.render.composition import Composer, Section
@@ -25,7 +25,7 @@ class OneSection(Composer):
         super().__init__(Pictures())
         self.body = body
 
-    def sections(self, evidence, edition, only=None):
+    def sections(self, evidence, version_info, only=None):
         return [Section("decision", "Summary", "", body=self._environment.filters["safe"](self.body))]
 
 
@@ -48,7 +48,7 @@ def test_at_any_magnitude_and_length_of_name(tmp_path):
         written += [(each, 2 + 4 * (position < 3)) for position, each in enumerate(numbers)]
     evidence = evidence_of(title="W" * 300)
     (tmp_path / "a.pdf").write_bytes(
-        documents(evidence, draft_edition(evidence), ["pdf"], OneSection(body))["report.pdf"]
+        documents(evidence, draft_version_info(evidence), ["pdf"], OneSection(body))["report.pdf"]
     )
 
     def poppler(option):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xaireport.analysis.comparison import compare
+from xaireport.analysis.accuracy.comparison import compare
 from xaireport.data.family import Link
 from xaireport.data.sample import Scored
 from xaireport.evidence.advice import Contrast, Diagnosis

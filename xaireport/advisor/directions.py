@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from xaireport.advisor.grid import Grid
-from xaireport.advisor.terms import Term
-from xaireport.advisor.workspace import Coefficients, Part, Workspace
+from xaireport.advisor.grid import CutPoints
+from xaireport.advisor.search_rows import ModelPart, PartCoefficients, SearchRows
+from xaireport.advisor.terms import CandidateTerm
 from xaireport.arrays import FloatArray
 
 _CONTEXTS = 40
@@ -20,21 +20,21 @@ class Directions:
     rows. A suggested interaction must be monotone by itself, which then holds for every possible row.
     """
 
-    def __init__(self, workspace: Workspace, signs: Mapping[int, int], grids: Mapping[int, Grid]) -> None:
-        self._workspace, self.signs = workspace, signs
-        X = workspace.fitting.rows.X
+    def __init__(self, search_rows: SearchRows, signs: Mapping[int, int], grids: Mapping[int, CutPoints]) -> None:
+        self._search_rows, self.signs = search_rows, signs
+        X = search_rows.fitting.rows.X
         self._contexts = X[np.linspace(0, len(X) - 1, _CONTEXTS).astype(np.int64)]
         self._points = {feature: _points(X[:, feature], grids.get(feature)) for feature in signs}
-        self._rises: dict[tuple[Part, int], FloatArray] = {}
+        self._rises: dict[tuple[ModelPart, int], FloatArray] = {}
 
-    def broken(self, model: Coefficients) -> list[int]:
+    def broken(self, model: PartCoefficients) -> list[int]:
         """The features along which the model moves the wrong way somewhere."""
         return [feature for feature in self.signs if not self._holds(model, feature)]
 
-    def _holds(self, model: Coefficients, feature: int) -> bool:
+    def _holds(self, model: PartCoefficients, feature: int) -> bool:
         together = np.zeros(1)
         for part in (part for part in model if feature in part.features):
-            if isinstance(part, Term) and len(part.factors) > 1:
+            if isinstance(part, CandidateTerm) and len(part.factors) > 1:
                 (factor,) = (each for each in part.factors if each.feature == feature)
                 rises = np.diff(factor.at(self._points[feature]).astype(np.float64))
                 if np.any(self.signs[feature] * model[part][0] * rises < 0):
@@ -43,17 +43,17 @@ class Directions:
                 together = together + model[part] @ self._rises_of(part, feature)
         return bool(np.all(self.signs[feature] * together >= -_TOLERANCE * np.abs(together).max(initial=0)))
 
-    def _rises_of(self, part: Part, feature: int) -> FloatArray:
+    def _rises_of(self, part: ModelPart, feature: int) -> FloatArray:
         if (part, feature) not in self._rises:
             points = self._points[feature]
             probes = np.repeat(self._contexts, len(points), axis=0)
             probes[:, feature] = np.tile(points, _CONTEXTS)
-            curves = self._workspace.at(part, probes).reshape(-1, _CONTEXTS, len(points))
+            curves = self._search_rows.at(part, probes).reshape(-1, _CONTEXTS, len(points))
             self._rises[part, feature] = np.diff(curves).reshape(len(curves), -1)
         return self._rises[part, feature]
 
 
-def _points(x: FloatArray, grid: Grid | None) -> FloatArray:
+def _points(x: FloatArray, grid: CutPoints | None) -> FloatArray:
     """Values spread over the feature's range, with both ends of each of the grid's bins."""
     values, first = np.unique(x, return_index=True)
     values, first = values[~np.isnan(values)], first[~np.isnan(values)]

@@ -9,7 +9,18 @@ from math import inf, isfinite
 import numpy as np
 
 from xaireport.advisor.rounding import is_round, roundest
-from xaireport.advisor.terms import Curve, Equals, Factor, Levels, Log, Missing, Ramp, Range, Spline, complexity
+from xaireport.advisor.terms import (
+    Curve,
+    Equals,
+    InLevels,
+    Log,
+    Missing,
+    Ramp,
+    Range,
+    SplineCurve,
+    TermFactor,
+    complexity,
+)
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import distinct_values
 from xaireport.data.sample import Sample
@@ -30,7 +41,7 @@ _KNOT_SHARES = ((0.1, 0.5, 0.9), (0.02, 0.15, 0.4), (0.25, 0.5, 0.75), (0.6, 0.8
 class Choices:
     """Factors of one feature, with their value in each of its bins."""
 
-    factors: tuple[Factor, ...]
+    factors: tuple[TermFactor, ...]
     values: FloatArray
 
     @cached_property
@@ -49,12 +60,12 @@ class Choices:
     def shapes(self) -> IntArray:
         """0 for a condition, 1 for a ramp, and 2 for a smooth curve."""
         return np.array(
-            [isinstance(each, Curve) + isinstance(each, Spline | Log) for each in self.factors], np.int64
+            [isinstance(each, Curve) + isinstance(each, SplineCurve | Log) for each in self.factors], np.int64
         )
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class CutPoints:
     """One feature's bins, within which every condition is constant. The last bin is for missing.
 
     `alone` are the factors that may stand as a main effect, and `crossed` those that may enter an interaction.
@@ -64,7 +75,7 @@ class Grid:
     feature: int
     bins: IntArray
     cuts: tuple[float, ...]
-    coarse: tuple[Factor, ...]
+    coarse: tuple[TermFactor, ...]
     alone: Choices
     crossed: Choices
 
@@ -73,14 +84,14 @@ class Grid:
         return self.alone.values.shape[1]
 
     @cached_property
-    def _crossed(self) -> frozenset[Factor]:
+    def _crossed(self) -> frozenset[TermFactor]:
         return frozenset(self.crossed.factors)
 
-    def may_cross(self, factor: Factor) -> bool:
+    def may_cross(self, factor: TermFactor) -> bool:
         return factor in self._crossed
 
 
-def grid_of(rows: Sample, feature: int, splits: Sequence[float], missed: FloatArray, min_share: float) -> Grid:
+def grid_of(rows: Sample, feature: int, splits: Sequence[float], missed: FloatArray, min_share: float) -> CutPoints:
     """`splits` are the black box's, most useful first, and `missed` is each row's residual under the GLM."""
     if rows.schema[feature].categorical:
         return _level_grid(rows, feature, missed, min_share)
@@ -102,17 +113,17 @@ def grid_of(rows: Sample, feature: int, splits: Sequence[float], missed: FloatAr
         steps = [cut for cut in cuts if not _isolates(cut, held, values, shares)]
         spikes += [replace(each, negated=True) for each in spikes]
     bands = _bands(values, shares, steps)
-    crossed: list[Factor] = [*spikes, *(Range(feature, low, high) for low, high in bands)]
+    crossed: list[TermFactor] = [*spikes, *(Range(feature, low, high) for low, high in bands)]
     crossed += [side for cut in steps for side in (Range(feature, cut), Range(feature, high=cut))]
     crossed += [Ramp(feature, cut) for cut in steps if np.sum(values > cut) > 1]
     crossed += [Ramp(feature, high=cut) for cut in steps if np.sum(values < cut) > 1]
-    alone: list[Factor] = [each for each in special if each.standing == "arbitrary"]
+    alone: list[TermFactor] = [each for each in special if each.standing == "arbitrary"]
     alone += [Ramp(feature, low, high) for low, high in bands if np.any((values > low) & (values < high))]
     alone += _smooth_curves(feature, values, shares, cuts, is_date)
     return _grid(rows, feature, bins, np.append(_centres(values, weights, edges), np.nan), steps, crossed, alone)
 
 
-def _level_grid(rows: Sample, feature: int, missed: FloatArray, min_share: float) -> Grid:
+def _level_grid(rows: Sample, feature: int, missed: FloatArray, min_share: float) -> CutPoints:
     """A bin for each heavy level, and one for all others, which no term names."""
     x = rows.X[:, feature]
     values, weights, _ = distinct_values(x, rows.weight)
@@ -132,9 +143,9 @@ def _grid(
     bins: IntArray,
     centres: FloatArray,
     cuts: list[float],
-    crossed: list[Factor],
-    alone: list[Factor],
-) -> Grid:
+    crossed: list[TermFactor],
+    alone: list[TermFactor],
+) -> CutPoints:
     shares = np.bincount(bins, rows.weight, len(centres)) / rows.total_weight
     crossed = [*crossed, Missing(feature)] if shares[-1] else crossed
     # By itself a condition says the same as its opposite, so the narrower stands for both.
@@ -150,11 +161,11 @@ def _grid(
     }
     ranges = [each for each in held if isinstance(each, Range)]
     sides = [each for each in ranges if isfinite(each.low)], [each for each in ranges if isfinite(each.high)]
-    coarse: list[Factor] = [min(side, key=lambda each: abs(held[each] - 1 / 3)) for side in sides if side]
+    coarse: list[TermFactor] = [min(side, key=lambda each: abs(held[each] - 1 / 3)) for side in sides if side]
     named = [each for each in held if not isinstance(each, Range) and getattr(each, "standing", "") != "few"]
     coarse += sorted(named, key=lambda each: -held[each])[:_COARSE_LEVELS]
     every = _choices([*narrow, *alone], centres), _choices(crossed, centres)
-    return Grid(feature, bins, tuple(cuts), tuple(coarse), *every)
+    return CutPoints(feature, bins, tuple(cuts), tuple(coarse), *every)
 
 
 def _isolates(cut: float, spikes: Mapping[float, float], values: FloatArray, shares: FloatArray) -> bool:
@@ -162,12 +173,12 @@ def _isolates(cut: float, spikes: Mapping[float, float], values: FloatArray, sha
     return any(share >= 0.8 * sides[int(value < cut)] for value, share in spikes.items())
 
 
-def nearest_cut(grid: Grid, split: float) -> float:
+def nearest_cut(grid: CutPoints, split: float) -> float:
     """The cut that stands in for one of the black box's splits; without any, one that no value reaches."""
     return min(grid.cuts, key=lambda cut: (abs(cut - split), -cut), default=inf)
 
 
-def _choices(factors: list[Factor], centres: FloatArray) -> Choices:
+def _choices(factors: list[TermFactor], centres: FloatArray) -> Choices:
     values = np.array([factor.at(centres) for factor in factors], dtype=np.float64)
     return Choices(tuple(factors), values.reshape(len(factors), len(centres)))
 
@@ -256,20 +267,20 @@ def _bands(values: FloatArray, shares: FloatArray, cuts: list[float]) -> list[tu
 
 def _smooth_curves(
     feature: int, values: FloatArray, shares: FloatArray, cuts: list[float], is_date: bool
-) -> list[Factor]:
+) -> list[TermFactor]:
     if len(values) < 8 or not cuts:
         return []
-    curves: list[Factor] = []
+    curves: list[TermFactor] = []
     for levels in _KNOT_SHARES:
         a, b, c = (min(cuts, key=lambda cut: abs(cut - knot)) for knot in _quantiles(values, shares, levels))
         if a < b < c:
-            curves.append(Spline(feature, (a, b, c)))
+            curves.append(SplineCurve(feature, (a, b, c)))
     if not is_date and values[0] >= 0 and isfinite(least := values[values > 0][0]) and values[-1] >= 10 * least:
         curves.append(Log(feature, roundest(least / 2, least, least)))
     return curves
 
 
-def _level_sets(feature: int, codes: list[int], effects: FloatArray, complete: bool) -> list[Factor]:
+def _level_sets(feature: int, codes: list[int], effects: FloatArray, complete: bool) -> list[TermFactor]:
     """Each level, every small set if there are few levels, and the runs at either end of the residuals' order."""
     order = [codes[i] for i in np.argsort(effects, kind="stable")]
     # Where every level has a bin, a large set is better named by the levels that it leaves out.
@@ -280,7 +291,7 @@ def _level_sets(feature: int, codes: list[int], effects: FloatArray, complete: b
     )
     sets += [tuple(sorted(run)) for size in range(2, largest + 1) for run in (order[:size], order[-size:])]
     return [
-        Levels(feature, each, negated)
+        InLevels(feature, each, negated)
         for negated in (False, True)
         for each in dict.fromkeys(sets)
         if not (negated and complete and 2 * len(each) == len(codes))

@@ -11,12 +11,12 @@ from xaireport.advisor.phrasing import Phrases
 from xaireport.advisor.relativities import relativities
 from xaireport.advisor.respelling import in_own_terms
 from xaireport.advisor.search import Found, Limits, search_terms, sum_of
+from xaireport.advisor.search_rows import Given
 from xaireport.advisor.suggestions import Narrator
-from xaireport.advisor.terms import Term
-from xaireport.advisor.workspace import Given
-from xaireport.analysis.comparison import compare
-from xaireport.analysis.ledger import Ledger
-from xaireport.analysis.null_model import null_prediction
+from xaireport.advisor.terms import CandidateTerm
+from xaireport.analysis.accuracy.comparison import compare
+from xaireport.analysis.accuracy.null_model import null_prediction
+from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.arrays import FloatArray
 from xaireport.data.sample import Sample, Scored
 from xaireport.evidence.advice import Advice, Relativities, Score
@@ -88,7 +88,7 @@ def improve(glm: base.LinearModel, train: Sample, test: Sample, brief: Brief) ->
         searched=len(found.searched),
         open_features=found.open_features,
     )
-    if len(found.stations) < 2:
+    if len(found.checkpoints) < 2:
         return Improvement(advice)
 
     phrases = Phrases(train)
@@ -99,7 +99,7 @@ def improve(glm: base.LinearModel, train: Sample, test: Sample, brief: Brief) ->
         suggested[t]: float(c[0]) for t, c in zip(model.terms, model.coefficients, strict=True) if t in suggested
     }
     narrator = Narrator(phrases, found.validation, effects, model.link.name, brief.outcome.unit, brief.ledger)
-    steps = zip(found.stations, found.stations[1:], pairwise(scores), strict=False)
+    steps = zip(found.checkpoints, found.checkpoints[1:], pairwise(scores), strict=False)
     foreign = tuple(term.name for term in model.terms if not isinstance(term, FormulaTerm))
     details = {
         "verdict": "improved",
@@ -114,12 +114,14 @@ def improve(glm: base.LinearModel, train: Sample, test: Sample, brief: Brief) ->
     )
 
 
-def _final_model(start: Glm, found: Found, phrases: Phrases) -> tuple[Glm, dict[base.Term, Term]]:
-    """The last station's terms fitted on every training row, and which of them were suggested."""
-    moves = [station.move for station in found.stations]
+def _final_model(start: Glm, found: Found, phrases: Phrases) -> tuple[Glm, dict[base.Term, CandidateTerm]]:
+    """The last checkpoint's terms fitted on every training row, and which of them were suggested."""
+    moves = [checkpoint.move for checkpoint in found.checkpoints]
     gone = [part.term for move in moves for part in move.leaving if isinstance(part, Given)]
-    joining = [part for move in moves for part in move.joining if isinstance(part, Term)]
-    suggested: dict[base.Term, Term] = {terms_of(phrases.formula(term), phrases.train)[0]: term for term in joining}
+    joining = [part for move in moves for part in move.joining if isinstance(part, CandidateTerm)]
+    suggested: dict[base.Term, CandidateTerm] = {
+        terms_of(phrases.formula(term), phrases.train)[0]: term for term in joining
+    }
     kept = [term for term in start.terms if term not in gone]
     return fit_glm(phrases.train, "1", keep=[*kept, *suggested], link=start.link), suggested
 
@@ -128,20 +130,20 @@ def _scores(
     first: Score, found: Found, start: Glm, scorer: "_Scorer", count: int, last: float | None
 ) -> list[Score]:
     """The ends are the models that the document scores; the steps between come from the search's own fits."""
-    costs = np.cumsum([station.move.cost for station in found.stations])
-    assert found.workspace is not None
+    costs = np.cumsum([checkpoint.move.cost for checkpoint in found.checkpoints])
+    assert found.search_rows is not None
     X, offset = np.asfortranarray(scorer.test.X), sum_of(start, found.fixed, scorer.test)
-    parts = {part for station in found.stations for part in station.model}
-    columns = {part: found.workspace.at(part, X) for part in parts}
-    etas = (sum((c @ columns[part] for part, c in each.model.items()), offset) for each in found.stations)
+    parts = {part for checkpoint in found.checkpoints for part in checkpoint.model}
+    columns = {part: found.search_rows.at(part, X) for part in parts}
+    etas = (sum((c @ columns[part] for part, c in each.model.items()), offset) for each in found.checkpoints)
     tested = [scorer.pseudo_r2(start.link.inverse(eta)) for eta in etas]
     middle = [
         Score(
             n_coefficients=first.n_coefficients + int(cost),
-            validation_pseudo_r2=found.pseudo_r2(station.validation),
+            validation_pseudo_r2=found.pseudo_r2(checkpoint.validation),
             test_pseudo_r2=value,
         )
-        for station, cost, value in zip(found.stations, costs, tested, strict=True)
+        for checkpoint, cost, value in zip(found.checkpoints, costs, tested, strict=True)
     ]
     return [first, *middle[1:-1], middle[-1].model_copy(update={"n_coefficients": count, "test_pseudo_r2": last})]
 

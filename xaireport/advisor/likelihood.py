@@ -12,7 +12,7 @@ from xaireport.data.family import Link
 from xaireport.data.hashing import combine, feature_hashes
 from xaireport.data.sample import Sample
 
-Column = NDArray[np.float32]
+DesignColumn = NDArray[np.float32]
 """Columns are centred and scaled, and single precision halves the search's time. The final fit is in double."""
 
 _CHUNK = 4096
@@ -67,12 +67,12 @@ class Likelihood:
         return float(np.sum(np.bincount(self.rows.group_codes, score) ** 2) / information.sum())
 
 
-def predictor(design: Column, coefficients: FloatArray) -> FloatArray:
+def predictor(design: DesignColumn, coefficients: FloatArray) -> FloatArray:
     return (coefficients.astype(np.float32) @ design).astype(np.float64)
 
 
 def moments(
-    columns: Sequence[Column] | Column, score: FloatArray, information: FloatArray
+    columns: Sequence[DesignColumn] | DesignColumn, score: FloatArray, information: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """The columns' score vector and information matrix, summed in fixed chunks."""
     unit = information.mean()
@@ -95,7 +95,7 @@ def moments(
 
 def newton(
     likelihood: Likelihood,
-    design: Column,
+    design: DesignColumn,
     start: FloatArray,
     information: FloatArray,
     prior: FloatArray,

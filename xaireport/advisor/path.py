@@ -7,17 +7,17 @@ from math import isfinite
 import numpy as np
 
 from xaireport.advisor.likelihood import Likelihood, predictor
-from xaireport.advisor.selection import Move, Search
+from xaireport.advisor.search_rows import ModelPart, PartCoefficients, flat, width
+from xaireport.advisor.selection import Move, TermSearch
 from xaireport.advisor.simplification import is_missing_flag, is_straight_line
-from xaireport.advisor.terms import Ramp, Term
-from xaireport.advisor.workspace import Coefficients, Part, flat, width
+from xaireport.advisor.terms import CandidateTerm, Ramp
 from xaireport.arrays import FloatArray
 from xaireport.compiled import on_threads
 
 
 @dataclass(frozen=True, eq=False)
-class Station:
-    """The model after a move; the first station has an empty move.
+class Checkpoint:
+    """The model after a move; the first checkpoint has an empty move.
 
     `predicted` and `validation` are the validation rows' predictions and total deviance under coefficients from
     the fitting rows, and `model` holds the coefficients from both.
@@ -25,18 +25,22 @@ class Station:
     """
 
     move: Move
-    model: Coefficients
+    model: PartCoefficients
     predicted: FloatArray
     validation: float
     monotone: bool
     against: bool = False
 
 
-def stations(
-    search: Search, start: Sequence[Part], merges: Sequence[Move], offset: FloatArray, stop_after: int | None
-) -> list[Station]:
+def checkpoints(
+    search: TermSearch,
+    start: Sequence[ModelPart],
+    merges: Sequence[Move],
+    offset: FloatArray,
+    stop_after: int | None,
+) -> list[Checkpoint]:
     """Each step's model, fitted afresh. `offset` holds the terms that stay fixed when all rows are fitted."""
-    workspace = search.workspace
+    search_rows = search.search_rows
     near = search.expand(start)
     waiting, parts = _moves(search, start, merges), list(start)
     wrong_way = set(search.directions.broken(near.solve(parts)))
@@ -53,27 +57,27 @@ def stations(
         move = max(waiting, key=merit)
         waiting.remove(move)
         route.append((move, parts := move.applied_to(parts)))
-    everything: Likelihood = replace(workspace.pooled, offset=offset)
+    everything: Likelihood = replace(search_rows.pooled, offset=offset)
 
-    def fitted(stop: tuple[Move, list[Part]]) -> Station:
+    def fitted(stop: tuple[Move, list[ModelPart]]) -> Checkpoint:
         move, parts = stop
-        design = workspace.design(parts)
-        held_back = flat(workspace.fit(design, parts, near, workspace.fitting))
-        eta = predictor(design[:, workspace.sides[1]], held_back)
-        predicted, deviance = workspace.validation.mean(eta), workspace.validation.deviance(eta)
-        model = workspace.fit(design, parts, near, everything)
-        return Station(move, model, predicted, deviance, not search.directions.broken(model), move in forced)
+        design = search_rows.design(parts)
+        held_back = flat(search_rows.fit(design, parts, near, search_rows.fitting))
+        eta = predictor(design[:, search_rows.sides[1]], held_back)
+        predicted, deviance = search_rows.validation.mean(eta), search_rows.validation.deviance(eta)
+        model = search_rows.fit(design, parts, near, everything)
+        return Checkpoint(move, model, predicted, deviance, not search.directions.broken(model), move in forced)
 
     found = on_threads(fitted, route[: stop_after + 1] if stop_after else route)
-    last = max(np.flatnonzero([station.monotone for station in found]), default=0)
+    last = max(np.flatnonzero([checkpoint.monotone for checkpoint in found]), default=0)
     return found[: last + 1] if found[last].validation < found[0].validation else found[:1]
 
 
-def _moves(search: Search, start: Sequence[Part], merges: Sequence[Move]) -> list[Move]:
+def _moves(search: TermSearch, start: Sequence[ModelPart], merges: Sequence[Move]) -> list[Move]:
     """What separates the search's model from the start. A line that gave way to a single hinge is a cap."""
     merges = [Move(move.leaving, tuple(part for part in move.joining if part in search.model)) for move in merges]
     merged = {part for move in merges for part in move.leaving}
-    added, moves = list[Part](search.added), list(merges)
+    added, moves = list[ModelPart](search.added), list(merges)
     for part in (part for part in start if part not in search.model and part not in merged):
         curves = [each for each in search.model if each.features == part.features and not is_missing_flag(each)]
         if is_straight_line(part) and len(curves) == 1 and curves[0] in added and _is_hinge(curves[0]):
@@ -84,9 +88,9 @@ def _moves(search: Search, start: Sequence[Part], merges: Sequence[Move]) -> lis
     return [*moves, *(Move((), (term,)) for term in added)]
 
 
-def _is_hinge(term: Part) -> bool:
+def _is_hinge(term: ModelPart) -> bool:
     return (
-        isinstance(term, Term)
+        isinstance(term, CandidateTerm)
         and isinstance(term.curve, Ramp)
         and isfinite(term.curve.low) != isfinite(term.curve.high)
     )

@@ -6,7 +6,18 @@ from math import isfinite
 import numpy as np
 import pandas as pd
 
-from xaireport.advisor.terms import Condition, Curve, Equals, Levels, Log, Missing, Ramp, Range, Spline, Term
+from xaireport.advisor.terms import (
+    CandidateTerm,
+    Condition,
+    Curve,
+    Equals,
+    InLevels,
+    Log,
+    Missing,
+    Ramp,
+    Range,
+    SplineCurve,
+)
 from xaireport.data.features import level_label
 from xaireport.data.sample import Sample
 from xaireport.evidence.wording import counted, date_label, number_label
@@ -33,14 +44,14 @@ class Phrases:
         self._values = cache(lambda j: pd.unique(train.X[:, j]))
         self._share = cache(lambda term: float(train.weight[term.acts(train.X)].sum() / train.total_weight))
 
-    def share(self, term: Term) -> float:
+    def share(self, term: CandidateTerm) -> float:
         """The share of the training weight on which the term acts."""
         return self._share(term)
 
     def _has_missing(self, feature: int) -> bool:
         return bool(np.isnan(self._values(feature)).any())
 
-    def formula(self, term: Term) -> str:
+    def formula(self, term: CandidateTerm) -> str:
         """One column, in the formula language and for glum alike."""
         marks = [mark for condition in term.conditions for mark in self._marks(condition)]
         flag = " & ".join(f"({mark})" if len(marks) > 1 and mark[-1] != ")" else mark for mark in marks)
@@ -57,7 +68,7 @@ class Phrases:
                 return [f"{name} {sign} {_literal(x)}" for sign, x in ((">=", low), ("<", high)) if isfinite(x)]
             case Equals(_, value, _, negated):
                 mark = f"{name} {'!=' if negated else '=='} {_literal(value)}"
-            case Levels(_, codes, negated):
+            case InLevels(_, codes, negated):
                 values = [feature.values[code] for code in codes]
                 values = [each if isinstance(each, str | int | float) else level_label(each) for each in values]
                 if len(values) == 1:
@@ -74,7 +85,7 @@ class Phrases:
             case Log(_, floor):
                 text = f"np.maximum({name}, {_literal(floor)})"
                 text = f"np.log({text})" if floor == 1 else f"np.log({text} / {_literal(floor)})"
-            case Spline(_, (first, middle, last)):
+            case SplineCurve(_, (first, middle, last)):
                 a, b, c = (f"np.maximum({_less(name, knot)}, 0) ** 3" for knot in curve.knots)
                 whole, left, right = (
                     _literal(float(f"{span:.14g}")) for span in (last - first, middle - first, last - middle)
@@ -101,7 +112,7 @@ class Phrases:
         column = self._values(feature)
         return not np.any(np.abs(column - np.rint(column)) > 0)
 
-    def segment(self, term: Term) -> str:
+    def segment(self, term: CandidateTerm) -> str:
         """The rows in which the term's conditions hold, as in "age is under 25 and fuel is diesel"."""
         clauses = [f"{self.name(each.feature)} is {self._state(each)}" for each in term.conditions]
         return _either(clauses, "and") if clauses else ""
@@ -113,7 +124,7 @@ class Phrases:
                 return "missing"
             case Equals(_, value, _, negated):
                 return "not " * negated + self.value(j, value)
-            case Levels(_, codes, negated):
+            case InLevels(_, codes, negated):
                 return "not " * negated + _either([self.train.schema[j].levels[code] for code in codes])
             case Range(_, low, high):
                 return self._between(j, low, high)
@@ -140,7 +151,7 @@ class Phrases:
         match curve:
             case Log():
                 return f"the logarithm of {name}"
-            case Spline(_, knots):
+            case SplineCurve(_, knots):
                 return f"a smooth bend in {name}, with knots at {_either([self.value(j, k) for k in knots], 'and')}"
             case Ramp(_, low, high) if not isfinite(low):
                 return f"a slope for {name} {below} {self.value(j, high)}"
@@ -149,7 +160,7 @@ class Phrases:
             case Ramp(_, low):
                 return f"a slope for {name} {above} {self.value(j, low)}"
 
-    def label(self, term: Term) -> str:
+    def label(self, term: CandidateTerm) -> str:
         """The term as a line of a rating table."""
         segment = self.segment(term)
         if term.curve is None:
@@ -164,7 +175,7 @@ class Phrases:
         match curve:
             case Log():
                 return "per unit of the logarithm"
-            case Spline():
+            case SplineCurve():
                 return "per unit of the spline"
             case Ramp(_, low):
                 return f"per {step}" if isfinite(low) else f"per {step} {'earlier' if is_date else 'lower'}"

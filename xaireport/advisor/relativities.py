@@ -7,7 +7,7 @@ import pandas as pd
 
 from xaireport.advisor.phrasing import Phrases
 from xaireport.advisor.rounding import is_round, roundest
-from xaireport.advisor.terms import Equals, Ramp, Range, Term
+from xaireport.advisor.terms import CandidateTerm, Equals, Ramp, Range
 from xaireport.arrays import FloatArray
 from xaireport.data.binning import distinct_values, weighted_quantiles
 from xaireport.data.sample import Sample
@@ -21,7 +21,9 @@ _SHOWN_LEVELS = 12
 _Row = tuple[str, str, str, float, str | None, float, bool]
 
 
-def relativities(name: str, model: Glm, suggested: Mapping[base.Term, Term], train: Sample) -> Relativities:
+def relativities(
+    name: str, model: Glm, suggested: Mapping[base.Term, CandidateTerm], train: Sample
+) -> Relativities:
     """Each feature's main effect against its heaviest level or its median, and each interaction by itself."""
     phrases, rows, baseline = Phrases(train), list[_Row](), model.intercept
     terms = dict(zip(model.terms, model.coefficients, strict=True))
@@ -52,7 +54,7 @@ def _label(phrases: Phrases, name: str, point: float) -> str:
     return schema[name].label(point) if plain else phrases.value(schema.index(name), point)
 
 
-def _thresholds(term: Term) -> list[float]:
+def _thresholds(term: CandidateTerm) -> list[float]:
     match term.factors:
         case (Range(_, low, high) | Ramp(_, low, high),):
             return [end for end in (low, high) if np.isfinite(end)]
@@ -103,7 +105,7 @@ def _points(train: Sample, name: str, marks: Sequence[float]) -> tuple[FloatArra
 
 
 def _interaction(
-    term: base.Term, values: FloatArray, suggested: Term | None, model: Glm, phrases: Phrases
+    term: base.Term, values: FloatArray, suggested: CandidateTerm | None, model: Glm, phrases: Phrases
 ) -> Iterator[_Row]:
     factor, train = ":".join(term.features), phrases.train
     if suggested:

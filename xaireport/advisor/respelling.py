@@ -9,8 +9,8 @@ import numpy as np
 
 from xaireport.advisor.phrasing import Phrases
 from xaireport.advisor.rounding import roundest
-from xaireport.advisor.terms import Condition, Levels, Missing, Range
-from xaireport.advisor.terms import Term as Flag
+from xaireport.advisor.terms import CandidateTerm as Flag
+from xaireport.advisor.terms import Condition, InLevels, Missing, Range
 from xaireport.arrays import FloatArray
 from xaireport.data.distinct import distinct_rows
 from xaireport.data.family import LINKS
@@ -101,7 +101,7 @@ def _flag(rows: FloatArray, inside: np.ndarray, columns: Sequence[int], train: S
         if np.isnan(held).any():
             conditions.append(Missing(j))
         elif train.schema[j].categorical:
-            conditions.append(Levels(j, tuple(held.astype(int).tolist())))
+            conditions.append(InLevels(j, tuple(held.astype(int).tolist())))
         else:
             gaps = [(every[every < held[0]].max(initial=-np.inf), held[0])]
             gaps += [(held[-1], every[every > held[-1]].min(initial=np.inf))]

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from xaireport.advisor.grid import Grid
-from xaireport.advisor.likelihood import Column, moments
-from xaireport.advisor.terms import Term
+from xaireport.advisor.grid import CutPoints
+from xaireport.advisor.likelihood import DesignColumn, moments
+from xaireport.advisor.terms import CandidateTerm
 from xaireport.arrays import FloatArray
 from xaireport.compiled import compiled, on_threads
 
@@ -47,7 +47,7 @@ class _Sketch:
 class Screen:
     """Ranks candidates on one set of rows. `X` is stored by column."""
 
-    def __init__(self, X: FloatArray, weight: FloatArray, grids: Mapping[int, Grid], min_share: float) -> None:
+    def __init__(self, X: FloatArray, weight: FloatArray, grids: Mapping[int, CutPoints], min_share: float) -> None:
         self._X, self._share, self._grids, self._min_share = X, weight / weight.sum(), grids, min_share
         starts = np.cumsum([0, *(grid.size for grid in grids.values())])
         self._places = {j: slice(a, b) for j, a, b in zip(grids, starts, starts[1:], strict=False)}
@@ -55,22 +55,22 @@ class Screen:
         self._bins = np.empty((len(X), len(grids)), dtype=np.uint16)
         for position, grid in enumerate(grids.values()):
             self._bins[:, position] = grid.bins + starts[position]
-        self._members: dict[Term, tuple[np.ndarray, np.ndarray]] = {}
+        self._members: dict[CandidateTerm, tuple[np.ndarray, np.ndarray]] = {}
 
     def ranked(
         self,
-        segments: Sequence[Term],
-        design: Column,
+        segments: Sequence[CandidateTerm],
+        design: DesignColumn,
         derivatives: tuple[FloatArray, FloatArray],
         price: Callable[[FloatArray], FloatArray],
-    ) -> list[tuple[float, Term]]:
+    ) -> list[tuple[float, CandidateTerm]]:
         """The best few candidates per segment and feature, by their gain in deviance less `price(complexity)`."""
         score, information = derivatives
         values = np.column_stack([self._share, information, score])
         sketch = self._sketch(design, information)
         self._members = {each: self._members.get(each) or _members(each, self._X) for each in segments}
 
-        def within(segment: Term) -> list[tuple[float, Term]]:
+        def within(segment: CandidateTerm) -> list[tuple[float, CandidateTerm]]:
             exact, rough = np.zeros((self._size, 3)), np.zeros((self._size, sketch.values.shape[1]))
             _histogram(self._bins, *self._members[segment], values, exact)
             _histogram(sketch.bins, *_members(segment, sketch.X), sketch.values, rough)
@@ -80,7 +80,7 @@ class Screen:
         found = {term: worth for each in on_threads(within, segments) for worth, term in each}
         return sorted(((worth, term) for term, worth in found.items()), key=lambda pair: -pair[0])
 
-    def _sketch(self, design: Column, information: FloatArray) -> _Sketch:
+    def _sketch(self, design: DesignColumn, information: FloatArray) -> _Sketch:
         """A systematic draw in proportion to information, with the design made orthonormal on it."""
         draws = np.minimum(1, _SKETCH_ROWS * information / information.sum())
         draws = np.ones(len(draws)) if len(draws) <= 2 * _SKETCH_ROWS else draws
@@ -93,8 +93,13 @@ class Screen:
         return _Sketch(np.asfortranarray(self._X[rows]), self._bins[rows], values)
 
     def _best(
-        self, segment: Term, feature: int, exact: FloatArray, rough: FloatArray, price: Callable[..., FloatArray]
-    ) -> Iterator[tuple[float, Term]]:
+        self,
+        segment: CandidateTerm,
+        feature: int,
+        exact: FloatArray,
+        rough: FloatArray,
+        price: Callable[..., FloatArray],
+    ) -> Iterator[tuple[float, CandidateTerm]]:
         grid = self._grids[feature]
         choices = grid.crossed if segment.factors else grid.alone
         exact, rough = exact[self._places[feature]], rough[self._places[feature]]
@@ -115,7 +120,7 @@ class Screen:
                     yield float(kind[best]), segment.times(choices.factors[best])
 
 
-def _members(segment: Term, X: FloatArray) -> tuple[np.ndarray, np.ndarray]:
+def _members(segment: CandidateTerm, X: FloatArray) -> tuple[np.ndarray, np.ndarray]:
     """The rows at which a term is not 0, and its values there."""
     if not segment.curve:
         rows = np.flatnonzero(segment.holds(X))

@@ -9,14 +9,14 @@ from scipy.special import stdtrit
 from xaireport.advisor.directions import Directions
 from xaireport.advisor.grid import grid_of
 from xaireport.advisor.likelihood import Likelihood, aggregated
-from xaireport.advisor.path import Station, stations
-from xaireport.advisor.scout import fit_scout
+from xaireport.advisor.path import Checkpoint, checkpoints
+from xaireport.advisor.residual_trees import fit_residual_trees
+from xaireport.advisor.search_rows import Given, SearchRows, width
 from xaireport.advisor.segments import busiest_segments
-from xaireport.advisor.selection import MIN_EVENTS, MIN_GROUPS, Search
+from xaireport.advisor.selection import MIN_EVENTS, MIN_GROUPS, TermSearch
 from xaireport.advisor.simplification import SIGNIFICANCE, simplify
-from xaireport.advisor.terms import Term
-from xaireport.advisor.workspace import Given, Workspace, width
-from xaireport.analysis.buckets import mean_by_group
+from xaireport.advisor.terms import CandidateTerm
+from xaireport.analysis.uncertainty.buckets import mean_by_group
 from xaireport.arrays import FloatArray
 from xaireport.data.sample import Sample
 from xaireport.errors import NotRun, TooLittleData
@@ -48,7 +48,7 @@ class Found:
     """What the search found. `validation` holds the held-back rows, with a group's identical rows merged.
 
     `gap` is the black box's mean gain in deviance over the GLM there, and `null_deviance` the mean deviance of the
-    constant. `null_total` and `start_total` are total deviances from the same origin as the stations'.
+    constant. `null_total` and `start_total` are total deviances from the same origin as the checkpoints'.
     `searched` is empty if the gap is within noise, and `fixed` lists the terms that were not refitted.
     """
 
@@ -63,8 +63,8 @@ class Found:
     open_features: int
     searched: tuple[int, ...] = ()
     fixed: tuple[Given, ...] = ()
-    stations: Sequence[Station] = ()
-    workspace: Workspace | None = None
+    checkpoints: Sequence[Checkpoint] = ()
+    search_rows: SearchRows | None = None
 
     def pseudo_r2(self, total: float) -> float:
         return (self.null_total - total) / (self.null_deviance * self.validation.total_weight)
@@ -79,9 +79,11 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
     glm = fit_glm(parts[0], "1", keep=start.terms, link=start.link)
     pooled = Likelihood(rows, start.link, glm.sum_of_terms(rows.schema, rows.X))
     own, held = pooled.take(slice(boundary)), pooled.take(slice(boundary, None))
-    scout = fit_scout(own, features, seed)
+    residual_trees = fit_residual_trees(own, features, seed)
     before = held.deviances(np.zeros(len(held.rows)))
-    gap = mean_by_group(held.rows, (before - held.deviances(scout.correction(parts[1].X))) / held.rows.weight)
+    gap = mean_by_group(
+        held.rows, (before - held.deviances(residual_trees.correction(parts[1].X))) / held.rows.weight
+    )
     constant = fitting.mean(fitting.y)
     found = Found(
         fitting_rows=len(fitting),
@@ -91,7 +93,7 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
         null_total=parts[1].deviance(np.full(len(parts[1]), constant)) * validation.total_weight,
         start_total=float(before.sum()),
         gap=gap,
-        trees=scout.trees,
+        trees=residual_trees.trees,
         open_features=len(features),
     )
     if not found.null_deviance > 0 or not np.isfinite(found.start_total):
@@ -99,26 +101,26 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
     if not gap.value or not gap.std_error or gap.value <= stdtrit(gap.dof, 1 - SIGNIFICANCE) * gap.std_error:
         return found
 
-    searched = _leading(scout.ranked_features(), glm, own.rows)
+    searched = _leading(residual_trees.ranked_features(), glm, own.rows)
     directions = {j: sign for j, sign in limits.directions.items() if j in features}
     free, fixed = _free_and_fixed(glm, rows, [*directions, *searched])
     score, information = pooled.derivatives(np.zeros(len(rows)))
-    # The workspace computes in single precision, which a large intercept would use up.
+    # The search computes in single precision, which a large intercept would use up.
     origin = origin_of(rows) if start.link.name == "identity" else 0.0
-    workspace = Workspace(
+    search_rows = SearchRows(
         replace(pooled, offset=origin + sum_of(glm, fixed, rows)), boundary, pooled.dispersion(score, information)
     )
-    model = workspace.standardised(glm.intercept - origin, free)
+    model = search_rows.standardised(glm.intercept - origin, free)
     events = len(rows) / rows_per_event(rows)
     min_share = max(settings.min_share, MIN_GROUPS / rows.group_count, MIN_EVENTS / events)
     missed = score[:boundary] / own.rows.weight
-    grids = {j: grid_of(own.rows, j, scout.splits(j), missed, min_share) for j in sorted(searched)}
-    search = Search(
-        workspace,
+    grids = {j: grid_of(own.rows, j, residual_trees.splits(j), missed, min_share) for j in sorted(searched)}
+    search = TermSearch(
+        search_rows,
         model,
         grids,
-        busiest_segments(scout, grids, settings.max_conditions - 1),
-        Directions(workspace, directions, grids),
+        busiest_segments(residual_trees, grids, settings.max_conditions - 1),
+        Directions(search_rows, directions, grids),
         gap=gap.value * rows.total_weight,
         open_features=len(features),
         min_share=min_share,
@@ -126,10 +128,10 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
     # Main effects come first, or one interaction would stand in for two of them. It may still replace them later.
     limit = width(model) + settings.max_added
     search.grow(4, 1, limit - settings.max_added // 3)
-    coarse = [Term((factor,)) for j in searched for factor in grids[j].coarse]
+    coarse = [CandidateTerm((factor,)) for j in searched for factor in grids[j].coarse]
     search.grow(2 + settings.max_added // 4, settings.max_conditions, limit)
     search.grow(3, settings.max_conditions, limit, coarse)
-    found = replace(found, searched=tuple(searched), fixed=tuple(fixed), workspace=workspace)
+    found = replace(found, searched=tuple(searched), fixed=tuple(fixed), search_rows=search_rows)
     if not search.added:
         return found
     # Among features of which only some were searched, it would be arbitrary to tidy those that gained no term.
@@ -141,7 +143,7 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
     if not search.added:
         return found
     return replace(
-        found, stations=stations(search, list(model), merges, sum_of(start, fixed, rows), settings.stop_after)
+        found, checkpoints=checkpoints(search, list(model), merges, sum_of(start, fixed, rows), settings.stop_after)
     )
 
 

@@ -4,35 +4,37 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
 
-from xaireport.advisor.grid import Grid, nearest_cut
-from xaireport.advisor.scout import Scout, Turn
-from xaireport.advisor.terms import Factor, Levels, Range, Term
+from xaireport.advisor.grid import CutPoints, nearest_cut
+from xaireport.advisor.residual_trees import ResidualTrees, Turn
+from xaireport.advisor.terms import CandidateTerm, InLevels, Range, TermFactor
 
 _MOST_SEGMENTS = 24
 
 
-def busiest_segments(scout: Scout, grids: Mapping[int, Grid], max_factors: int) -> list[Term]:
+def busiest_segments(
+    residual_trees: ResidualTrees, grids: Mapping[int, CutPoints], max_factors: int
+) -> list[CandidateTerm]:
     """Paths from the trees' roots and their single conditions, by the gain of the splits that follow them."""
 
     @cache
-    def factor_of(turn: Turn) -> Factor | None:
+    def factor_of(turn: Turn) -> TermFactor | None:
         grid = grids.get(turn.feature)
         if grid is None:
             return None
         if isinstance(turn.rule, float):
             cut = nearest_cut(grid, turn.rule)
-            options: list[Factor] = [Range(turn.feature, high=cut) if turn.left else Range(turn.feature, cut)]
+            options: list[TermFactor] = [Range(turn.feature, high=cut) if turn.left else Range(turn.feature, cut)]
         else:
-            named = {each.codes[0] for each in grid.crossed.factors if isinstance(each, Levels)}
+            named = {each.codes[0] for each in grid.crossed.factors if isinstance(each, InLevels)}
             others = tuple(sorted(named - set(turn.rule)))
-            options = [Levels(turn.feature, turn.rule, not turn.left), Levels(turn.feature, others, turn.left)]
+            options = [InLevels(turn.feature, turn.rule, not turn.left), InLevels(turn.feature, others, turn.left)]
         return next(filter(grid.may_cross, options), None)
 
-    gains: dict[Term, float] = defaultdict(float)
-    for path, _, gain in scout.nodes:
-        segment = Term()
+    gains: dict[CandidateTerm, float] = defaultdict(float)
+    for path, _, gain in residual_trees.nodes:
+        segment = CandidateTerm()
         for factor in filter(None, map(factor_of, path)):
-            gains[Term((factor,))] += gain / len(path)
+            gains[CandidateTerm((factor,))] += gain / len(path)
             before = segment.on(factor.feature)
             if isinstance(factor, Range) and isinstance(before, Range):
                 factor = Range(factor.feature, max(factor.low, before.low), min(factor.high, before.high))

@@ -7,9 +7,9 @@ from math import isfinite
 import numpy as np
 from scipy.special import chdtri
 
-from xaireport.advisor.selection import Move, Search
-from xaireport.advisor.terms import Levels, Missing, Ramp, Term
-from xaireport.advisor.workspace import Given, Part, Quadratic
+from xaireport.advisor.search_rows import Given, ModelPart, Quadratic
+from xaireport.advisor.selection import Move, TermSearch
+from xaireport.advisor.terms import CandidateTerm, InLevels, Missing, Ramp
 from xaireport.data.features import level_label
 from xaireport.models.linear import factors
 from xaireport.models.linear.formula import FormulaTerm
@@ -18,14 +18,14 @@ SIGNIFICANCE = 0.05
 _MOST_LEVELS = 40
 
 
-def simplify(search: Search, open_features: Collection[int]) -> list[Move]:
+def simplify(search: TermSearch, open_features: Collection[int]) -> list[Move]:
     """Drops and merges what is not significant, one term at a time. It returns the merges that it made."""
     givens = [part for part in search.model if isinstance(part, Given)]
     open_terms = [part for part in givens if _may_go(part, givens, open_features)]
     if not open_terms:
         return []
     near = search.expand()
-    dispersions: dict[Part, float] = {part: search.dispersion_of(part) for part in open_terms}
+    dispersions: dict[ModelPart, float] = {part: search.dispersion_of(part) for part in open_terms}
     proposals = [Move((part,)) for part in open_terms]
     proposals += [move for part in open_terms if (move := _merge(part, search, near, dispersions[part]))]
     proposals += [move for part in open_terms for move in _caps(part, search)]
@@ -45,7 +45,7 @@ def simplify(search: Search, open_features: Collection[int]) -> list[Move]:
         move = min(harmless, key=lambda each: (each.cost, shares[each]))
         parts = move.applied_to(parts)
         if len(move.leaving) > 1:
-            search.added += [part for part in move.joining if isinstance(part, Term)]
+            search.added += [part for part in move.joining if isinstance(part, CandidateTerm)]
         elif move.joining:
             merges.append(move)
     if parts != list(search.model):
@@ -58,23 +58,23 @@ def _limit(coefficients: int) -> float:
     return min(float(chdtri(coefficients, SIGNIFICANCE)), 2.0 * coefficients)
 
 
-def _orphans(parts: list[Part], move: Move) -> bool:
+def _orphans(parts: list[ModelPart], move: Move) -> bool:
     """Whether the move leaves a feature that is in an interaction without any main effect."""
     held = {part.features for part in parts if not is_missing_flag(part)}
     return any((j,) not in held and any(j in features for features in held) for j in move.features)
 
 
-def is_straight_line(part: Part) -> bool:
+def is_straight_line(part: ModelPart) -> bool:
     """Whether the part is a numeric column as it stands."""
     factor = _only_factor(part)
     return isinstance(factor, factors.Number) and factor.expression.column is not None
 
 
-def is_missing_flag(part: Part) -> bool:
+def is_missing_flag(part: ModelPart) -> bool:
     return isinstance(part, Given) and part.term.name.endswith(".isna()")
 
 
-def _only_factor(part: Part) -> factors.Factor | None:
+def _only_factor(part: ModelPart) -> factors.Factor | None:
     if isinstance(part, Given) and isinstance(part.term, FormulaTerm) and len(part.term.factors) == 1:
         return part.term.factors[0]
     return None
@@ -90,16 +90,16 @@ def _may_go(part: Given, givens: list[Given], open_features: Collection[int]) ->
     )
 
 
-def _caps(part: Given, search: Search) -> Iterator[Move]:
+def _caps(part: Given, search: TermSearch) -> Iterator[Move]:
     """A straight line and a hinge that cancels it on one side are one hinge that opens to the other."""
     for term in search.added if is_straight_line(part) else ():
         match term.factors:
             case (Ramp(feature, low, high),) if (feature,) == part.features and isfinite(low) != isfinite(high):
                 mirror = Ramp(feature, high=low) if isfinite(low) else Ramp(feature, high)
-                yield Move((part, term), (Term((mirror,)),))
+                yield Move((part, term), (CandidateTerm((mirror,)),))
 
 
-def _merge(part: Given, search: Search, near: Quadratic, dispersion: float) -> Move | None:
+def _merge(part: Given, search: TermSearch, near: Quadratic, dispersion: float) -> Move | None:
     """Joins the two closest groups of a factor's levels for as long as they do not differ significantly."""
     factor, (feature, *_) = _only_factor(part), part.features
     if not isinstance(factor, factors.Levels) or factor.base is None or not part.schema[feature].categorical:
@@ -128,7 +128,7 @@ def _merge(part: Given, search: Search, near: Quadratic, dispersion: float) -> M
         return None
     codes = [part.schema[feature].levels.index(level_label(level)) for level in factor.levels]
     sets = [tuple(sorted(codes[i] for i in group)) for group in groups.values() if factor.base not in group]
-    terms = [Term((Levels(feature, each),)) for each in sets]
-    terms += [Term((Levels(feature, tuple(sorted(codes)), negated=True),))] * factor.pooled
-    terms += [Term((Missing(feature),))] * factor.missing
+    terms = [CandidateTerm((InLevels(feature, each),)) for each in sets]
+    terms += [CandidateTerm((InLevels(feature, tuple(sorted(codes)), negated=True),))] * factor.pooled
+    terms += [CandidateTerm((Missing(feature),))] * factor.missing
     return Move((part,), tuple(terms))

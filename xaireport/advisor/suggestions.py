@@ -5,13 +5,13 @@ from math import exp, isfinite
 
 import numpy as np
 
-from xaireport.advisor.path import Station
+from xaireport.advisor.path import Checkpoint
 from xaireport.advisor.phrasing import Phrases
-from xaireport.advisor.terms import Equals, Levels, Log, Missing, Ramp, Range, Spline, Term
-from xaireport.advisor.workspace import Given, Part
-from xaireport.analysis.grids import bands
-from xaireport.analysis.ledger import Ledger
-from xaireport.analysis.observed import profiles
+from xaireport.advisor.search_rows import Given, ModelPart
+from xaireport.advisor.terms import CandidateTerm, Equals, InLevels, Log, Missing, Ramp, Range, SplineCurve
+from xaireport.analysis.feature_effects.grids import bands
+from xaireport.analysis.feature_effects.observed import profiles
+from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.data.sample import Sample, Scored
 from xaireport.errors import TooLittleData
 from xaireport.evidence.advice import Kind, Score, Suggestion
@@ -23,12 +23,12 @@ _BINS = 14
 _LEAST_BIN_ROWS = 3 * MIN_CELL_ROWS
 _KINDS: dict[type, Kind] = {
     Ramp: "hinge",
-    Spline: "spline",
+    SplineCurve: "spline",
     Log: "log",
     Range: "band",
     Equals: "flag",
     Missing: "flag",
-    Levels: "flag",
+    InLevels: "flag",
 }
 
 
@@ -39,7 +39,7 @@ class Narrator:
         self,
         phrases: Phrases,
         validation: Sample,
-        effects: Mapping[Term, float],
+        effects: Mapping[CandidateTerm, float],
         link: str,
         unit: str,
         ledger: Ledger,
@@ -47,15 +47,15 @@ class Narrator:
         self._phrases, self._validation = phrases, validation
         self._effects, self._link, self._unit, self._ledger = effects, link, unit, ledger
 
-    def suggestion(self, before: Station, after: Station, scores: tuple[Score, Score]) -> Suggestion:
+    def suggestion(self, before: Checkpoint, after: Checkpoint, scores: tuple[Score, Score]) -> Suggestion:
         phrases, move = self._phrases, after.move
-        joining = [part for part in move.joining if isinstance(part, Term)]
+        joining = [part for part in move.joining if isinstance(part, CandidateTerm)]
         leaving = " + ".join(map(_source, move.leaving))
         is_merge = bool(move.leaving and joining and not joining[0].curve)
         term = joining[0] if joining and not is_merge else None
         kind, description = self._merge(joining) if is_merge else self._said(term, after)
         along = _along(term, phrases.train) if term else move.features[0]
-        within = Term(term.without(along).conditions) if term else Term()
+        within = CandidateTerm(term.without(along).conditions) if term else CandidateTerm()
         pictures = self._pictures(along, within, before, after)
         return Suggestion(
             kind=kind,
@@ -73,12 +73,14 @@ class Narrator:
             after=pictures[1] if pictures else None,
         )
 
-    def _said(self, term: Term | None, station: Station) -> tuple[Kind, str]:
-        phrases, leaving = self._phrases, station.move.leaving
+    def _said(self, term: CandidateTerm | None, checkpoint: Checkpoint) -> tuple[Kind, str]:
+        phrases, leaving = self._phrases, checkpoint.move.leaving
         if term is None:
             name = in_words(part.term.name for part in leaving if isinstance(part, Given))
             reason = (
-                "runs against the declared direction" if station.against else "is not significant beside the others"
+                "runs against the declared direction"
+                if checkpoint.against
+                else "is not significant beside the others"
             )
             return "drop", f"Drop the term {name}, which {reason}."
         curve, size = term.curve, self._size(term)
@@ -93,9 +95,9 @@ class Narrator:
         where = f", where {phrases.segment(term)}" if term.conditions else ""
         return kind, f"Add {phrases.curve(curve)}{where}: {size}."
 
-    def _size(self, term: Term) -> str:
+    def _size(self, term: CandidateTerm) -> str:
         effect, curve = self._effects[term], term.curve
-        if isinstance(curve, Spline):
+        if isinstance(curve, SplineCurve):
             return f"it bends {'up' if effect > 0 else 'down'}wards"
         unit = f" {self._phrases.unit(curve)}" if curve else ""
         if self._link == "identity":
@@ -107,9 +109,9 @@ class Narrator:
         written = fixed(factor, 3 if abs(effect) < 0.05 else 2) if 0.1 < factor < 100 else number(factor, 2)
         return f"{'odds ' * (self._link == 'logit')}×{written}{unit}"
 
-    def _merge(self, terms: list[Term]) -> tuple[Kind, str]:
+    def _merge(self, terms: list[CandidateTerm]) -> tuple[Kind, str]:
         train, j = self._phrases.train, terms[0].features[0]
-        factors = [factor for term in terms for factor in term.factors if isinstance(factor, Levels)]
+        factors = [factor for term in terms for factor in term.factors if isinstance(factor, InLevels)]
         groups = [factor.codes for factor in factors if not factor.negated]
         named = next((factor.codes for factor in factors if factor.negated), None)
         present = np.unique(train.X[:, j])
@@ -121,7 +123,7 @@ class Narrator:
             f"Merge levels of {train.schema[j].name} that do not differ significantly: {'; '.join(joined)}.",
         )
 
-    def _pictures(self, along: int, within: Term, before: Station, after: Station) -> list[Profile]:
+    def _pictures(self, along: int, within: CandidateTerm, before: Checkpoint, after: Checkpoint) -> list[Profile]:
         inside = np.flatnonzero(within.holds(self._validation.X))
         if len(inside) < MIN_CELL_ROWS:
             return []
@@ -136,11 +138,11 @@ class Narrator:
             return []
 
 
-def _source(part: Part) -> str:
+def _source(part: ModelPart) -> str:
     return getattr(part.term, "source", part.term.name) if isinstance(part, Given) else ""
 
 
-def _along(term: Term, train: Sample) -> int:
+def _along(term: CandidateTerm, train: Sample) -> int:
     """The feature on the picture's axis: the curve's, or else the number whose condition is least narrow."""
     if term.curve:
         return term.curve.feature

@@ -52,7 +52,7 @@ class Missing:
 
 
 @dataclass(frozen=True)
-class Levels:
+class InLevels:
     """1 for the levels with these codes; if `negated`, for every other level."""
 
     feature: int
@@ -79,7 +79,7 @@ class Ramp:
 
 
 @dataclass(frozen=True)
-class Spline:
+class SplineCurve:
     """The curved part of a natural cubic spline: 0 below the first knot, and straight beyond the last."""
 
     feature: int
@@ -102,12 +102,12 @@ class Log:
         return np.log(np.fmax(x, self.floor) / self.floor)
 
 
-Condition = Range | Equals | Missing | Levels
-Curve = Ramp | Spline | Log
-Factor = Condition | Curve
+Condition = Range | Equals | Missing | InLevels
+Curve = Ramp | SplineCurve | Log
+TermFactor = Condition | Curve
 
 
-def complexity(factor: Factor) -> float:
+def complexity(factor: TermFactor) -> float:
     """How many choices a reader must accept: one per threshold, and a half for each further level or knot."""
     match factor:
         case Range(_, low, high):
@@ -116,18 +116,18 @@ def complexity(factor: Factor) -> float:
             return 1.5 if isfinite(low) and isfinite(high) else 1
         case Equals(standing=standing):
             return {"spike": 0.5, "few": 1, "arbitrary": 3}[standing]
-        case Levels(_, codes):
+        case InLevels(_, codes):
             return (1 + len(codes)) / 2
-        case Spline():
+        case SplineCurve():
             return 1.5
     return 1
 
 
 @dataclass(frozen=True)
-class Term:
+class CandidateTerm:
     """One column of the design: the product of its factors, which belong to different features, in order."""
 
-    factors: tuple[Factor, ...] = ()
+    factors: tuple[TermFactor, ...] = ()
 
     def __hash__(self) -> int:
         return self._hash
@@ -152,18 +152,18 @@ class Term:
     def conditions(self) -> tuple[Condition, ...]:
         return tuple(factor for factor in self.factors if isinstance(factor, Condition))
 
-    def on(self, feature: int) -> Factor | None:
+    def on(self, feature: int) -> TermFactor | None:
         return next((factor for factor in self.factors if factor.feature == feature), None)
 
-    def without(self, feature: int) -> "Term":
-        return Term(tuple(factor for factor in self.factors if factor.feature != feature))
+    def without(self, feature: int) -> "CandidateTerm":
+        return CandidateTerm(tuple(factor for factor in self.factors if factor.feature != feature))
 
-    def times(self, factor: Factor) -> "Term":
+    def times(self, factor: TermFactor) -> "CandidateTerm":
         """This term with the factor in the place of whatever it held on that feature."""
         factors = (*self.without(factor.feature).factors, factor)
-        return Term(tuple(sorted(factors, key=lambda each: each.feature)))
+        return CandidateTerm(tuple(sorted(factors, key=lambda each: each.feature)))
 
-    def simpler(self) -> Iterator["Term"]:
+    def simpler(self) -> Iterator["CandidateTerm"]:
         """The term with one condition, one end of a band or one named level less."""
         for condition in self.conditions:
             if len(self.factors) > 1:
@@ -171,9 +171,9 @@ class Term:
             match condition:
                 case Range(feature, low, high) if isfinite(low) and isfinite(high):
                     yield from (self.times(Range(feature, low)), self.times(Range(feature, high=high)))
-                case Levels(feature, codes, negated) if len(codes) > 1:
+                case InLevels(feature, codes, negated) if len(codes) > 1:
                     fewer = combinations(codes, len(codes) - 1)
-                    yield from (self.times(Levels(feature, each, negated)) for each in fewer)
+                    yield from (self.times(InLevels(feature, each, negated)) for each in fewer)
 
     def at(self, X: FloatArray) -> FloatArray:
         """Each row's value. It is quickest on a matrix that is stored column by column."""

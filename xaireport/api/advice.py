@@ -9,9 +9,9 @@ from xaireport.api.keywords import request_from
 from xaireport.errors import InputError, NotRun
 from xaireport.evidence.advice import Advice
 from xaireport.models.linear.base import LinearModel
-from xaireport.pipeline.advice import improved, starting_glm
 from xaireport.pipeline.prepare import prepare
 from xaireport.pipeline.run import steady_arithmetic
+from xaireport.pipeline.steps.advice import improved, starting_glm
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

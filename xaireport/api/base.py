@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 
-from xaireport.analysis.effects import units_of
+from xaireport.analysis.feature_effects.effects import units_of
 from xaireport.arrays import FloatArray, Scale
 from xaireport.data.conversion import convert
 from xaireport.data.features import Schema, require_columns
@@ -25,7 +25,7 @@ from xaireport.evidence.effects import Units
 from xaireport.evidence.inputs import Outcome
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model
-from xaireport.pipeline.roster import unseen_levels
+from xaireport.pipeline.model_facts import unseen_levels
 from xaireport.randomness import generator
 
 RowsLike: TypeAlias = Table | pd.Series | Mapping[str, Any] | Sequence[Mapping[str, Any]]

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from xaireport.analysis import ale, effects
-from xaireport.analysis.grids import GRID_SIZE, default_grid, given_grid, grid_at
+from xaireport.analysis.feature_effects import ale, effects
+from xaireport.analysis.feature_effects.grids import GRID_SIZE, default_grid, given_grid, grid_at
 from xaireport.api.base import ExplainerBase, MaxRows, RowsLike, as_frame, names_of, whole_number
 from xaireport.arrays import Scale
 from xaireport.errors import InputError, suggestion

@@ -22,7 +22,7 @@ from xaireport.evidence.wording import counted
 from xaireport.models.base import ModelContext
 from xaireport.models.loading import adopt
 from xaireport.models.questions import require_understood
-from xaireport.pipeline.roster import columns_of
+from xaireport.pipeline.audit_models import columns_of
 from xaireport.spec.audit import parse_settings
 from xaireport.spec.models import READING_KEYS, ModelSpec
 

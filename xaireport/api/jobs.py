@@ -9,9 +9,9 @@ from typing import Any
 from xaireport.api.keywords import request_from
 from xaireport.api.report import composer_for, run_audit, study_for, versions_folder
 from xaireport.archive.writing import require_writable
-from xaireport.errors import Status, ending
+from xaireport.errors import ExitStatus, ending
 from xaireport.evidence.wording import counted, in_words
-from xaireport.pipeline.cluster import in_own_process, run_each
+from xaireport.monitoring_run.cluster import in_own_process, run_each
 from xaireport.pipeline.prepare import Progress, quietly
 
 
@@ -27,7 +27,7 @@ class AuditJob:
 
 @dataclass(frozen=True)
 class Done:
-    status: Status
+    status: ExitStatus
     message: str
     folder: Path | None = None
 
@@ -44,7 +44,7 @@ def run_job(job: AuditJob, progress: Progress = quietly) -> Done:
     except Exception as error:
         return Done(*ending(error))
     tripped = job.fail_on is not None and report.trips(job.fail_on)
-    return Done(Status.NEGATIVE if tripped else Status.DONE, report.conclusion, folder)
+    return Done(ExitStatus.NEGATIVE if tripped else ExitStatus.DONE, report.conclusion, folder)
 
 
 def run_jobs(jobs: Sequence[AuditJob], scheduler: str | None, progress: Progress) -> Iterator[Done]:
@@ -54,7 +54,7 @@ def run_jobs(jobs: Sequence[AuditJob], scheduler: str | None, progress: Progress
         return
     progress(f"Running {counted(len(jobs), 'audit')} on the cluster")
     for end in run_each(partial(in_own_process, run_job), jobs, scheduler):
-        yield end if isinstance(end, Done) else Done(Status.FAULT, f"The cluster could not finish it: {end}")
+        yield end if isinstance(end, Done) else Done(ExitStatus.FAULT, f"The cluster could not finish it: {end}")
 
 
 def check_audit(path: Path, trust_code: bool, trust_folders: Sequence[Path], progress: Progress) -> list[str]:

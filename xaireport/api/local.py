@@ -8,10 +8,10 @@ from typing import Any, Literal, TypeAlias, cast, get_args
 import numpy as np
 import pandas as pd
 
-from xaireport.analysis import lime, refit_shapley
-from xaireport.analysis.population import Population, population_of
-from xaireport.analysis.shap import budget, shap_values
-from xaireport.analysis.shap_interactions import interaction_values, strengths_of
+from xaireport.analysis.attribution import lime, refit_shapley
+from xaireport.analysis.attribution.population import Population, population_of
+from xaireport.analysis.attribution.shap import budget, shap_values
+from xaireport.analysis.attribution.shap_interactions import interaction_values, strengths_of
 from xaireport.api.base import (
     ExplainerBase,
     MaxRows,

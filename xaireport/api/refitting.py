@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from xaireport.analysis import coefficients, cross_validation
+from xaireport.analysis.accuracy import cross_validation
+from xaireport.analysis.feature_importance import coefficients
 from xaireport.api.base import ExplainerBase, whole_number
 from xaireport.data.sample import Sample
 from xaireport.errors import NotRun
 from xaireport.evidence.coefficients import Coefficients
 from xaireport.evidence.importance import Importance
-from xaireport.evidence.refitting import CrossValidation, LeakageExperiment, Search
+from xaireport.evidence.refitting import CrossValidation, LeakageExperiment, ParameterSearch
 from xaireport.models.base import Fit
 from xaireport.models.builtin import refitter
 from xaireport.models.linear.base import LinearModel
@@ -61,9 +62,11 @@ class RefittingMethods(ExplainerBase):
         built_in, used = self._built_in(fit, formula, params, max_rows)
         return cross_validation.leakage_experiment(built_in, used, self.seed, fit, len(self.sample))
 
-    def parameter_search(self, fit: str, candidates: int = 10, folds: int = 5, *, params: Params = None) -> Search:
+    def parameter_search(
+        self, fit: str, candidates: int = 10, folds: int = 5, *, params: Params = None
+    ) -> ParameterSearch:
         """The defaults and `candidates` random settings, the best first. `params` stay fixed."""
-        from xaireport.analysis.search import tuned
+        from xaireport.analysis.accuracy.parameter_search import tuned
 
         spec = _spec(fit=fit, params=params or {}, search=whole_number("candidates", candidates))
         return tuned(spec, self.sample, self.seed, whole_number("folds", folds, 2), fit)[1]

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from xaireport.api.keywords import Location, Locations, Request, framework_files, request_from
-from xaireport.archive.versions import draft_edition, publish
+from xaireport.archive.versions import draft_version_info, publish
 from xaireport.checks.register import require_sound_thresholds
 from xaireport.data.tables import Table
 from xaireport.errors import unwrapping_fatal_errors
@@ -70,8 +70,8 @@ class Report:
     def to_html(self) -> str:
         """The document as a draft, without a version number."""
         self._composer.reread()
-        edition = draft_edition(self.evidence, self._composer.overrides)
-        return documents(self.evidence, edition, ["html"], self._composer)["report.html"].decode()
+        version_info = draft_version_info(self.evidence, self._composer.overrides)
+        return documents(self.evidence, version_info, ["html"], self._composer)["report.html"].decode()
 
     def __repr__(self) -> str:
         return f"{self.evidence.title}: {self.conclusion}"
@@ -141,11 +141,11 @@ def run_audit(
     early = Composer(composer.pictures) if composer.overrides else composer
     study = study_for(request, trust_code, progress)
     study.custom_checks = checks
-    edition = draft_edition(study.evidence) if draw_early else None
+    version_info = draft_version_info(study.evidence) if draw_early else None
     for stage in plan.STAGES:
         run_steps(study, stage.steps, progress)
-        if edition and stage.drawable:
-            early.sections(study.evidence, edition, only=stage.drawable)
+        if version_info and stage.drawable:
+            early.sections(study.evidence, version_info, only=stage.drawable)
     fitted = {
         name: entry.engine.model
         for name, entry in study.entries.items()

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pandas as pd
 
-from xaireport.analysis.cases import case_of
-from xaireport.analysis.population import Population
-from xaireport.analysis.shap import Contributions
-from xaireport.analysis.shap_interactions import InteractionValues
-from xaireport.analysis.shap_summary import mean_absolute, summarise
+from xaireport.analysis.attribution.cases import case_of
+from xaireport.analysis.attribution.population import Population
+from xaireport.analysis.attribution.shap import Contributions
+from xaireport.analysis.attribution.shap_interactions import InteractionValues
+from xaireport.analysis.attribution.shap_summary import mean_absolute, summarise
 from xaireport.api.base import one_of, whole_number
 from xaireport.arrays import FloatArray, Scale
 from xaireport.data.sample import Sample

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from xaireport.analysis import importance
-from xaireport.analysis.interactions import PAIRED, QUADRATIC_ROWS, TRIPLED, interactions
-from xaireport.analysis.out_of_bag import out_of_bag_importance
-from xaireport.analysis.surrogate import FITTED_CELLS, surrogate
+from xaireport.analysis.feature_effects.interactions import PAIRED, QUADRATIC_ROWS, TRIPLED, interactions
+from xaireport.analysis.feature_importance import importance
+from xaireport.analysis.feature_importance.out_of_bag import out_of_bag_importance
+from xaireport.analysis.surrogates.surrogate import FITTED_CELLS, surrogate
 from xaireport.api.base import ExplainerBase, MaxRows, RowsLike, as_frame, names_of, one_of, row_limit, whole_number
 from xaireport.arrays import Scale
 from xaireport.evidence.importance import Importance

@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from xaireport.analysis import calibration
-from xaireport.analysis.cells import CellSummer
-from xaireport.analysis.comparison import compare, disagreement
-from xaireport.analysis.observed import outcome_bands, profiles
-from xaireport.analysis.performance import confusion, performance, require_outcomes
-from xaireport.analysis.ranking import can_rank, lorenz
+from xaireport.analysis.accuracy import calibration
+from xaireport.analysis.accuracy.comparison import compare, disagreement
+from xaireport.analysis.accuracy.performance import confusion, performance, require_outcomes
+from xaireport.analysis.accuracy.ranking import can_rank, lorenz
+from xaireport.analysis.feature_effects.observed import outcome_bands, profiles
+from xaireport.analysis.uncertainty.cells import CellSummer
 from xaireport.api.base import ExplainerBase
 from xaireport.data.binning import bin_feature
 from xaireport.data.sample import Scored

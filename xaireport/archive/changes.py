@@ -9,20 +9,20 @@ import pandas as pd
 from xaireport.archive.tables import to_csv
 from xaireport.evidence import wording
 from xaireport.evidence.document import Evidence
-from xaireport.evidence.edition import OPEN_STATUSES, Change, Changes, Edition, FigureChange, FindingChange
 from xaireport.evidence.inputs import DataSummary, ModelFacts, SplitSummary
+from xaireport.evidence.version_info import OPEN_STATUSES, Change, Changes, FigureChange, FindingChange, VersionInfo
 
 _Tables = Mapping[str, pd.DataFrame]
 
 
-def changes_between(old: Evidence, old_edition: Edition, new: Evidence, new_edition: Edition) -> Changes:
+def changes_between(old: Evidence, old_info: VersionInfo, new: Evidence, new_info: VersionInfo) -> Changes:
     before, after = old.tables(), new.tables()
     return Changes(
-        identical=old_edition.evidence_digest == new_edition.evidence_digest,
+        identical=old_info.evidence_digest == new_info.evidence_digest,
         data=_differing(_data(old), _data(new)),
         models=_differing(_models(old, new), _models(new, old)),
         settings=_differing(dict(_settings(old.settings)), dict(_settings(new.settings))),
-        software=_differing(_software(old_edition), _software(new_edition)),
+        software=_differing(_software(old_info), _software(new_info)),
         figures=_figures(before, after),
         findings=_findings(before, after),
         tables=tuple(
@@ -89,8 +89,8 @@ def _settings(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
             yield prefix + key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _software(edition: Edition) -> dict[str, str | None]:
-    return {**edition.libraries, "Templates": _short(edition.templates_digest)}
+def _software(version_info: VersionInfo) -> dict[str, str | None]:
+    return {**version_info.libraries, "Templates": _short(version_info.templates_digest)}
 
 
 def rows_of(tables: _Tables, name: str) -> list[dict[str, Any]]:

@@ -45,7 +45,7 @@ def _holding(path: Path) -> Holding:
     return Holding(
         id=path.parent.name,
         version=path.name,
-        date=found.version.edition.created.date().isoformat(),
+        date=found.version.info.created.date().isoformat(),
         owner=card.owner or "",
         tier=card.risk_tier or "",
         next_review=card.next_review or "",
@@ -76,7 +76,7 @@ def _last_verdict(folder: Path) -> str:
     if not periods:
         return "none"
     try:
-        newest = sorted(periods, key=lambda name: open_version(periods[name][0]).edition.created)[-1]
+        newest = sorted(periods, key=lambda name: open_version(periods[name][0]).info.created)[-1]
         trend = open_version(periods[newest][-1]).evidence.find(Trend)
         last = trend.points[-1].period if trend else newest
         path = periods.get(last, periods[newest])[-1]

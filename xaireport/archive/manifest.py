@@ -15,8 +15,8 @@ from xaireport import __version__
 from xaireport.errors import InputError
 from xaireport.evidence.base import Record
 from xaireport.evidence.document import FORMAT_VERSION, Evidence
-from xaireport.evidence.edition import Edition
 from xaireport.evidence.inputs import DataSummary, ModelFacts
+from xaireport.evidence.version_info import VersionInfo
 from xaireport.render.environment import TEMPLATES
 
 MANIFEST = "manifest.json"
@@ -47,7 +47,7 @@ class Manifest(Record):
     kind: str
     id: str
     period: str | None
-    edition: Edition
+    edition: VersionInfo
     seed: int | None
     data: str | None
     models: dict[str, str | None]
@@ -58,14 +58,18 @@ class Manifest(Record):
 
     @classmethod
     def of(
-        cls, evidence: Evidence, edition: Edition, files: Mapping[str, bytes], stored_models: Mapping[str, str]
+        cls,
+        evidence: Evidence,
+        version_info: VersionInfo,
+        files: Mapping[str, bytes],
+        stored_models: Mapping[str, str],
     ) -> "Manifest":
         data, report = evidence.find(DataSummary), evidence.settings.get("report")
         return cls(
             kind=evidence.kind,
             id=evidence.id,
             period=evidence.period,
-            edition=edition,
+            edition=version_info,
             seed=report.get("seed", 0) if isinstance(report, dict) else None,
             data=data.digest if data else None,
             models={facts.model: facts.digest for facts in evidence.find_all(ModelFacts)},

@@ -28,7 +28,7 @@ def render_version(
         composer = Composer(Pictures(), path / "templates" if sealed else None, Confines(path.absolute()))
         for name in composer.overrides:
             version.read(f"templates/{name}")
-    edition = version.edition.model_copy(update={"templates_digest": templates_digest(composer.overrides)})
-    files = documents(version.evidence, edition, formats, composer)
+    version_info = version.info.model_copy(update={"templates_digest": templates_digest(composer.overrides)})
+    files = documents(version.evidence, version_info, formats, composer)
     with refusing_disk_errors(to):
         write_files(to, files)

@@ -19,7 +19,7 @@ from xaireport.archive.manifest import PDF, SIGNED
 from xaireport.archive.signatures import DECISIONS, Signature, read_signatures, with_pyhanko
 from xaireport.archive.stored import Version, require_version_folder
 from xaireport.archive.verification import inspect_version
-from xaireport.archive.writing import refusing_disk_errors, workspace, write_files
+from xaireport.archive.writing import refusing_disk_errors, search_rows, write_files
 from xaireport.errors import InputError, listing, suggestion
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.governance import Response, require_role
@@ -40,7 +40,7 @@ def sign(path: Path, key: SimpleSigner, role: str, decision: str, comment: str =
     require_version_folder(path)
     path = path.resolve()
     # The work is done beside the version, so that an interruption leaves nothing inside it.
-    with workspace(path.parent, "signing") as scratch:
+    with search_rows(path.parent, "signing") as scratch:
         found = inspect_version(path)
         if found.version is None or found.problems:
             raise InputError(*found.problems, "Nothing was signed. Restore this version, or run the audit again.")
@@ -70,11 +70,11 @@ def sign(path: Path, key: SimpleSigner, role: str, decision: str, comment: str =
 
 def _require_allowed(signature: Signature, earlier: list[Signature], version: Version) -> None:
     if PDF not in version.manifest.files:
-        raise InputError(f"{version.edition.label} has no {PDF} to sign. Run the audit with --format html,pdf.")
+        raise InputError(f"{version.info.label} has no {PDF} to sign. Run the audit with --format html,pdf.")
     for each in earlier:
         if each.role == signature.role:
             raise InputError(
-                f'"{each.signer}" has signed {version.edition.label} as {each.role}, and a signature is never '
+                f'"{each.signer}" has signed {version.info.label} as {each.role}, and a signature is never '
                 "replaced. To decide anew, run the audit again and sign the new version."
             )
     if clashes := conflicts([*earlier, signature], version.evidence):

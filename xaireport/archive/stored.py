@@ -9,7 +9,7 @@ from pathlib import Path
 from xaireport.archive.manifest import MANIFEST, RESULTS, Manifest, digest
 from xaireport.errors import InputError
 from xaireport.evidence.document import Evidence
-from xaireport.evidence.edition import Edition
+from xaireport.evidence.version_info import VersionInfo
 from xaireport.text import read_bytes
 
 
@@ -47,12 +47,12 @@ class Version:
     digest: str
 
     @property
-    def edition(self) -> Edition:
+    def info(self) -> VersionInfo:
         return self.manifest.edition
 
     @property
     def name(self) -> str:
-        return " ".join(filter(None, (self.manifest.id, self.manifest.period, self.edition.label)))
+        return " ".join(filter(None, (self.manifest.id, self.manifest.period, self.info.label)))
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -20,8 +20,8 @@ from xaireport.archive.stored import (
 )
 from xaireport.archive.versions import ARCHIVE_JOB
 from xaireport.errors import InputError, listing, raise_if_fatal
-from xaireport.evidence.edition import version_label
 from xaireport.evidence.governance import require_role
+from xaireport.evidence.version_info import version_label
 
 if TYPE_CHECKING:
     from xaireport.archive.signatures import Signature
@@ -97,7 +97,7 @@ def verify(
     found.notes += [
         f"The {each.role}'s signature is dated before the version was made, so one of the two clocks was wrong."
         for each in found.signatures
-        if each.time < found.version.edition.created - _CLOCKS_DIFFER
+        if each.time < found.version.info.created - _CLOCKS_DIFFER
     ]
     if found.signatures:
         found.notes += [_OFFLINE] if trust else [_UNTRUSTED, _OFFLINE]
@@ -121,8 +121,8 @@ def inspect_version(path: Path, trust: Sequence[Path] = ()) -> Verification:
     found = Verification(version, problems=problems)
     if ignored:
         found.notes.append(f"A file browser left {listing(ignored)}. Such files are no part of the version.")
-    if version_number(path) not in (None, version.edition.version):
-        found.problems.append(f"The folder {path.name} holds {version.edition.label}: it was renamed or swapped.")
+    if version_number(path) not in (None, version.info.version):
+        found.problems.append(f"The folder {path.name} holds {version.info.label}: it was renamed or swapped.")
     if trust or (path / SIGNED).is_file():
         _check_signatures(found, version, trust)
     return found
@@ -150,7 +150,7 @@ def _check_signatures(found: Verification, version: Version, trust: Sequence[Pat
 
 def _check_chain(found: Verification, version: Version) -> None:
     """Follows the digests of the manifests back to the first version, and from the next version to this one."""
-    folder, number = version.path.parent, version.edition.version or 0
+    folder, number = version.path.parent, version.info.version or 0
     siblings = versions_in(folder)
     is_at_home = version_number(version.path) is not None and (
         len(siblings) > 1
@@ -158,25 +158,25 @@ def _check_chain(found: Verification, version: Version) -> None:
         or (folder / f".{ARCHIVE_JOB}.lock").exists()
     )
     if not is_at_home:
-        if version.edition.previous:
+        if version.info.previous:
             found.notes.append("The chain was not checked: this is a copy, without the versions before it.")
         return
     if latest := max((each for each in siblings if each > number), default=None):
         found.notes.append(f"{version_label(latest)} is newer than this version.")
     if number + 1 in siblings:
         following = _opened(siblings[number + 1])
-        link = following and following.edition.previous
+        link = following and following.info.previous
         if link and link.digest != version.digest:
             found.problems.append(
                 f"Broken chain: {siblings[number + 1].name} does not follow from this {MANIFEST} of "
                 f"{version.path.name}. One of the two was replaced."
             )
-    while link := version.edition.previous:
+    while link := version.info.previous:
         earlier = _opened(folder / link.label)
         if earlier is None or earlier.digest != link.digest:
             fate = "is missing or unreadable" if earlier is None else "is not the one that it was made after"
             found.problems.append(
-                f"Broken chain: {version.edition.label} follows {link.label}, whose {MANIFEST} {fate}."
+                f"Broken chain: {version.info.label} follows {link.label}, whose {MANIFEST} {fate}."
             )
             return
         version = earlier

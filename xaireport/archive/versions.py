@@ -10,10 +10,10 @@ from xaireport.archive.changes import changes_between
 from xaireport.archive.manifest import MANIFEST, RESULTS, Manifest, digest
 from xaireport.archive.stored import open_version, versions_in
 from xaireport.archive.tables import table_files
-from xaireport.archive.writing import refusing_disk_errors, require_writable, workspace, write_files
+from xaireport.archive.writing import refusing_disk_errors, require_writable, search_rows, write_files
 from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.document import Evidence
-from xaireport.evidence.edition import Edition, Previous
+from xaireport.evidence.version_info import Previous, VersionInfo
 from xaireport.render.composition import Composer
 from xaireport.render.documents import documents
 
@@ -28,9 +28,9 @@ class ModelFile(Protocol):
     def content(self) -> bytes: ...
 
 
-def draft_edition(evidence: Evidence, overrides: Mapping[str, bytes] | None = None) -> Edition:
-    """The edition of a report that has not been saved."""
-    return Edition(
+def draft_version_info(evidence: Evidence, overrides: Mapping[str, bytes] | None = None) -> VersionInfo:
+    """What a document prints about a version that has not been saved."""
+    return VersionInfo(
         created=manifest.now(),
         evidence_digest=digest(evidence.to_json()),
         settings_digest=manifest.settings_digest(evidence),
@@ -61,16 +61,16 @@ def publish(
         **{f"templates/{name}": text for name, text in composer.overrides.items()},
     }
     # The documents print their number and the changes, so they too are made while the number is held.
-    with workspace(folder, ARCHIVE_JOB) as scratch:
-        edition = _next_edition(folder, evidence, draft_edition(evidence, composer.overrides))
-        files |= documents(evidence, edition, formats, composer)
-        files[MANIFEST] = Manifest.of(evidence, edition, files, model_files).to_json()
+    with search_rows(folder, ARCHIVE_JOB) as scratch:
+        version_info = _next_version_info(folder, evidence, draft_version_info(evidence, composer.overrides))
+        files |= documents(evidence, version_info, formats, composer)
+        files[MANIFEST] = Manifest.of(evidence, version_info, files, model_files).to_json()
         with refusing_disk_errors(folder):
-            write_files(scratch / edition.label, files)
-            return (scratch / edition.label).rename(folder / edition.label)
+            write_files(scratch / version_info.label, files)
+            return (scratch / version_info.label).rename(folder / version_info.label)
 
 
-def _next_edition(folder: Path, evidence: Evidence, draft: Edition) -> Edition:
+def _next_version_info(folder: Path, evidence: Evidence, draft: VersionInfo) -> VersionInfo:
     earlier = versions_in(folder)
     if not earlier:
         return draft.model_copy(update={"version": 1})
@@ -78,10 +78,10 @@ def _next_edition(folder: Path, evidence: Evidence, draft: Edition) -> Edition:
     previous = Previous(version=number, digest=None)
     try:
         old = open_version(earlier[number])
-        previous = Previous(version=number, digest=old.digest, created=old.edition.created)
+        previous = Previous(version=number, digest=old.digest, created=old.info.created)
         # The changes quote the earlier version, and a link could lead to any report on this machine.
         if not earlier[number].is_symlink():
-            changes = changes_between(old.evidence, old.edition, evidence, draft)
+            changes = changes_between(old.evidence, old.info, evidence, draft)
             previous = previous.model_copy(update={"changes": changes})
     except InputError as error:
         # Damage to an earlier version must not stop new work. The document says that it could not compare.

@@ -36,7 +36,7 @@ def require_writable(folder: Path) -> None:
 
 
 @contextmanager
-def workspace(folder: Path, job: str) -> Iterator[Path]:
+def search_rows(folder: Path, job: str) -> Iterator[Path]:
     """An empty hidden folder inside `folder`, held by one process at a time and removed afterwards.
 
     The system frees the lock of a process that dies, and the next holder clears what it left.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from xaireport.analysis import buckets
+from xaireport.analysis.uncertainty import buckets
 from xaireport.checks.context import CheckContext, for_all, multiplied, raised
 from xaireport.checks.definition import Basis, check
 from xaireport.errors import NotRun, TooLittleData
@@ -11,8 +11,8 @@ from xaireport.evidence.calibration import Reliability
 from xaireport.evidence.estimates import Estimate
 from xaireport.evidence.findings import Finding, Status
 from xaireport.evidence.inputs import SplitSummary
-from xaireport.evidence.integrity import ProductionScores
 from xaireport.evidence.performance import Comparison, Performance
+from xaireport.evidence.reconciliation import ProductionScores
 from xaireport.evidence.wording import counted, fixed, percent
 
 FEWEST_EVENTS = 20

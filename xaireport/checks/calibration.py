@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr, ndtri
 
-from xaireport.analysis.buckets import TAIL
-from xaireport.analysis.buckets import p_value as p_value_of
+from xaireport.analysis.uncertainty.buckets import TAIL
+from xaireport.analysis.uncertainty.buckets import p_value as p_value_of
 from xaireport.checks.accuracy import on_test_rows, outcome_spread
 from xaireport.checks.context import CheckContext, multiplied
 from xaireport.checks.definition import Basis, check

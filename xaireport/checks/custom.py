@@ -8,10 +8,10 @@ from xaireport.checks.register import CHECKS, attempt
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Finding, Findings, Rule
 
-Check = Callable[[Any], Finding | Iterable[Finding]]
+CustomCheck = Callable[[Any], Finding | Iterable[Finding]]
 
 
-def with_custom(findings: Findings, checks: Iterable[Check], study: object, evidence: Evidence) -> Findings:
+def with_custom(findings: Findings, checks: Iterable[CustomCheck], study: object, evidence: Evidence) -> Findings:
     """The findings with those of the user's checks appended. They are outside the error budget.
 
     A check that raises, returns something else, or takes a code or key that is in use counts as broken.
@@ -28,7 +28,7 @@ def with_custom(findings: Findings, checks: Iterable[Check], study: object, evid
     return findings
 
 
-def _answers(check: Check, study: object, known: Findings) -> list[Finding]:
+def _answers(check: CustomCheck, study: object, known: Findings) -> list[Finding]:
     answer = check(study)
     answers = [answer] if isinstance(answer, Finding) else list(answer)
     keys = {finding.key for finding in known.findings}

@@ -7,8 +7,8 @@ from xaireport.checks.definition import Basis, check
 from xaireport.errors import NotRun
 from xaireport.evidence.findings import Finding
 from xaireport.evidence.inputs import Associations, DataProfile, DataSummary, SplitSummary
-from xaireport.evidence.integrity import Reconciliation
 from xaireport.evidence.performance import Performance
+from xaireport.evidence.reconciliation import Reconciliation
 from xaireport.evidence.wording import counted, fixed, in_words, number_label, percent
 
 

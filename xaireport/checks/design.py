@@ -6,9 +6,9 @@ from xaireport.checks.context import CheckContext, for_all, multiplied, raised
 from xaireport.checks.definition import Basis, check
 from xaireport.checks.verdicts import is_grave
 from xaireport.errors import NotRun
+from xaireport.evidence.design import Duplicates, Extrapolation, MeanGap, NewLevels, SampleShift, SingleFeatures
 from xaireport.evidence.findings import STATUSES, Finding, Status
 from xaireport.evidence.inputs import DataSummary, SplitSummary, UnseenLevel
-from xaireport.evidence.integrity import Duplicates, Extrapolation, MeanGap, NewLevels, SampleShift, SingleFeatures
 from xaireport.evidence.wording import counted, fixed, in_words, number, percent
 
 _COARSE = 0.9

@@ -5,7 +5,18 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from xaireport.checks import accuracy, calibration, conduct, data, design, deterioration, drift, explanation, level
+from xaireport.checks import (
+    accuracy,
+    behaviour,
+    calibration,
+    data,
+    design,
+    deterioration,
+    drift,
+    explanation,
+    fairness,
+    level,
+)
 from xaireport.checks.context import CheckContext, raised
 from xaireport.checks.definition import Check
 from xaireport.checks.verdicts import ERROR_BUDGET
@@ -15,7 +26,7 @@ from xaireport.evidence.findings import STATUSES, Finding, Findings, Rule
 from xaireport.evidence.wording import in_words
 from xaireport.spec.thresholds import Threshold
 
-_MODULES = (data, design, level, accuracy, calibration, conduct, explanation, deterioration, drift)
+_MODULES = (data, design, level, accuracy, calibration, behaviour, fairness, explanation, deterioration, drift)
 
 CHECKS = {each.code: each for module in _MODULES for each in vars(module).values() if isinstance(each, Check)}
 """Every check of the product by its code, in the order of the findings register."""

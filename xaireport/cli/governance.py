@@ -8,7 +8,7 @@ import typer
 
 from xaireport.cli.options import ALL_FORMATS, Formats, TrustCode, TrustFolders, formats_from, progress_display, say
 from xaireport.cli.signing import VersionFolder, keygen, show, sign, verify
-from xaireport.errors import InputError, Status
+from xaireport.errors import ExitStatus, InputError
 
 
 def register(app: typer.Typer) -> None:
@@ -54,7 +54,7 @@ def reproduce(
     with progress_display() as progress:
         rerun = audit(spec, trust_code=trust_code, trust_folders=trust_folders or (), progress=progress)
         found = compare(version.evidence, rerun.evidence, tolerance)
-    for name, then in version.edition.libraries.items():
+    for name, then in version.info.libraries.items():
         if (now := libraries().get(name, "absent")) != then:
             show(f"Note: {name} was {then}, and is {now}.")
     for each in found.remarks:
@@ -64,7 +64,7 @@ def reproduce(
     compared = f"{found.numbers:,} numbers compared, with a relative tolerance of {tolerance:g}"
     if found.differences:
         show(f"NOT REPRODUCED: {len(found.differences):,} values differ; {compared}.")
-        raise typer.Exit(Status.NEGATIVE)
+        raise typer.Exit(ExitStatus.NEGATIVE)
     show(f"Reproduced{' to the byte' if found.identical else ''}: {compared}.")
 
 
@@ -78,7 +78,7 @@ def diff(
     from xaireport.evidence.wording import number
 
     before, after = open_version(old), open_version(new)
-    changes = changes_between(before.evidence, before.edition, after.evidence, after.edition)
+    changes = changes_between(before.evidence, before.info, after.evidence, after.info)
     show(f"From {before.name} to {after.name}: {changes.summary}")
     groups: dict[str, list[str]] = {}
     for part, change in changes.inputs:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from xaireport.errors import Status
+from xaireport.errors import ExitStatus
 
 _pressed = threading.Event()
 
@@ -43,7 +43,7 @@ def ending_on_interrupt() -> Iterator[None]:
         # If Ctrl-C met code that was run from a string, as a dataclass's is, Python would end by the signal and
         # not by our status. Running another string makes it forget that.
         exec("pass")
-        sys.exit(Status.INTERRUPTED)
+        sys.exit(ExitStatus.INTERRUPTED)
     finally:
         _pressed.clear()
         sys.unraisablehook = report_ignored

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from xaireport.cli import options
-from xaireport.errors import Status
+from xaireport.errors import ExitStatus
 
 
 class Length(StrEnum):
@@ -67,4 +67,4 @@ def monitor(
             options.say(report.conclusion)
             typer.echo(folder)
     if fail_on and any(report.trips(fail_on.value) for report in reports):  # type: ignore[arg-type]
-        raise typer.Exit(Status.NEGATIVE)
+        raise typer.Exit(ExitStatus.NEGATIVE)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from xaireport.errors import InputError, Status
+from xaireport.errors import ExitStatus, InputError
 
 if TYPE_CHECKING:
     from xaireport.archive.signatures import Signature
@@ -95,7 +95,7 @@ def verify(
             raise InputError(f'"{word}" is one argument too many. Verify one version at a time.')
     found = verification.verify(folder, certificates, roles, expect)
     if version := found.version:
-        show(f"Version: {version.name} of {version.edition.created:%Y-%m-%d}")
+        show(f"Version: {version.name} of {version.info.created:%Y-%m-%d}")
         show(f"Digest: {version.digest}")
     for each in found.signatures:
         standing = "trusted" if each.trusted else "intact, not trusted" if trust else "intact, identity not checked"
@@ -106,5 +106,5 @@ def verify(
         show(f"Problem: {problem}")
     if found.problems or version is None:
         show("FAILED")
-        raise typer.Exit(Status.NEGATIVE)
+        raise typer.Exit(ExitStatus.NEGATIVE)
     show(f"OK: all {len(version.manifest.files)} files match the manifest.")

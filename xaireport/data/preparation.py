@@ -37,7 +37,7 @@ class Checked:
     loaded: pd.DataFrame
     rows_read: int
     exclusions: tuple[Exclusion, ...]
-    rules: tuple[validation.Rule, ...]
+    rules: tuple[validation.ColumnRule, ...]
     notes: tuple[str, ...]
 
 

@@ -21,7 +21,7 @@ _MEND = "Correct or remove those rows."
 
 
 @dataclass(frozen=True)
-class Rule:
+class ColumnRule:
     """`demand` is the rule in a reader's words, `breach` completes "3 values ...", and `broken` marks the rows."""
 
     column: str
@@ -35,14 +35,14 @@ class Rule:
         return self.broken(column).fillna(False).astype(bool)
 
 
-def rules_for(frame: pd.DataFrame, layout: Layout) -> list[Rule]:
+def rules_for(frame: pd.DataFrame, layout: Layout) -> list[ColumnRule]:
     """The rules that follow from the columns' roles, and the user's own, for the columns that are there."""
     rules = [*_role_rules(layout)]
     for name, spec in layout.rules.items():
         rules += declared_rules(name, spec)
     for name in filter(None, (layout.target, layout.outcome.weight, *layout.scores, *layout.features)):
         if name in frame and types.is_float_dtype(frame[name]):
-            rules.append(Rule(name, "finite", "infinite, or too large to compute with", _past_the_largest))
+            rules.append(ColumnRule(name, "finite", "infinite, or too large to compute with", _past_the_largest))
     return list({(rule.column, rule.demand): rule for rule in rules if rule.column in frame}.values())
 
 
@@ -51,20 +51,20 @@ def _past_the_largest(column: pd.Series) -> pd.Series:
     return column.abs().astype(np.float64) > limits.NUMBER
 
 
-def _present(name: str, remedy: str = "Fill in or remove those rows.") -> Rule:
-    return Rule(name, "not missing", "missing", pd.Series.isna, remedy)
+def _present(name: str, remedy: str = "Fill in or remove those rows.") -> ColumnRule:
+    return ColumnRule(name, "not missing", "missing", pd.Series.isna, remedy)
 
 
-def _mean_rules(name: str, family: str, remedy: str, zero: bool = True) -> Iterator[Rule]:
+def _mean_rules(name: str, family: str, remedy: str, zero: bool = True) -> Iterator[ColumnRule]:
     if family == "binomial":
-        yield Rule(name, "from 0 to 1", "outside 0 to 1", lambda column: (column < 0) | (column > 1), remedy)
+        yield ColumnRule(name, "from 0 to 1", "outside 0 to 1", lambda column: (column < 0) | (column > 1), remedy)
     elif family != "gaussian" and zero:
-        yield Rule(name, "not negative", "negative", lambda column: column < 0, remedy)
+        yield ColumnRule(name, "not negative", "negative", lambda column: column < 0, remedy)
     elif family != "gaussian":
-        yield Rule(name, "above 0", "zero or negative", lambda column: column <= 0, remedy)
+        yield ColumnRule(name, "above 0", "zero or negative", lambda column: column <= 0, remedy)
 
 
-def _role_rules(layout: Layout) -> Iterator[Rule]:
+def _role_rules(layout: Layout) -> Iterator[ColumnRule]:
     family = layout.outcome.family
     if target := layout.target:
         if layout.outcomes == "required":
@@ -73,7 +73,7 @@ def _role_rules(layout: Layout) -> Iterator[Rule]:
         yield from _mean_rules(target, family, remedy, zero=family != "gamma")
     if weight := layout.outcome.weight:
         yield _present(weight)
-        yield Rule(weight, "not negative", "negative", lambda column: column < 0)
+        yield ColumnRule(weight, "not negative", "negative", lambda column: column < 0)
     for name in layout.scores:
         yield _present(name, "Score those rows, or remove them.")
         yield from _mean_rules(name, family, "Give predictions on the scale of the target, not of the link.")
@@ -81,23 +81,23 @@ def _role_rules(layout: Layout) -> Iterator[Rule]:
         yield _present(name, "Give each of those rows a group; a row that stands alone can have one of its own.")
 
 
-def declared_rules(name: str, spec: ColumnSpec) -> Iterator[Rule]:
+def declared_rules(name: str, spec: ColumnSpec) -> Iterator[ColumnRule]:
     remedy = "Correct or remove those rows, or change the rule under data.columns."
     if not spec.nullable:
         yield _present(name, remedy)
     if (low := spec.min) is not None:
         bound = number_label(low, 12)
-        yield Rule(name, f"at least {bound}", f"below {bound}", lambda column: column < low, remedy)
+        yield ColumnRule(name, f"at least {bound}", f"below {bound}", lambda column: column < low, remedy)
     if (high := spec.max) is not None:
         bound = number_label(high, 12)
-        yield Rule(name, f"at most {bound}", f"above {bound}", lambda column: column > high, remedy)
+        yield ColumnRule(name, f"at most {bound}", f"above {bound}", lambda column: column > high, remedy)
     if spec.levels is not None:
         allowed = dict.fromkeys(map(level_label, spec.levels))
 
         def unlisted(column: pd.Series) -> pd.Series:
             return column.isin([value for value in column.dropna().unique() if level_label(value) not in allowed])
 
-        yield Rule(name, f"one of {listing(allowed)}", "outside the listed levels", unlisted, remedy)
+        yield ColumnRule(name, f"one of {listing(allowed)}", "outside the listed levels", unlisted, remedy)
 
 
 @contextmanager
@@ -111,13 +111,13 @@ def _environment_kept() -> Iterator[None]:
             del os.environ[name]
 
 
-def breaches(frame: pd.DataFrame, rules: list[Rule], source: str) -> list[str]:
+def breaches(frame: pd.DataFrame, rules: list[ColumnRule], source: str) -> list[str]:
     """A message for each rule that some rows break, with their true count."""
     with _environment_kept():
         import pandera.pandas as pandera
     from pandera.config import ValidationDepth, config_context
 
-    def check(position: int, rule: Rule) -> pandera.Check:
+    def check(position: int, rule: ColumnRule) -> pandera.Check:
         def holds(column: pd.Series) -> pd.Series:
             return ~rule.marks(column)
 
@@ -139,7 +139,7 @@ def breaches(frame: pd.DataFrame, rules: list[Rule], source: str) -> list[str]:
     return []
 
 
-def _message(frame: pd.DataFrame, rule: Rule, source: str) -> str:
+def _message(frame: pd.DataFrame, rule: ColumnRule, source: str) -> str:
     where, column = f'{source}: column "{rule.column}"', frame[rule.column]
     try:
         broken = column[rule.marks(column)]

@@ -18,7 +18,7 @@ from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
 from xaireport.engines.choice import engine_for, require_features
 from xaireport.engines.readings import (
-    Names,
+    ColumnNames,
     agree,
     mixed_table,
     require_known_units,
@@ -42,7 +42,7 @@ def guarded_engine(model: Model, sample: Sample, probes: Probes, name: str = "mo
     """
     require_features(model, sample)
     parts = _parts(model)
-    untouched: Names = frozenset()
+    untouched: ColumnNames = frozenset()
     for part in parts:
         if part.takes_original_types:
             untouched |= untouched_columns(part, probes)
@@ -74,7 +74,7 @@ def _parts(model: Model) -> tuple[Model, ...]:
     return model.factors if isinstance(model, ProductModel) else (model,)
 
 
-def _require_own_predictions(plain: Engine, probes: Probes, untouched: Names) -> None:
+def _require_own_predictions(plain: Engine, probes: Probes, untouched: ColumnNames) -> None:
     ours = plain.predict(probes.X, "response")
     for call, table, rows in _own_calls(plain, probes, untouched):
         try:
@@ -87,7 +87,9 @@ def _require_own_predictions(plain: Engine, probes: Probes, untouched: Names) ->
             raise _refusal(plain, call, probes.X[rows], table[rows], own, same)
 
 
-def _own_calls(plain: Engine, probes: Probes, untouched: Names) -> Iterator[tuple[Call, pd.DataFrame, BoolArray]]:
+def _own_calls(
+    plain: Engine, probes: Probes, untouched: ColumnNames
+) -> Iterator[tuple[Call, pd.DataFrame, BoolArray]]:
     """Each way to call the model, with its table and the rows for which its answer counts."""
     model = plain.model
     table = mixed_table(probes, untouched if model.takes_original_types else frozenset())

@@ -18,12 +18,12 @@ from xaireport.data.probes import Probes
 from xaireport.errors import InputError, listing
 from xaireport.models.base import Model
 
-Names = frozenset[str]
+ColumnNames = frozenset[str]
 
 _TRIED_SINGLY = 20
 
 
-def mixed_table(probes: Probes, untouched: Names) -> pd.DataFrame:
+def mixed_table(probes: Probes, untouched: ColumnNames) -> pd.DataFrame:
     """The probes with the named columns as they came, and all others typed."""
     columns = {name: (probes.untouched if name in untouched else probes.typed)[name] for name in probes.typed}
     return pd.DataFrame(columns)
@@ -35,7 +35,7 @@ def agree(ours: FloatArray, theirs: FloatArray) -> BoolArray:
     return np.isclose(ours, theirs, rtol=1e-5, atol=1e-6 * size, equal_nan=True)
 
 
-def untouched_columns(model: Model, probes: Probes) -> Names:
+def untouched_columns(model: Model, probes: Probes) -> ColumnNames:
     """The columns that the model gets as they came."""
     typed, untouched = probes.typed, probes.untouched
     read = [name for name in typed if model.features is None or name in model.features]
@@ -48,7 +48,7 @@ def untouched_columns(model: Model, probes: Probes) -> Names:
         return preferred
 
     @cache
-    def answers(names: Names) -> FloatArray | None:
+    def answers(names: ColumnNames) -> FloatArray | None:
         return _attempt(model, mixed_table(probes, names))
 
     chosen = next((each for each in _alternatives(preferred, changed, typed) if answers(each) is not None), None)
@@ -63,7 +63,7 @@ def untouched_columns(model: Model, probes: Probes) -> Names:
     return chosen
 
 
-def with_fitted_gaps(model: Model, probes: Probes, untouched: Names) -> Probes:
+def with_fitted_gaps(model: Model, probes: Probes, untouched: ColumnNames) -> Probes:
     """The probes with another missing marker in each column where the model knows that one and not the file's.
 
     A file has one kind of gap, whichever marker the table had that the model was fitted on.
@@ -91,7 +91,7 @@ def with_fitted_gaps(model: Model, probes: Probes, untouched: Names) -> Probes:
     return probes
 
 
-def require_known_units(model: Model, probes: Probes, untouched: Names) -> None:
+def require_known_units(model: Model, probes: Probes, untouched: ColumnNames) -> None:
     """Refuses a model that counts in a time's unit, which Parquet changed either before the fit or after it."""
     for name in filter(untouched.__contains__, probes.from_seconds):
         table = mixed_table(probes, untouched)
@@ -118,7 +118,7 @@ def _attempt(model: Model, table: pd.DataFrame) -> FloatArray | None:
         return None
 
 
-def _alternatives(preferred: Names, changed: list[str], typed: pd.DataFrame) -> Iterator[Names]:
+def _alternatives(preferred: ColumnNames, changed: list[str], typed: pd.DataFrame) -> Iterator[ColumnNames]:
     """The readings to try, for a model that fails on the preferred one."""
     yield preferred
     every, quantities = frozenset(changed), frozenset(name for name in changed if typed[name].dtype.kind in "iufM")
@@ -129,7 +129,11 @@ def _alternatives(preferred: Names, changed: list[str], typed: pd.DataFrame) -> 
 
 
 def _other_is_meant(
-    model: Model, probes: Probes, chosen: Names, name: str, answers: Callable[[Names], FloatArray | None]
+    model: Model,
+    probes: Probes,
+    chosen: ColumnNames,
+    name: str,
+    answers: Callable[[ColumnNames], FloatArray | None],
 ) -> bool:
     """Whether the model tells the column's values from a made-up one under the other reading, and only there."""
     other = chosen ^ {name}
@@ -158,7 +162,7 @@ def _tells_apart(model: Model, table: pd.DataFrame, name: str, predicted: FloatA
     return made_up is None or not agree(made_up, predicted).all()
 
 
-def reading_note(model: str, probes: Probes, untouched: Names) -> str | None:
+def reading_note(model: str, probes: Probes, untouched: ColumnNames) -> str | None:
     """A sentence on the columns that the model gets otherwise than the document shows them. It quotes no cell."""
     names = [
         name

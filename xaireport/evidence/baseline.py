@@ -8,7 +8,7 @@ from xaireport.evidence.base import Record, Result
 from xaireport.evidence.bins import Bins
 from xaireport.evidence.stability import MassPoint, Shares
 
-Level = bool | int | float | str
+StoredLevel = bool | int | float | str
 
 
 class Errors(Record):
@@ -35,7 +35,7 @@ class Column(Record):
     shares: Shares
     predicted: tuple[float | None, ...]
     errors: Errors
-    levels: tuple[Level, ...] = ()
+    levels: tuple[StoredLevel, ...] = ()
     level_shares: tuple[float, ...] = ()
     extent: tuple[float, float] | None = None
     mass_points: tuple[MassPoint, ...] = ()

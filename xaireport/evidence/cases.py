@@ -13,8 +13,12 @@ from xaireport.evidence.base import Frame, Record, Result
 from xaireport.evidence.shap import ShapBasis, factor_text, scale_words
 from xaireport.evidence.wording import MISSING, counted, fixed, in_words, number, percent
 
-Origin = Literal["low", "typical", "high", "named"]
-LABELS: dict[Origin, str] = {"low": "Low prediction", "typical": "Typical prediction", "high": "High prediction"}
+CaseOrigin = Literal["low", "typical", "high", "named"]
+LABELS: dict[CaseOrigin, str] = {
+    "low": "Low prediction",
+    "typical": "Typical prediction",
+    "high": "High prediction",
+}
 VARIES = "(varies)"
 """In place of the typical level, where none holds a tenth of the weight."""
 
@@ -25,7 +29,7 @@ _NEGLIGIBLE = 0.01
 """A contribution below this share of the largest is no reason."""
 
 
-class Step(Record):
+class WaterfallStep(Record):
     """One step of a waterfall, which ends at `end`. A step that pools lesser features has no value and no error."""
 
     feature: str
@@ -42,7 +46,7 @@ class Spread(Record):
     quantiles: tuple[float, float, float, float, float]
 
 
-class Part(Record):
+class FactorContribution(Record):
     """What one factor of a product model adds on the log scale. `shap` is by feature."""
 
     name: str
@@ -67,13 +71,13 @@ class Case(Result):
 
     model: str
     case: str
-    origin: Origin = "named"
+    origin: CaseOrigin = "named"
     basis: ShapBasis
     prediction: float
     baseline_prediction: float
     contributions: Frame
     spreads: tuple[Spread, ...] = ()
-    parts: tuple[Part, ...] = ()
+    parts: tuple[FactorContribution, ...] = ()
 
     @property
     def total(self) -> float:
@@ -104,7 +108,7 @@ class Case(Result):
         table.loc[table.feature.isin(features), ["value", "percentile", "share"]] = [WITHHELD, np.nan, np.nan]
         return self.model_copy(update={"contributions": table})
 
-    def steps(self, count: int) -> list[Step]:
+    def steps(self, count: int) -> list[WaterfallStep]:
         """At most `count` steps from the baseline to the prediction; the last pools the features left over."""
         table = self.contributions
         kept = len(table) if len(table) <= count else count - 1
@@ -113,7 +117,7 @@ class Case(Result):
             rows.append((f"{len(rest):,} other features", None, rest.shap.sum(), 0.0))
         ends = self.basis.baseline + np.cumsum([row[2] for row in rows])
         return [
-            Step(feature=feature, value=value, shap=shap, std_error=std_error, end=end)
+            WaterfallStep(feature=feature, value=value, shap=shap, std_error=std_error, end=end)
             for (feature, value, shap, std_error), end in zip(rows, ends, strict=True)
         ]
 

@@ -112,7 +112,7 @@ class LeakageExperiment(_Refitted):
         return {"Leakage experiment": f"{folds} of {self.rows_used}; {_ROUNDS}"}
 
 
-class Search(Result):
+class ParameterSearch(Result):
     """A randomised search. `table` has model, candidate, params, deviance, pseudo_r2 and spread, the best first.
 
     Candidate 0 has the default settings.

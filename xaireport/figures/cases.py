@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from xaireport.errors import InputError
 from xaireport.evidence import wording
-from xaireport.evidence.cases import Case, Lime, Step
+from xaireport.evidence.cases import Case, Lime, WaterfallStep
 from xaireport.figures.canvas import (
     DOWN,
     INK,
@@ -35,7 +35,7 @@ _STEPS = 9
 _SHAP, _LIME = "#55626e", "#e0b040"
 
 
-def _labels(steps: Sequence[Step]) -> list[str]:
+def _labels(steps: Sequence[WaterfallStep]) -> list[str]:
     return [
         step.feature if step.value is None else f"{shorten(step.feature, 1.15)} = {shorten(step.value, 0.62)}"
         for step in steps
@@ -51,7 +51,7 @@ def _sum_label(case: Case) -> str:
     return f"Baseline plus contributions, {case.basis.scale_words}"
 
 
-def _waterfall(panel: Axes, case: Case, steps: Sequence[Step]) -> None:
+def _waterfall(panel: Axes, case: Case, steps: Sequence[WaterfallStep]) -> None:
     rows = np.arange(len(steps))
     sizes, ends = np.array([step.shap for step in steps]), np.array([step.end for step in steps])
     errors = np.array([2 * step.std_error for step in steps])
@@ -94,7 +94,7 @@ def waterfall(*cases: Case, limes: Sequence[Lime] = ()) -> Figure:
     return figure
 
 
-def _beside(panel: Axes, case: Case, steps: Sequence[Step], result: Lime) -> None:
+def _beside(panel: Axes, case: Case, steps: Sequence[WaterfallStep], result: Lime) -> None:
     values = result.contributions_to(case)
     pooled = [*values[: len(steps) - 1], values[len(steps) - 1 :].sum()]
     grouped_bars(panel, [([step.shap for step in steps], _SHAP), (pooled, _LIME)])

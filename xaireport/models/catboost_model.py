@@ -18,8 +18,8 @@ from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
 from xaireport.models.classes import event_position
 from xaireport.models.external import CalledModel, require_stated_exposure
-from xaireport.models.trees.inputs import column_names, own_names
-from xaireport.models.trees.outputs import chosen_link, has_offset, settings_for, several_outputs
+from xaireport.models.inputs import column_names, own_names
+from xaireport.models.outputs import chosen_link, has_offset, settings_for, several_outputs
 from xaireport.spec.models import ModelSpec
 
 _LINKS = {

@@ -12,7 +12,7 @@ from xaireport.data.sample import Sample
 from xaireport.errors import InputError, listing
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.external import FunctionModel, on_link_scale
-from xaireport.models.trees.outputs import several_outputs
+from xaireport.models.outputs import several_outputs
 from xaireport.spec.models import ModelSpec
 
 _ZERO_AND_ONE = {0.0, 1.0}

@@ -20,8 +20,8 @@ from xaireport.models import learnt_levels
 from xaireport.models.base import ModelContext
 from xaireport.models.classes import event_position
 from xaireport.models.external import CalledModel, on_link_scale, require_stated_exposure
-from xaireport.models.trees.inputs import column_names, own_names
-from xaireport.models.trees.outputs import UNREADABLE, chosen_link, has_offset, several_outputs
+from xaireport.models.inputs import column_names, own_names
+from xaireport.models.outputs import UNREADABLE, chosen_link, has_offset, several_outputs
 from xaireport.models.wrappers import last_step, libraries_of, predict_at_unit_exposure, predictors_in
 from xaireport.spec.models import ModelSpec
 

@@ -13,8 +13,8 @@ from xaireport.data.family import IDENTITY, LINKS, Link
 from xaireport.errors import InputError, raise_if_fatal, suggestion
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model, ModelContext
-from xaireport.models.trees.inputs import Input, with_given_codes
-from xaireport.models.trees.outputs import TRANSFORMS, several_outputs
+from xaireport.models.inputs import Input, with_given_codes
+from xaireport.models.outputs import TRANSFORMS, several_outputs
 from xaireport.spec.models import ModelSpec
 
 

@@ -13,16 +13,16 @@ from sklearn.pipeline import Pipeline
 from xaireport.data.features import level_among, level_label
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
-from xaireport.models.trees.inputs import holds_only
-from xaireport.models.trees.outputs import UNREADABLE
+from xaireport.models.inputs import holds_only
+from xaireport.models.outputs import UNREADABLE
 from xaireport.models.wrappers import WRAPPED, libraries_of, predictors_in
 from xaireport.spec.models import ModelSpec
 
-Levels = dict[str, Any]
+LearntLevels = dict[str, Any]
 """A column's training levels, by their labels."""
 
 
-def by_label(levels: Sequence[Any]) -> Levels:
+def by_label(levels: Sequence[Any]) -> LearntLevels:
     return {level_label(level): level for level in levels if not pd.isna(level)}
 
 
@@ -49,9 +49,9 @@ def branches(step: ColumnTransformer, names: Sequence[str]) -> Iterator[tuple[An
         yield transformer, (chosen.loc[key] if by_name else chosen.iloc[key]).tolist()
 
 
-def encoded_levels(estimator: Any, names: Sequence[str]) -> dict[str, Levels]:
+def encoded_levels(estimator: Any, names: Sequence[str]) -> dict[str, LearntLevels]:
     """What the estimator's encoders learnt. Fits on several folds may each have met other levels."""
-    found: dict[str, Levels] = {}
+    found: dict[str, LearntLevels] = {}
     for step in first_steps(estimator):
         if isinstance(step, ColumnTransformer) and len(own := getattr(step, "feature_names_in_", ())):
             parts = [encoded_levels(transformer, columns) for transformer, columns in branches(step, list(own))]
@@ -64,17 +64,17 @@ def encoded_levels(estimator: Any, names: Sequence[str]) -> dict[str, Levels]:
     return found
 
 
-def direct_categories(estimator: Any, names: Sequence[str], context: ModelContext) -> dict[str, Levels]:
+def direct_categories(estimator: Any, names: Sequence[str], context: ModelContext) -> dict[str, LearntLevels]:
     """The columns that the boosters inside a wrapper take from the table as pandas categories."""
     boosters = filter(_takes_categories, first_steps(estimator))
     return {name: each for booster in boosters for name, each in _category_levels(booster, names, context).items()}
 
 
-def later_categories(estimator: Any, context: ModelContext) -> dict[str, Levels] | None:
+def later_categories(estimator: Any, context: ModelContext) -> dict[str, LearntLevels] | None:
     """The same for boosters behind transformers, by the names that those pass on. None if there is no such one."""
     first = set(map(id, first_steps(estimator)))
     boosters = [each for each in predictors_in(estimator) if id(each) not in first and _takes_categories(each)]
-    found: dict[str, Levels] = {}
+    found: dict[str, LearntLevels] = {}
     for booster in boosters:
         names = [str(name).rpartition("__")[2] for name in getattr(booster, "feature_names_in_", ())]
         found |= _category_levels(booster, names, context)
@@ -87,7 +87,7 @@ def _takes_categories(step: Any) -> bool:
     return "lightgbm" in libraries_of(step) and bool(step.booster_.pandas_categorical)
 
 
-def _category_levels(booster: Any, names: Sequence[str], context: ModelContext) -> dict[str, Levels]:
+def _category_levels(booster: Any, names: Sequence[str], context: ModelContext) -> dict[str, LearntLevels]:
     """The levels of each category among a booster's inputs, which are called `names`; none if that is unclear."""
     with suppress(InputError, *UNREADABLE):
         if "lightgbm" in libraries_of(booster):
@@ -131,7 +131,7 @@ def as_category(column: pd.Series, known: Mapping[str, Any]) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes[positions], list(known.values())), column.index)
 
 
-def tables_to_try(rows: pd.DataFrame, later: Mapping[str, Levels]) -> Iterator[pd.DataFrame]:
+def tables_to_try(rows: pd.DataFrame, later: Mapping[str, LearntLevels]) -> Iterator[pd.DataFrame]:
     """For a booster behind transformers, which may pass categories on or make them.
 
     Numbers become categories first, as XGBoost would take them for codes without a word.

@@ -12,7 +12,7 @@ from xaireport.evidence.inputs import Outcome
 from xaireport.evidence.wording import number
 from xaireport.models.base import Model
 from xaireport.models.classes import classes_needed
-from xaireport.models.trees.outputs import TRANSFORMS
+from xaireport.models.outputs import TRANSFORMS
 from xaireport.spec.models import ModelSpec
 
 _OPTIONAL = ("codes", "offset", "classes", "missing", "transform")

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from xaireport.analysis.buckets import TAIL, difference
-from xaireport.analysis.cells import CellSums
-from xaireport.analysis.disclosure import shows_an_amount
-from xaireport.analysis.row_sets import EVENTS
+from xaireport.analysis.privacy.disclosure import shows_an_amount
+from xaireport.analysis.privacy.row_sets import EVENTS
+from xaireport.analysis.uncertainty.buckets import TAIL, difference
+from xaireport.analysis.uncertainty.cells import CellSums
 from xaireport.checks.drift import judge_shift
 from xaireport.checks.register import CHECKS, context_for, judge, significance
 from xaireport.evidence.base import MIN_CELL_ROWS, MIN_DIFFERENCE, Result

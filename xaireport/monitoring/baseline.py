@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xaireport.analysis import calibration
-from xaireport.analysis.cells import CellSummer, CellSums, cell_statistics, quotient
-from xaireport.analysis.drift_bins import extent_of, level_shares, mass_points
-from xaireport.analysis.ledger import Ledger
-from xaireport.analysis.segments import spread
-from xaireport.analysis.stability import shares
+from xaireport.analysis.accuracy import calibration
+from xaireport.analysis.accuracy.segments import spread
+from xaireport.analysis.privacy.ledger import Ledger
+from xaireport.analysis.samples.drift_bins import extent_of, level_shares, mass_points
+from xaireport.analysis.samples.stability import shares
+from xaireport.analysis.uncertainty.cells import CellSummer, CellSums, cell_statistics, quotient
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import bin_feature
 from xaireport.data.features import level_label
 from xaireport.data.sample import Scored
 from xaireport.errors import TooLittleData
 from xaireport.evidence.base import MIN_CELL_ROWS
-from xaireport.evidence.baseline import Baseline, Column, Level, Predictions
+from xaireport.evidence.baseline import Baseline, Column, Predictions, StoredLevel
 from xaireport.monitoring.deviations import best_correction, frozen_errors
 from xaireport.monitoring.parts import band_bins
 
@@ -123,6 +123,6 @@ def _dependence_between(fine: CellSums) -> float:
     return max(1.0, together / apart) if apart > 0 else 1.0
 
 
-def _storable(level: object) -> Level:
+def _storable(level: object) -> StoredLevel:
     level = level.item() if isinstance(level, np.generic) else level
-    return level if isinstance(level, Level) else level_label(level)
+    return level if isinstance(level, StoredLevel) else level_label(level)

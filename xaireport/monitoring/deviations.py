@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, expit, ndtr
 
-from xaireport.analysis.calibration import link_values, log_odds_shift
-from xaireport.analysis.cells import CellSums, quotient
-from xaireport.analysis.stability import noncentrality_upper
+from xaireport.analysis.accuracy.calibration import link_values, log_odds_shift
+from xaireport.analysis.samples.stability import noncentrality_upper
+from xaireport.analysis.uncertainty.cells import CellSums, quotient
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.baseline import Errors

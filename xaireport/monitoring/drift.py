@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from xaireport.analysis import stability
-from xaireport.analysis.cells import CellSums, quotient
-from xaireport.analysis.drift_bins import Parts, Refined
+from xaireport.analysis.samples import stability
+from xaireport.analysis.samples.drift_bins import Parts, Refined
+from xaireport.analysis.uncertainty.cells import CellSums, quotient
 from xaireport.arrays import FloatArray
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.baseline import Baseline, Column

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from xaireport.analysis.buckets import TAIL, mean_by_group
-from xaireport.analysis.shap import budget, shap_values
+from xaireport.analysis.attribution.shap import budget, shap_values
+from xaireport.analysis.uncertainty.buckets import TAIL, mean_by_group
 from xaireport.arrays import FloatArray
 from xaireport.data.features import Schema
 from xaireport.data.sample import Sample

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from xaireport.analysis import calibration
-from xaireport.analysis.buckets import TAIL
-from xaireport.analysis.cells import CellSums
-from xaireport.analysis.ledger import Ledger
-from xaireport.analysis.performance import performance_from
-from xaireport.analysis.ranking import Ranks, can_rank, lorenz
+from xaireport.analysis.accuracy import calibration
+from xaireport.analysis.accuracy.performance import performance_from
+from xaireport.analysis.accuracy.ranking import Ranks, can_rank, lorenz
+from xaireport.analysis.privacy.ledger import Ledger
+from xaireport.analysis.uncertainty.buckets import TAIL
+from xaireport.analysis.uncertainty.cells import CellSums
 from xaireport.evidence.base import Result
 from xaireport.evidence.baseline import Baseline
 from xaireport.evidence.deterioration import Deterioration, ErrorChange, RankingChange

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xaireport.analysis.drift_bins import Parts
+from xaireport.analysis.samples.drift_bins import Parts
 from xaireport.arrays import IntArray
 from xaireport.data.features import level_label
 from xaireport.evidence.baseline import Column, Predictions

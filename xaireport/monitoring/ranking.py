@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtr
 
-from xaireport.analysis.cells import CellSums, quotient
-from xaireport.analysis.ranking import Linearised, Ranks, can_rank, concentration, gini
+from xaireport.analysis.accuracy.ranking import Linearised, Ranks, can_rank, concentration, gini
+from xaireport.analysis.uncertainty.cells import CellSums, quotient
 from xaireport.arrays import FloatArray
 from xaireport.evidence.baseline import Predictions
 from xaireport.monitoring.deviations import FEWEST_EVENTS, corrected_means

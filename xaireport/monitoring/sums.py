@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from xaireport.analysis.cells import CellSummer, CellSums
-from xaireport.analysis.performance import LossSums, loss_sums
+from xaireport.analysis.accuracy.performance import LossSums, loss_sums
+from xaireport.analysis.uncertainty.cells import CellSummer, CellSums
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.features import Feature, level_label
 from xaireport.data.sample import Sample, Scored

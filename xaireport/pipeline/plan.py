@@ -3,17 +3,11 @@
 from dataclasses import dataclass
 
 from xaireport.errors import InputError, suggestion
-from xaireport.pipeline import (
-    advice,
-    baseline,
-    cases,
-    explanation,
-    governance,
-    inputs,
-    judgement,
-    refitting,
-    validation,
-)
+from xaireport.pipeline.steps import advice, baseline, cases, explanation, governance, inputs, refitting, validation
+from xaireport.pipeline.steps.behaviour import BEHAVIOUR_STEPS, GROUP_STEPS
+from xaireport.pipeline.steps.design import DESIGN_STEPS
+from xaireport.pipeline.steps.findings import FINDING_STEPS
+from xaireport.pipeline.steps.scores import SCORE_STEPS
 from xaireport.pipeline.study import Step
 from xaireport.spec.audit import Spec
 
@@ -31,11 +25,13 @@ STAGES = (
     Stage(advice.STEPS),
     Stage(refitting.STEPS, ("design",)),
     # Cells that are entered in the ledger first are the last to be pooled.
-    Stage((*judgement.GROUP_STEPS, *validation.STEPS), ("performance",)),
+    Stage((*GROUP_STEPS, *validation.STEPS), ("performance",)),
     Stage(explanation.STEPS, ("interactions", "surrogate")),
     Stage(cases.STEPS, ("shap", "importance", "effects", "further")),
     Stage(advice.DIAGNOSIS_STEPS, ("glm",)),
-    Stage((*baseline.STEPS, *judgement.STEPS, *governance.INDEX_STEPS)),
+    Stage(
+        (*baseline.STEPS, *DESIGN_STEPS, *SCORE_STEPS, *BEHAVIOUR_STEPS, *FINDING_STEPS, *governance.INDEX_STEPS)
+    ),
 )
 STEPS = tuple(step for stage in STAGES for step in stage.steps)
 

@@ -23,14 +23,22 @@ from xaireport.evidence.wording import in_words
 from xaireport.models.base import Model
 from xaireport.models.builtin import fitter
 from xaireport.models.questions import require_understood
-from xaireport.pipeline import roster
-from xaireport.pipeline.advice import require_advisable
-from xaireport.pipeline.cases import require_cases
-from xaireport.pipeline.explanation import require_features
-from xaireport.pipeline.governance import require_governance, require_known_reasons
+from xaireport.pipeline.audit_models import (
+    about_model,
+    challengers,
+    listed_models,
+    load_given,
+    needs_of,
+    require_sound_split,
+)
+from xaireport.pipeline.model_facts import file_name
 from xaireport.pipeline.named_cases import without_ids
 from xaireport.pipeline.privacy import require_privacy
 from xaireport.pipeline.run import skipped, steady_arithmetic
+from xaireport.pipeline.steps.advice import require_advisable
+from xaireport.pipeline.steps.cases import require_cases
+from xaireport.pipeline.steps.explanation import require_features
+from xaireport.pipeline.steps.governance import require_governance, require_known_reasons
 from xaireport.pipeline.study import Entry, Step, Study
 from xaireport.render.look import logo_uri
 from xaireport.spec.audit import Spec
@@ -65,24 +73,24 @@ def prepare(
     progress: Progress = quietly,
 ) -> Study:
     """`frame` takes the place of data.path, and `objects` that of the named models' sources."""
-    roster.require_sound_split(spec)
+    require_sound_split(spec)
     require_governance(spec, folder)
-    listed = roster.listed_models(spec)
+    listed = listed_models(spec)
     evidence = blank_evidence(spec, folder, tuple(listed))
 
     progress("Reading the data")
     source = source_of(spec, folder, frame)
     source.positions(columns_with_a_role(spec))
     outcome, inferred = outcome_of(source, spec.data)
-    given = roster.load_given(spec, folder, outcome, source, objects or {}, trust_code)
+    given = load_given(spec, folder, outcome, source, objects or {}, trust_code)
     declared = not next(iter(listed.values())).fit
-    dataset = dataset_from(spec, source, outcome, roster.needs_of(given), inferred, declared)
+    dataset = dataset_from(spec, source, outcome, needs_of(given), inferred, declared)
     require_privacy(spec, dataset)
     require_cases(spec, dataset)
     require_features(spec.analysis, dataset.whole)
     require_known_reasons(spec, dataset.summary.features)
 
-    added = roster.challengers(spec, given, dataset)
+    added = challengers(spec, given, dataset)
     if unnamed := [*added] if spec.models else [*listed]:
         dataset = _noting(dataset, f"The audit added {in_words(unnamed)}, as the settings name no such model.")
     with steady_arithmetic():
@@ -91,7 +99,7 @@ def prepare(
     study.record(dataset.summary, dataset.split)
     with steady_arithmetic():
         for name, model in listed.items():
-            with roster.about_model(name):
+            with about_model(name):
                 if model.fit:
                     progress(f"Fitting {name}")
                     study.add_model(_fitted(study, name, model))
@@ -133,7 +141,7 @@ def _without_folders(value: Any, key: str = "") -> Any:
         return value if users_own else {name: _without_folders(each, name) for name, each in value.items()}
     if isinstance(value, list):
         return [_without_folders(each, key) for each in value]
-    return roster.file_name(value) if key in _PATH_KEYS and isinstance(value, str) else value
+    return file_name(value) if key in _PATH_KEYS and isinstance(value, str) else value
 
 
 def _guarded(given: Mapping[str, Model], dataset: Dataset, progress: Progress) -> tuple[dict[str, Engine], Dataset]:
@@ -143,7 +151,7 @@ def _guarded(given: Mapping[str, Model], dataset: Dataset, progress: Progress) -
         return engines, dataset
     for name, model in given.items():
         progress(f"Loading {name}")
-        with roster.about_model(name):
+        with about_model(name):
             engines[name] = guarded_engine(model, dataset.whole, probes, name)
             model.require_settings(dataset.whole)
         if note := reading_note(name, probes, frozenset(engines[name].schema.originals)):
@@ -168,7 +176,7 @@ def _fitted(study: Study, name: str, model: ModelSpec) -> Entry:
         raise InputError("the target is the same in every training row. Change [split], or bring more rows.")
     try:
         if model.search:
-            from xaireport.analysis.search import tuned
+            from xaireport.analysis.accuracy.parameter_search import tuned
 
             model, search = tuned(model, train, study.seed, study.spec.analysis.folds, name)
             study.record(search)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from xaireport.analysis.disclosure import shows_an_amount
+from xaireport.analysis.privacy.disclosure import shows_an_amount
 from xaireport.data.dataset import Dataset
 from xaireport.data.features import level_label
 from xaireport.data.sample import Sample

@@ -17,7 +17,7 @@ _Test = Callable[[Evidence], bool]
 
 
 @dataclass(frozen=True)
-class Item:
+class EvidenceItem:
     """A kind of evidence that a clause can name. `held` says whether a report has it, for the subject.
 
     With the code of a `check`, the evidence is wherever that check's finding points.
@@ -52,9 +52,11 @@ def _statuses(evidence: Evidence, code: str) -> set[str]:
     return {each.status for findings in evidence.find_all(Findings) for each in findings.of(code)}
 
 
-def _check(title: str, code: str) -> Item:
+def _check(title: str, code: str) -> EvidenceItem:
     """A check is evidence once it has reached an answer, whichever it was."""
-    return Item(title, "findings", lambda found: bool(_statuses(found, code) & {"pass", "warn", "fail"}), code)
+    return EvidenceItem(
+        title, "findings", lambda found: bool(_statuses(found, code) & {"pass", "warn", "fail"}), code
+    )
 
 
 def _card_field(key: str) -> _Test:
@@ -79,40 +81,44 @@ def _always(evidence: Evidence) -> bool:
 
 
 ITEMS = {
-    **{key: Item(label.lower(), "card", _card_field(key)) for key, label in CARD_LABELS.items()},
-    "feature_reasons": Item("a reason for each feature", "card", _all_features_explained),
-    "recommendation": Item("the validator's recommendation", "decision", _card_field("recommendation")),
-    "model_type": Item("model type", "models", _result("model")),
-    "parameters": Item("model parameters", "models", _has_parameters),
-    "data": Item("data summary and dictionary", "data", _result("data_profile")),
+    **{key: EvidenceItem(label.lower(), "card", _card_field(key)) for key, label in CARD_LABELS.items()},
+    "feature_reasons": EvidenceItem("a reason for each feature", "card", _all_features_explained),
+    "recommendation": EvidenceItem("the validator's recommendation", "decision", _card_field("recommendation")),
+    "model_type": EvidenceItem("model type", "models", _result("model")),
+    "parameters": EvidenceItem("model parameters", "models", _has_parameters),
+    "data": EvidenceItem("data summary and dictionary", "data", _result("data_profile")),
     "data_quality": _check("data quality check", "data-quality"),
     "reconciliation": _check("reconciliation to control totals", "reconciliation"),
-    "holdout": Item("hold-out design", "design", _result("split")),
-    "out_of_time": Item("out-of-time test", "design", lambda found: bool(found.find(SplitSummary, method="time"))),
+    "holdout": EvidenceItem("hold-out design", "design", _result("split")),
+    "out_of_time": EvidenceItem(
+        "out-of-time test", "design", lambda found: bool(found.find(SplitSummary, method="time"))
+    ),
     "leakage": _check("target leakage check", "target-leakage"),
     "representativeness": _check("shift between samples", "sample-shift"),
-    "performance": Item("test performance", "performance", _result("performance")),
-    "calibration": Item("calibration", "calibration", _result("calibration", "reliability")),
-    "lift": Item("lift and ranking", "ranking", _result("ranking", "calibration", "performance")),
+    "performance": EvidenceItem("test performance", "performance", _result("performance")),
+    "calibration": EvidenceItem("calibration", "calibration", _result("calibration", "reliability")),
+    "lift": EvidenceItem("lift and ranking", "ranking", _result("ranking", "calibration", "performance")),
     "overfitting": _check("overfitting check", "overfit"),
-    "challengers": Item("comparison with challengers", "comparison", _result("comparison")),
-    "dislocation": Item("dislocation", "comparison", _result("comparison", "disagreement")),
+    "challengers": EvidenceItem("comparison with challengers", "comparison", _result("comparison")),
+    "dislocation": EvidenceItem("dislocation", "comparison", _result("comparison", "disagreement")),
     "segments": _check("accuracy by segment", "segment-bias"),
     "production": _check("match with production scores", "score-mismatch"),
-    "importance": Item("feature importance", "importance", _result("importance")),
-    "effects": Item("feature effects", "effects", _result("effect")),
-    "interactions": Item("interactions", "interactions", _result("interactions")),
-    "surrogate": Item("surrogate tree", "surrogate", _result("surrogate")),
-    "cases": Item("explanations of single cases", "shap", _result("case")),
-    "coefficients": Item("the model's coefficients with intervals", "coefficients", _result("glm_coefficients")),
+    "importance": EvidenceItem("feature importance", "importance", _result("importance")),
+    "effects": EvidenceItem("feature effects", "effects", _result("effect")),
+    "interactions": EvidenceItem("interactions", "interactions", _result("interactions")),
+    "surrogate": EvidenceItem("surrogate tree", "surrogate", _result("surrogate")),
+    "cases": EvidenceItem("explanations of single cases", "shap", _result("case")),
+    "coefficients": EvidenceItem(
+        "the model's coefficients with intervals", "coefficients", _result("glm_coefficients")
+    ),
     "fairness": _check("fairness by protected group", "fairness-gap"),
     "proxies": _check("proxy check", "proxy"),
     "robustness": _check("robustness", "robustness"),
-    "findings": Item("findings and thresholds", "findings", _result("findings")),
-    "responses": Item("a response to each open finding", "findings", _all_findings_answered),
-    "changes": Item("changes since the previous version", "changes", _always),
-    "methods": Item("methods and their limits", "methods", _always),
-    "settings": Item("settings, seeds, versions and fingerprints", "settings", _always),
+    "findings": EvidenceItem("findings and thresholds", "findings", _result("findings")),
+    "responses": EvidenceItem("a response to each open finding", "findings", _all_findings_answered),
+    "changes": EvidenceItem("changes since the previous version", "changes", _always),
+    "methods": EvidenceItem("methods and their limits", "methods", _always),
+    "settings": EvidenceItem("settings, seeds, versions and fingerprints", "settings", _always),
 }
 
 

@@ -14,7 +14,7 @@ from xaireport.errors import InputError, NotRun, TooLittleData, raise_if_fatal
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Skipped
 from xaireport.evidence.inputs import ModelFacts
-from xaireport.pipeline.roster import facts_of
+from xaireport.pipeline.model_facts import facts_of
 from xaireport.pipeline.study import PerModel, Step, Study
 
 _log = logging.getLogger(__name__)

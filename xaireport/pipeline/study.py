@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from xaireport.analysis.cells import CellSummer
-from xaireport.analysis.ledger import Ledger
-from xaireport.analysis.null_model import null_prediction
-from xaireport.analysis.segments import with_columns
+from xaireport.analysis.accuracy.null_model import null_prediction
+from xaireport.analysis.accuracy.segments import with_columns
+from xaireport.analysis.privacy.ledger import Ledger
+from xaireport.analysis.uncertainty.cells import CellSummer
 from xaireport.data.dataset import Dataset
 from xaireport.data.sample import Sample, Scored
 from xaireport.engines.base import Engine, Task
@@ -55,6 +55,13 @@ class Study:
     @property
     def subject(self) -> str:
         return next(iter(self.entries))
+
+    @property
+    def subject_features(self) -> list[str]:
+        """The features that the subject reads: all of them, unless it says otherwise."""
+        engine = self.entries[self.subject].engine
+        own = engine.model.features if engine else None
+        return [name for name in self.test.schema.names if own is None or name in own]
 
     @property
     def seed(self) -> int:

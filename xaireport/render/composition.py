@@ -14,7 +14,7 @@ from markupsafe import Markup
 from xaireport.errors import InputError
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Evidence, result_types
-from xaireport.evidence.edition import Edition
+from xaireport.evidence.version_info import VersionInfo
 from xaireport.paths import Confines
 from xaireport.render.environment import TEMPLATES, environment
 from xaireport.render.overrides import template_files
@@ -77,17 +77,19 @@ class Composer:
         sandbox.globals.update(next_number=self._next_number, add_heading=self._add_heading, picture=self._picture)
         return sandbox
 
-    def sections(self, evidence: Evidence, edition: Edition, only: Collection[str] | None = None) -> list[Section]:
+    def sections(
+        self, evidence: Evidence, version_info: VersionInfo, only: Collection[str] | None = None
+    ) -> list[Section]:
         """The outline with its bodies rendered; with `only`, just those sections' bodies."""
         sections = outline(evidence.kind)
         for section in sections:
             if only is None or section.key in only:
                 self._section, self._counts, self._models = section, Counter(), evidence.models
-                body = self.render("section.html", evidence, edition, section=section, sections=sections)
+                body = self.render("section.html", evidence, version_info, section=section, sections=sections)
                 section.body = Markup(body)
         return sections
 
-    def render(self, template: str, evidence: Evidence, edition: Edition, **variables: object) -> str:
+    def render(self, template: str, evidence: Evidence, version_info: VersionInfo, **variables: object) -> str:
         def find_all(kind: str, /, **fields: object) -> list[Result]:
             if kind not in result_types():
                 raise TemplateError(f'there is no type of result "{kind}"')
@@ -98,7 +100,7 @@ class Composer:
             return self._environment.get_template(template).render(
                 {name: macro for name, macro in macros.items() if not name.startswith("_")},
                 evidence=evidence,
-                edition=edition,
+                edition=version_info,
                 subject=evidence.subject,
                 find_all=find_all,
                 find=lambda kind, /, **fields: next(iter(find_all(kind, **fields)), None),

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from xaireport.errors import InputError, suggestion
 from xaireport.evidence.document import Evidence
-from xaireport.evidence.edition import Edition
+from xaireport.evidence.version_info import VersionInfo
 from xaireport.figures.glyphs import warn_of_missing_glyphs
 from xaireport.render import pdf
 from xaireport.render.composition import Composer, outline
@@ -34,11 +34,13 @@ def require_formats(formats: Collection[str]) -> None:
 
 
 def documents(
-    evidence: Evidence, edition: Edition, formats: Collection[str], composer: Composer
+    evidence: Evidence, version_info: VersionInfo, formats: Collection[str], composer: Composer
 ) -> dict[str, bytes]:
     """report.html and report.pdf, as far as `formats` asks for them."""
     with runner_for(composer) as run:
-        pages, orders = run(composing_allowance(evidence), _composed, evidence, edition, tuple(formats), composer)
+        pages, orders = run(
+            composing_allowance(evidence), _composed, evidence, version_info, tuple(formats), composer
+        )
         composer.pictures.add(orders)
         pictures = composer.pictures.drawn(orders, run)
         addresses = {key: data_uri("image/png", picture.png) for key, picture in pictures.items()}
@@ -46,7 +48,7 @@ def documents(
         missing_glyphs = {each for picture in pictures.values() for each in picture.missing_glyphs}
         files = {"report.html": pages["html"].encode()} if "html" in pages else {}
         if "pdf" in pages:
-            printed = run(layout_allowance(evidence), pdf.write_pdf, pages["pdf"], evidence, edition)
+            printed = run(layout_allowance(evidence), pdf.write_pdf, pages["pdf"], evidence, version_info)
             printed.warn_of_dead_links()
             files["report.pdf"] = printed.content
             missing_glyphs |= printed.missing_glyphs
@@ -64,11 +66,12 @@ def rehearse(composer: Composer, blank: Evidence) -> None:
 
 
 def _rehearsed(blank: Evidence, composer: Composer) -> None:
-    edition = Edition(created=datetime.now(UTC), evidence_digest="")
+    version_info = VersionInfo(created=datetime.now(UTC), evidence_digest="")
     attempts: list[Callable[[], object]] = [
-        partial(composer.sections, blank, edition, [each.key]) for each in outline(blank.kind)
+        partial(composer.sections, blank, version_info, [each.key]) for each in outline(blank.kind)
     ]
-    for attempt in (*attempts, partial(_composed, blank, edition, FORMATS, composer)):
+    attempts.append(partial(_composed, blank, version_info, FORMATS, composer))
+    for attempt in attempts:
         try:
             attempt()
         except InputError:
@@ -79,13 +82,13 @@ def _rehearsed(blank: Evidence, composer: Composer) -> None:
 
 
 def _composed(
-    evidence: Evidence, edition: Edition, formats: Collection[str], composer: Composer
+    evidence: Evidence, version_info: VersionInfo, formats: Collection[str], composer: Composer
 ) -> tuple[dict[str, str], dict[str, Order]]:
     """The page for each format, and the figures that the pages show."""
-    sections = composer.sections(evidence, edition)
+    sections = composer.sections(evidence, version_info)
     pages = {
         medium: composer.render(
-            "page.html", evidence, edition, sections=sections, medium=medium, font=partial(_font, medium)
+            "page.html", evidence, version_info, sections=sections, medium=medium, font=partial(_font, medium)
         )
         for medium in formats
     }

@@ -13,8 +13,8 @@ from typing import Any
 
 from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.document import Evidence
-from xaireport.evidence.edition import Edition
 from xaireport.evidence.governance import ROLES
+from xaireport.evidence.version_info import VersionInfo
 from xaireport.figures.glyphs import warn_of_missing_glyphs
 
 _POINTS_PER_PIXEL = 0.75
@@ -54,7 +54,7 @@ def require_renderer() -> None:
         ) from error
 
 
-def write_pdf(page: str, evidence: Evidence, edition: Edition) -> Printed:
+def write_pdf(page: str, evidence: Evidence, version_info: VersionInfo) -> Printed:
     require_renderer()
     from weasyprint import Attachment
 
@@ -64,8 +64,8 @@ def write_pdf(page: str, evidence: Evidence, edition: Edition) -> Printed:
         file_obj=io.BytesIO(evidence.to_json()),
         name="results.json",
         description="All the evidence that this document shows",
-        created=edition.created,
-        modified=edition.created,
+        created=version_info.created,
+        modified=version_info.created,
         relationship="Data",
     )
     return _printed(with_safe_breaks(page), _add_signature_fields, pdf_variant="pdf/a-3u", attachments=[results])

@@ -12,7 +12,7 @@ from xaireport.errors import InputError, suggestion
 from xaireport.spec.advisor import AdvisorSpec
 from xaireport.spec.analysis import AnalysisSpec
 from xaireport.spec.base import FilePath, Names, Settings
-from xaireport.spec.card import CardSpec, Commentary, Responses
+from xaireport.spec.card import CardSpec, CommentarySpec, Responses
 from xaireport.spec.data import DataSpec, SplitSpec
 from xaireport.spec.models import ModelSpec
 from xaireport.spec.monitoring import MonitoringSpec
@@ -63,7 +63,7 @@ class Spec(Settings):
     split: SplitSpec = SplitSpec()
     models: dict[str, ModelSpec] = {}
     card: CardSpec = CardSpec()
-    commentary: Commentary = {}
+    commentary: CommentarySpec = {}
     responses: Responses = {}
     thresholds: Thresholds = {}
     analysis: AnalysisSpec = AnalysisSpec()

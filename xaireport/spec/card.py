@@ -41,7 +41,7 @@ class ResponseSpec(Settings):
         return text
 
 
-Commentary = dict[str, str]
+CommentarySpec = dict[str, str]
 """The validator's own words, by section."""
 
 Responses = dict[str, ResponseSpec]

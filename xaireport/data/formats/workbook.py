@@ -26,7 +26,7 @@ from xaireport.spec.data import FileSpec
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
-Rows = dict[int, list[Any]]
+SheetRows = dict[int, list[Any]]
 """The rows that hold something, by the numbers that a spreadsheet shows. All are of one length."""
 
 
@@ -74,7 +74,7 @@ def workbook_source(path: Path, spelling: FileSpec, names: Sequence[str]) -> Sou
     )
 
 
-def _sheet_with(names: Sequence[str], path: Path, wanted: str | None) -> tuple[str, Rows, int]:
+def _sheet_with(names: Sequence[str], path: Path, wanted: str | None) -> tuple[str, SheetRows, int]:
     """The one sheet that holds the most of the names: its name, its rows, and the header's position among them."""
     best, most, rivals = None, -1, list[str]()
     for sheet, rows in _sheets(path, wanted):
@@ -90,7 +90,7 @@ def _sheet_with(names: Sequence[str], path: Path, wanted: str | None) -> tuple[s
     return best
 
 
-def _sheets(path: Path, wanted: str | None) -> Iterator[tuple[str, Rows]]:
+def _sheets(path: Path, wanted: str | None) -> Iterator[tuple[str, SheetRows]]:
     """The name and the rows of each sheet that is not empty, or of the wanted one."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -113,7 +113,7 @@ def _sheets(path: Path, wanted: str | None) -> Iterator[tuple[str, Rows]]:
                     yield name, rows
 
 
-def _rows(book: Any, name: str, places: Places, merges: bool) -> Rows:
+def _rows(book: Any, name: str, places: Places, merges: bool) -> SheetRows:
     """An error cell is its text, such as #DIV/0!, and a cell merged downwards stands in each of its rows."""
     from python_calamine import CellError
 

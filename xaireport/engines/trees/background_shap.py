@@ -11,16 +11,16 @@ from numpy.typing import NDArray
 
 from xaireport.arrays import BoolArray, FloatArray
 from xaireport.compiled import compiled
-from xaireport.engines.trees.bins import Bins, pooled
+from xaireport.engines.trees.bins import BinCodes, pooled
 from xaireport.engines.trees.contributions import contributions, quadrature
 from xaireport.engines.trees.descent import add_shap_by_descent
-from xaireport.engines.trees.layout import CHILD, FEATURE, Layout, Nodes, mark_right
+from xaireport.engines.trees.layout import CHILD, FEATURE, Nodes, TreeLayout, mark_right
 
 _BLOCK_ROWS = 4096
 _MOST_TABLE_FEATURES = 12
 
 
-def table_features(layout: Layout, rows: int, background: int) -> int:
+def table_features(layout: TreeLayout, rows: int, background: int) -> int:
     """The most features on a leaf's path for which a table pays.
 
     Tables visit every leaf, while a descent visits only those that some pair of rows reaches: few, in a large tree.
@@ -29,7 +29,9 @@ def table_features(layout: Layout, rows: int, background: int) -> int:
     return int(np.clip(np.log2(max(1.0, pairs_per_leaf)) + 3, 0, _MOST_TABLE_FEATURES))
 
 
-def background_shap(layout: Layout, bins: Bins, background: Bins, share: FloatArray, order: int) -> FloatArray:
+def background_shap(
+    layout: TreeLayout, bins: BinCodes, background: BinCodes, share: FloatArray, order: int
+) -> FloatArray:
     """SHAP values (order 1) or interaction values (order 2) against a background whose shares sum to 1."""
     background, share = pooled(background, share)
     others = np.ascontiguousarray(background.T)
@@ -37,7 +39,7 @@ def background_shap(layout: Layout, bins: Bins, background: Bins, share: FloatAr
     tabled, deep = layout.fewest <= limit, layout.most > limit
     trees, rules = (layout.splits, layout.sides, layout.value, tabled, layout.depth), quadrature(max(1, limit))
 
-    def add(roots: Nodes, columns: Bins, out: FloatArray) -> None:
+    def add(roots: Nodes, columns: BinCodes, out: FloatArray) -> None:
         if tabled[roots].any():
             _add_tables(*trees, roots, *rules, np.hstack([columns, others]), share, limit, order, out)
         if deep[roots].any():
@@ -94,7 +96,7 @@ def _add_tables(
     roots: Nodes,
     points: FloatArray,
     weights: FloatArray,
-    columns: Bins,
+    columns: BinCodes,
     share: FloatArray,
     limit: int,
     order: int,

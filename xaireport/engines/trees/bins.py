@@ -12,11 +12,11 @@ from xaireport.data.features import Schema
 from xaireport.engines.base import Columns
 from xaireport.models.trees.structure import TreeModel
 
-Bins = NDArray[np.uint32]
+BinCodes = NDArray[np.uint32]
 MISSING_BIN = 0
 
 
-def bin_of(cuts: FloatArray, values: FloatArray) -> Bins:
+def bin_of(cuts: FloatArray, values: FloatArray) -> BinCodes:
     """Bin i holds the values above cut i - 2, up to and including cut i - 1. The last cut is infinite."""
     bins = np.zeros(len(values), dtype=np.uint32)
     _search(cuts, np.array(values, dtype=np.float64), bins)
@@ -24,7 +24,7 @@ def bin_of(cuts: FloatArray, values: FloatArray) -> Bins:
 
 
 @compiled
-def _search(cuts: FloatArray, values: FloatArray, bins: Bins) -> None:
+def _search(cuts: FloatArray, values: FloatArray, bins: BinCodes) -> None:
     """A binary search that all values take in step, which needs no branch and is several times NumPy's speed."""
     length = len(cuts)
     while length > 1:
@@ -49,7 +49,7 @@ class Binner:
             if schema[column].categorical
         }
 
-    def __call__(self, values: FloatArray, columns: Columns | None = None) -> Bins:
+    def __call__(self, values: FloatArray, columns: Columns | None = None) -> BinCodes:
         """The bins of whole rows, or of rows that hold only `columns`."""
         bins = np.zeros(values.shape, dtype=np.uint32)
         for place, column in enumerate(range(len(self.schema)) if columns is None else columns):
@@ -61,7 +61,7 @@ class Binner:
                 raise self.model.missing_refused(self.schema[column].name)
         return bins
 
-    def _read(self, column: int, values: FloatArray) -> Bins:
+    def _read(self, column: int, values: FloatArray) -> BinCodes:
         feature = self.schema[column]
         position = self._positions[feature.name]
         reader = self.model.inputs[position]
@@ -70,7 +70,7 @@ class Binner:
         return bin_of(self.cuts[column], self.model.as_compared(position, values))
 
 
-def distinct(bins: Bins) -> tuple[Bins, IntArray]:
+def distinct(bins: BinCodes) -> tuple[BinCodes, IntArray]:
     """The different rows, and each row's position among them. Rows too wide for one key are all kept."""
     sizes = bins.max(axis=0, initial=0).astype(np.int64) + 1
     if np.log2(sizes).sum() > 62:
@@ -81,7 +81,7 @@ def distinct(bins: Bins) -> tuple[Bins, IntArray]:
     return np.ascontiguousarray(bins[kept]), position
 
 
-def pooled(bins: Bins, share: FloatArray) -> tuple[Bins, FloatArray]:
+def pooled(bins: BinCodes, share: FloatArray) -> tuple[BinCodes, FloatArray]:
     """The different rows, each with the summed share of its copies."""
     rows, position = distinct(bins)
     return rows, np.bincount(position, share).astype(np.float64)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from xaireport.engines.base import Task
-from xaireport.engines.trees.layout import Layout
+from xaireport.engines.trees.layout import TreeLayout
 
 _ROUND_SIZES = [step * 10**power for power in range(1, 7) for step in (1, 2, 5)]
 _NANOSECONDS = 2e9
@@ -18,7 +18,7 @@ _LIMITS: dict[Task, tuple[int, int]] = {
 }
 
 
-def affordable_rows(layout: Layout, prediction: float, task: Task) -> int:
+def affordable_rows(layout: TreeLayout, prediction: float, task: Task) -> int:
     """The largest round number of rows whose estimated work fits one budget, within the task's limits.
 
     `prediction` is the estimated nanoseconds of one prediction.

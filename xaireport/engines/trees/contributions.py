@@ -11,8 +11,8 @@ import numpy as np
 
 from xaireport.arrays import FloatArray
 from xaireport.compiled import chunks, on_threads
-from xaireport.engines.trees.bins import Bins, distinct
-from xaireport.engines.trees.layout import Layout, Nodes, tree_groups
+from xaireport.engines.trees.bins import BinCodes, distinct
+from xaireport.engines.trees.layout import Nodes, TreeLayout, tree_groups
 
 _MOST_CELLS = 2_000_000
 
@@ -33,7 +33,7 @@ def quadrature(features: int) -> tuple[FloatArray, FloatArray]:
 
 
 def contributions(
-    layout: Layout, bins: Bins, order: int, block: int, add: Callable[[Nodes, Bins, FloatArray], None]
+    layout: TreeLayout, bins: BinCodes, order: int, block: int, add: Callable[[Nodes, BinCodes, FloatArray], None]
 ) -> FloatArray:
     """Rows by features, and by features again of order 2. `add` is given trees, features by rows, and the table."""
     rows, row_of = distinct(bins)

@@ -14,14 +14,14 @@ from scipy.special import beta
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.compiled import compiled
-from xaireport.engines.trees.bins import Bins
-from xaireport.engines.trees.layout import CHILD, FEATURE, Layout, Nodes, goes_right
+from xaireport.engines.trees.bins import BinCodes
+from xaireport.engines.trees.layout import CHILD, FEATURE, Nodes, TreeLayout, goes_right
 
 _ROW, _BACKGROUND, _OPEN = 0, 1, 2
 
 
 def average_by_descent(
-    layout: Layout, subset: BoolArray, points: Bins, others: Bins, weight: FloatArray
+    layout: TreeLayout, subset: BoolArray, points: BinCodes, others: BinCodes, weight: FloatArray
 ) -> Callable[[Nodes], FloatArray]:
     """For some trees: each point's mean over `others`. Points hold the subset's columns, and others the rest."""
     line = np.where(subset, np.cumsum(subset), np.cumsum(~subset)) - 1
@@ -38,11 +38,11 @@ def average_by_descent(
 
 
 def add_shap_by_descent(
-    layout: Layout,
+    layout: TreeLayout,
     roots: Nodes,
     wanted: BoolArray,
-    rows: Bins,
-    background: Bins,
+    rows: BinCodes,
+    background: BinCodes,
     weight: FloatArray,
     order: int,
     out: FloatArray,
@@ -56,7 +56,14 @@ def add_shap_by_descent(
 
 @compiled
 def _divide(
-    splits: Nodes, sides: NDArray[np.uint8], split: int, columns: Bins, line: int, rows: Bins, start: int, end: int
+    splits: Nodes,
+    sides: NDArray[np.uint8],
+    split: int,
+    columns: BinCodes,
+    line: int,
+    rows: BinCodes,
+    start: int,
+    end: int,
 ) -> np.int64:
     """Moves those of rows[start:end] that go left to the front, and returns where the others begin."""
     middle = np.uint64(start)
@@ -76,8 +83,8 @@ def _descend(
     wanted: BoolArray,
     roots: Nodes,
     depth: int,
-    points: Bins,
-    others: Bins,
+    points: BinCodes,
+    others: BinCodes,
     weight: FloatArray,
     line: IntArray,
     decider: IntArray,

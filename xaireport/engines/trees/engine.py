@@ -12,14 +12,14 @@ from xaireport.data.features import Schema
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Columns, Engine, Task
 from xaireport.engines.trees.background_shap import background_shap
-from xaireport.engines.trees.bins import Binner, Bins, distinct
+from xaireport.engines.trees.bins import BinCodes, Binner, distinct
 from xaireport.engines.trees.budget import affordable_rows
-from xaireport.engines.trees.layout import FEATURE, Layout, lay_out
+from xaireport.engines.trees.layout import FEATURE, TreeLayout, lay_out
 from xaireport.engines.trees.masks import Masks, masks_cost
 from xaireport.engines.trees.path_shap import path_shap
 from xaireport.engines.trees.walks import Walks, walks_cost
 from xaireport.models.base import Model
-from xaireport.models.trees.outputs import UNREADABLE
+from xaireport.models.outputs import UNREADABLE
 from xaireport.models.trees.structure import TreeModel
 
 _PART_ROWS = 4096
@@ -41,7 +41,9 @@ def tree_engine(model: Model, schema: Schema, name: str = "model") -> Engine | N
     return TreeEngine(model, schema, name, layout, by_masks=masks_cost(layout) < walks_cost(layout))
 
 
-def shuffled_bins(bins: Bins, shuffles: Iterable[tuple[Columns, IntArray]]) -> Iterator[list[tuple[Columns, Bins]]]:
+def shuffled_bins(
+    bins: BinCodes, shuffles: Iterable[tuple[Columns, IntArray]]
+) -> Iterator[list[tuple[Columns, BinCodes]]]:
     """Each shuffle's columns with the bins that the rows get in them, in batches of bounded memory."""
     waiting = iter(shuffles)
     while batch := list(islice(waiting, int(np.clip(_BATCH_CELLS // max(1, len(bins)), 1, 256)))):
@@ -53,7 +55,7 @@ class TreeEngine(Engine):
 
     method = "tree"
 
-    def __init__(self, model: TreeModel, schema: Schema, name: str, layout: Layout, by_masks: bool) -> None:
+    def __init__(self, model: TreeModel, schema: Schema, name: str, layout: TreeLayout, by_masks: bool) -> None:
         super().__init__(model, schema, name)
         self.layout, self._bins = layout, Binner(model, schema, layout.cuts)
         self._trees = Masks(layout) if by_masks else Walks(layout)
@@ -110,7 +112,7 @@ class TreeEngine(Engine):
             feature, minlength=count
         )
 
-    def binned(self, X: FloatArray) -> Bins:
+    def binned(self, X: FloatArray) -> BinCodes:
         return np.concatenate(
             on_threads(lambda part: self._bins(X[part]), chunks(len(X), 4 * _PART_ROWS) or [slice(0)])
         )
@@ -121,7 +123,7 @@ class TreeEngine(Engine):
             line[list(columns)] = True
         return flags
 
-    def _hybrids(self, rows: Bins, changes: Sequence[tuple[Columns, Bins]], per_row: bool) -> FloatArray:
+    def _hybrids(self, rows: BinCodes, changes: Sequence[tuple[Columns, BinCodes]], per_row: bool) -> FloatArray:
         """Changes by rows."""
         values = np.empty((len(changes), len(rows)))
 
@@ -133,7 +135,7 @@ class TreeEngine(Engine):
         on_threads(fill, chunks(len(rows), size))
         return values
 
-    def _averages(self, rows: Bins, subsets: BoolArray, background: Sample) -> FloatArray:
+    def _averages(self, rows: BinCodes, subsets: BoolArray, background: Sample) -> FloatArray:
         if len(rows) == 0:
             return np.empty((len(subsets), 0))
         share = background.weight / background.total_weight

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.compiled import chunks, compiled
-from xaireport.engines.trees.bins import MISSING_BIN, Bins, bin_of
+from xaireport.engines.trees.bins import MISSING_BIN, BinCodes, bin_of
 from xaireport.models.trees.structure import LEAF, Ensemble, Tree
 
 Nodes = NDArray[np.uint32]
@@ -21,7 +21,7 @@ _TREE_GROUPS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class TreeLayout:
     """Nodes are numbered splits first, then leaves; each tree's leaves run from left to right.
 
     A threshold sends left the bins from LOW to LOW + SPAN. A set's bins go right where `sides` holds 1, counted
@@ -85,7 +85,9 @@ def goes_right(splits: Nodes, sides: NDArray[np.uint8], split: int, row_bin: int
 
 
 @compiled
-def mark_right(splits: Nodes, sides: NDArray[np.uint8], split: int, columns: Bins, out: Bins, line: int) -> None:
+def mark_right(
+    splits: Nodes, sides: NDArray[np.uint8], split: int, columns: BinCodes, out: BinCodes, line: int
+) -> None:
     """`goes_right` for every row of `columns` (features by rows), written to one line of `out`."""
     feature, low, span, start = (
         splits[split, FEATURE],
@@ -101,7 +103,7 @@ def mark_right(splits: Nodes, sides: NDArray[np.uint8], split: int, columns: Bin
             out[line, row] = sides[start + columns[feature, row]]
 
 
-def lay_out(ensemble: Ensemble, columns: Sequence[int], features: int) -> Layout:
+def lay_out(ensemble: Ensemble, columns: Sequence[int], features: int) -> TreeLayout:
     """`columns` gives the schema's column for each of the model's inputs."""
     nodes, starts = _joined(ensemble.trees)
     constant = nodes.left[starts] == LEAF
@@ -139,7 +141,7 @@ def lay_out(ensemble: Ensemble, columns: Sequence[int], features: int) -> Layout
 
     table, sides, cuts = _over_bins(nodes, splits, number, column[splits])
     table[:, CHILD:] = number[children]
-    return Layout(
+    return TreeLayout(
         splits=table,
         sides=sides,
         roots=number[roots].astype(np.uint32),

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.compiled import chunks, compiled, on_threads
 from xaireport.engines.base import Columns
-from xaireport.engines.trees.bins import Bins, distinct, pooled
-from xaireport.engines.trees.layout import CHILD, FEATURE, Layout, Nodes, goes_right
+from xaireport.engines.trees.bins import BinCodes, distinct, pooled
+from xaireport.engines.trees.layout import CHILD, FEATURE, Nodes, TreeLayout, goes_right
 
 Words = NDArray[np.uint32]
 
@@ -28,11 +28,11 @@ _ROWS_FOR_BYTES = 300
 _MOST_BYTES = 64 * 2**20
 
 
-def _words_per_tree(layout: Layout) -> IntArray:
+def _words_per_tree(layout: TreeLayout) -> IntArray:
     return -(-layout.leaf_count[layout.roots] // _LEAVES)
 
 
-def masks_cost(layout: Layout) -> float:
+def masks_cost(layout: TreeLayout) -> float:
     """Roughly the nanoseconds that one prediction takes; infinite if the masks would outgrow the caches."""
     words, bins = int(_words_per_tree(layout).sum()), sum(len(cuts) + 1 for cuts in layout.cuts.values())
     return words * (0.4 + 0.06 * len(layout.cuts)) if 0 < 4 * words * bins <= _MOST_BYTES else np.inf
@@ -41,7 +41,7 @@ def masks_cost(layout: Layout) -> float:
 class Masks:
     """Sums of leaves, without the intercept. Words are kept in blocks that fit the processor's cache."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: TreeLayout) -> None:
         words = _words_per_tree(layout)
         blocks = -(-words.sum() // _BLOCK_WORDS)
         width = 16 * -(-words.sum() // (16 * blocks))
@@ -63,10 +63,10 @@ class Masks:
         values[np.divmod(first_bit[len(layout.splits) :], _LEAVES)] = layout.value[len(layout.splits) :]
         self._values = values.reshape(blocks, -1)
 
-    def predict(self, rows: Bins) -> FloatArray:
+    def predict(self, rows: BinCodes) -> FloatArray:
         return self.hybrids(rows, [((), np.empty((1, 0), dtype=np.uint32))])[:, 0]
 
-    def hybrids(self, rows: Bins, changes: Sequence[tuple[Columns, Bins]]) -> FloatArray:
+    def hybrids(self, rows: BinCodes, changes: Sequence[tuple[Columns, BinCodes]]) -> FloatArray:
         """Rows by changes. A change gives some columns new bins: one line of them for each row, or one for all."""
         parts = []
         for columns, alike in groupby(changes, key=lambda change: change[0]):
@@ -81,7 +81,7 @@ class Masks:
             parts.append(sums)
         return np.hstack(parts)
 
-    def averages(self, rows: Bins, subsets: BoolArray, background: Bins, share: FloatArray) -> FloatArray:
+    def averages(self, rows: BinCodes, subsets: BoolArray, background: BinCodes, share: FloatArray) -> FloatArray:
         """Subsets by rows: the mean over the background when the row keeps the subset's features."""
 
         def average(subset: BoolArray) -> FloatArray:
@@ -102,7 +102,7 @@ class Masks:
 
         return np.array(on_threads(average, subsets)).reshape(len(subsets), len(rows))
 
-    def _lines(self, rows: Bins, columns: BoolArray) -> Bins:
+    def _lines(self, rows: BinCodes, columns: BoolArray) -> BinCodes:
         """The line of the table for each row's bin in each of these columns."""
         return rows.compress(columns, axis=1) + self._first_bin[columns]
 
@@ -113,7 +113,7 @@ def _rule_out(
     sides: NDArray[np.uint8],
     first_bit: IntArray,
     leaf_count: IntArray,
-    first_bin: Bins,
+    first_bin: BinCodes,
     sizes: IntArray,
     table: Words,
 ) -> None:
@@ -133,7 +133,7 @@ def _rule_out(
 
 
 @compiled
-def _meet(table: Words, block: int, lines: Bins, row: int, start: Words, out: Words) -> None:
+def _meet(table: Words, block: int, lines: BinCodes, row: int, start: Words, out: Words) -> None:
     """`start` ANDed with the masks of one row's lines, four at a pass."""
     for word in range(len(out)):
         out[word] = start[word]
@@ -148,7 +148,7 @@ def _meet(table: Words, block: int, lines: Bins, row: int, start: Words, out: Wo
 
 
 @compiled
-def _sum_leaves(table: Words, values: FloatArray, kept: Bins, new: Bins, out: FloatArray) -> None:
+def _sum_leaves(table: Words, values: FloatArray, kept: BinCodes, new: BinCodes, out: FloatArray) -> None:
     width, changes = table.shape[2], new.shape[1]
     every, partial, whole = np.empty(width, np.uint32), np.empty(width, np.uint32), np.empty(width, np.uint32)
     every[:] = 2**_LEAVES - 1
@@ -172,7 +172,13 @@ def _sum_leaves(table: Words, values: FloatArray, kept: Bins, new: Bins, out: Fl
 
 @compiled
 def _average_leaves(
-    table: Words, values: FloatArray, points: Bins, others: Bins, weight: FloatArray, bits: int, out: FloatArray
+    table: Words,
+    values: FloatArray,
+    points: BinCodes,
+    others: BinCodes,
+    weight: FloatArray,
+    bits: int,
+    out: FloatArray,
 ) -> None:
     """Each point's sum, over the leaves it can reach, of the value times the weight of `others` that can too.
 

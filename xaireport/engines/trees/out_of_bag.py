@@ -6,7 +6,7 @@ import numpy as np
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray, Scale
 from xaireport.engines.base import Columns, Engine
-from xaireport.engines.trees.bins import Bins
+from xaireport.engines.trees.bins import BinCodes
 from xaireport.engines.trees.engine import TreeEngine, shuffled_bins
 from xaireport.engines.trees.walks import Walks
 
@@ -29,7 +29,7 @@ class OutOfBagEngine(Engine):
         for changes in shuffled_bins(bins, shuffles):
             yield from self._means(bins, changes)[1:]
 
-    def _means(self, bins: Bins, changes: Sequence[tuple[Columns, Bins]]) -> FloatArray:
+    def _means(self, bins: BinCodes, changes: Sequence[tuple[Columns, BinCodes]]) -> FloatArray:
         """The rows' own predictions, and then those under each change."""
         layout = self._forest.layout
         walks, trees = Walks(layout), len(layout.constants)

@@ -12,19 +12,19 @@ from numpy.typing import NDArray
 
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.compiled import compiled
-from xaireport.engines.trees.bins import Bins
+from xaireport.engines.trees.bins import BinCodes
 from xaireport.engines.trees.contributions import contributions, quadrature
-from xaireport.engines.trees.layout import CHILD, FEATURE, Layout, Nodes, mark_right
+from xaireport.engines.trees.layout import CHILD, FEATURE, Nodes, TreeLayout, mark_right
 
 _BLOCK_ROWS = 512
 
 
-def path_shap(layout: Layout, bins: Bins, order: int) -> tuple[FloatArray, float]:
+def path_shap(layout: TreeLayout, bins: BinCodes, order: int) -> tuple[FloatArray, float]:
     """SHAP values (order 1) or interaction values (order 2), and the baseline."""
     rules = quadrature(int(layout.most.max(initial=1)))
     trees = (layout.splits, layout.sides, layout.value, layout.share, layout.most, layout.depth)
 
-    def add(roots: Nodes, columns: Bins, out: FloatArray) -> None:
+    def add(roots: Nodes, columns: BinCodes, out: FloatArray) -> None:
         _add_paths(*trees, roots, *rules, columns, order, out)
 
     baseline = layout.intercept + float(np.sum(layout.value * layout.reach))
@@ -42,7 +42,7 @@ def _add_paths(
     roots: Nodes,
     points: FloatArray,
     weights: FloatArray,
-    columns: Bins,
+    columns: BinCodes,
     order: int,
     out: FloatArray,
 ) -> None:

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from xaireport.arrays import BoolArray, FloatArray
 from xaireport.compiled import chunks, compiled, on_threads
 from xaireport.engines.base import Columns
-from xaireport.engines.trees.bins import Bins, distinct, pooled
+from xaireport.engines.trees.bins import BinCodes, distinct, pooled
 from xaireport.engines.trees.descent import average_by_descent
-from xaireport.engines.trees.layout import CHILD, FEATURE, Layout, Nodes, goes_right, tree_groups
+from xaireport.engines.trees.layout import CHILD, FEATURE, Nodes, TreeLayout, goes_right, tree_groups
 
 _ROWS = 2048
 
 
-def walks_cost(layout: Layout) -> float:
+def walks_cost(layout: TreeLayout) -> float:
     """Roughly the nanoseconds that one prediction takes."""
     return 1.5 * layout.steps + 1
 
@@ -24,18 +24,18 @@ def walks_cost(layout: Layout) -> float:
 class Walks:
     """Sums of leaves, without the intercept."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: TreeLayout) -> None:
         self._layout = layout
 
-    def predict(self, rows: Bins) -> FloatArray:
+    def predict(self, rows: BinCodes) -> FloatArray:
         return self.walked(self._layout.roots, rows, [])[:, 0]
 
-    def hybrids(self, rows: Bins, changes: Sequence[tuple[Columns, Bins]]) -> FloatArray:
+    def hybrids(self, rows: BinCodes, changes: Sequence[tuple[Columns, BinCodes]]) -> FloatArray:
         """Rows by changes. A change gives some columns new bins: one line of them for each row, or one for all."""
         sums = self.walked(self._layout.roots, rows, changes)
         return sums[:, :1] + sums[:, 1:]
 
-    def averages(self, rows: Bins, subsets: BoolArray, background: Bins, share: FloatArray) -> FloatArray:
+    def averages(self, rows: BinCodes, subsets: BoolArray, background: BinCodes, share: FloatArray) -> FloatArray:
         """Subsets by rows: the mean over the background when the row keeps the subset's features.
 
         Only trees that split both inside and outside a subset need both sets of rows. In a wide model most do not.
@@ -74,7 +74,7 @@ class Walks:
                 sums += whole() - predict(outside) if 2 * outside.sum() < len(roots) else predict(~outside)
         return values
 
-    def walked(self, roots: Nodes, rows: Bins, changes: Sequence[tuple[Columns, Bins]]) -> FloatArray:
+    def walked(self, roots: Nodes, rows: BinCodes, changes: Sequence[tuple[Columns, BinCodes]]) -> FloatArray:
         """Each row's own sum, and what each change adds to it. The new bins are appended to the rows."""
         layout, features = self._layout, self._layout.features
         changed = np.array([column for columns, _ in changes for column in columns], dtype=np.int64)
@@ -107,10 +107,10 @@ def _walk(
     sides: NDArray[np.uint8],
     value: FloatArray,
     roots: Nodes,
-    rows: Bins,
-    place: Bins,
-    starts: Bins,
-    by_feature: Bins,
+    rows: BinCodes,
+    place: BinCodes,
+    starts: BinCodes,
+    by_feature: BinCodes,
     out: FloatArray,
 ) -> None:
     """All rows take one step at a time, without branches, so that their memory reads overlap.

@@ -33,7 +33,7 @@ _DIVERGES = "The GLM's fit does not converge. Cap or take the logarithm of featu
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class FittedCoefficients:
     """`values` starts with the intercept. Aliased columns are not `estimated`, and get 0.
 
     `separated` marks coefficients that have no finite maximum and are held by a weak prior.
@@ -120,7 +120,7 @@ class Design:
             back[place] = -multiple
         return back / self._scale
 
-    def fit(self, without: BoolArray | None = None) -> Estimate:
+    def fit(self, without: BoolArray | None = None) -> FittedCoefficients:
         """The estimate; `without` marks columns to leave out."""
         if not self.sample.has_outcomes:
             raise InputError("A GLM cannot be fitted without outcomes. Name the target.")
@@ -149,7 +149,7 @@ class Design:
                 raise InputError(_DIVERGES)
             return self._estimate(values, inverse, kept, held)
 
-    def at(self, estimates: FloatArray) -> Estimate:
+    def at(self, estimates: FloatArray) -> FittedCoefficients:
         """The precision and the deviance of coefficients that were fitted elsewhere on these rows."""
         values = solve_triangular(self._back, estimates, check_finite=False)
         held = np.zeros(len(values), dtype=np.bool_)
@@ -226,7 +226,9 @@ class Design:
             step[kept] = inverse @ (self._matrix.transpose_matvec(ratio * (self._y - mean)) - prior * values)[kept]
         return inverse, step
 
-    def _estimate(self, values: FloatArray, inverse: FloatArray, kept: BoolArray, held: BoolArray) -> Estimate:
+    def _estimate(
+        self, values: FloatArray, inverse: FloatArray, kept: BoolArray, held: BoolArray
+    ) -> FittedCoefficients:
         sample, mean = self.sample, self._mean(values)[self._row_of]
         residual_df = len(sample) - int(kept.sum())
         pearson = np.sum(sample.weight * (sample.y - mean) ** 2 / sample.family.variance(mean))
@@ -249,7 +251,7 @@ class Design:
             robust += np.diag(held[kept] * np.maximum(0, np.diag(dispersion * inverse - robust)))
             clustering = Clustering(rows.count, df, inference.covariance, rows.jackknifed)
             inference = replace(inference, covariance=restored(robust), clustering=clustering)
-        return Estimate(back @ values, kept, held, inference, sample.deviance(mean))
+        return FittedCoefficients(back @ values, kept, held, inference, sample.deviance(mean))
 
     def _grouped_rows(self, mean: FloatArray, kept: BoolArray, held: BoolArray) -> GroupedRows:
         sample, family = self.sample, self.sample.family

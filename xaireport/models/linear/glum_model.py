@@ -9,18 +9,18 @@ import pandas as pd
 
 from xaireport.errors import InputError
 from xaireport.models.base import Model, ModelContext
+from xaireport.models.inputs import column_names
 from xaireport.models.linear.base import Inference, indicators
 from xaireport.models.linear.left_side import columns_in
 from xaireport.models.linear.library import (
-    Columns,
+    DesignBlock,
     LibraryGlm,
     formulaic_columns,
     formulaic_levels,
     plain_column,
 )
 from xaireport.models.linear.output import CalledGlm, Output, event_output, link_named, quantity_output
-from xaireport.models.trees.inputs import column_names
-from xaireport.models.trees.outputs import UNREADABLE
+from xaireport.models.outputs import UNREADABLE
 from xaireport.spec.models import ModelSpec
 
 
@@ -75,7 +75,7 @@ class GlumModel(LibraryGlm):
         names = column_names(None if self._takes_array else list(map(str, own)), len(own), spec, context)
         self.table_names = dict(zip(own, names, strict=True))
         count = len(fitted.coef_)
-        intercept = [Columns("1", (), [count], (), np.asarray)] * fitted.fit_intercept
+        intercept = [DesignBlock("1", (), [count], (), np.asarray)] * fitted.fit_intercept
         self._read(
             [*intercept, *columns], np.append(fitted.coef_, fitted.intercept_), levels, output, spec, context
         )
@@ -107,7 +107,7 @@ def _is_number(name: str, formula: Any) -> bool:
     )
 
 
-def _table_columns(fitted: Any, levels: dict[str, Any]) -> list[Columns]:
+def _table_columns(fitted: Any, levels: dict[str, Any]) -> list[DesignBlock]:
     columns = []
     for name, run in groupby(range(len(fitted.coef_)), key=fitted.term_names_.__getitem__):
         positions = list(run)
@@ -123,9 +123,9 @@ def _table_columns(fitted: Any, levels: dict[str, Any]) -> list[Columns]:
                 raise ValueError("a level is missing")
             return indicators(np.where(codes < 0, missing, codes) - fitted.drop_first, count)
 
-        columns.append(Columns(str(name), ((name,),), positions, labels, build))
+        columns.append(DesignBlock(str(name), ((name,),), positions, labels, build))
     # A feature with one level has no column left, yet glum asks for it.
     absent = [name for name in levels if name not in fitted.term_names_]
-    columns += [Columns(name, ((name,),), [], (), lambda rows: np.empty((len(rows), 0))) for name in absent]
+    columns += [DesignBlock(name, ((name,),), [], (), lambda rows: np.empty((len(rows), 0))) for name in absent]
     order = list(getattr(fitted, "_feature_dtypes_", ()))
     return sorted(columns, key=lambda each: order.index(each.name)) if absent and order else columns

@@ -5,7 +5,7 @@ import re
 from xaireport.data.family import IDENTITY, LOG, Link
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
-from xaireport.models.trees.outputs import transformed_link
+from xaireport.models.outputs import transformed_link
 from xaireport.spec.models import ModelSpec
 
 _TARGET = "§"

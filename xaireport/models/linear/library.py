@@ -15,16 +15,16 @@ from xaireport.data.features import Schema, level_among, level_label
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
 from xaireport.models.external import blaming, named_columns, one_per_row
+from xaireport.models.inputs import Input, as_learnt, with_given_codes
 from xaireport.models.linear.base import Inference, LinearModel, Term
 from xaireport.models.linear.output import Output
-from xaireport.models.trees.inputs import Input, as_learnt, with_given_codes
 from xaireport.spec.models import ModelSpec
 
 _REMEDY = "Give it the columns as they were at fitting, with no missing values unless its formula fills them."
 
 
 @dataclass(frozen=True)
-class Columns:
+class DesignBlock:
     """Some of the library's design: where it stands among the coefficients, and how a table becomes it.
 
     `factors` holds, for each factor of the product, the library's names of the columns that it reads.
@@ -41,24 +41,24 @@ class Columns:
         return tuple(dict.fromkeys(name for factor in self.factors for name in factor))
 
 
-def plain_column(name: Any, position: int) -> Columns:
-    return Columns(
+def plain_column(name: Any, position: int) -> DesignBlock:
+    return DesignBlock(
         str(name), ((name,),), [position], (str(name),), lambda rows: rows.to_numpy(np.float64, na_value=np.nan)
     )
 
 
-def formulaic_columns(spec: Any, labels: Sequence[str], **options: Any) -> list[Columns]:
+def formulaic_columns(spec: Any, labels: Sequence[str], **options: Any) -> list[DesignBlock]:
     """Each term of a formulaic model specification. A term without factors that read data is the intercept."""
     read = spec.variables_by_source.get("data", ())
 
-    def columns(term: Any, positions: list[int]) -> Columns:
+    def columns(term: Any, positions: list[int]) -> DesignBlock:
         # glum works out again which levels get a column, so it must see the term's margins too.
         part = spec.subset(
             [each for each in spec.terms if all(f in term.factors or f == "1" for f in each.factors)]
         )
         own = part.term_indices[term]
         factors = (sorted({str(v.root) for v in spec.factor_variables[f] if v in read}) for f in term.factors)
-        return Columns(
+        return DesignBlock(
             str(term),
             tuple(map(tuple, factors)),
             positions,
@@ -95,7 +95,7 @@ def names_in(code: str) -> list[str]:
 
 
 class _LibraryTerm(Term):
-    def __init__(self, columns: Columns, model: "LibraryGlm") -> None:
+    def __init__(self, columns: DesignBlock, model: "LibraryGlm") -> None:
         self._columns, self._model = columns, model
         self.features = tuple(model.table_names[name] for name in columns.reads)
         plain = columns.labels == tuple(map(str, columns.reads))
@@ -120,7 +120,7 @@ class LibraryGlm(LinearModel):
 
     def _read(
         self,
-        columns: Sequence[Columns],
+        columns: Sequence[DesignBlock],
         coefficients: FloatArray,
         levels: Mapping[str, Sequence[Any]],
         output: Output,

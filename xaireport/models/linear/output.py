@@ -14,7 +14,7 @@ from xaireport.models.base import ModelContext
 from xaireport.models.classes import classes_needed, event_position, other_label
 from xaireport.models.external import CalledModel
 from xaireport.models.linear.left_side import response_link, transform_in
-from xaireport.models.trees.outputs import has_offset, settings_for
+from xaireport.models.outputs import has_offset, settings_for
 from xaireport.spec.models import ModelSpec
 
 

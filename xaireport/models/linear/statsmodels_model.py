@@ -13,10 +13,11 @@ from statsmodels.genmod.families import links
 from xaireport.data.family import IDENTITY, LOG, LOGIT, Link
 from xaireport.errors import InputError
 from xaireport.models.base import Model, ModelContext
+from xaireport.models.inputs import column_names
 from xaireport.models.linear.base import Inference
 from xaireport.models.linear.left_side import columns_in
 from xaireport.models.linear.library import (
-    Columns,
+    DesignBlock,
     LibraryGlm,
     column_behind,
     formulaic_columns,
@@ -26,8 +27,7 @@ from xaireport.models.linear.library import (
 )
 from xaireport.models.linear.offsets import RecordedOffset
 from xaireport.models.linear.output import CalledGlm, Output, event_output, link_named, quantity_output
-from xaireport.models.trees.inputs import column_names
-from xaireport.models.trees.outputs import UNREADABLE, several_outputs
+from xaireport.models.outputs import UNREADABLE, several_outputs
 from xaireport.spec.models import ModelSpec
 
 _LEAST_SQUARES = ("OLS", "WLS", "GLS", "RLM", "QuantReg")
@@ -84,7 +84,7 @@ class StatsmodelsModel(LibraryGlm):
         shown = {"formula": getattr(model, "formula", None), "family": _family(model)}
         self.settings = {key: value for key, value in shown.items() if isinstance(value, str)}
 
-    def _columns(self, model: Any, named: bool) -> tuple[list[Columns], dict[str, Any]]:
+    def _columns(self, model: Any, named: bool) -> tuple[list[DesignBlock], dict[str, Any]]:
         if hasattr(self._formula, "factor_infos"):
             return _patsy_columns(self._formula, getattr(model.data, "frame", None))
         if self._formula is not None:
@@ -93,7 +93,7 @@ class StatsmodelsModel(LibraryGlm):
         labels = list(map(str, model.exog_names)) if named else [f"x{i + 1}" for i in range(self._width)]
         constant = model.data.const_idx if model.exog is None else _column_of_ones(model.exog)
         columns = [
-            Columns(name, (), [i], (), np.asarray) if i == constant else plain_column(name, i)
+            DesignBlock(name, (), [i], (), np.asarray) if i == constant else plain_column(name, i)
             for i, name in enumerate(labels[: self._width])
         ]
         return columns, {}
@@ -177,7 +177,7 @@ def _link(model: Any) -> Link:
     return link_named(type(link).__name__.lower(), link, link.inverse)
 
 
-def _patsy_columns(design: Any, frame: pd.DataFrame | None) -> tuple[list[Columns], dict[str, Any]]:
+def _patsy_columns(design: Any, frame: pd.DataFrame | None) -> tuple[list[DesignBlock], dict[str, Any]]:
     from patsy import build_design_matrices
 
     def reads(factor: Any) -> tuple[str, ...]:
@@ -185,9 +185,9 @@ def _patsy_columns(design: Any, frame: pd.DataFrame | None) -> tuple[list[Column
         names = dict.fromkeys(names_in(factor.code))
         return tuple(name for name in names if (name not in scope if frame is None else name in frame))
 
-    def columns(term: Any, span: slice) -> Columns:
+    def columns(term: Any, span: slice) -> DesignBlock:
         part = design.subset([term])
-        return Columns(
+        return DesignBlock(
             term.name(),
             tuple(map(reads, term.factors)),
             range(span.start, span.stop),

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from xaireport.errors import InputError
 from xaireport.models.base import Model, ModelContext
+from xaireport.models.outputs import UNREADABLE
 from xaireport.models.trees.lightgbm_text import looks_like_lightgbm
-from xaireport.models.trees.outputs import UNREADABLE
 from xaireport.spec.models import ModelSpec
 from xaireport.text import read_bytes
 

@@ -15,8 +15,8 @@ from xaireport.data.sample import Sample
 from xaireport.errors import InputError, suggestion
 from xaireport.evidence.base import MIN_CELL_ROWS, MIN_DIFFERENCE
 from xaireport.models.base import Model
+from xaireport.models.inputs import Input, training_inputs
 from xaireport.models.trees.boosting import origin_of, require_varied_outcomes, rows_per_event
-from xaireport.models.trees.inputs import Input, training_inputs
 from xaireport.models.trees.lightgbm_model import LightGBMModel
 from xaireport.models.trees.lightgbm_text import forest_text, parse
 from xaireport.models.trees.sklearn_model import read_tree

@@ -11,7 +11,7 @@ from xaireport.data.sample import Sample
 from xaireport.errors import InputError, raise_if_fatal, suggestion
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.models.base import Model
-from xaireport.models.trees.inputs import training_inputs
+from xaireport.models.inputs import training_inputs
 from xaireport.models.trees.lightgbm_text import parse
 from xaireport.randomness import generator
 

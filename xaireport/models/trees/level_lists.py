@@ -13,7 +13,7 @@ import pandas as pd
 from xaireport.data.features import level_among, level_label
 from xaireport.errors import InputError, listing
 from xaireport.models.base import ModelContext
-from xaireport.models.trees.inputs import Input, codes_of
+from xaireport.models.inputs import Input, codes_of
 from xaireport.models.trees.lightgbm_text import LightGBMText
 from xaireport.spec.models import ModelSpec
 

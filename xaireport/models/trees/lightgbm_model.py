@@ -17,7 +17,7 @@ from xaireport.data.family import IDENTITY, LOG, LOGIT, Link
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext, StoredModel
 from xaireport.models.classes import event_position
-from xaireport.models.trees.inputs import (
+from xaireport.models.inputs import (
     Input,
     codes_of,
     column_names,
@@ -27,9 +27,7 @@ from xaireport.models.trees.inputs import (
     with_categories,
     with_given_codes,
 )
-from xaireport.models.trees.level_lists import list_owners, require_owners
-from xaireport.models.trees.lightgbm_text import INPUTS_KEY, ZERO, LightGBMText, parse
-from xaireport.models.trees.outputs import (
+from xaireport.models.outputs import (
     TRANSFORMS,
     chosen_link,
     damaged,
@@ -37,6 +35,8 @@ from xaireport.models.trees.outputs import (
     settings_for,
     several_outputs,
 )
+from xaireport.models.trees.level_lists import list_owners, require_owners
+from xaireport.models.trees.lightgbm_text import INPUTS_KEY, ZERO, LightGBMText, parse
 from xaireport.models.trees.structure import Ensemble, TreeModel, scaled
 from xaireport.spec.models import ModelSpec
 

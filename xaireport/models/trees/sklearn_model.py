@@ -15,8 +15,8 @@ from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
 from xaireport.models.classes import event_position
-from xaireport.models.trees.inputs import Input, codes_of, column_names, own_names, own_table, with_given_codes
-from xaireport.models.trees.outputs import exposure_settings, settings_for, several_outputs, transformed_link
+from xaireport.models.inputs import Input, codes_of, column_names, own_names, own_table, with_given_codes
+from xaireport.models.outputs import exposure_settings, settings_for, several_outputs, transformed_link
 from xaireport.models.trees.structure import LEAF, Ensemble, Tree, TreeModel, scaled, set_bits, single_precision
 from xaireport.spec.models import ModelSpec
 

@@ -12,7 +12,7 @@ from xaireport.data.family import Link
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.base import Model
-from xaireport.models.trees.inputs import Input, input_matrix
+from xaireport.models.inputs import Input, input_matrix
 
 LEAF = -1
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from xaireport.models.outputs import several_outputs
 from xaireport.models.trees import ubjson
-from xaireport.models.trees.outputs import several_outputs
 from xaireport.models.trees.structure import LEAF, Tree, code_pairs
 
 _BYTE_OFFSETS_SINCE = (3, 4)

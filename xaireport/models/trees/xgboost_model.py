@@ -15,7 +15,7 @@ from xaireport.errors import InputError
 from xaireport.evidence.wording import number
 from xaireport.models.base import ModelContext
 from xaireport.models.classes import event_position
-from xaireport.models.trees.inputs import (
+from xaireport.models.inputs import (
     Input,
     codes_of,
     column_names,
@@ -26,8 +26,8 @@ from xaireport.models.trees.inputs import (
     with_categories,
     with_given_codes,
 )
+from xaireport.models.outputs import chosen_link, damaged, exposure_settings, settings_for
 from xaireport.models.trees.missing_markers import likely_marker
-from xaireport.models.trees.outputs import chosen_link, damaged, exposure_settings, settings_for
 from xaireport.models.trees.structure import Ensemble, Tree, TreeModel, scaled, single_precision
 from xaireport.models.trees.xgboost_document import CutShort, XGBoostDocument, completed, parse
 from xaireport.spec.models import ModelSpec

@@ -1,0 +1,1 @@
+"""How well a model predicts: overall, along its predictions, by segment and on folds."""

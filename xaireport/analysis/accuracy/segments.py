@@ -1,0 +1,216 @@
+"""Where a model is wrong: every feature's bins, and searched segments confirmed on other rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from xaireport.analysis.accuracy.calibration import log_odds_shift
+from xaireport.analysis.accuracy.segment_search import MIN_ROWS, Cut, search
+from xaireport.analysis.privacy.disclosure import roughly
+from xaireport.analysis.privacy.ledger import Ledger
+from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics
+from xaireport.arrays import FloatArray, IntArray
+from xaireport.data.binning import bin_feature
+from xaireport.data.features import Feature, Schema
+from xaireport.data.sample import Sample, Scored
+from xaireport.errors import TooLittleData
+from xaireport.evidence.bins import Bins
+from xaireport.evidence.segments import Segments
+from xaireport.spec.data import DataSpec
+
+_SEARCH_ROWS = 100_000
+_SEARCH_FEATURES = 10
+_BINS, _SEARCH_BINS, _LEVELS = 10, 20, 40
+_ALWAYS_KEPT = 5
+
+
+def with_columns(samples: Sequence[Sample], names: Sequence[str], data: DataSpec | None = None) -> list[Sample]:
+    """The samples with just these columns as their features, whether they were features or were only carried.
+
+    `data` says which of the carried ones hold levels, and in which order.
+    """
+    schema = samples[0].schema
+    if tuple(names) == schema.names:
+        return list(samples)
+
+    def carried(name: str) -> Feature:
+        rule = data.columns.get(name) if data else None
+        levels = (rule.levels if rule else None) or ()
+        categorical = bool(levels or (data and name in data.categorical))
+        return Feature.of(name, pd.concat(each.extra[name] for each in samples), categorical).in_order(levels)
+
+    features = Schema(tuple(schema[name] if name in schema.names else carried(name) for name in names))
+
+    def column(sample: Sample, feature: Feature) -> FloatArray:
+        name = feature.name
+        return sample.column(name) if name in schema.names else feature.encode(sample.extra[name])
+
+    return [replace(s, schema=features, X=np.column_stack([column(s, f) for f in features])) for s in samples]
+
+
+def levelled(scored: Scored) -> Scored:
+    """The predictions moved on the family's link scale until their total is the outcomes'."""
+    sample, predicted = scored.sample, scored.predicted
+    observed, expected = sample.mean(sample.y), sample.mean(predicted)
+    if sample.family.name == "gaussian":
+        return replace(scored, predicted=predicted + observed - expected)
+    if observed <= 0 or expected <= 0 or (sample.family.name == "binomial" and observed >= 1):
+        return scored
+    if sample.family.name != "binomial":
+        return replace(scored, predicted=predicted * observed / expected)
+    odds = logit(np.clip(predicted, 1e-12, 1 - 1e-12))
+    shift = log_odds_shift(odds, sample.weight, observed * sample.total_weight)
+    return replace(scored, predicted=expit(odds + shift))
+
+
+def spread(sample: Sample) -> float:
+    """The outcome's weighted standard deviation."""
+    return float(np.sqrt(sample.mean((sample.y - sample.mean(sample.y)) ** 2)))
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """Measures cells on the rows that confirm: as they are for the reader, and level apart for the test."""
+
+    scored: Scored
+    raw: CellSummer
+    level_apart: CellSummer
+    unit: float | None
+
+    @classmethod
+    def on(cls, scored: Scored, unit: float | None) -> "_Judge":
+        return cls(scored, CellSummer(scored), CellSummer(levelled(scored)), unit)
+
+    def __call__(self, codes: IntArray, count: int) -> pd.DataFrame:
+        sums = self.raw(codes, count)
+        raw, apart = cell_statistics(sums), cell_statistics(self.level_apart(codes, count))
+        unit = self.unit or apart.predicted.where(apart.predicted > 0)
+        furthest = np.maximum(apart.observed_upper - apart.predicted, apart.predicted - apart.observed_lower)
+        return raw[["rows", "observed", "predicted", "actual_to_expected", "lower", "upper"]].assign(
+            weight_share=raw.weight / self.scored.sample.total_weight,
+            deviation=(apart.observed - apart.predicted) / unit,
+            p_value=apart.p_value,
+            reach=furthest / unit,
+            origin=[(sums, cell) for cell in range(count)],
+        )
+
+
+def segments(
+    test: Scored, train: Scored | None, seed: int, rng: np.random.Generator, ledger: Ledger | None = None
+) -> Segments:
+    """Tests each bin of each feature, and the segments that a search on other groups points to.
+
+    Bins are fixed without a look at the outcomes, so all test rows judge them. The search runs on the training
+    rows, for all test rows to confirm, and on each half of the test rows for the other half, since an error that
+    training has not seen shows only there. Bins and searched segments each get half of the chance of a false alarm.
+    """
+    sample = test.sample
+    if len(sample) < 2 * MIN_ROWS:
+        raise TooLittleData(f"It needs {2 * MIN_ROWS} test rows.")
+    unit = (spread(sample) or 1.0) if sample.family.name == "gaussian" else None
+    whole, bins, tables = _Judge.on(test, unit), [], []
+    for feature in sample.schema:
+        partition, codes = bin_feature(sample, feature.name, _LEVELS if feature.categorical else _BINS)
+        bins.append(partition)
+        labels = [Cut(partition, index, index).words(feature) for index in range(len(partition))]
+        tables.append(whole(codes, len(partition)).assign(about=feature.name, segment=labels, found="bin"))
+    plain = _testable(tables, len(sample))
+
+    first = sample.folds(2, seed, "segments") == 0
+    halves = test.take(first), test.take(~first)
+    trials = [(halves[i], _Judge.on(halves[1 - i], unit), "other half", 2) for i in (0, 1) if _large(*halves)]
+    if train and _large(apart := _draw(train, sample, rng)):
+        trials.insert(0, (apart, whole, "training rows", 4))
+    searched = _testable(
+        [found for trial in trials for found in _confirmed(*trial, sample, bins, rng)], len(sample)
+    )
+
+    table = pd.concat([part for part in (plain, searched) if len(part)] or [plain], ignore_index=True)
+    table = table.sort_values(["p_value", "alone"]).drop_duplicates("segment").assign(model=test.model)
+    table = _shown(table[(table.p_value <= 0.05) | (np.arange(len(table)) < _ALWAYS_KEPT)], ledger or Ledger())
+    reach = plain.reach[plain.weight_share >= 0.05].max()
+    columns = ["model", "about", "segment", "found", "rows", "weight_share", "observed", "predicted"]
+    return Segments(
+        model=test.model,
+        table=table[[*columns, "actual_to_expected", "lower", "upper", "deviation", "p_value"]],
+        relative=unit is None,
+        tests=len(plain) + len(searched),
+        reach=reach if np.isfinite(reach) else None,
+        features=len(bins),
+        searched_features=min(len(bins), _SEARCH_FEATURES),
+        searched_rows=max((min(len(trial[0].sample), _SEARCH_ROWS) for trial in trials), default=0),
+    )
+
+
+def _shown(table: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    """The segments as they may be stored. One whose outcomes must be withheld stays only for its test's verdict."""
+    alone = (sums.merged((np.arange(len(sums)) == cell).astype(np.int64)) for sums, cell in table.origin)
+    withheld = np.array([not ledger.admits(each) for each in alone], dtype=bool)
+    table = table.copy()
+    table.loc[withheld, ["observed", "actual_to_expected", "lower", "upper"]] = np.nan
+    table.loc[withheld, "deviation"] = roughly(table.deviation.to_numpy()[withheld])
+    table.loc[withheld, "p_value"] = roughly(table.p_value.to_numpy()[withheld], up=True)
+    return table[~withheld | (table.p_value <= 0.05)]
+
+
+def _large(*parts: Scored) -> bool:
+    return all(len(part.sample) >= 2 * MIN_ROWS for part in parts)
+
+
+def _draw(train: Scored, test: Sample, rng: np.random.Generator) -> Scored:
+    """Training rows of groups that are not in the test rows: a group's own luck would confirm itself."""
+    rows = np.flatnonzero(~pd.Series(train.sample.group).isin(test.group))
+    return train.take(rows if len(rows) <= _SEARCH_ROWS else np.sort(rng.choice(rows, _SEARCH_ROWS, replace=False)))
+
+
+def _testable(tables: list[pd.DataFrame], rows: int) -> pd.DataFrame:
+    """The cells that are large enough and not nearly everything, with p-values multiplied for their number."""
+    if not tables:
+        return pd.DataFrame()
+    table = pd.concat(tables, ignore_index=True).dropna(subset=["p_value", "deviation"])
+    table = table[table.rows.between(MIN_ROWS, rows - MIN_ROWS)]
+    return table.assign(alone=table.p_value, p_value=(table.p_value * 2 * len(table)).clip(upper=1))
+
+
+def _confirmed(
+    searched: Scored,
+    judge: _Judge,
+    found: str,
+    count: int,
+    test: Sample,
+    bins: list[Bins],
+    rng: np.random.Generator,
+) -> Iterator[pd.DataFrame]:
+    """The segments that the search finds, each measured on the judge's rows in the direction that it was found."""
+    if len(searched.sample) > _SEARCH_ROWS:
+        searched = searched.take(np.sort(rng.choice(len(searched.sample), _SEARCH_ROWS, replace=False)))
+    searched = levelled(searched)
+    names = _most_suspect(searched, bins)
+    fine = [bin_feature(searched.sample, name, _SEARCH_BINS) for name in names]
+    for box in search(searched, fine, count):
+        inside = np.logical_and.reduce([cut.holds(judge.scored.sample) for cut in box.cuts])
+        cell = judge(inside.astype(np.int64), 2).iloc[[1]]
+        agrees = cell.deviation * box.direction > 0
+        yield cell.assign(
+            about=" × ".join(cut.bins.feature for cut in box.cuts),
+            segment=" and ".join(cut.words(test.schema[cut.bins.feature]) for cut in box.cuts),
+            found=found,
+            p_value=(cell.p_value / 2).where(agrees, 1 - cell.p_value / 2),
+        )
+
+
+def _most_suspect(scored: Scored, bins: list[Bins]) -> list[str]:
+    """The features whose bins differ most in their residuals, in the order of the columns."""
+    sample = scored.sample
+    if len(bins) <= _SEARCH_FEATURES:
+        return list(sample.schema.names)
+    residual, scores = sample.weight * (sample.y - scored.predicted), []
+    for feature, partition in zip(sample.schema, bins, strict=True):
+        codes = partition.assign(sample.column(feature.name), feature.levels)
+        totals, squares = np.bincount(codes, residual), np.bincount(codes, residual**2)
+        filled = squares > 0
+        scores.append(np.sum(totals[filled] ** 2 / squares[filled] - 1) / np.sqrt(max(1, filled.sum())))
+    return [sample.schema.names[j] for j in sorted(np.argsort(scores, kind="stable")[-_SEARCH_FEATURES:])]

@@ -1,0 +1,1 @@
+"""How single predictions are shared out among the features: SHAP and LIME."""

@@ -1,0 +1,1 @@
+"""How a model behaves: declared directions, robustness, fairness and proxies."""

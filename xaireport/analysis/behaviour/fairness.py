@@ -1,0 +1,124 @@
+"""How a model treats the groups of a protected attribute."""
+
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xaireport.analysis.accuracy.segments import with_columns
+from xaireport.analysis.privacy.disclosure import roughly
+from xaireport.analysis.privacy.ledger import Ledger, pooled_labels
+from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics
+from xaireport.analysis.uncertainty.gaps import GAP_COLUMNS, Measure
+from xaireport.arrays import BoolArray, FloatArray, IntArray
+from xaireport.data.binning import bin_feature
+from xaireport.data.family import Family
+from xaireport.data.sample import Sample, Scored
+from xaireport.errors import TooLittleData
+from xaireport.evidence.base import MIN_CELL_ROWS
+from xaireport.evidence.segments import Fairness
+
+_LEVELS, _BANDS = 25, 4
+_ERROR_RATES = ("false_positive", "false_negative")
+
+
+def groups_of(sample: Sample, attribute: str) -> tuple[IntArray, list[str]]:
+    """Each row's group and the groups' labels: the largest levels, or a few bands of a number with many values."""
+    [alone] = with_columns([sample], [attribute])
+    few = alone.schema[0].categorical or len(pd.unique(alone.X[:, 0])) <= _LEVELS
+    bins, codes = bin_feature(alone, attribute, _LEVELS if few else _BANDS)
+    filled = np.bincount(codes, minlength=len(bins)) > 0
+    return (np.cumsum(filled) - 1)[codes], list(compress(bins.labels, filled))
+
+
+def fairness(scored: Scored, attribute: str, cutoff: float | None, ledger: Ledger | None = None) -> Fairness:
+    """Calibration and error by group and, given a cut-off on a binary target, selection and error rates.
+
+    The error is measured against the variance that each prediction implies, since a group with more events has
+    larger raw errors under any model. A group that cannot be shown alone is pooled with others.
+    """
+    sample, summer, ledger = scored.sample, CellSummer(scored), ledger or Ledger()
+    if len(sample) < MIN_CELL_ROWS:
+        raise TooLittleData(f"It needs {MIN_CELL_ROWS} test rows.")
+    own_codes, own_labels = groups_of(sample, attribute)
+    own = summer(own_codes, len(own_labels))
+    into = ledger.pool(own, ordered=False)
+    codes, labels = into[own_codes], pooled_labels(own_labels, own.rows, into, ordered=False)
+    count, withheld = len(labels), np.zeros(len(labels), dtype=bool)
+    measures = {"calibration": Measure.of(scored, codes, count)}
+    if sample.family.name != "binomial":
+        cutoff = None
+    if cutoff is None:
+        measures["error"] = _error(scored, codes, count)
+    else:
+        selected, event = (scored.predicted >= cutoff).astype(np.float64), sample.weight * sample.y
+        measures["selected"] = _mean(sample, selected, sample.weight, codes, count)
+        measures["not_selected"] = _mean(sample, 1 - selected, sample.weight, codes, count)
+        measures["false_positive"] = _mean(sample, selected, sample.weight - event, codes, count)
+        measures["false_negative"] = _mean(sample, 1 - selected, event, codes, count)
+        withheld = _without_error_rates(scored, codes, count, selected > 0, ledger)
+    groups = cell_statistics(own.merged(into))
+    groups.insert(0, "label", labels)
+    shown = {
+        name: np.where(withheld & (name in _ERROR_RATES), np.nan, measure.values)
+        for name, measure in measures.items()
+        if name not in ("calibration", "not_selected")
+    }
+    hidden = set(compress(labels, withheld))
+    gaps = [
+        _rough(gap) if name in _ERROR_RATES and hidden & set(gap[1:3]) else gap
+        for name, measure in measures.items()
+        for gap in measure.gaps(name, labels)
+    ]
+    # Groups that were pooled for their outcomes' sake are still tested apart.
+    pooled = set(compress(own_labels, np.bincount(into, own.rows >= MIN_CELL_ROWS)[into] > 1))
+    apart = Measure.of(scored, own_codes, len(own)).gaps("calibration", own_labels) if pooled else ()
+    gaps += [_rough(gap) for gap in apart if pooled & set(gap[1:3])]
+    return Fairness(
+        model=scored.model,
+        attribute=attribute,
+        relative=sample.family.name != "gaussian",
+        cutoff=cutoff,
+        groups=groups.assign(weight_share=groups.weight / sample.total_weight, **shown),
+        gaps=pd.DataFrame(gaps, columns=GAP_COLUMNS),
+    )
+
+
+def _without_error_rates(
+    scored: Scored, codes: IntArray, count: int, selected: BoolArray, ledger: Ledger
+) -> BoolArray:
+    """The groups that cannot be shown alone on both sides of the cut-off, as their error rates would show them."""
+    if not ledger.admits(CellSummer(scored)(selected.astype(np.int64), 2)):
+        return np.ones(count, dtype=bool)
+    withheld = np.zeros(count, dtype=bool)
+    for side in filter(np.any, (selected, ~selected)):
+        part = CellSummer(scored.take(side))(codes[side], count)
+        into, filled = ledger.pool(part, ordered=False), part.rows > 0
+        withheld |= filled & (np.bincount(into, filled)[into] > 1)
+    return withheld
+
+
+def _rough(gap: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A gap without its values. Its ratio is rounded up: to a quarter if it is beyond noise, and else to 1."""
+    *_, ratio, _, p_value = gap
+    ratio, p_value = (
+        (max(1, np.ceil(4 * ratio)) / 4, float(roughly(p_value, up=True))) if p_value <= 0.05 else (1, 1)
+    )
+    return *gap[:3], np.nan, np.nan, float(ratio), 0.0, float(p_value)
+
+
+def _mean(sample: Sample, values: FloatArray, weight: FloatArray, codes: IntArray, count: int) -> Measure:
+    """Each group's weighted mean of values that are not negative."""
+    kept = weight > 0
+    rows = replace(sample, family=Family.named("poisson"), X=sample.X[:, :0], y=values, weight=weight).take(kept)
+    return Measure.of(Scored("", rows, np.ones(len(rows))), codes[kept], count)
+
+
+def _error(scored: Scored, codes: IntArray, count: int) -> Measure:
+    sample = scored.sample
+    variance = np.maximum(sample.family.variance(np.abs(scored.predicted)), 1e-12)
+    squares, weight = sample.weight * (sample.y - scored.predicted) ** 2 / variance, sample.weight * variance
+    mean = _mean(sample, squares / (np.average(squares, weights=weight) or 1), weight, codes, count)
+    return replace(mean, values=mean.position, power=1)

@@ -1,0 +1,1 @@
+"""How predictions and outcomes move with one feature, or with two."""

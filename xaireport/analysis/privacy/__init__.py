@@ -1,0 +1,1 @@
+"""What may be stored without giving one row away."""

@@ -1,0 +1,70 @@
+"""The rule that keeps a version from giving away one row's outcome. `Ledger` holds every table to it.
+
+A figure is the total outcome of a set of rows: a sample, a cell, the cells up to a cut, or a table's other cells.
+A cell needs ten rows. Beyond that, the rows in which any two figures differ (the empty set is a figure too) must
+
+- be at least three;
+- hold at least three events, unless their total only counts them, as when each is one default or one claim;
+- for a binary target, meet the same for the rows without an event, and not all be of the rarer class.
+
+Cells are pooled until this holds, so every figure stays exact and every table adds up.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xaireport.analysis.privacy.row_sets import EVENTS, NON_EVENTS, ROWS
+from xaireport.analysis.uncertainty.cells import CellSums
+from xaireport.arrays import BoolArray, FloatArray, IntArray
+from xaireport.data.family import Family
+from xaireport.evidence.base import MIN_CELL_ROWS, MIN_DIFFERENCE
+
+_LADDER = np.array([float(f"{digit}e{power}") for power in range(-9, 3) for digit in (1, 2, 5)])
+
+
+@dataclass(frozen=True)
+class DisclosureRule:
+    """The rule for one book. `common` is the kind of row that a binary target has most of, and otherwise None.
+
+    Totals that differ by less than `noise`, by kind, are equal.
+    """
+
+    common: int | None
+    noise: FloatArray
+
+    @classmethod
+    def of(cls, book: CellSums) -> "DisclosureRule":
+        _, events, non_events = book.counts.sum(axis=(1, 2))
+        common = EVENTS if events > non_events else NON_EVENTS
+        weight, actual, _ = np.abs(book.by_bucket).sum(axis=(1, 2))
+        noise = 1e-11 * np.array([weight, actual, weight + actual])
+        return cls(common if book.family.name == "binomial" else None, noise)
+
+    def broken_by(self, apart: IntArray, sizes: IntArray, totals: FloatArray) -> BoolArray:
+        """Whether differences of two figures tell too much.
+
+        By pair and kind: `apart` rows lie in only one of the two, and `sizes` and `totals` are the differences.
+        """
+        few = apart < MIN_DIFFERENCE
+        amounts = few & (np.abs(totals - sizes) > self.noise) & (np.abs(totals) > self.noise)
+        broken = few[:, ROWS] | amounts[:, EVENTS]
+        if self.common is not None:
+            broken |= amounts[:, NON_EVENTS] | (apart[:, self.common] == 0)
+        return broken & (np.abs(totals) > self.noise).any(axis=1)
+
+    def allows(self, sizes: IntArray, totals: FloatArray) -> BoolArray:
+        """Whether each set could be a cell, if nothing else were shown."""
+        return (sizes[:, ROWS] >= MIN_CELL_ROWS) & ~self.broken_by(sizes, sizes, totals)
+
+
+def roughly(values: FloatArray, up: bool = False) -> FloatArray:
+    """Cuts to 1, 2 or 5 times a power of ten, towards 0 or `up`. So much may a test say of a withheld cell."""
+    size = np.clip(np.abs(values), _LADDER[0], _LADDER[-1])
+    step = np.searchsorted(_LADDER, size) if up else np.searchsorted(_LADDER, size, "right") - 1
+    return np.where(np.isnan(values), np.nan, np.copysign(_LADDER[np.minimum(step, len(_LADDER) - 1)], values))
+
+
+def shows_an_amount(family: Family, events: int) -> bool:
+    """Whether even a sample's total would give an amount away. That of counts or of a binary target is shown."""
+    return family.name not in ("poisson", "binomial") and 0 < events < MIN_DIFFERENCE

@@ -1,0 +1,1 @@
+"""A small tree that imitates a model, and its rules in words."""

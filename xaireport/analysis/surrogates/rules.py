@@ -1,0 +1,151 @@
+"""The conditions of a surrogate tree: a feature's values as a few codes, and sets of codes in the user's words."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from xaireport.arrays import BoolArray, FloatArray, IntArray
+from xaireport.data.binning import distinct_values
+from xaireport.data.features import Feature
+from xaireport.evidence.base import MIN_CELL_ROWS
+from xaireport.evidence.wording import MISSING, number_label
+
+_MOST_CUTS, _MOST_LEVELS = 2_000, 250
+_BRANCH_CHARACTERS, _TABLE_CHARACTERS = 16, 70
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """The last code is for missing, which a rule mentions only if the feature `has_missing`.
+
+    For numbers, code i ends at `cuts[i]`. For levels, each of `named` has a code, and the last code but one pools
+    the rare ones, which a rule never names.
+    """
+
+    feature: Feature
+    has_missing: bool
+    cuts: FloatArray
+    named: IntArray
+
+    @property
+    def size(self) -> int:
+        return len(self.cuts) + len(self.named) + 2
+
+    def codes(self, column: FloatArray) -> IntArray:
+        positions, values = pd.factorize(column)
+        if self.feature.categorical:
+            by_level = np.full(len(self.feature.levels), len(self.named))
+            by_level[self.named] = np.arange(len(self.named))
+            codes = by_level[values.astype(np.intp)]
+        else:
+            codes = np.searchsorted(self.cuts, values)
+        return np.append(codes, self.size - 1).astype(np.int16)[positions]
+
+    def side(self, chosen: IntArray, present: IntArray, heavier: bool) -> BoolArray:
+        """Which of all codes go with those `chosen` from the ones `present` in a node.
+
+        Numbers go by the threshold. Levels, and missing, that the node lacks go to the heavier side.
+        """
+        side = np.full(self.size, heavier)
+        if not self.feature.categorical:
+            known = chosen[chosen < self.size - 1]
+            takes_all = len(known) == np.sum(present < self.size - 1)
+            side[:-1] = takes_all or np.arange(self.size - 1) <= known.max(initial=-1)
+        side[present] = False
+        side[chosen] = True
+        return side
+
+
+def coding_of(feature: Feature, column: FloatArray, weight: FloatArray, has_missing: bool) -> Coding:
+    """Every gap between two values is a possible cut; past `_MOST_CUTS` of them, those at weighted quantiles."""
+    values, weights, rows = distinct_values(column, weight)
+    if feature.categorical:
+        heaviest = [i for i in np.argsort(-weights, kind="stable") if rows[i] >= MIN_CELL_ROWS][:_MOST_LEVELS]
+        return Coding(feature, has_missing, np.empty(0), values[sorted(heaviest)].astype(np.int64))
+    gaps = np.arange(len(values) - 1)
+    if len(gaps) > _MOST_CUTS:
+        ends = np.searchsorted(np.cumsum(weights) / weights.sum(), np.linspace(0, 1, _MOST_CUTS + 2)[1:-1])
+        gaps = np.intersect1d(gaps, np.append(ends, ends - 1))
+    return Coding(feature, has_missing, _shortest_between(values[gaps], values[gaps + 1]), np.empty(0, np.int64))
+
+
+def _shortest_between(low: FloatArray, high: FloatArray) -> FloatArray:
+    """Numbers with few decimals, at least `low` and below `high`, so that a printed threshold is exact."""
+    cuts = low.copy()
+    for decimals in range(12, -1, -1):
+        nearest = np.round(low, decimals)
+        rounded = np.where(nearest >= low, nearest, np.round(nearest + 10.0**-decimals, decimals))
+        cuts = np.where((low <= rounded) & (rounded < high), rounded, cuts)
+    return cuts
+
+
+@dataclass(frozen=True, eq=False)
+class SplitCondition:
+    coding: Coding
+    allowed: BoolArray
+
+    def text(self, earlier: Sequence["SplitCondition"], room: float = math.inf) -> str:
+        """What this and the `earlier` conditions on the same feature leave of it, without the feature's name.
+
+        A list of levels is cut to about `room` characters.
+        """
+        if self.coding.feature.categorical:
+            return _levels_text(self.coding, self._left_by(earlier), room)
+        return _range_text(self.coding, self._left_by(earlier))
+
+    def branch_text(self, earlier: Sequence["SplitCondition"]) -> str:
+        """The shortest text for a drawn tree, where the earlier thresholds stand on the branches before."""
+        left = self._left_by(earlier)
+        if self.coding.feature.categorical or not left[:-1].any():
+            return self.text(earlier, _BRANCH_CHARACTERS)
+        return _range_text(self.coding, np.append(self.allowed[:-1], left[-1]))
+
+    def _left_by(self, earlier: Sequence["SplitCondition"]) -> BoolArray:
+        return np.logical_and.reduce([each.allowed for each in (*earlier, self) if each.coding is self.coding])
+
+
+def rule_text(path: Sequence[SplitCondition], short: bool = False) -> str:
+    """A path's conditions, one for each feature, in the order in which the features first appear."""
+    last = {each.coding.feature.name: each for each in path}
+    parts = [f"{name} {each.text(path, _TABLE_CHARACTERS if short else math.inf)}" for name, each in last.items()]
+    parts = [f"({part})" if " or " in part and len(parts) > 1 else part for part in parts]
+    return " and ".join(parts) or "All rows"
+
+
+def _range_text(coding: Coding, allowed: BoolArray) -> str:
+    codes = np.flatnonzero(allowed[:-1])
+    if not len(codes):
+        return "is missing"
+    bounds = [
+        f"{sign} {_threshold_text(coding.feature, coding.cuts[cut])}"
+        for sign, cut in ((">", codes[0] - 1), ("≤", codes[-1]))
+        if 0 <= cut < len(coding.cuts)
+    ]
+    text = ", ".join(bounds) or "is not missing"
+    return f"{text} or missing" if coding.has_missing and allowed[-1] else text
+
+
+def _threshold_text(feature: Feature, cut: float) -> str:
+    if feature.kind == "date":
+        return feature.label(cut) if cut == math.floor(cut) else str(feature.decode(np.array([cut]))[0])
+    return number_label(cut, next(digits for digits in range(1, 18) if float(f"{cut:.{digits}g}") == cut))
+
+
+def _levels_text(coding: Coding, allowed: BoolArray, room: float) -> str:
+    labels = np.array([*(coding.feature.levels[code] for code in coding.named), "", MISSING], dtype=object)
+    nameable = np.append(np.ones(len(coding.named), bool), [False, coding.has_missing])
+    inside, outside = labels[allowed & nameable].tolist(), labels[~allowed & nameable].tolist()
+    has_rare = len(coding.named) < len(coding.feature.levels)
+    negated = allowed[-2] if has_rare else len(outside) + 1 < len(inside)
+    listed = outside if negated else inside
+    lengths = np.cumsum([len(label) + 2 for label in listed]) - 2 + 4 * negated
+    if len(listed) > 1 and lengths[-1] > room:
+        named = int(np.sum(lengths <= room - len(" or 9 more")))
+        if not named:
+            return f"is {'none' if negated else 'one'} of {len(listed):,} levels"
+        listed = [*listed[:named], f"{len(listed) - named:,} more"]
+    words = " or ".join(filter(None, [", ".join(listed[:-1]), listed[-1]]))
+    return f"is not {words}" if negated else f"is {words}"

@@ -1,0 +1,134 @@
+"""What a document prints beside the evidence: which version it is, of when, and what changed since the last."""
+
+from collections import Counter
+from datetime import datetime
+
+from xaireport.evidence import wording
+from xaireport.evidence.base import Record
+from xaireport.evidence.estimates import METRICS
+
+OPEN_STATUSES = ("fail", "warn")
+_MOVEMENTS = ("opened", "worsened", "eased", "closed", "not confirmed")
+
+
+def version_label(version: int | None) -> str:
+    return "draft" if version is None else f"v{version:04d}"
+
+
+class Change(Record):
+    """One input or setting, in words. None means that it is absent on that side."""
+
+    what: str
+    old: str | None
+    new: str | None
+
+    def excerpts(self, length: int) -> list[str | None]:
+        """Both sides, cut to about `length` characters around the place where they begin to differ."""
+        sides = [text and " ".join(text.split()) for text in (self.old, self.new)]
+        pairs = list(zip(sides[0] or "", sides[1] or "", strict=False))
+        shared = next((position for position, (old, new) in enumerate(pairs) if old != new), len(pairs))
+        start = shared - length // 4 if shared > length // 2 else 0
+        return [
+            text and ("…" if start else "") + text[start : start + length] + ("…" if text[start + length :] else "")
+            for text in sides
+        ]
+
+
+class FigureChange(Record):
+    """One row of the performance table. None means absent or undefined."""
+
+    model: str
+    sample: str
+    metric: str
+    old: float | None
+    new: float | None
+
+    @property
+    def title(self) -> str:
+        name = METRICS[self.metric][0] if self.metric in METRICS else self.metric
+        return f"{name}, {self.sample.replace('_', ' ')}"
+
+    @property
+    def difference(self) -> float | None:
+        return None if self.old is None or self.new is None else self.new - self.old
+
+
+class FindingChange(Record):
+    """A finding whose status moved. None means that the version has no finding with this key."""
+
+    key: str
+    old: str | None
+    new: str | None
+    message: str
+
+    @property
+    def movement(self) -> str:
+        """Only a pass closes a finding: one whose check gave no answer this time is merely "not confirmed"."""
+        if self.old not in OPEN_STATUSES:
+            return "opened" if self.new in OPEN_STATUSES else "changed"
+        if self.new in OPEN_STATUSES:
+            return "worsened" if self.new == "fail" else "eased"
+        return "closed" if self.new == "pass" else "not confirmed"
+
+
+class Changes(Record):
+    """From one version's evidence to another's. `tables` names the files under tables/ that differ at all."""
+
+    identical: bool
+    data: tuple[Change, ...] = ()
+    models: tuple[Change, ...] = ()
+    settings: tuple[Change, ...] = ()
+    software: tuple[Change, ...] = ()
+    figures: tuple[FigureChange, ...] = ()
+    findings: tuple[FindingChange, ...] = ()
+    tables: tuple[str, ...] = ()
+
+    @property
+    def inputs(self) -> list[tuple[str, Change]]:
+        parts = {"Data": self.data, "Models": self.models, "Settings": self.settings, "Software": self.software}
+        return [(part, change) for part, changes in parts.items() for change in changes]
+
+    @property
+    def summary(self) -> str:
+        """The changes in a sentence or two, starting in lower case."""
+        parts = dict.fromkeys(part.lower() for part, _ in self.inputs)
+        inputs = f"the {wording.in_words(parts)} changed" if parts else "no input changed"
+        if self.identical:
+            return f"{inputs}, and the evidence is the same to the byte."
+        moves = Counter(each.movement for each in self.findings)
+        moved = [f"{moves[word]} {word}" for word in _MOVEMENTS if moves[word]]
+        findings = f"Findings: {wording.in_words(moved)}." if moved else "No finding opened or closed."
+        figures = "performance figures" if self.figures else "no performance figure"
+        return f"{inputs}, and {figures} moved. {findings}"
+
+
+class Previous(Record):
+    """The version before this one. `digest` is its manifest's, and None if it had lost that file.
+
+    `changes` is None if its evidence could not be read or no longer matched its seal.
+    """
+
+    version: int
+    digest: str | None
+    created: datetime | None = None
+    changes: Changes | None = None
+
+    @property
+    def label(self) -> str:
+        return version_label(self.version)
+
+
+class VersionInfo(Record):
+    """It is stored in the manifest. `version` is None for a report that has not been saved."""
+
+    version: int | None = None
+    created: datetime
+    evidence_digest: str
+    settings_digest: str | None = None
+    templates_digest: str | None = None
+    libraries: dict[str, str] = {}
+    previous: Previous | None = None
+
+    @property
+    def label(self) -> str:
+        return version_label(self.version)

@@ -1,0 +1,167 @@
+"""The models of an audit: those that arrive fitted, those fitted here, and the challengers that are added."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from xaireport.data.assembly import Needs
+from xaireport.data.conversion import convert
+from xaireport.data.dataset import Dataset
+from xaireport.data.family import Family
+from xaireport.data.layout import Layout
+from xaireport.data.source import Source
+from xaireport.data.value_labels import labelled_for
+from xaireport.errors import InputError
+from xaireport.evidence.inputs import Outcome
+from xaireport.models.base import Model, ModelContext
+from xaireport.models.loading import adopt
+from xaireport.models.product import ProductModel
+from xaireport.models.questions import require_effect
+from xaireport.models.trees.structure import TreeModel
+from xaireport.spec.audit import Spec
+from xaireport.spec.models import ModelSpec
+
+DEFAULT_MODELS = ("lightgbm", "glm", "gam")
+
+
+@contextmanager
+def about_model(name: str) -> Iterator[None]:
+    """Names the model in any refusal."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(*(f'Model "{name}": {problem}' for problem in error.problems)) from error
+
+
+def listed_models(spec: Spec) -> dict[str, ModelSpec]:
+    """The models that the settings name, or else the default ones, with the subject first."""
+    listed = spec.models or {kind: ModelSpec(fit=kind) for kind in DEFAULT_MODELS}  # type: ignore[arg-type]
+    subject = spec.report.subject or next(iter(listed))
+    return {subject: listed[subject], **listed}
+
+
+def require_sound_split(spec: Spec) -> None:
+    """Refuses a split that could test a model on its own training rows, and scores of an unstated unit."""
+    for name, model in listed_models(spec).items():
+        if not model.fit and spec.split.method == "drawn":
+            raise InputError(
+                f'Model "{name}" arrives fitted, and a split drawn here would test it on its own training rows. '
+                'Under [split], set column (it marks train and test), time with test_from, or holdout = "all".'
+            )
+        if model.predictions and spec.data.exposure and model.per is None:
+            raise InputError(
+                f'Model "{name}": say what "{model.predictions}" holds. Set per = "unit" for a rate per unit of '
+                'exposure, or per = "row" for the expected outcome of the row.'
+            )
+
+
+def load_given(
+    spec: Spec,
+    folder: Path,
+    outcome: Outcome,
+    source: Source,
+    objects: Mapping[str, object],
+    trust_code: bool,
+) -> dict[str, Model]:
+    """The models that arrive fitted, the subject first. All their problems are reported at once."""
+    context = replace(
+        model_context(spec, folder, outcome, source.header, trust_code), table=columns_of(source, outcome)
+    )
+    models: dict[str, Model] = {}
+    problems: list[str] = []
+    for name, model in listed_models(spec).items():
+        try:
+            with about_model(name):
+                if model.predictions:
+                    require_effect(None, model)
+                elif not model.fit:
+                    models[name] = adopt(objects.get(name), model, context)
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(*problems)
+    return models
+
+
+def model_context(
+    spec: Spec, folder: Path, outcome: Outcome, columns: tuple[str, ...], trust_code: bool
+) -> ModelContext:
+    return ModelContext(
+        folder=folder,
+        family=Family.named(outcome.family, outcome.power),
+        exposure=spec.data.exposure,
+        positive=outcome.positive,
+        features=spec.data.features,
+        trust_code=trust_code,
+        columns=columns,
+        target=outcome.target,
+        weight=spec.data.weight,
+    )
+
+
+def columns_of(source: Source, outcome: Outcome) -> Callable[[list[str]], pd.DataFrame]:
+    """Reads typed columns by name. Those that are absent or faulty are left out, to be refused with all others."""
+
+    def read(names: list[str]) -> pd.DataFrame:
+        present = list(filter(source.has, filter(None, names)))
+        if not present:
+            return pd.DataFrame()
+        return convert(labelled_for(source.load(present), source, Layout(outcome, ())), source).frame
+
+    return read
+
+
+def needs_of(models: Mapping[str, Model]) -> Needs:
+    features = [name for model in models.values() for name in model.features or ()]
+    categorical = frozenset(name for model in models.values() for name in model.categorical_features())
+    levels: dict[str, tuple[str, ...]] = {}
+    for model in models.values():
+        for name, known in model.training_levels().items():
+            levels[name] = tuple(dict.fromkeys((*levels.get(name, ()), *known)))
+    own_code = [(each.features, each.training_levels()) for each in models.values() if each.takes_original_types]
+    return Needs(
+        features=tuple(dict.fromkeys(features)),
+        complete=bool(models) and all(model.features is not None for model in models.values()),
+        categorical=categorical,
+        numeric=frozenset().union(*map(_read_as_numbers, models.values())) - categorical,
+        levels=levels,
+        gapped=frozenset().union(*map(gapped_features, models.values())),
+        any_model=bool(models),
+        original_types=bool(own_code),
+        verbatim=lambda name: any((read is None or name in read) and name not in known for read, known in own_code),
+    )
+
+
+def _read_as_numbers(model: Model) -> set[str]:
+    """The features that must stay numbers, even if they look like dates."""
+    if isinstance(model, ProductModel):
+        return set(model.training_ranges()).union(*map(_read_as_numbers, model.factors))
+    inputs = model.inputs if isinstance(model, TreeModel) else ()
+    return {*model.training_ranges(), *(each.name for each in inputs if not each.dated)}
+
+
+def gapped_features(model: Model | None) -> frozenset[str]:
+    """The features whose training list shows whether the fit took a word such as NA for a level or for missing."""
+    return frozenset(model.training_levels() if model and model.fitted_elsewhere else ())
+
+
+def challengers(spec: Spec, given: Mapping[str, Model], dataset: Dataset) -> dict[str, ModelSpec]:
+    """A built-in GLM and a boosted model, where that kind is missing and there are rows to fit them on."""
+    if not (spec.models and spec.analysis.add_challengers and dataset.train):
+        return {}
+    styles = {model.style for model in given.values()}
+    fits = {model.fit for model in spec.models.values()}
+    missing = {
+        "glm": "glm" not in styles and "glm" not in fits,
+        "lightgbm": "black_box" not in styles and not fits & {"lightgbm", "forest"},
+    }
+    added = {}
+    for kind in filter(missing.get, missing):
+        name = kind
+        while name in spec.models:
+            name += "_challenger"
+        added[name] = ModelSpec(fit=kind)  # type: ignore[arg-type]
+    return added

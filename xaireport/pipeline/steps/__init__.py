@@ -1,0 +1,1 @@
+"""The audit's steps, by subject. `plan.py` puts them in order."""

@@ -1,0 +1,75 @@
+"""The steps on fairness, proxies, declared directions and robustness."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from xaireport.analysis.accuracy.segments import with_columns
+from xaireport.analysis.behaviour.fairness import fairness
+from xaireport.analysis.behaviour.monotonicity import monotonicity
+from xaireport.analysis.behaviour.proxies import proxy
+from xaireport.analysis.behaviour.robustness import robustness
+from xaireport.errors import NotRun
+from xaireport.evidence.base import Result
+from xaireport.evidence.importance import by_importance
+from xaireport.pipeline.study import Step, Study
+
+_PROXY_ROWS = 20_000
+_MONOTONICITY_ROWS = 1_000
+_ROBUSTNESS_ROWS = 5_000
+_ROBUSTNESS_FEATURES = 75
+_ROBUSTNESS_CELLS = 75_000
+"""Rows times features: many features are each tried on fewer rows."""
+
+
+def _protected(study: Study) -> tuple[str, ...]:
+    if not study.spec.data.protected:
+        raise NotRun("No protected attribute is named.")
+    return study.spec.data.protected
+
+
+def _protected_groups(study: Study) -> Iterator[Result]:
+    for attribute in _protected(study):
+        [rows] = with_columns([study.test], [attribute], study.spec.data)
+        scored = replace(study.scored(study.subject, study.test), sample=rows)
+        yield fairness(scored, attribute, study.spec.analysis.cutoff, study.ledger)
+
+
+def _proxies(study: Study) -> Iterator[Result]:
+    attributes = _protected(study)
+    rows = study.data.whole.at_most(_PROXY_ROWS, study.rng("proxies"))
+    [rows] = with_columns([rows], list(dict.fromkeys([*rows.schema.names, *attributes])), study.spec.data)
+    for attribute in attributes:
+        yield proxy(rows, attribute, study.subject_features, study.seed)
+
+
+def _monotonicity(study: Study) -> Iterator[Result]:
+    rules = {name: rule for name, rule in study.spec.data.columns.items() if rule.monotone}
+    if not rules:
+        raise NotRun("No feature has a declared direction.")
+    rows = study.test.at_most(_MONOTONICITY_ROWS, study.rng("monotonicity"))
+    yield monotonicity(study.engine(), rows, study.data.whole, rules)
+
+
+def _robustness(study: Study) -> Iterator[Result]:
+    engine, rng = study.engine(), study.rng("robustness")
+    features = by_importance(study.evidence, study.subject_features)
+    missing = {name: _can_be_missing(study, name) for name in features[:_ROBUSTNESS_FEATURES]}
+    rows = study.test.at_most(min(_ROBUSTNESS_ROWS, _ROBUSTNESS_CELLS // max(1, len(missing))), rng)
+    yield robustness(engine, rows, missing, len(features) - len(missing), rng)
+
+
+def _can_be_missing(study: Study, name: str) -> str:
+    if np.isnan(study.data.whole.column(name)).any():
+        return "occurs"
+    rule = study.spec.data.columns.get(name)
+    return "excluded" if rule and not rule.nullable else "possible"
+
+
+GROUP_STEPS = (Step("protected_groups", "Fairness", "fairness", _protected_groups),)
+BEHAVIOUR_STEPS = (
+    Step("proxies", "Proxies", "fairness", _proxies),
+    Step("monotonicity", "Monotonicity", "fairness", _monotonicity),
+    Step("robustness", "Robustness", "fairness", _robustness),
+)

@@ -1,0 +1,175 @@
+"""The steps that explain single predictions."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from xaireport.analysis.attribution import refit_shapley
+from xaireport.analysis.attribution.cases import case_of, representative_rows, with_shuffled, with_typical
+from xaireport.analysis.attribution.lime import lime
+from xaireport.analysis.attribution.population import population_of
+from xaireport.analysis.attribution.shap import Contributions, budget, shap_values
+from xaireport.analysis.attribution.shap_interactions import interaction_strengths
+from xaireport.analysis.attribution.shap_summary import mean_absolute, summarise
+from xaireport.analysis.attribution.subset_game import NotFinite
+from xaireport.analysis.feature_effects.effects import ceteris_paribus, units_of
+from xaireport.analysis.feature_effects.grids import default_grid
+from xaireport.arrays import FloatArray, Scale
+from xaireport.data.dataset import Dataset
+from xaireport.data.sample import Sample
+from xaireport.engines.base import Engine
+from xaireport.errors import NotRun
+from xaireport.evidence.base import MIN_CELL_ROWS, Result
+from xaireport.evidence.cases import LABELS, Case, CaseOrigin
+from xaireport.evidence.importance import by_importance
+from xaireport.evidence.shap import ShapMethod, ShapSummary
+from xaireport.pipeline.named_cases import named_rows
+from xaireport.pipeline.study import Step, Study, for_explained
+from xaireport.spec.analysis import Rows
+from xaireport.spec.audit import Spec
+
+_INTERACTION_PLAYERS = 8
+_REFITTED_CASES = 3
+_DISGUISED_ROWS = 2_000
+
+
+def require_cases(spec: Spec, dataset: Dataset) -> None:
+    """Refuses named cases that cannot be found or are incomplete, before anything is computed."""
+    named_rows(spec, dataset.whole)
+
+
+def _method(study: Study, engine: Engine) -> ShapMethod:
+    return study.spec.analysis.shap_method if engine.name == study.subject else "interventional"
+
+
+def _drawn(study: Study, setting: Rows, affordable: int, name: str) -> Sample:
+    return study.background.at_most(None if setting == "all" else setting or affordable, study.rng("shap", name))
+
+
+def _background(study: Study, engine: Engine) -> Sample:
+    affordable = budget(engine, study.background, _method(study, engine)).background_rows
+    return _drawn(study, study.spec.analysis.background_rows, affordable, "background")
+
+
+def _contributions(study: Study, engine: Engine, X: FloatArray, samples: int | None = None) -> Contributions:
+    """On the link scale, unless the model predicts what that scale cannot hold."""
+    arguments = (engine, X, _background(study, engine), study.rng("shap", "subsets"), _method(study, engine))
+    try:
+        return shap_values(*arguments, "link", samples)
+    except NotFinite:
+        return shap_values(*arguments, "response", samples)
+
+
+class _Chosen(NamedTuple):
+    """A case to explain. The features in `withheld` hold the typical value, and not the row's own."""
+
+    origin: CaseOrigin
+    row: FloatArray
+    withheld: tuple[str, ...]
+
+
+def _cases(study: Study) -> dict[str, _Chosen]:
+    """The representative cases are chosen once the protected values are gone, or the choice would tell them."""
+    scored, protected = study.scored(study.subject, study.test), study.protected_features
+    if protected:
+        X = with_typical(study.test.X, protected, study.background)
+        scored = study.scored(study.subject, replace(study.test, X=X))
+    found = representative_rows(scored)
+    return {LABELS[origin]: _Chosen(origin, row, protected) for origin, row in found.items()} | _named(study)
+
+
+def _named(study: Study) -> dict[str, _Chosen]:
+    cases = {}
+    rows = named_rows(study.spec, study.data.whole)
+    for case, (label, row) in zip(study.spec.analysis.cases, rows.items(), strict=True):
+        withheld = () if case.id is None else study.protected_features
+        cases[label] = _Chosen("named", with_typical(row, withheld, study.background), withheld)
+    return cases
+
+
+def _summary(study: Study, name: str) -> Iterator[Result]:
+    """The model's importance, and plot points if it is the subject."""
+    settings, engine = study.spec.analysis, study.engine(name)
+    size = budget(engine, study.background, _method(study, engine))
+    sample = _drawn(study, settings.shap_rows, size.rows, "rows")
+    contributions = _contributions(study, engine, sample.X, size.samples)
+    if name == study.subject:
+        shown = by_importance(study.evidence, sample.schema.names)[: settings.top_features]
+        summary = summarise(name, sample, contributions, study.rng("shap", "points"), shown)
+        if study.protected_features:
+            # A point's height and colour can tell its row's protected value, so the points get other rows' values.
+            rng = study.rng("shap", "protected")
+            rows = with_shuffled(sample.at_most(_DISGUISED_ROWS, rng), study.protected_features, sample, rng)
+            drawn = summarise(
+                name, rows, _contributions(study, engine, rows.X, size.samples), rng, summary.features
+            )
+            summary = summary.model_copy(update={"points": tuple(map(drawn.points_of, summary.features))})
+        yield summary
+    yield mean_absolute(name, sample, contributions)
+
+
+def _interactions(study: Study) -> Iterator[Result]:
+    engine, settings = study.engine(), study.spec.analysis
+    if len(engine.schema) < 2:
+        raise NotRun("It needs two features or more.")
+    summary = study.evidence.find(ShapSummary, model=study.subject)
+    scale: Scale = summary.basis.scale if summary else "link"
+    ranking = partial(by_importance, study.evidence, engine.schema.names)
+    sample = _drawn(study, None, engine.affordable_rows("shap_interactions"), "interactions")
+    background = None if settings.shap_method == "tree_path" else _background(study, engine)
+    yield interaction_strengths(engine, sample, background, ranking, scale, _INTERACTION_PLAYERS)
+
+
+def _single_cases(study: Study) -> Iterator[Result]:
+    engine, cases = study.engine(), _cases(study)
+    X = np.array([case.row for case in cases.values()])
+    contributions, population = _contributions(study, engine, X), population_of(study.background)
+    for position, (label, (origin, _, withheld)) in enumerate(cases.items()):
+        yield case_of(engine, X, contributions, position, population, label, origin).withholding(withheld)
+
+
+def _lime(study: Study) -> Iterator[Result]:
+    engine, population = study.engine(), population_of(study.background)
+    for label, (_, row, withheld) in _cases(study).items():
+        case = study.evidence.find(Case, model=study.subject, case=label)
+        scale = case.basis.scale if case else "link"
+        yield lime(engine, row, population, study.rng("lime", label), label, scale).withholding(withheld)
+
+
+def _ceteris_paribus(study: Study) -> Iterator[Result]:
+    if cases := _named(study):
+        engine = study.engine()
+        names = by_importance(study.evidence, engine.schema.names)[: study.spec.analysis.top_features]
+        grids = [default_grid(study.background, name, min_rows=MIN_CELL_ROWS) for name in names]
+        for label, (_, row, withheld) in cases.items():
+            if shown := [grid for grid in grids if grid.feature not in withheld]:
+                yield ceteris_paribus(engine, row, shown, units_of(engine, "response", study.outcome), label)
+
+
+def _by_refitting(study: Study) -> Iterator[Result]:
+    if not study.spec.analysis.shap_by_refitting:
+        return
+    free = (each for each in study.entries.values() if not (each.spec.formula or each.spec.features))
+    entry = next((each for each in free if each.origin == "built-in"), None)
+    if entry is None or entry.fit is None:
+        raise NotRun("It needs a built-in model that has no formula and no list of features of its own.")
+    cases = _cases(study)
+    chosen = [label for label, case in cases.items() if case.origin == "named"] or list(cases)[-1:]
+    train, test = (
+        each.at_most(refit_shapley.ROWS, study.rng("shap", "refit")) for each in (study.train, study.test)
+    )
+    rows = {label: cases[label].row for label in chosen[:_REFITTED_CASES]}
+    yield from refit_shapley.shapley_by_refitting(entry.name, entry.fit, train, test, rows)
+
+
+STEPS: tuple[Step, ...] = (
+    Step("shap_values", "SHAP values", "shap", for_explained(_summary)),
+    Step("shap_interactions", "SHAP interaction values", "shap", _interactions),
+    Step("cases", "Single cases", "shap", _single_cases),
+    Step("lime", "LIME", "shap", _lime),
+    Step("ceteris_paribus", "Ceteris paribus", "shap", _ceteris_paribus),
+    Step("shap_by_refitting", "Shapley values by refitting", "shap", _by_refitting),
+)

@@ -1,0 +1,94 @@
+"""The steps that measure performance."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from xaireport.analysis.accuracy import calibration
+from xaireport.analysis.accuracy.comparison import compare, disagreement
+from xaireport.analysis.accuracy.null_model import null_prediction
+from xaireport.analysis.accuracy.performance import confusion, performance
+from xaireport.analysis.accuracy.ranking import can_rank, lorenz
+from xaireport.analysis.feature_importance.out_of_bag import out_of_bag_scored
+from xaireport.analysis.uncertainty.cells import CellSummer
+from xaireport.data.sample import Scored
+from xaireport.errors import NotRun
+from xaireport.evidence.base import Result
+from xaireport.evidence.performance import NEW_GROUPS, SEEN_GROUPS, Performance
+from xaireport.pipeline.study import Step, Study, for_each_model
+
+
+def _metrics(study: Study, name: str) -> Iterator[Result]:
+    scored = study.scored(name, study.test)
+    if train := study.data.train:
+        yield _on_train(study, name, train.mean(train.y))
+    yield performance(scored, study.null_prediction)
+    for part in _seen_and_new(study, scored):
+        yield performance(part, null_prediction(part.sample, train))
+
+
+def _on_train(study: Study, name: str, constant: float) -> Performance:
+    """A forest all but repeats its training outcomes, so its out-of-bag score stands in for the training score."""
+    engine = study.entries[name].engine
+    if engine and (left_out := out_of_bag_scored(engine, study.train)):
+        # If just one or two rows are in every bag, the total would give them away, so a tenth goes with them.
+        for rows in (left_out, left_out.take(np.arange(len(left_out.sample)) % 10 > 0)):
+            if study.ledger.admits(CellSummer(rows).whole()):
+                return performance(rows, constant).model_copy(update={"out_of_bag": True})
+    return performance(study.scored(name, study.train), constant)
+
+
+def _seen_and_new(study: Study, scored: Scored) -> list[Scored]:
+    """The test rows of groups that the training period holds, and of those it does not."""
+    if study.data.split.method != "time" or study.data.split.group is None:
+        return []
+    seen = np.isin(scored.sample.group, study.train.group)
+    if seen.all() or not seen.any() or not study.ledger.admits(CellSummer(scored)(seen.astype(np.int64), 2)):
+        return []
+    parts = {SEEN_GROUPS: seen, NEW_GROUPS: ~seen}
+    return [
+        Scored(scored.model, scored.sample.take(rows, name), scored.predicted[rows]) for name, rows in parts.items()
+    ]
+
+
+def _comparison(study: Study, name: str) -> Iterator[Result]:
+    if name != study.subject:
+        subject, challenger = (study.scored(each, study.test) for each in (study.subject, name))
+        yield compare(subject, challenger, study.null_prediction)
+        yield disagreement(subject, challenger, study.ledger)
+
+
+def _along_predictions(study: Study, name: str) -> Iterator[Result]:
+    scored = study.scored(name, study.test)
+    fine = calibration.fine_sums(scored, calibration.fine_bins(scored))
+    yield calibration.by_prediction(name, scored.sample.name, fine.merged(calibration.bands_of(fine)), study.ledger)
+    yield calibration.reliability(scored, fine, study.ledger)
+    if can_rank(fine):
+        ranking = lorenz(name, fine, study.ledger)
+        if len(ranking.curve) == 2 < len(fine):
+            raise NotRun("Each point of its Lorenz curve would give away the outcomes of one or two rows.")
+        yield ranking
+
+
+def _along_columns(study: Study) -> Iterator[Result]:
+    scored = study.scored(study.subject, study.test)
+    # A check rests on the bands of exposure, so they enter the ledger first.
+    weight = study.outcome.weight
+    bands = calibration.by_exposure(scored, weight, study.ledger) if weight else None
+    yield from calibration.by_features(scored, study.ledger)
+    if bands:
+        yield bands
+
+
+def _decisions(study: Study) -> Iterator[Result]:
+    if (cutoff := study.spec.analysis.cutoff) is not None:
+        yield confusion(study.scored(study.subject, study.test), cutoff, study.ledger)
+
+
+STEPS = (
+    Step("metrics", "Performance metrics", "performance", for_each_model(_metrics)),
+    Step("confusion", "Confusion table", "performance", _decisions),
+    Step("calibration", "Calibration and ranking", "performance", for_each_model(_along_predictions)),
+    Step("feature_calibration", "Calibration by feature and exposure", "performance", _along_columns),
+    Step("comparison", "Comparison with challengers", "performance", for_each_model(_comparison)),
+)
