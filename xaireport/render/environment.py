@@ -15,6 +15,7 @@ from markupsafe import Markup
 from pydantic import BaseModel
 
 from xaireport.evidence import wording
+from xaireport.sentences.catalogue import catalogue
 from xaireport.text import decoded_text
 
 TEMPLATES = Path(xaireport_templates.__file__).parent
@@ -84,5 +85,6 @@ def environment(overrides: Mapping[str, bytes] | None = None) -> ImmutableSandbo
         upper_first=lambda text: text[:1].upper() + text[1:],
         markdown=lambda text: Markup(_MARKDOWN.render(str(text))),
     )
+    sandbox.globals["say"] = catalogue()
     sandbox.tests["finite"] = wording.is_defined
     return sandbox
