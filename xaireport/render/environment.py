@@ -15,6 +15,7 @@ from markupsafe import Markup
 from pydantic import BaseModel
 
 from xaireport.evidence import wording
+from xaireport.sentences import phrases
 from xaireport.sentences.catalogue import catalogue
 from xaireport.text import decoded_text
 
@@ -28,8 +29,7 @@ _MARKDOWN.validateLink = lambda url: url.startswith(("https://", "http://", "mai
 def _plain(value: Any) -> Any:
     """Tables as lists of rows, with None for undefined, so that no template ever holds a pandas object."""
     if isinstance(value, pd.DataFrame):
-        rows = value.to_dict("records")
-        return [{name: None if pd.isna(cell) else cell for name, cell in row.items()} for row in rows]
+        return phrases.rows(value)
     if isinstance(value, pd.Series):
         return value.to_dict()
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
@@ -82,7 +82,7 @@ def environment(overrides: Mapping[str, bytes] | None = None) -> ImmutableSandbo
         label=wording.number_label,
         counted=wording.counted,
         in_words=wording.in_words,
-        upper_first=lambda text: text[:1].upper() + text[1:],
+        upper_first=phrases.upper_first,
         markdown=lambda text: Markup(_MARKDOWN.render(str(text))),
     )
     sandbox.globals["say"] = catalogue()
