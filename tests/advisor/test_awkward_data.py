@@ -31,7 +31,6 @@ CASES = {
 }
 
 
-@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("case", CASES)
 def test_the_planted_shape_is_gained(case):
     family, columns, y = CASES[case]

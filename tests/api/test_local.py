@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -77,10 +79,9 @@ def test_the_published_shap_values_of_the_first_french_motor_row(reference_data,
 def test_values_lead_from_the_baseline_to_the_prediction(trees, function, frame, method, scale):
     rows = frame[:4].astype({"region": str}).assign(region=["city", "moon", None, "coast"])
     for explainer in (trees, function):
-        result = explainer.shap(rows, method, 20, scale, samples=80)
-        assert (result.baseline + result.values.sum(axis=1)).tolist() == pytest.approx(
-            explainer.predict(rows, scale)
-        )
+        with pytest.warns(UserWarning, match='not fitted on "moon"') if explainer is trees else nullcontext():
+            result, predicted = explainer.shap(rows, method, 20, scale, samples=80), explainer.predict(rows, scale)
+        assert (result.baseline + result.values.sum(axis=1)).tolist() == pytest.approx(predicted)
 
 
 def test_sampled_kernel_shap_of_a_wide_tree_model_agrees_with_its_exact_values():

@@ -160,8 +160,9 @@ def test_an_offset_reaches_xgboost_inside_a_wrapper(wrap):
     inner = xgb(objective="count:poisson").fit(X.to_numpy(), BOOK["claims"], base_margin=LOG_EXPOSURE)
     wrapper, keys = wrap(inner), {**COUNTS, "features": list(X)}
     if len(getattr(wrapper, "steps", ())) > 1:
-        last = wrapper[-1]
-        (last if hasattr(last, "steps") else wrapper)[0].fit(X.to_numpy())
+        # "passthrough" hands the table on with its column names.
+        scaler, rows = (wrapper[-1][0], X) if wrapper[0] == "passthrough" else (wrapper[0], X.to_numpy())
+        scaler.fit(rows)
     expected = inner.predict(X.to_numpy(), base_margin=LOG_EXPOSURE) / BOOK["exposure"]
     assert_refused(load_model(wrapper, features=list(X)), "offset = true", **keys)
     assert_predicts(load_model(wrapper, features=list(X)), expected, offset=True, **keys)

@@ -12,9 +12,8 @@ from xaireport.engines.base import Engine
 from xaireport.engines.choice import engine_for
 from xaireport.engines.trees.engine import tree_engine
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::UserWarning", "ignore:(overflow|invalid value) encountered in reduce"
-)
+# scikit-learn looks for infinities by summing its input, and the probes hold single precision's extremes.
+pytestmark = pytest.mark.filterwarnings("ignore:(overflow|invalid value) encountered in reduce:RuntimeWarning")
 
 
 @pytest.mark.parametrize("kind", CASES)

@@ -42,6 +42,7 @@ def assert_glum_refits(model, frame):
     assert 1 + len(peer.coef_) == len(model.labels) - len(model.remarks)
 
 
+@pytest.mark.filterwarnings("ignore:Matrices do not all have the same dtype:UserWarning:tabmat")
 @pytest.mark.parametrize("formula", IN_PATSY)
 def test_a_formula_means_what_it_does_elsewhere_and_refits_in_glum(formula):
     model = fitted(formula)

@@ -50,6 +50,8 @@ def test_a_statsmodels_formula_is_scored_without_its_exposure(parser, monkeypatc
 @pytest.mark.parametrize(
     "X", [sm.add_constant(NUMBERS), sm.add_constant(NUMBERS.to_numpy(), prepend=False), NUMBERS]
 )
+# statsmodels says so of the penalised fit. Whatever coefficients it ends with must be read as they are.
+@pytest.mark.filterwarnings("ignore:Regularized fitting did not converge")
 def test_statsmodels_on_columns(make, X):
     fitted = make(X)
     np.testing.assert_allclose(through_the_term_engine(fitted, features=list(NUMBERS)), fitted.predict(X))

@@ -14,7 +14,6 @@ from xaireport.models.base import ModelContext
 from xaireport.models.trees.xgboost_document import parse
 
 xgboost = pytest.importorskip("xgboost")
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def assert_scores(model, rows, expected):
