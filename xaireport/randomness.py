@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from xaireport.arrays import FloatArray, HashArray
+from xaireport.arrays import FloatArray, HashArray, IntArray
 
 
 def _key(seed: int, names: tuple[str, ...]) -> int:
@@ -15,6 +15,11 @@ def _key(seed: int, names: tuple[str, ...]) -> int:
 def generator(seed: int, *names: str) -> np.random.Generator:
     """The random stream that belongs to these names under this seed."""
     return np.random.default_rng(_key(seed, names))
+
+
+def some_rows(count: int, most: int, rng: np.random.Generator) -> IntArray:
+    """Up to `most` of `count` positions, drawn without replacement and sorted. Taking all leaves `rng` as it is."""
+    return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
 
 
 def lottery(hashes: HashArray, seed: int, *names: str) -> FloatArray:

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from xaireport import budgets
 from xaireport.advisor.grid import CutPoints
 from xaireport.advisor.search_rows import ModelPart, PartCoefficients, SearchRows
 from xaireport.advisor.terms import CandidateTerm
 from xaireport.arrays import FloatArray
 
-_CONTEXTS = 40
 _TOLERANCE = 1e-9
 
 
@@ -23,7 +23,7 @@ class Directions:
     def __init__(self, search_rows: SearchRows, signs: Mapping[int, int], grids: Mapping[int, CutPoints]) -> None:
         self._search_rows, self.signs = search_rows, signs
         X = search_rows.fitting.rows.X
-        self._contexts = X[np.linspace(0, len(X) - 1, _CONTEXTS).astype(np.int64)]
+        self._contexts = X[np.linspace(0, len(X) - 1, budgets.ADVISOR_DIRECTION_ROWS).astype(np.int64)]
         self._points = {feature: _points(X[:, feature], grids.get(feature)) for feature in signs}
         self._rises: dict[tuple[ModelPart, int], FloatArray] = {}
 
@@ -47,8 +47,8 @@ class Directions:
         if (part, feature) not in self._rises:
             points = self._points[feature]
             probes = np.repeat(self._contexts, len(points), axis=0)
-            probes[:, feature] = np.tile(points, _CONTEXTS)
-            curves = self._search_rows.at(part, probes).reshape(-1, _CONTEXTS, len(points))
+            probes[:, feature] = np.tile(points, budgets.ADVISOR_DIRECTION_ROWS)
+            curves = self._search_rows.at(part, probes).reshape(-1, budgets.ADVISOR_DIRECTION_ROWS, len(points))
             self._rises[part, feature] = np.diff(curves).reshape(len(curves), -1)
         return self._rises[part, feature]
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from xaireport import budgets
 from xaireport.advisor.phrasing import Phrases
 from xaireport.advisor.rounding import roundest
 from xaireport.advisor.terms import CandidateTerm as Flag
@@ -21,7 +22,6 @@ from xaireport.models.linear.expressions import quoted
 from xaireport.models.linear.formula import Pooling, terms_of
 from xaireport.models.linear.glm import Glm, fit_glm
 
-_CHECKED_ROWS = 4000
 _LEAST_REPRODUCED = 0.99
 """A spline's knots may be placed a little differently here, which is the same model to its author."""
 _UNPOOLED = Pooling(max_levels=3000, min_level_rows=1)
@@ -116,7 +116,7 @@ def _flag(rows: FloatArray, inside: np.ndarray, columns: Sequence[int], train: S
 
 def _reproduces(own: Sequence[Term], term: Term, coefficients: FloatArray, train: Sample) -> bool:
     rows, _ = distinct_rows(train.X, term.columns(train.schema))
-    rows = rows[:: -(-len(rows) // _CHECKED_ROWS)]
+    rows = rows[:: -(-len(rows) // budgets.ADVISOR_RESPELLING_ROWS)]
     effect = term.values(train.schema, rows, coefficients)
     designs = [each.design(train.schema, rows) for each in own if set(each.features) <= set(term.features)]
     design = np.column_stack([np.zeros(len(rows)), *designs])

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from xaireport import budgets
 from xaireport.advisor.grid import CutPoints
 from xaireport.advisor.likelihood import DesignColumn, moments
 from xaireport.advisor.terms import CandidateTerm
 from xaireport.arrays import FloatArray
 from xaireport.compiled import compiled, on_threads
 
-_SKETCH_ROWS = 10_000
 _LEAST_NEW_VARIANCE = 0.002
 
 
@@ -82,8 +82,8 @@ class Screen:
 
     def _sketch(self, design: DesignColumn, information: FloatArray) -> _Sketch:
         """A systematic draw in proportion to information, with the design made orthonormal on it."""
-        draws = np.minimum(1, _SKETCH_ROWS * information / information.sum())
-        draws = np.ones(len(draws)) if len(draws) <= 2 * _SKETCH_ROWS else draws
+        draws = np.minimum(1, budgets.ADVISOR_SKETCH_ROWS * information / information.sum())
+        draws = np.ones(len(draws)) if len(draws) <= 2 * budgets.ADVISOR_SKETCH_ROWS else draws
         rows = np.flatnonzero(np.diff(np.floor(np.cumsum(draws) + 0.5), prepend=0))
         weights, columns = information[rows] / draws[rows], design[:, rows]
         _, matrix = moments(columns, weights, weights)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtrit
 
+from xaireport import budgets
 from xaireport.advisor.directions import Directions
 from xaireport.advisor.grid import grid_of
 from xaireport.advisor.likelihood import Likelihood, aggregated
@@ -27,9 +28,6 @@ from xaireport.models.trees.boosting import origin_of, rows_per_event
 from xaireport.randomness import lottery
 from xaireport.spec.advisor import AdvisorSpec
 
-MAX_ROWS = 1_000_000
-MAX_FEATURES = 16
-_MAX_CELLS = 30_000_000
 _MAX_REFITTED = 100
 _LEAST_GROUPS = 100
 _LEAST_EVENTS = 30
@@ -162,7 +160,7 @@ def _leading(ranked: list[int], glm: Glm, rows: Sample) -> list[int]:
         for j in spreads.keys() & term.columns(rows.schema):
             spreads[j] += float(np.var(term.values(rows.schema, X, coefficients)))
     pairs = zip(ranked, sorted(ranked, key=lambda j: -spreads[j]), strict=True)
-    return list(dict.fromkeys(j for pair in pairs for j in pair))[:MAX_FEATURES]
+    return list(dict.fromkeys(j for pair in pairs for j in pair))[: budgets.ADVISOR_FEATURES]
 
 
 def _open_features(train: Sample, limits: Limits) -> list[int]:
@@ -181,7 +179,7 @@ def _open_features(train: Sample, limits: Limits) -> list[int]:
 
 def _divided(train: Sample, share: float, seed: int) -> tuple[Sample, Sample]:
     """Fitting and validation rows, by whole groups. Of a very large sample only some groups take part."""
-    used = min(1.0, min(MAX_ROWS, _MAX_CELLS / len(train.schema)) / len(train))
+    used = min(1.0, min(budgets.ADVISOR_ROWS, budgets.ADVISOR_CELLS / len(train.schema)) / len(train))
     draw = lottery(train.group, seed, "advisor", "validation") / used
     fitting, validation = (
         train.take((draw >= share) & (draw < 1), "fitting"),

@@ -7,16 +7,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from xaireport import budgets
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.layout import Layout
 from xaireport.data.originals import Original, differing, with_marker
 from xaireport.data.sample import Sample
 from xaireport.data.source import Source
 
-_SPREAD = 500
-_LEVEL_ROWS = 2_000
-"""Rows for the rarest levels, shared between the features."""
-_LOST_ROWS = 30
 _KEYS = {"numeric": "decimal", "date": "date_order"}
 
 
@@ -98,7 +95,7 @@ def _in_numpy_types(typed: pd.Series) -> pd.Series:
     return with_marker(typed, np.nan) if typed.hasnans else typed.astype(bool)
 
 
-def _spread(rows: IntArray, count: int = _LOST_ROWS) -> IntArray:
+def _spread(rows: IntArray, count: int = budgets.PROBE_LOST_ROWS) -> IntArray:
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), count)).astype(np.int64)]
 
 
@@ -106,8 +103,8 @@ def telling_rows(sample: Sample) -> IntArray:
     """Rows spread over the sample, and some with each feature's gaps, its extremes and its rarest levels."""
     if not len(sample):
         return np.empty(0, np.int64)
-    chosen = [np.linspace(0, len(sample) - 1, min(len(sample), _SPREAD)).astype(np.int64)]
-    share = max(1, _LEVEL_ROWS // max(1, sum(feature.categorical for feature in sample.schema)))
+    chosen = [np.linspace(0, len(sample) - 1, min(len(sample), budgets.PROBE_ROWS)).astype(np.int64)]
+    share = max(1, budgets.PROBE_LEVEL_ROWS // max(1, sum(feature.categorical for feature in sample.schema)))
     for feature, strided in zip(sample.schema, sample.X.T, strict=True):
         column = np.ascontiguousarray(strided)
         chosen.append(_spread(np.flatnonzero(np.isnan(column)), 3))

@@ -10,7 +10,7 @@ from xaireport.arrays import BoolArray, FloatArray, HashArray, IntArray
 from xaireport.data.family import Family
 from xaireport.data.features import Schema
 from xaireport.errors import NotRun
-from xaireport.randomness import lottery
+from xaireport.randomness import lottery, some_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Sample:
         """A uniform draw without replacement, in which rows keep their weights; None keeps every row."""
         if max_rows is None or max_rows >= len(self):
             return self
-        return self.take(np.sort(rng.choice(len(self), max_rows, replace=False)))
+        return self.take(some_rows(len(self), max_rows, rng))
 
     def folds(self, count: int, seed: int, *names: str) -> IntArray:
         """Each row's fold. A group lies in one fold, chosen by the seed and the group's value alone."""
@@ -99,5 +99,9 @@ class Scored:
     sample: Sample
     predicted: FloatArray
 
-    def take(self, rows: IntArray | BoolArray) -> "Scored":
-        return Scored(self.model, self.sample.take(rows), self.predicted[rows])
+    def take(self, rows: IntArray | BoolArray, name: str | None = None) -> "Scored":
+        return Scored(self.model, self.sample.take(rows, name), self.predicted[rows])
+
+    def at_most(self, max_rows: int, rng: np.random.Generator) -> "Scored":
+        """The rows that `Sample.at_most` would draw, with their predictions."""
+        return self if max_rows >= len(self.sample) else self.take(some_rows(len(self.sample), max_rows, rng))

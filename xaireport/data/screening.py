@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from xaireport import budgets
 from xaireport.arrays import FloatArray
 from xaireport.data.binning import make_bins
 from xaireport.data.features import Feature
@@ -14,7 +15,6 @@ from xaireport.randomness import lottery
 _ID_WORDS = {"id", "key", "uuid", "guid", "nr", "ref", "index", "idx", "unnamed", "rownames", "rowid"}
 _ID_ENDINGS = {"no", "number", "num"}
 _ENTITIES = {"policy", "customer", "client", "account", "contract", "member", "person", "household", "group"}
-_SCREENED_ROWS = 20_000
 _GIVEAWAY = 0.97
 
 
@@ -50,7 +50,7 @@ def looks_like_id(name: str, column: pd.Series) -> bool:
 def giveaways(sample: Sample) -> list[str]:
     """The features that by themselves explain nearly all of the target's ranks, on rows held out from binning."""
     tickets = lottery(sample.group, 0, "screening")
-    sample = sample.take(np.sort(np.argsort(tickets, kind="stable")[:_SCREENED_ROWS]))
+    sample = sample.take(np.sort(np.argsort(tickets, kind="stable")[: budgets.GIVEAWAY_ROWS]))
     learn = np.arange(len(sample)) % 2 == 0
     totals = (
         (sample.y, sample.y * sample.weight) if np.ptp(sample.weight) and (sample.y == 0).any() else (sample.y,)

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from xaireport import budgets
 from xaireport.data.outcomes import propose_family
 from xaireport.data.parsing import words_of
 from xaireport.data.screening import named_like_id
@@ -25,7 +26,6 @@ _CLAIM_COUNT = rf"{_NUMBER}(of)?{_CLAIM}|{_CLAIM}{_NUMBER}|claims|count|cnt|n"
 _CLAIM_AMOUNT = r"claim|clm|loss|sev|incurred|paid|indemn|amount|cost"
 _RATE = r"rate|ratio|prem|burn"
 _AVERAGE = r"avg|average|mean|sev|perclaim"
-_COMPARED_ROWS = 5_000
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ class Measures:
         """A column other than `unit` that holds these values, up to rounding, where they differ from the target."""
         wanted, target = (each.to_numpy(np.float64, na_value=np.nan) for each in (values, self.target))
         rows = np.flatnonzero(np.isfinite(wanted) & (target > 0) & ~np.isclose(wanted, target, rtol=0.05))
-        if len(rows := rows[:_COMPARED_ROWS]) < 5 or not np.ptp(wanted[rows]):
+        if len(rows := rows[: budgets.WEIGHT_RELATION_ROWS]) < 5 or not np.ptp(wanted[rows]):
             return None
         for name in self.numbers:
             column = self.frame[name].take(rows).to_numpy(np.float64, na_value=np.nan)

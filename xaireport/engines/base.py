@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from xaireport import budgets
 from xaireport.arrays import BoolArray, FloatArray, IntArray, Scale
 from xaireport.data.distinct import distinct_hybrids, distinct_rows
 from xaireport.data.features import Schema
@@ -21,16 +22,6 @@ Task = Literal["permutation", "effects", "interactions", "shap", "shap_backgroun
 BATCH_CELLS = 4_000_000
 _WORTH_A_CALL = 5_000
 """From this many hybrid rows on, finding the duplicates costs less than predicting them."""
-_WIDE = 40
-"""Every hybrid row is a copy of all features, so past this many of them fewer rows are affordable."""
-_PLAIN_ROWS: dict[Task, int] = {
-    "permutation": 20_000,
-    "effects": 1_000,
-    "interactions": 300,
-    "shap": 200,
-    "shap_background": 50,
-    "shap_interactions": 50,
-}
 
 
 class Engine:
@@ -48,9 +39,9 @@ class Engine:
 
     def affordable_rows(self, task: Task) -> int:
         """The default number of rows for a task. It depends on the model and the features, never on the clock."""
-        narrow = min(1.0, _WIDE / len(self.schema))
+        narrow = min(1.0, budgets.PLAIN_FEATURES / len(self.schema))
         share = {"permutation": narrow, "effects": narrow**0.5, "interactions": narrow**0.5}.get(task, 1.0)
-        return int(_PLAIN_ROWS[task] * share)
+        return int(budgets.PLAIN_ROWS[task] * share)
 
     def on_scale(self, link_values: FloatArray, scale: Scale) -> FloatArray:
         return link_values if scale == "link" else self.model.link.inverse(link_values)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from xaireport import budgets
 from xaireport.arrays import FloatArray
 from xaireport.data.probes import telling_rows
 from xaireport.data.sample import Sample
@@ -16,7 +17,6 @@ from xaireport.models.product import ProductModel
 from xaireport.models.trees.structure import TreeModel
 from xaireport.randomness import generator
 
-_PROBES = 500
 _TOLERANCE = 1e-5
 """Relative to the largest prediction. XGBoost sums its trees in single precision."""
 
@@ -91,7 +91,7 @@ def _probed(plain: Engine, rows: FloatArray, sample: Sample) -> tuple[FloatArray
         mixed = np.take_along_axis(rows, rng.integers(len(rows), size=(count, rows.shape[1])), axis=0)
         for column, feature in zip(mixed.T, sample.schema, strict=True):
             column[rng.permutation(count)[: len(feature.levels)]] = np.arange(len(feature.levels))
-        blanked = mixed[: max(_PROBES, len(sample.schema))].copy()
+        blanked = mixed[: max(budgets.ENGINE_PROBE_ROWS, len(sample.schema))].copy()
         blanked[np.arange(len(blanked)), np.arange(len(blanked)) % rows.shape[1]] = np.nan
         for invented in (mixed, blanked):
             try:

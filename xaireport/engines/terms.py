@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from xaireport import budgets
 from xaireport.arrays import BoolArray, FloatArray, IntArray, Scale
 from xaireport.data.distinct import distinct_rows
 from xaireport.data.features import Schema
@@ -19,15 +20,6 @@ from xaireport.models.linear.base import LinearModel, Term
 MOST_FEATURES_IN_A_TERM = 8
 """Exact SHAP values visit every subset of a term's features."""
 
-_ROWS: dict[Task, int] = {
-    "permutation": 200_000,
-    "effects": 10_000,
-    "interactions": 10_000,
-    "shap": 10_000,
-    "shap_background": 10_000,
-    "shap_interactions": 2_000,
-}
-_ROWS_IF_QUADRATIC = 1_000
 
 _overall: "WeakKeyDictionary[Sample, WeakKeyDictionary[_Part, float]]" = WeakKeyDictionary()
 """Terms' means by background. They are kept outside the engine, which must stay fit to pickle."""
@@ -133,9 +125,9 @@ class TermEngine(Engine):
         if task != "permutation" and any(
             sum(not self.schema[j].categorical for j in p.columns) > 1 for p in tangled
         ):
-            return min(_ROWS[task], _ROWS_IF_QUADRATIC)
+            return min(budgets.TERM_ROWS[task], budgets.TERM_ROWS_IF_QUADRATIC)
         width = len(self.schema) * {"shap_interactions": len(self.schema), "effects": 20}.get(task, 1)
-        return max(super().affordable_rows(task), min(_ROWS[task], BATCH_CELLS // width))
+        return max(super().affordable_rows(task), min(budgets.TERM_ROWS[task], BATCH_CELLS // width))
 
     def predict(self, X: FloatArray, scale: Scale = "link") -> FloatArray:
         return self.on_scale(self._sum(self._parts, X) + self.model.intercept, scale)

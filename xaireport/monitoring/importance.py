@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from xaireport import budgets
 from xaireport.analysis.attribution.shap import budget, shap_values
 from xaireport.analysis.uncertainty.buckets import TAIL, mean_by_group
 from xaireport.arrays import FloatArray
@@ -18,16 +19,15 @@ from xaireport.evidence.baseline import Baseline, MeanShap, ShapBaseline
 from xaireport.evidence.monitoring import ImportanceShift
 from xaireport.randomness import generator
 
-_MOST_ROWS = 2_000
-_BACKGROUND_ROWS = 32
 _MARKERS: dict[Literal["None", "NA"], object] = {"None": None, "NA": pd.NA}
 
 
 def freeze_importance(engine: Engine, sample: Sample, seed: int) -> ShapBaseline:
     """The background, the model's predictions for it and, if they exist, the sample's mean |SHAP| against it."""
     rng, size = generator(seed, "baseline"), budget(engine, sample)
-    count, rows = min(size.background_rows, _BACKGROUND_ROWS), min(size.rows, _MOST_ROWS)
-    drawn = sample.at_most(10 * _MOST_ROWS, rng)
+    count = min(size.background_rows, budgets.MONITORING_BACKGROUND_ROWS)
+    rows = min(size.rows, budgets.MONITORING_SHAP_ROWS)
+    drawn = sample.at_most(10 * budgets.MONITORING_SHAP_ROWS, rng)
     X = np.column_stack([rng.permutation(_quantiles(each, drawn.weight, count)) for each in drawn.X.T])
     try:
         importance = mean_shap(engine, drawn.at_most(rows, rng), X, size.samples, seed)

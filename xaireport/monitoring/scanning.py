@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from xaireport import budgets
 from xaireport.arrays import IntArray
 from xaireport.data import validation
 from xaireport.data.features import Feature, Schema
@@ -30,7 +31,6 @@ from xaireport.spec.monitoring import MonitoringSpec
 
 MOST_PERIODS = 120
 
-_ROWS_AS_AUDITED = 500_000
 _ROW_NUMBER = "\0row"
 _KIND_NAMES = {"numeric": "numbers", "date": "dates", "categorical": "text or levels"}
 
@@ -137,7 +137,7 @@ def _as_in_the_audit(sample: Sample, row_numbers: IntArray, is_first: bool) -> S
     An audit numbers equal rows, and a later batch cannot go on with that count, so there they keep the hash of
     their row number. So do all rows past the first half million: with so many, the hashes hardly matter.
     """
-    chosen = np.flatnonzero(row_numbers <= _ROWS_AS_AUDITED)
+    chosen = np.flatnonzero(row_numbers <= budgets.MONITORING_AS_AUDITED_ROWS)
     if not is_first:
         chosen = chosen[~pd.DataFrame(sample.X[chosen]).duplicated(keep=False).to_numpy()]
     group = sample.group.copy()

@@ -4,7 +4,8 @@ import pytest
 
 from tests.samples import FEATURES, engine_of, portfolio, sample_of, true_log_rate
 from xaireport.analysis.attribution.shap import shap_values
-from xaireport.analysis.attribution.shap_summary import POINTS, mean_absolute, summarise
+from xaireport.analysis.attribution.shap_summary import mean_absolute, summarise
+from xaireport.budgets import SHAP_POINTS
 from xaireport.evidence.shap import ShapSummary
 
 
@@ -64,10 +65,10 @@ def test_points_are_bounded_sorted_coarse_and_hide_rare_levels():
         2
     ]
     income = np.array(summary.points_of("income").x, dtype=float)
-    assert len(income) == POINTS and np.isnan(income).any()
+    assert len(income) == SHAP_POINTS and np.isnan(income).any()
     assert np.array_equal(income, np.sort(income), equal_nan=True)
     assert not np.isin(income, frame.income).any()
-    assert len(set(summary.points_of("income").shap)) < POINTS
+    assert len(set(summary.points_of("income").shap)) < SHAP_POINTS
     assert "astronaut" not in summary.model_dump_json()
     assert ShapSummary.model_validate_json(summary.model_dump_json()).points == summary.points
 

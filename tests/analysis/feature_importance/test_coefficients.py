@@ -6,7 +6,7 @@ from glum import GeneralizedLinearRegressor
 from scipy import stats
 
 from tests.samples import FEATURES, portfolio, sample_of
-from xaireport import load_model
+from xaireport import budgets, load_model
 from xaireport.analysis.feature_importance import coefficients as analysis
 from xaireport.models.linear.glm import fit_glm
 
@@ -63,7 +63,7 @@ def test_drop_one_is_the_rise_in_scaled_deviance_on_small_data():
 
 
 def test_drop_one_is_wald_s_test_on_large_data(monkeypatch):
-    monkeypatch.setattr(analysis, "REFIT_CELLS", 0)
+    monkeypatch.setattr(budgets, "DROP_ONE_CELLS", 0)
     result = analysis.drop_one(fit_glm(SAMPLE), SAMPLE, "glm", fitted_on_it=True)
     expected = oracle().wald_test_terms(scalar=True).table.loc[list(result.features)]
     np.testing.assert_allclose(result.p_values, expected["pvalue"].astype(float), rtol=1e-4)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from xaireport import budgets
 from xaireport.analysis.accuracy.calibration import log_odds_shift
 from xaireport.analysis.accuracy.segment_search import MIN_ROWS, Cut, search
 from xaireport.analysis.privacy.disclosure import roughly
@@ -19,10 +20,9 @@ from xaireport.data.sample import Sample, Scored
 from xaireport.errors import TooLittleData
 from xaireport.evidence.bins import Bins
 from xaireport.evidence.segments import Segments
+from xaireport.randomness import some_rows
 from xaireport.spec.data import DataSpec
 
-_SEARCH_ROWS = 100_000
-_SEARCH_FEATURES = 10
 _BINS, _SEARCH_BINS, _LEVELS = 10, 20, 40
 _ALWAYS_KEPT = 5
 
@@ -140,8 +140,8 @@ def segments(
         tests=len(plain) + len(searched),
         reach=reach if np.isfinite(reach) else None,
         features=len(bins),
-        searched_features=min(len(bins), _SEARCH_FEATURES),
-        searched_rows=max((min(len(trial[0].sample), _SEARCH_ROWS) for trial in trials), default=0),
+        searched_features=min(len(bins), budgets.SEGMENT_FEATURES),
+        searched_rows=max((min(len(trial[0].sample), budgets.SEGMENT_ROWS) for trial in trials), default=0),
     )
 
 
@@ -163,7 +163,7 @@ def _large(*parts: Scored) -> bool:
 def _draw(train: Scored, test: Sample, rng: np.random.Generator) -> Scored:
     """Training rows of groups that are not in the test rows: a group's own luck would confirm itself."""
     rows = np.flatnonzero(~pd.Series(train.sample.group).isin(test.group))
-    return train.take(rows if len(rows) <= _SEARCH_ROWS else np.sort(rng.choice(rows, _SEARCH_ROWS, replace=False)))
+    return train.take(rows[some_rows(len(rows), budgets.SEGMENT_ROWS, rng)])
 
 
 def _testable(tables: list[pd.DataFrame], rows: int) -> pd.DataFrame:
@@ -185,9 +185,7 @@ def _confirmed(
     rng: np.random.Generator,
 ) -> Iterator[pd.DataFrame]:
     """The segments that the search finds, each measured on the judge's rows in the direction that it was found."""
-    if len(searched.sample) > _SEARCH_ROWS:
-        searched = searched.take(np.sort(rng.choice(len(searched.sample), _SEARCH_ROWS, replace=False)))
-    searched = levelled(searched)
+    searched = levelled(searched.at_most(budgets.SEGMENT_ROWS, rng))
     names = _most_suspect(searched, bins)
     fine = [bin_feature(searched.sample, name, _SEARCH_BINS) for name in names]
     for box in search(searched, fine, count):
@@ -205,7 +203,7 @@ def _confirmed(
 def _most_suspect(scored: Scored, bins: list[Bins]) -> list[str]:
     """The features whose bins differ most in their residuals, in the order of the columns."""
     sample = scored.sample
-    if len(bins) <= _SEARCH_FEATURES:
+    if len(bins) <= budgets.SEGMENT_FEATURES:
         return list(sample.schema.names)
     residual, scores = sample.weight * (sample.y - scored.predicted), []
     for feature, partition in zip(sample.schema, bins, strict=True):
@@ -213,4 +211,4 @@ def _most_suspect(scored: Scored, bins: list[Bins]) -> list[str]:
         totals, squares = np.bincount(codes, residual), np.bincount(codes, residual**2)
         filled = squares > 0
         scores.append(np.sum(totals[filled] ** 2 / squares[filled] - 1) / np.sqrt(max(1, filled.sum())))
-    return [sample.schema.names[j] for j in sorted(np.argsort(scores, kind="stable")[-_SEARCH_FEATURES:])]
+    return [sample.schema.names[j] for j in sorted(np.argsort(scores, kind="stable")[-budgets.SEGMENT_FEATURES :])]

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from xaireport import budgets
 from xaireport.analysis.attribution import shapley
 from xaireport.analysis.attribution.subset_game import SubsetGame, adds_up_on, finite_predictions, read_columns
 from xaireport.arrays import FloatArray, Scale
@@ -15,13 +16,6 @@ from xaireport.errors import InputError, NotRun
 from xaireport.evidence.shap import Means, ShapBasis, ShapMethod
 from xaireport.evidence.wording import number
 
-_ALL_SUBSETS = 2**11
-_SAMPLES = 900
-_LEAST_PREDICTIONS = 10_000
-_SUMMARY_SAMPLES = 256
-_BACKGROUND_ROWS = 100
-_PREDICTIONS = 1_500_000
-_PREDICTED_CELLS = 300_000_000
 _BATCH_CELLS = 400_000
 
 
@@ -55,11 +49,11 @@ def budget(engine: Engine, sample: Sample, method: ShapMethod = "interventional"
     rows, background_rows = engine.affordable_rows("shap"), engine.affordable_rows("shap_background")
     one = sample.take(np.arange(1))
     if method == "tree_path" or (method == "interventional" and _structural(engine, one.X, one, scale)):
-        return Budget(rows, background_rows, _SUMMARY_SAMPLES)
-    _, subsets = _plan(method, len(read_columns(engine)), _SUMMARY_SAMPLES, background_rows)
-    hybrids = min(_PREDICTIONS, _PREDICTED_CELLS // len(engine.schema)) // subsets
-    background_rows = min(background_rows, _BACKGROUND_ROWS, max(10, hybrids // 100))
-    return Budget(min(rows, max(30, hybrids // background_rows)), background_rows, _SUMMARY_SAMPLES)
+        return Budget(rows, background_rows, budgets.SHAP_SUMMARY_SUBSETS)
+    _, subsets = _plan(method, len(read_columns(engine)), budgets.SHAP_SUMMARY_SUBSETS, background_rows)
+    hybrids = min(budgets.SHAP_PREDICTIONS, budgets.SHAP_PREDICTED_CELLS // len(engine.schema)) // subsets
+    background_rows = min(background_rows, budgets.SHAP_BACKGROUND_ROWS, max(10, hybrids // 100))
+    return Budget(min(rows, max(30, hybrids // background_rows)), background_rows, budgets.SHAP_SUMMARY_SUBSETS)
 
 
 def shap_values(
@@ -161,10 +155,12 @@ def _structural(engine: Engine, X: FloatArray, background: Sample, scale: Scale)
 def _plan(method: ShapMethod, players: int, samples: int | None, background_rows: int) -> tuple[Means, int]:
     """The means, and the subsets per background row: never too few for the standard errors to be trusted."""
     if method == "permutation":
-        return "orderings", 2 * players * max(8, (samples or _SAMPLES) // (2 * players))
-    if 2**players <= max(samples or _ALL_SUBSETS, 4 * players):
+        return "orderings", 2 * players * max(8, (samples or budgets.SHAP_SUBSETS) // (2 * players))
+    if 2**players <= max(samples or budgets.SHAP_ALL_SUBSETS, 4 * players):
         return "subsets", 2**players
-    samples = samples or max(_SAMPLES, min(_LEAST_PREDICTIONS // background_rows, 2**players // 2))
+    samples = samples or max(
+        budgets.SHAP_SUBSETS, min(budgets.SHAP_LEAST_PREDICTIONS // background_rows, 2**players // 2)
+    )
     return "kernel", 2 * max(2 * players, samples // 2)
 
 

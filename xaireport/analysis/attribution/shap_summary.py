@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from xaireport import budgets
 from xaireport.analysis.attribution.shap import Contributions
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.binning import make_bins, weighted_quantiles
@@ -15,7 +16,6 @@ from xaireport.evidence.bins import Bins
 from xaireport.evidence.importance import Importance
 from xaireport.evidence.shap import ShapPoints, ShapSummary
 
-POINTS = 1000
 LEADING = 12
 _LEVELS = 12
 _PARTNERS = 30
@@ -113,7 +113,7 @@ def _points(
     else:
         x = _coarse(values, 50)
     # Rows are drawn by weight, so that the density of points shows the portfolio and not its records.
-    drawn = np.argsort(-sample.weight / rng.exponential(size=len(sample)), kind="stable")[:POINTS]
+    drawn = np.argsort(-sample.weight / rng.exponential(size=len(sample)), kind="stable")[: budgets.SHAP_POINTS]
     height, marked = _coarse(shap, 200), np.zeros(len(sample), dtype=bool)
     colouring = {}
     if found := _strongest_partner(sample, column, shap, partners, min_rows):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from xaireport import budgets
 from xaireport.arrays import BoolArray, FloatArray
 from xaireport.data.binning import weighted_quantiles
 from xaireport.data.family import LINKS
@@ -18,8 +19,6 @@ from xaireport.evidence.wording import counted, number
 from xaireport.models.linear.base import MAX_COEFFICIENTS, Clustering, Inference, LinearModel
 from xaireport.models.linear.glm import NOT_ESTIMATED, SCARCE, Glm
 
-REFIT_CELLS = 2_000_000
-"""Up to this many rows times coefficients times features, a drop-one test fits the smaller model."""
 FEW_GROUPS = "no standard error: it rests on too few groups"
 
 # A cluster-robust Wald test of several coefficients needs each to rest on this many groups per coefficient.
@@ -184,7 +183,7 @@ def drop_one(model: LinearModel, sample: Sample, name: str, fitted_on_it: bool =
     widths = [1, *(len(term.labels) for term in model.terms)]
     reading = [np.repeat([False, *(f in term.features for term in model.terms)], widths) for f in model.features]
     grouped = sample.group_count < len(sample)
-    refit = not grouped and len(sample) * len(model.labels) * len(reading) <= REFIT_CELLS
+    refit = not grouped and len(sample) * len(model.labels) * len(reading) <= budgets.DROP_ONE_CELLS
     estimates, inference = model.estimates, model.inference
     scarce = np.array([model.remarks.get(label) == SCARCE for label in model.labels])
     if refit or inference is None or not fitted_on_it or grouped != bool(inference.clustering):

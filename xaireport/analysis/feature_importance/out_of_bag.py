@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from xaireport import budgets
 from xaireport.analysis.feature_importance.importance import DEVIANCE, LOSSES, permutation_importance
 from xaireport.arrays import BoolArray
 from xaireport.data.sample import Sample, Scored
@@ -14,8 +15,6 @@ from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.importance import Importance
 from xaireport.models.trees.structure import TreeModel
 from xaireport.randomness import generator
-
-_MOST_ROWS = 20_000
 
 
 def out_of_bag_scored(engine: Engine, train: Sample) -> Scored | None:
@@ -32,7 +31,7 @@ def out_of_bag_scored(engine: Engine, train: Sample) -> Scored | None:
 
 
 def out_of_bag_importance(
-    engine: Engine, train: Sample, seed: int, repeats: int = 4, max_rows: int | None = _MOST_ROWS
+    engine: Engine, train: Sample, seed: int, repeats: int = 4, max_rows: int | None = budgets.OUT_OF_BAG_ROWS
 ) -> Importance:
     """The rise in the forest's out-of-bag deviance when a feature is shuffled; in RMSE if the deviance is infinite.
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, stdtr
 
+from xaireport import budgets
 from xaireport.arrays import BoolArray, FloatArray, HashArray, IntArray
 from xaireport.data.features import Schema
 from xaireport.data.hashing import combine, feature_hashes
@@ -14,8 +15,6 @@ from xaireport.errors import NotRun
 from xaireport.evidence.design import Duplicates
 
 _DEALS = 20
-_SWAPPED_ROWS = 40_000
-_SWAPPED_FEATURES = 8
 _MIN_SWAP_SHARE = 0.2
 
 
@@ -28,7 +27,7 @@ def duplicates(train: Sample, test: Sample, grouped: bool, rng: np.random.Genera
     """
     if grouped:
         return _against_dealt_groups(train, test, rng)
-    if found := _against_swaps(train, test.at_most(_SWAPPED_ROWS, rng), rng):
+    if found := _against_swaps(train, test.at_most(budgets.SWAP_ROWS, rng), rng):
         return found
     raise NotRun("Without groups, it needs a feature with more than two values to tell a copy from chance.")
 
@@ -38,7 +37,7 @@ def whole_copies(train: Sample, test: Sample, rng: np.random.Generator) -> Dupli
 
     Dealing groups out cannot see copies that were given groups of their own before the split.
     """
-    found = _against_swaps(train, test.at_most(_SWAPPED_ROWS, rng), rng, whole=True)
+    found = _against_swaps(train, test.at_most(budgets.SWAP_ROWS, rng), rng, whole=True)
     return found and found.model_copy(update={"method": "copies"})
 
 
@@ -101,7 +100,7 @@ def _against_swaps(train: Sample, test: Sample, rng: np.random.Generator, whole:
     known, hashes = pd.Index(pd.unique(_row_hashes(train, whole))), _row_hashes(test, whole)
     matched = known.get_indexer(hashes) >= 0
     variety = np.array([len(pd.unique(values)) for values in test.X.T])
-    columns = [j for j in np.argsort(-variety, kind="stable")[:_SWAPPED_FEATURES] if variety[j] > 2]
+    columns = [j for j in np.argsort(-variety, kind="stable")[: budgets.SWAP_FEATURES] if variety[j] > 2]
     excesses = []
     for column in columns if matched.any() else ():
         others = test.X[:, [j for j in columns if j != column]]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import pdtr
 from sklearn.tree import DecisionTreeRegressor
 
+from xaireport import budgets
 from xaireport.arrays import BoolArray, FloatArray, HashArray, IntArray
 from xaireport.compiled import on_threads
 from xaireport.data.family import IDENTITY
@@ -23,7 +24,6 @@ from xaireport.models.trees.sklearn_model import read_tree
 from xaireport.models.trees.structure import LEAF, Tree, code_pairs
 from xaireport.randomness import generator, lottery
 
-_BAG_ROWS = 40_000
 _MOST_CUTS = 255
 _MOST_LEVELS = 63
 _COUNTS = ("n_estimators", "min_samples_leaf", "max_depth", "max_leaf_nodes")
@@ -82,7 +82,7 @@ def fit_forest(sample: Sample, params: Mapping[str, Any], seed: int) -> Model:
 
 def _settings(params: Mapping[str, Any], sample: Sample) -> dict[str, Any]:
     rows, features = sample.X.shape
-    bag = min(rows, _BAG_ROWS)
+    bag = min(rows, budgets.BAG_ROWS)
     settings: dict[str, Any] = {
         "n_estimators": 200 if rows <= 10_000 else 100,
         "min_samples_leaf": int(max(MIN_CELL_ROWS, bag / 1000, min(bag / 20, 5 * rows_per_event(sample)))),

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xgboost
 
+from xaireport import budgets
 from xaireport.arrays import FloatArray
 from xaireport.data.family import IDENTITY, LOG, LOGIT, Link
 from xaireport.data.sample import Sample
@@ -39,7 +40,6 @@ OBJECTIVE_LINKS = {
     **dict.fromkeys(("binary:logistic", "reg:logistic", "binary:logitraw"), LOGIT),
 }
 _LEVELS_STORED_SINCE = (3, 1)
-_ROWS_SEARCHED = 20_000
 _LEAST_TELLING_BASE = 0.3
 """On the log scale. An ordinary error of level could pass for a base score nearer to 1."""
 _SHOWN = (
@@ -117,7 +117,7 @@ class XGBoostModel(TreeModel):
         return Ensemble(scaled(self.document.trees, self.sign), self.sign * intercept)
 
     def require_settings(self, sample: Sample) -> None:
-        some = sample.take(np.arange(0, len(sample), len(sample) // _ROWS_SEARCHED + 1))
+        some = sample.take(np.arange(0, len(sample), len(sample) // budgets.XGBOOST_CHECK_ROWS + 1))
         matrix = single_precision(input_matrix(self.inputs, some.schema.decode(some.X)))
         if self.possible_marker and self.document.trees:
             self._require_marker(self.document.trees, matrix)
