@@ -45,6 +45,21 @@ class TooLittleData(NotRun):
     """An analysis applies, but these rows are too few for it."""
 
 
+def refuse_if_any(problems: Iterable[str]) -> None:
+    """Raises one InputError with all the problems, unless there are none."""
+    if found := tuple(problems):
+        raise InputError(*found)
+
+
+@contextmanager
+def collecting(problems: list[str], prefix: str = "") -> Iterator[None]:
+    """Adds the problems of an InputError to the list, each after `prefix`, and lets the work go on."""
+    try:
+        yield
+    except InputError as error:
+        problems += [prefix + problem for problem in error.problems]
+
+
 def raise_if_fatal(error: BaseException) -> None:
     """Raises KeyboardInterrupt or MemoryError if `error` is one, was caused by one, or reports one.
 

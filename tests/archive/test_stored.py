@@ -16,7 +16,7 @@ from xaireport.archive.stored import open_version
 from xaireport.archive.tables import table_files
 from xaireport.evidence.document import FORMAT_VERSION
 from xaireport.evidence.monitoring import Decision
-from xaireport.pipeline.regulatory import ITEMS
+from xaireport.pipeline.steps.regulatory import ITEMS
 
 WITHOUT_MODELLING = """
 import sys

@@ -5,12 +5,11 @@ import pandas as pd
 import pytest
 
 from tests.samples import FEATURES, portfolio, true_log_rate
-from tests.studies import PORTFOLIO, render_sections, study_of
+from tests.studies import PORTFOLIO, render_sections, steps_named, study_of
 from xaireport import InputError
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.effects import Curves
 from xaireport.pipeline.run import run_steps
-from xaireport.pipeline.steps.explanation import STEPS
 
 SECTIONS = ("importance", "effects", "interactions", "surrogate", "further")
 SMALL = {"interaction_rows": 60, "effect_rows": 200}
@@ -22,7 +21,8 @@ def rate(rows):
 
 def explained(frame, models, analysis=(), **keywords):
     study = study_of(frame, models, **(PORTFOLIO | keywords), analysis=SMALL | dict(analysis))
-    return run_steps(study, STEPS).evidence
+    steps = steps_named("permutation", "split_gain", "out_of_bag", "surrogate", "interactions", "effects")
+    return run_steps(study, steps).evidence
 
 
 def text_of(evidence, *sections):

@@ -9,8 +9,8 @@ from xaireport.errors import InputError
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.governance import ModelCard, Response
 from xaireport.evidence.inputs import ModelFacts, UnseenLevel
-from xaireport.pipeline.regulatory import ITEMS, index_of, read_framework
 from xaireport.pipeline.run import run_steps
+from xaireport.pipeline.steps.regulatory import ITEMS, index_of, read_framework
 from xaireport.render.environment import TEMPLATES
 from xaireport.spec.frameworks import FrameworkSpec
 

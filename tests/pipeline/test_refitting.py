@@ -10,6 +10,8 @@ from xaireport.evidence.refitting import CrossValidation, LeakageExperiment
 from xaireport.pipeline.run import run_steps
 from xaireport.pipeline.steps import refitting
 
+STEPS = steps_named("coefficients", "glm_importance", "cross_validation", "leakage_experiment")
+
 
 def test_on_the_demo_data_a_random_split_is_optimistic():
     frame = pd.read_parquet(resources.files("xaireport.demo") / "visits.parquet")
@@ -28,7 +30,7 @@ def test_the_document_shows_folds_search_and_coefficients_from_stored_evidence(m
     frame["region"] = frame["region"].replace("plain", "<b>")
     models = {"glm": {"fit": "glm"}, "gam": {"fit": "gam", "search": 1}}
     keys = PORTFOLIO | {"features": [*FEATURES, "flat"], "analysis": {"leakage_experiment": True, "folds": 3}}
-    evidence = Evidence.from_json(run_steps(study_of(frame, models, **keys), refitting.STEPS).evidence.to_json())
+    evidence = Evidence.from_json(run_steps(study_of(frame, models, **keys), STEPS).evidence.to_json())
     folds, leakage = evidence.find(CrossValidation), evidence.find(LeakageExperiment)
     assert folds.rows < 1010 < leakage.rows == leakage.available
     html, tables = render_sections(evidence, "design", "further"), evidence.tables()
@@ -41,7 +43,7 @@ def test_the_document_shows_folds_search_and_coefficients_from_stored_evidence(m
 
 def test_without_a_built_in_model_nothing_is_refitted():
     study = study_of(portfolio(500), {"f": lambda rows: np.full(len(rows), 0.3)}, **PORTFOLIO)
-    skipped = run_steps(study, refitting.STEPS).evidence.skipped
+    skipped = run_steps(study, STEPS).evidence.skipped
     assert [(each.step, each.broke) for each in skipped] == [
         ("cross_validation", False),
         ("leakage_experiment", False),

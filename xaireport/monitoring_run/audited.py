@@ -100,12 +100,11 @@ def audited_model(audited: Audited, spec: Spec, folder: Path, given: object, tru
         model = adopt(given, now, context)
     digest = model_digest(now, model, folder)
     # A model that was audited as an object goes by the digest of its stored form, even if it now comes as a file.
-    if audited.facts.digest not in (None, digest) and audited.facts.digest != model_digest(
-        ModelSpec(), model, folder
-    ):
+    expected = audited.facts.digest
+    if expected is not None and expected != digest and expected != model_digest(ModelSpec(), model, folder):
         raise InputError(
             f'Model "{name}" is not the one that {audited.version.name} audited: its digest is '
-            f"{digest[:12] if digest else 'unknown'}, not {str(audited.facts.digest)[:12]}. {_AUDIT_AGAIN}"
+            f"{digest[:12] if digest else 'unknown'}, not {expected[:12]}. {_AUDIT_AGAIN}"
         )
     return model
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -35,10 +36,9 @@ from xaireport.monitoring_run.cluster import run_each
 from xaireport.pipeline.audit_models import gapped_features
 from xaireport.pipeline.prepare import Progress, blank_evidence
 from xaireport.pipeline.run import skipped, steady_arithmetic
-from xaireport.pipeline.study import Step
 from xaireport.spec.audit import Spec, folder_name
 
-_IMPORTANCE = Step("importance_shift", "Shift in SHAP importance", "drift", list)  # type: ignore[arg-type]
+_skipped_importance = partial(skipped, key="importance_shift", title="Shift in SHAP importance", section="drift")
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,7 @@ def monitored(run: Monitoring, progress: Progress) -> list[Evidence]:
     draw_size = audited.shap.rows if audited.shap else 0
     seed = audited.settings.report.seed
     scan = Scan(audited.baseline, layout, run.spec.monitoring, run.period, run.model, per_row, draw_size, seed)
-    standard = Standard(
-        audited.baseline, audited.performance, run.spec.thresholds, run.spec.monitoring.missing_outcomes
-    )
+    standard = Standard(audited.baseline, audited.performance, run.spec.thresholds, scan.settings.missing_outcomes)
 
     with steady_arithmetic():
         tally = merged(_tallies(scan, partitions_of(run.data, source, scan.columns), run.scheduler, progress))
@@ -214,7 +212,7 @@ def _importance(run: Monitoring, sums: PeriodSums, layout: Layout) -> Importance
     audited, draw = run.audited, sums.draw
     if not (run.model and audited.shap and draw):
         why = "The audit froze no SHAP values." if run.model else "It needs the model itself, not only its scores."
-        return skipped(_IMPORTANCE, NotRun(why))
+        return _skipped_importance(NotRun(why))
     schema, background = background_in(schema_of(draw.features, audited.baseline), audited.baseline, audited.shap)
     no_outcomes = np.full(len(draw.weight), np.nan)
     X = schema.encode(draw.features)
@@ -225,17 +223,12 @@ def _importance(run: Monitoring, sums: PeriodSums, layout: Layout) -> Importance
     try:
         return importance_shift(engine, sample, background, audited.shap, audited.settings.report.seed)
     except Exception as error:
-        return skipped(_IMPORTANCE, error)
+        return _skipped_importance(error)
 
 
 def _evidence(run: Monitoring, decision: Decision, found: list[Result | Skipped]) -> Evidence:
     blank = blank_evidence(run.spec, run.folder, (run.audited.facts.model,))
-    return blank.model_copy(
-        update={
-            "kind": "monitoring",
-            "period": decision.point.period,
-            "verdict": decision.verdict,
-            "results": tuple(each for each in found if isinstance(each, Result)),
-            "skipped": tuple(each for each in found if isinstance(each, Skipped)),
-        }
-    )
+    fields = {"kind": "monitoring", "period": decision.point.period, "verdict": decision.verdict}
+    results = tuple(each for each in found if isinstance(each, Result))
+    not_run = tuple(each for each in found if isinstance(each, Skipped))
+    return blank.model_copy(update={**fields, "results": results, "skipped": not_run})

@@ -1,1 +1,1 @@
-"""Runs the stages in order and collects the evidence."""
+"""The flow of an audit: `prepare` makes a `Study`, and `run` takes it through the steps of `plan`."""

@@ -14,7 +14,7 @@ from xaireport.data.family import Family
 from xaireport.data.layout import Layout
 from xaireport.data.source import Source
 from xaireport.data.value_labels import labelled_for
-from xaireport.errors import InputError
+from xaireport.errors import InputError, collecting, refuse_if_any
 from xaireport.evidence.inputs import Outcome
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.loading import adopt
@@ -67,22 +67,17 @@ def load_given(
     trust_code: bool,
 ) -> dict[str, Model]:
     """The models that arrive fitted, the subject first. All their problems are reported at once."""
-    context = replace(
-        model_context(spec, folder, outcome, source.header, trust_code), table=columns_of(source, outcome)
-    )
+    context = model_context(spec, folder, outcome, source.header, trust_code)
+    context = replace(context, table=columns_of(source, outcome))
     models: dict[str, Model] = {}
     problems: list[str] = []
     for name, model in listed_models(spec).items():
-        try:
-            with about_model(name):
-                if model.predictions:
-                    require_effect(None, model)
-                elif not model.fit:
-                    models[name] = adopt(objects.get(name), model, context)
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(*problems)
+        with collecting(problems), about_model(name):
+            if model.predictions:
+                require_effect(None, model)
+            elif not model.fit:
+                models[name] = adopt(objects.get(name), model, context)
+    refuse_if_any(problems)
     return models
 
 
@@ -103,7 +98,7 @@ def model_context(
 
 
 def columns_of(source: Source, outcome: Outcome) -> Callable[[list[str]], pd.DataFrame]:
-    """Reads typed columns by name. Those that are absent or faulty are left out, to be refused with all others."""
+    """A function that reads typed columns by name. It omits absent or faulty ones, which are refused later."""
 
     def read(names: list[str]) -> pd.DataFrame:
         present = list(filter(source.has, filter(None, names)))
@@ -115,6 +110,7 @@ def columns_of(source: Source, outcome: Outcome) -> Callable[[list[str]], pd.Dat
 
 
 def needs_of(models: Mapping[str, Model]) -> Needs:
+    """What these fitted models ask of the table: which columns, of which types, with which levels."""
     features = [name for model in models.values() for name in model.features or ()]
     categorical = frozenset(name for model in models.values() for name in model.categorical_features())
     levels: dict[str, tuple[str, ...]] = {}
@@ -144,7 +140,7 @@ def _read_as_numbers(model: Model) -> set[str]:
 
 
 def gapped_features(model: Model | None) -> frozenset[str]:
-    """The features whose training list shows whether the fit took a word such as NA for a level or for missing."""
+    """The features whose training levels tell whether the fit read a word such as "NA" as a level or as missing."""
     return frozenset(model.training_levels() if model and model.fitted_elsewhere else ())
 
 

@@ -36,10 +36,8 @@ def model_digest(spec: ModelSpec, model: Model, folder: Path) -> str | None:
 
 def facts_of(entry: Entry, folder: Path, test: Sample) -> ModelFacts:
     if entry.engine is None:
-        description = "Scores of a model in another system"
-        return ModelFacts(
-            model=entry.name, origin=entry.origin, description=description, source=entry.spec.predictions
-        )
+        words = "Scores of a model in another system"
+        return ModelFacts(model=entry.name, origin=entry.origin, description=words, source=entry.spec.predictions)
     model = entry.engine.model
     return ModelFacts(
         model=entry.name,

@@ -9,7 +9,7 @@ from xaireport.arrays import FloatArray
 from xaireport.data.distinct import distinct_rows
 from xaireport.data.features import Feature, Schema, level_label
 from xaireport.data.sample import Sample
-from xaireport.errors import InputError, listing
+from xaireport.errors import InputError, collecting, listing, refuse_if_any
 from xaireport.evidence.cases import LABELS, WITHHELD
 from xaireport.evidence.wording import MISSING
 from xaireport.spec.analysis import CaseSpec
@@ -29,15 +29,12 @@ def named_rows(spec: Spec, sample: Sample) -> dict[str, FloatArray]:
     problems: list[str] = []
     for number, case in enumerate(spec.analysis.cases, 1):
         label = _name_without_id(case) or f"Case {number}"
-        try:
+        with collecting(problems, f"analysis.cases, case {number}: "):
             if label in rows or label in LABELS.values():
                 raise InputError(f'another case is called "{label}". Give this one a "name" of its own.')
             given = _encoded(case.values, sample.schema)
             rows[label] = _by_values(given, sample.schema) if case.id is None else _by_id(case, given, spec, sample)
-        except InputError as error:
-            problems += [f"analysis.cases, case {number}: {problem}" for problem in error.problems]
-    if problems:
-        raise InputError(*problems)
+    refuse_if_any(problems)
     return rows
 
 
@@ -53,7 +50,7 @@ def without_ids(spec: Spec) -> Spec:
 
 
 def _name_without_id(case: CaseSpec) -> str | None:
-    """None if the name holds the id. One of one or two characters is more likely a coincidence."""
+    """The case's name, or None if it contains the id. An id of one or two characters is taken for chance."""
     label = "" if case.id is None else level_label(case.id)
     return None if len(label) > 2 and label.casefold() in (case.name or "").casefold() else case.name
 
@@ -62,12 +59,9 @@ def _encoded(values: Mapping[str, object], schema: Schema) -> dict[int, float]:
     encoded: dict[int, float] = {}
     problems: list[str] = []
     for name, value in values.items():
-        try:
+        with collecting(problems):
             encoded[schema.index(name)] = _encoded_value(schema[name], value)
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(*problems)
+    refuse_if_any(problems)
     return encoded
 
 

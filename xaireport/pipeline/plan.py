@@ -1,36 +1,97 @@
 """The audit's steps, in the order in which they run."""
 
-from dataclasses import dataclass
-
-from xaireport.errors import InputError, suggestion
-from xaireport.pipeline.steps import advice, baseline, cases, explanation, governance, inputs, refitting, validation
-from xaireport.pipeline.steps.behaviour import BEHAVIOUR_STEPS, GROUP_STEPS
-from xaireport.pipeline.steps.design import DESIGN_STEPS
-from xaireport.pipeline.steps.findings import FINDING_STEPS
-from xaireport.pipeline.steps.scores import SCORE_STEPS
-from xaireport.pipeline.study import Step
+from xaireport.errors import refuse_if_any, suggestion
+from xaireport.pipeline.steps import (
+    advice,
+    baseline,
+    behaviour,
+    cases,
+    design,
+    explanation,
+    governance,
+    performance,
+    refitting,
+    regulatory,
+)
+from xaireport.pipeline.study import Step, for_each_model, for_explained
 from xaireport.spec.audit import Spec
 
 
-@dataclass(frozen=True)
 class Stage:
     """Steps that run together, and the sections whose figures can be drawn once they have."""
 
-    steps: tuple[Step, ...]
-    drawable: tuple[str, ...] = ()
+    def __init__(self, *steps: Step, drawable: tuple[str, ...] = ()) -> None:
+        self.steps, self.drawable = steps, drawable
 
 
 STAGES = (
-    Stage((*governance.CARD_STEPS, *inputs.STEPS), ("data",)),
-    Stage(advice.STEPS),
-    Stage(refitting.STEPS, ("design",)),
-    # Cells that are entered in the ledger first are the last to be pooled.
-    Stage((*GROUP_STEPS, *validation.STEPS), ("performance",)),
-    Stage(explanation.STEPS, ("interactions", "surrogate")),
-    Stage(cases.STEPS, ("shap", "importance", "effects", "further")),
-    Stage(advice.DIAGNOSIS_STEPS, ("glm",)),
     Stage(
-        (*baseline.STEPS, *DESIGN_STEPS, *SCORE_STEPS, *BEHAVIOUR_STEPS, *FINDING_STEPS, *governance.INDEX_STEPS)
+        Step("card", "Model card", "card", governance.model_card),
+        Step("profile", "Data dictionary", "data", design.dictionary),
+        Step("associations", "Dependence between features", "data", design.dependence),
+        drawable=("data",),
+    ),
+    Stage(Step("advisor", "Suggestions for the GLM", "glm", advice.suggestions)),
+    Stage(
+        Step("coefficients", "GLM coefficients", "further", for_each_model(refitting.glm_coefficients)),
+        Step(
+            "glm_importance",
+            "Standardised coefficients and drop-one tests",
+            "importance",
+            for_each_model(refitting.glm_importance),
+        ),
+        Step("cross_validation", "Cross-validation", "design", refitting.folds),
+        Step("leakage_experiment", "Leakage experiment", "design", refitting.grouped_and_random_folds),
+        drawable=("design",),
+    ),
+    # Cells that are entered in the ledger first are the last to be pooled.
+    Stage(
+        Step("protected_groups", "Fairness", "fairness", behaviour.protected_groups),
+        Step("metrics", "Performance metrics", "performance", for_each_model(performance.metrics)),
+        Step("confusion", "Confusion table", "performance", performance.confusion_table),
+        Step("calibration", "Calibration and ranking", "performance", for_each_model(performance.by_prediction)),
+        Step("feature_calibration", "Calibration by feature and exposure", "performance", performance.by_column),
+        Step("comparison", "Comparison with challengers", "performance", for_each_model(performance.comparison)),
+        drawable=("performance",),
+    ),
+    Stage(
+        Step("permutation", "Permutation importance", "importance", for_explained(explanation.permutation)),
+        Step("split_gain", "Split gain", "importance", for_explained(explanation.split_gain)),
+        Step("out_of_bag", "Out-of-bag importance", "importance", for_explained(explanation.out_of_bag)),
+        Step("surrogate_tree", "Surrogate tree", "surrogate", explanation.surrogate_tree),
+        Step("h_statistics", "H statistics", "interactions", explanation.h_statistics),
+        Step("pair_effects", "Effects of pairs", "interactions", explanation.pair_effects),
+        Step("observed", "Observed and predicted means", "effects", explanation.observed),
+        Step("dependence", "Partial dependence, ALE and ICE", "effects", explanation.dependence),
+        drawable=("interactions", "surrogate"),
+    ),
+    Stage(
+        Step("shap_values", "SHAP values", "shap", for_explained(cases.shap_summary)),
+        Step("shap_interactions", "SHAP interaction values", "shap", cases.shap_interactions),
+        Step("cases", "Single cases", "shap", cases.single_cases),
+        Step("lime", "LIME", "shap", cases.lime_of_cases),
+        Step("ceteris_paribus", "Ceteris paribus", "shap", cases.curves_of_cases),
+        Step("shap_by_refitting", "Shapley values by refitting", "shap", cases.by_refitting),
+        drawable=("shap", "importance", "effects", "further"),
+    ),
+    Stage(
+        Step("glm_diagnosis", "Differences between GLM and black box", "glm", advice.contrast), drawable=("glm",)
+    ),
+    Stage(
+        Step("baseline", "Baseline for monitoring", "methods", baseline.frozen),
+        Step("reconciliation", "Reconciliation to control totals", "data", design.control_totals),
+        Step("duplicates", "Duplicates across the split", "design", design.repeated_rows),
+        Step("single_features", "Target leakage", "design", design.target_leakage),
+        Step("sample_shift", "Shift between samples", "design", design.shift),
+        Step("new_levels", "Unseen levels", "design", design.new_levels),
+        Step("extrapolation", "Extrapolation", "design", design.outside_range),
+        Step("segments", "Weakest segments", "performance", performance.weakest_segments),
+        Step("production_scores", "Production scores", "performance", performance.production_match),
+        Step("proxies", "Proxies", "fairness", behaviour.proxies),
+        Step("monotonicity", "Monotonicity", "fairness", behaviour.declared_directions),
+        Step("robustness", "Robustness", "fairness", behaviour.disturbed_inputs),
+        Step("checks", "Checks", "findings", governance.findings),
+        Step("regulatory_index", "Regulatory index", "regulatory", regulatory.indexes),
     ),
 )
 STEPS = tuple(step for stage in STAGES for step in stage.steps)
@@ -38,10 +99,8 @@ STEPS = tuple(step for stage in STAGES for step in stage.steps)
 
 def require_known_skips(spec: Spec) -> None:
     keys = dict.fromkeys(key for step in STEPS for key in (step.section, step.key))
-    problems = [
+    refuse_if_any(
         f'analysis.skip: "{key}" is neither a section nor a step. {suggestion(key, keys)}'
         for key in spec.analysis.skip
         if key not in keys
-    ]
-    if problems:
-        raise InputError(*problems)
+    )

@@ -32,14 +32,13 @@ from xaireport.pipeline.audit_models import (
     require_sound_split,
 )
 from xaireport.pipeline.model_facts import file_name
-from xaireport.pipeline.named_cases import without_ids
+from xaireport.pipeline.named_cases import named_rows, without_ids
 from xaireport.pipeline.privacy import require_privacy
 from xaireport.pipeline.run import skipped, steady_arithmetic
 from xaireport.pipeline.steps.advice import require_advisable
-from xaireport.pipeline.steps.cases import require_cases
 from xaireport.pipeline.steps.explanation import require_features
 from xaireport.pipeline.steps.governance import require_governance, require_known_reasons
-from xaireport.pipeline.study import Entry, Step, Study
+from xaireport.pipeline.study import Entry, Study
 from xaireport.render.look import logo_uri
 from xaireport.spec.audit import Spec
 from xaireport.spec.models import ModelSpec
@@ -59,9 +58,8 @@ def source_of(spec: Spec, folder: Path, frame: pd.DataFrame | None) -> Source:
         return replace(frame_source(frame), spelling=spec.data)
     if spec.data.path is None:
         raise InputError("data.path is required. Add it.")
-    return open_source(
-        folder / spec.data.path, spec.data, [*columns_with_a_role(spec), *(spec.data.features or ())]
-    )
+    names = [*columns_with_a_role(spec), *(spec.data.features or ())]
+    return open_source(folder / spec.data.path, spec.data, names)
 
 
 def prepare(
@@ -72,7 +70,10 @@ def prepare(
     trust_code: bool = False,
     progress: Progress = quietly,
 ) -> Study:
-    """`frame` takes the place of data.path, and `objects` that of the named models' sources."""
+    """A study with its data split and its models loaded or fitted, ready for the steps.
+
+    `frame` takes the place of data.path, and `objects` that of the named models' sources.
+    """
     require_sound_split(spec)
     require_governance(spec, folder)
     listed = listed_models(spec)
@@ -86,7 +87,7 @@ def prepare(
     declared = not next(iter(listed.values())).fit
     dataset = dataset_from(spec, source, outcome, needs_of(given), inferred, declared)
     require_privacy(spec, dataset)
-    require_cases(spec, dataset)
+    named_rows(spec, dataset.whole)  # Refuses faulty cases before anything is computed.
     require_features(spec.analysis, dataset.whole)
     require_known_reasons(spec, dataset.summary.features)
 
@@ -117,7 +118,7 @@ def prepare(
                 study.add_model(_fitted(study, name, model))
             except Exception as error:
                 # The user did not ask for this model, so it must not cost them the audit.
-                study.skip(skipped(Step("challengers", f"The challenger {name}", "performance", list), error, name))  # type: ignore[arg-type]
+                study.skip(skipped(error, "challengers", f"The challenger {name}", "performance", name))
     require_advisable(study)
     return study
 
@@ -136,6 +137,7 @@ def blank_evidence(spec: Spec, folder: Path, models: tuple[str, ...]) -> Evidenc
 
 
 def _without_folders(value: Any, key: str = "") -> Any:
+    """The settings with each path cut down to its file name. Tables whose keys are the user's own are kept."""
     if isinstance(value, dict):
         users_own = key in ("codes", "feature_reasons", "values", "feature_groups")
         return value if users_own else {name: _without_folders(each, name) for name, each in value.items()}
@@ -163,9 +165,8 @@ def _guarded(given: Mapping[str, Model], dataset: Dataset, progress: Progress) -
 
 
 def _noting(dataset: Dataset, note: str) -> Dataset:
-    return replace(
-        dataset, summary=dataset.summary.model_copy(update={"inferred": (*dataset.summary.inferred, note)})
-    )
+    summary = dataset.summary.model_copy(update={"inferred": (*dataset.summary.inferred, note)})
+    return replace(dataset, summary=summary)
 
 
 def _fitted(study: Study, name: str, model: ModelSpec) -> Entry:

@@ -8,7 +8,7 @@ from xaireport.data.dataset import Dataset
 from xaireport.data.features import level_label
 from xaireport.data.sample import Sample
 from xaireport.data.screening import looks_like_id, named_like_id
-from xaireport.errors import InputError
+from xaireport.errors import refuse_if_any
 from xaireport.evidence.wording import counted
 from xaireport.spec.audit import Spec
 
@@ -20,9 +20,8 @@ _UNIQUE_SHARE = 0.9
 def require_privacy(spec: Spec, dataset: Dataset) -> None:
     """The values of features, segments and protected attributes are shown, so none of them may be an id."""
     rows = dataset.whole.take(np.arange(min(len(dataset.whole), _SCREENED_ROWS)))
-    roles = dict.fromkeys(spec.data.protected, "data.protected") | dict.fromkeys(
-        spec.analysis.segments, "analysis.segments"
-    )
+    roles = dict.fromkeys(spec.data.protected, "data.protected")
+    roles |= dict.fromkeys(spec.analysis.segments, "analysis.segments")
     roles |= dict.fromkeys(rows.schema.names, "the features, and from any model that reads it")
     columns = {**dict(rows.extra.items()), **dict(rows.frame().items())}
     problems = [
@@ -36,8 +35,7 @@ def require_privacy(spec: Spec, dataset: Dataset) -> None:
         for sample in filter(None, (dataset.train, dataset.test))
         if shows_an_amount(sample.family, events := int(np.count_nonzero(sample.y)))
     ]
-    if problems:
-        raise InputError(*problems)
+    refuse_if_any(problems)
 
 
 def _why_an_id(name: str, column: pd.Series, spec: Spec, rows: Sample) -> str | None:

@@ -39,7 +39,7 @@ def run_steps(study: Study, steps: Iterable[Step], progress: Callable[[str], Non
         _describe_new_models(study)
         for step in steps:
             if {step.key, step.section} & set(study.spec.analysis.skip):
-                study.skip(skipped(step, NotRun("It was left out in the settings.")))
+                study.skip(skipped(NotRun("It was left out in the settings."), step.key, step.title, step.section))
                 continue
             if progress:
                 progress(step.title)
@@ -60,21 +60,24 @@ def _attempt(
                 part = step if name == study.subject else replace(step, title=f"{step.title} of {name}")
                 _attempt(study, part, partial(item.run, study, name), name)
     except Exception as error:
-        study.skip(skipped(step, error, model))
+        study.skip(skipped(error, step.key, step.title, step.section, model))
 
 
-def skipped(step: Step, error: Exception, model: str | None = None) -> Skipped:
-    """The record of a step that raised. A fault's own text can hold paths and data, so it goes to the log alone."""
+def skipped(error: Exception, key: str, title: str, section: str, model: str | None = None) -> Skipped:
+    """The record of work that raised `error`, for the document's `section`.
+
+    Of an unexpected error only the type is stored. Its text can hold paths and data, so it goes to the log alone.
+    """
     raise_if_fatal(error)
     broke = not isinstance(error, NotRun)
     reason = " ".join(str(error).split())
     if broke and not isinstance(error, InputError):
         if os.environ.get("XAIREPORT_DEBUG"):
             raise error
-        _log.error("%s stopped on a fault, and is marked as not run.", step.title, exc_info=error)
+        _log.error("%s stopped on a fault, and is marked as not run.", title, exc_info=error)
         reason = f"A fault in the software stopped it ({type(error).__name__})."
     flags = {"broke": broke, "too_little_data": isinstance(error, TooLittleData)}
-    return Skipped(step=step.key, title=step.title, section=step.section, reason=reason, model=model, **flags)
+    return Skipped(step=key, title=title, section=section, reason=reason, model=model, **flags)
 
 
 def _describe_new_models(study: Study) -> None:

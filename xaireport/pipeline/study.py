@@ -1,4 +1,8 @@
-"""What the steps of one audit share. Asking it for what this audit lacks is how a step comes to be "not run"."""
+"""The state that the steps of one audit share, and the form of a step.
+
+Where a step asks for something that this audit lacks, such as training rows or a model's engine, `Study` raises
+NotRun, and the document gives that as the reason why the step has no result.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +23,7 @@ from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Evidence, Skipped
 from xaireport.evidence.inputs import Outcome
-from xaireport.models.base import Fit
+from xaireport.models.base import Fit, Model
 from xaireport.randomness import generator
 from xaireport.spec.analysis import Rows
 from xaireport.spec.audit import Spec
@@ -35,6 +39,10 @@ class Entry:
     spec: ModelSpec
     engine: Engine | None = None
     fit: Fit | None = None
+
+    @property
+    def model(self) -> Model | None:
+        return self.engine.model if self.engine else None
 
 
 @dataclass
@@ -59,8 +67,8 @@ class Study:
     @property
     def subject_features(self) -> list[str]:
         """The features that the subject reads: all of them, unless it says otherwise."""
-        engine = self.entries[self.subject].engine
-        own = engine.model.features if engine else None
+        model = self.entries[self.subject].model
+        own = model.features if model else None
         return [name for name in self.test.schema.names if own is None or name in own]
 
     @property
@@ -102,7 +110,7 @@ class Study:
 
     @cached_property
     def ledger(self) -> Ledger:
-        """Every cell of outcomes passes it before it is stored."""
+        """The totals of outcomes stored so far. Each new table is held to the privacy rule against them."""
         return Ledger(*(CellSummer(Scored("", each, np.zeros(len(each)))).whole() for each in self.samples))
 
     def rng(self, *names: str) -> np.random.Generator:
@@ -117,7 +125,7 @@ class Study:
 
     @property
     def explained(self) -> list[str]:
-        """The models to explain: the subject, which is missed if it cannot be, and the others that can be."""
+        """The models that have an engine, and always the subject, so that its lack of one is reported."""
         return [name for name, entry in self.entries.items() if entry.engine or name == self.subject]
 
     def row_limit(self, setting: Rows, engine: Engine, task: Task) -> int | None:
@@ -140,16 +148,16 @@ class Study:
             self._scores[name, sample] = scored
         return scored
 
-    def scored_with_segments(self) -> list[Scored]:
-        """The subject's predictions on `samples`, whose features are widened by the columns to segment by."""
+    def scored_with_segments(self) -> tuple[Scored | None, Scored]:
+        """The subject's training (if any) and test predictions, with the columns to segment by as features too."""
         names = list(dict.fromkeys([*self.test.schema.names, *self.spec.analysis.segments]))
         widened = with_columns(self.samples, names, self.spec.data)
-        return [
-            replace(self.scored(self.subject, sample), sample=wide)
-            for sample, wide in zip(self.samples, widened, strict=True)
-        ]
+        scored = [self.scored(self.subject, sample) for sample in self.samples]
+        *train, test = (replace(each, sample=wide) for each, wide in zip(scored, widened, strict=True))
+        return train[0] if train else None, test
 
     def record(self, *results: Result) -> None:
+        """Adds results to the evidence. Raises if one holds outcomes that have not passed the ledger."""
         self.ledger.require(*results)
         self.evidence = self.evidence.model_copy(update={"results": (*self.evidence.results, *results)})
 
@@ -171,9 +179,9 @@ class PerModel:
 
 @dataclass(frozen=True)
 class Step:
-    """One analysis of the audit. `run` yields results, or work per model; what came before it raises is kept.
+    """One analysis of the audit. `run` yields results, or work per model. If it raises, earlier results are kept.
 
-    `section` is the key of the document's section that shows them, and says there why if there are none.
+    `section` is the key of the document's section that shows the results, or the reason why there are none.
     `[analysis] skip` takes the keys of steps and of sections.
     """
 

@@ -1,1 +1,1 @@
-"""The audit's steps, by subject. `plan.py` puts them in order."""
+"""What the audit's steps do, by subject. `plan.py` names them and puts them in order."""

@@ -8,7 +8,7 @@ from xaireport.engines.choice import engine_for
 from xaireport.errors import InputError, NotRun, suggestion
 from xaireport.evidence.base import Result
 from xaireport.models.linear.base import LinearModel
-from xaireport.pipeline.study import Entry, Step, Study
+from xaireport.pipeline.study import Entry, Study
 from xaireport.spec.audit import IMPROVED_GLM
 from xaireport.spec.models import ModelSpec
 
@@ -25,13 +25,14 @@ def require_advisable(study: Study) -> None:
 
 
 def _glms(study: Study) -> dict[str, LinearModel]:
-    """The user's own first, and a GAM last."""
+    """The audit's GLMs by name, without the advisor's own. A GAM comes last."""
     entries = sorted(study.entries.values(), key=lambda entry: entry.spec.fit == "gam")
-    models = {entry.name: entry.engine.model for entry in entries if entry.engine and entry.origin != "advised"}
+    models = {entry.name: entry.model for entry in entries if entry.origin != "advised"}
     return {name: model for name, model in models.items() if isinstance(model, LinearModel)}
 
 
 def starting_glm(study: Study) -> tuple[str, LinearModel]:
+    """The name and model of the GLM that the advisor starts from."""
     glms = _glms(study)
     if not glms:
         raise NotRun("It starts from a GLM, and the audit has none.")
@@ -40,6 +41,7 @@ def starting_glm(study: Study) -> tuple[str, LinearModel]:
 
 
 def improved(study: Study) -> "Improvement":
+    """Runs the advisor's search on the training rows."""
     # The search needs numba and LightGBM, which an audit without it should not wait for.
     from xaireport.advisor.improvement import Brief, improve
 
@@ -49,7 +51,7 @@ def improved(study: Study) -> "Improvement":
     return improve(glm, train, study.test, brief)
 
 
-def _advice(study: Study) -> Iterator[Result]:
+def suggestions(study: Study) -> Iterator[Result]:
     result = improved(study)
     yield result.advice
     if result.model and result.relativities:
@@ -58,14 +60,10 @@ def _advice(study: Study) -> Iterator[Result]:
         yield result.relativities
 
 
-def _diagnosis(study: Study) -> Iterator[Result]:
+def contrast(study: Study) -> Iterator[Result]:
     name, glm = starting_glm(study)
-    boxes = [each.name for each in study.entries.values() if each.engine and each.engine.model.style == "black_box"]
+    boxes = [each.name for each in study.entries.values() if each.model and each.model.style == "black_box"]
     if not boxes:
         raise NotRun("It compares the GLM with a black box, and the audit has none.")
-    scored = (study.scored(each, study.test) for each in (name, boxes[0]))
-    yield diagnose(study.evidence, next(scored), next(scored), study.null_prediction, glm.link)
-
-
-STEPS = (Step("advisor", "Suggestions for the GLM", "glm", _advice),)
-DIAGNOSIS_STEPS = (Step("glm_diagnosis", "Differences between GLM and black box", "glm", _diagnosis),)
+    own, black_box = (study.scored(each, study.test) for each in (name, boxes[0]))
+    yield diagnose(study.evidence, own, black_box, study.null_prediction, glm.link)

@@ -13,7 +13,7 @@ from xaireport.analysis.behaviour.robustness import robustness
 from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
 from xaireport.evidence.importance import by_importance
-from xaireport.pipeline.study import Step, Study
+from xaireport.pipeline.study import Study
 
 _PROXY_ROWS = 20_000
 _MONOTONICITY_ROWS = 1_000
@@ -29,14 +29,14 @@ def _protected(study: Study) -> tuple[str, ...]:
     return study.spec.data.protected
 
 
-def _protected_groups(study: Study) -> Iterator[Result]:
+def protected_groups(study: Study) -> Iterator[Result]:
     for attribute in _protected(study):
         [rows] = with_columns([study.test], [attribute], study.spec.data)
         scored = replace(study.scored(study.subject, study.test), sample=rows)
         yield fairness(scored, attribute, study.spec.analysis.cutoff, study.ledger)
 
 
-def _proxies(study: Study) -> Iterator[Result]:
+def proxies(study: Study) -> Iterator[Result]:
     attributes = _protected(study)
     rows = study.data.whole.at_most(_PROXY_ROWS, study.rng("proxies"))
     [rows] = with_columns([rows], list(dict.fromkeys([*rows.schema.names, *attributes])), study.spec.data)
@@ -44,7 +44,7 @@ def _proxies(study: Study) -> Iterator[Result]:
         yield proxy(rows, attribute, study.subject_features, study.seed)
 
 
-def _monotonicity(study: Study) -> Iterator[Result]:
+def declared_directions(study: Study) -> Iterator[Result]:
     rules = {name: rule for name, rule in study.spec.data.columns.items() if rule.monotone}
     if not rules:
         raise NotRun("No feature has a declared direction.")
@@ -52,7 +52,7 @@ def _monotonicity(study: Study) -> Iterator[Result]:
     yield monotonicity(study.engine(), rows, study.data.whole, rules)
 
 
-def _robustness(study: Study) -> Iterator[Result]:
+def disturbed_inputs(study: Study) -> Iterator[Result]:
     engine, rng = study.engine(), study.rng("robustness")
     features = by_importance(study.evidence, study.subject_features)
     missing = {name: _can_be_missing(study, name) for name in features[:_ROBUSTNESS_FEATURES]}
@@ -65,11 +65,3 @@ def _can_be_missing(study: Study, name: str) -> str:
         return "occurs"
     rule = study.spec.data.columns.get(name)
     return "excluded" if rule and not rule.nullable else "possible"
-
-
-GROUP_STEPS = (Step("protected_groups", "Fairness", "fairness", _protected_groups),)
-BEHAVIOUR_STEPS = (
-    Step("proxies", "Proxies", "fairness", _proxies),
-    Step("monotonicity", "Monotonicity", "fairness", _monotonicity),
-    Step("robustness", "Robustness", "fairness", _robustness),
-)

@@ -18,7 +18,6 @@ from xaireport.analysis.attribution.subset_game import NotFinite
 from xaireport.analysis.feature_effects.effects import ceteris_paribus, units_of
 from xaireport.analysis.feature_effects.grids import default_grid
 from xaireport.arrays import FloatArray, Scale
-from xaireport.data.dataset import Dataset
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
 from xaireport.errors import NotRun
@@ -27,18 +26,12 @@ from xaireport.evidence.cases import LABELS, Case, CaseOrigin
 from xaireport.evidence.importance import by_importance
 from xaireport.evidence.shap import ShapMethod, ShapSummary
 from xaireport.pipeline.named_cases import named_rows
-from xaireport.pipeline.study import Step, Study, for_explained
+from xaireport.pipeline.study import Study
 from xaireport.spec.analysis import Rows
-from xaireport.spec.audit import Spec
 
 _INTERACTION_PLAYERS = 8
 _REFITTED_CASES = 3
 _DISGUISED_ROWS = 2_000
-
-
-def require_cases(spec: Spec, dataset: Dataset) -> None:
-    """Refuses named cases that cannot be found or are incomplete, before anything is computed."""
-    named_rows(spec, dataset.whole)
 
 
 def _method(study: Study, engine: Engine) -> ShapMethod:
@@ -55,7 +48,7 @@ def _background(study: Study, engine: Engine) -> Sample:
 
 
 def _contributions(study: Study, engine: Engine, X: FloatArray, samples: int | None = None) -> Contributions:
-    """On the link scale, unless the model predicts what that scale cannot hold."""
+    """SHAP values on the link scale, or on the response scale if some prediction has no finite link value."""
     arguments = (engine, X, _background(study, engine), study.rng("shap", "subsets"), _method(study, engine))
     try:
         return shap_values(*arguments, "link", samples)
@@ -72,7 +65,11 @@ class _Chosen(NamedTuple):
 
 
 def _cases(study: Study) -> dict[str, _Chosen]:
-    """The representative cases are chosen once the protected values are gone, or the choice would tell them."""
+    """The cases to explain, by label: a low, a typical and a high prediction, then those named in the settings.
+
+    Protected features are set to their typical value before the rows are chosen, since the choice could otherwise
+    reveal them.
+    """
     scored, protected = study.scored(study.subject, study.test), study.protected_features
     if protected:
         X = with_typical(study.test.X, protected, study.background)
@@ -90,8 +87,8 @@ def _named(study: Study) -> dict[str, _Chosen]:
     return cases
 
 
-def _summary(study: Study, name: str) -> Iterator[Result]:
-    """The model's importance, and plot points if it is the subject."""
+def shap_summary(study: Study, name: str) -> Iterator[Result]:
+    """The model's mean |SHAP| by feature and, for the subject, the summary with its plot points."""
     settings, engine = study.spec.analysis, study.engine(name)
     size = budget(engine, study.background, _method(study, engine))
     sample = _drawn(study, settings.shap_rows, size.rows, "rows")
@@ -111,7 +108,7 @@ def _summary(study: Study, name: str) -> Iterator[Result]:
     yield mean_absolute(name, sample, contributions)
 
 
-def _interactions(study: Study) -> Iterator[Result]:
+def shap_interactions(study: Study) -> Iterator[Result]:
     engine, settings = study.engine(), study.spec.analysis
     if len(engine.schema) < 2:
         raise NotRun("It needs two features or more.")
@@ -123,7 +120,7 @@ def _interactions(study: Study) -> Iterator[Result]:
     yield interaction_strengths(engine, sample, background, ranking, scale, _INTERACTION_PLAYERS)
 
 
-def _single_cases(study: Study) -> Iterator[Result]:
+def single_cases(study: Study) -> Iterator[Result]:
     engine, cases = study.engine(), _cases(study)
     X = np.array([case.row for case in cases.values()])
     contributions, population = _contributions(study, engine, X), population_of(study.background)
@@ -131,7 +128,7 @@ def _single_cases(study: Study) -> Iterator[Result]:
         yield case_of(engine, X, contributions, position, population, label, origin).withholding(withheld)
 
 
-def _lime(study: Study) -> Iterator[Result]:
+def lime_of_cases(study: Study) -> Iterator[Result]:
     engine, population = study.engine(), population_of(study.background)
     for label, (_, row, withheld) in _cases(study).items():
         case = study.evidence.find(Case, model=study.subject, case=label)
@@ -139,7 +136,7 @@ def _lime(study: Study) -> Iterator[Result]:
         yield lime(engine, row, population, study.rng("lime", label), label, scale).withholding(withheld)
 
 
-def _ceteris_paribus(study: Study) -> Iterator[Result]:
+def curves_of_cases(study: Study) -> Iterator[Result]:
     if cases := _named(study):
         engine = study.engine()
         names = by_importance(study.evidence, engine.schema.names)[: study.spec.analysis.top_features]
@@ -149,7 +146,7 @@ def _ceteris_paribus(study: Study) -> Iterator[Result]:
                 yield ceteris_paribus(engine, row, shown, units_of(engine, "response", study.outcome), label)
 
 
-def _by_refitting(study: Study) -> Iterator[Result]:
+def by_refitting(study: Study) -> Iterator[Result]:
     if not study.spec.analysis.shap_by_refitting:
         return
     free = (each for each in study.entries.values() if not (each.spec.formula or each.spec.features))
@@ -163,13 +160,3 @@ def _by_refitting(study: Study) -> Iterator[Result]:
     )
     rows = {label: cases[label].row for label in chosen[:_REFITTED_CASES]}
     yield from refit_shapley.shapley_by_refitting(entry.name, entry.fit, train, test, rows)
-
-
-STEPS: tuple[Step, ...] = (
-    Step("shap_values", "SHAP values", "shap", for_explained(_summary)),
-    Step("shap_interactions", "SHAP interaction values", "shap", _interactions),
-    Step("cases", "Single cases", "shap", _single_cases),
-    Step("lime", "LIME", "shap", _lime),
-    Step("ceteris_paribus", "Ceteris paribus", "shap", _ceteris_paribus),
-    Step("shap_by_refitting", "Shapley values by refitting", "shap", _by_refitting),
-)

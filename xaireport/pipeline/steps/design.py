@@ -1,4 +1,4 @@
-"""The steps that test the table and its split: totals, leaks, shifts and coverage."""
+"""The steps that describe and test the table and its split: features, totals, leaks, shifts and coverage."""
 
 from collections.abc import Iterator
 
@@ -7,51 +7,61 @@ import numpy as np
 from xaireport.analysis.samples.duplicates import duplicates, whole_copies
 from xaireport.analysis.samples.extrapolation import extrapolation
 from xaireport.analysis.samples.leakage import single_features
+from xaireport.analysis.samples.profile import associations, profile
 from xaireport.analysis.samples.reconciliation import reconciliation
 from xaireport.analysis.samples.sample_shift import mean_gap, sample_shift
 from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
 from xaireport.evidence.design import NewLevels
 from xaireport.pipeline.model_facts import levels_outside
-from xaireport.pipeline.study import Step, Study
+from xaireport.pipeline.study import Study
 
+_ASSOCIATION_ROWS = 50_000
+_ASSOCIATION_CELLS = 2_000_000
 _SHIFT_ROWS = 50_000
 _LEAKAGE_ROWS = 50_000
 
 
-def _reconciliation(study: Study) -> Iterator[Result]:
+def dictionary(study: Study) -> Iterator[Result]:
+    yield profile(study.data.whole, {name: rule.description for name, rule in study.spec.data.columns.items()})
+
+
+def dependence(study: Study) -> Iterator[Result]:
+    whole = study.data.whole
+    rows = min(_ASSOCIATION_ROWS, _ASSOCIATION_CELLS // len(whole.schema))
+    yield associations(whole.at_most(rows, study.rng("associations")))
+
+
+def control_totals(study: Study) -> Iterator[Result]:
     found = reconciliation(study.data.summary, study.spec.data.controls)
     if not found.totals:
         raise NotRun("No control totals are given.")
     yield found
 
 
-def _duplicates(study: Study) -> Iterator[Result]:
+def repeated_rows(study: Study) -> Iterator[Result]:
     train, split = study.train, study.data.split
     if split.method == "time":
         raise NotRun("In a split by time, the same cases recur by design.")
-    yield (found := duplicates(train, study.test, split.largest_group > 1, study.rng("duplicates")))
-    if (
-        found.method == "groups"
-        and found.share
-        and (copies := whole_copies(train, study.test, study.rng("copies")))
-    ):
-        yield copies
+    found = duplicates(train, study.test, split.largest_group > 1, study.rng("duplicates"))
+    yield found
+    if found.method == "groups" and found.share and (same := whole_copies(train, study.test, study.rng("copies"))):
+        yield same
 
 
-def _single_features(study: Study) -> Iterator[Result]:
+def target_leakage(study: Study) -> Iterator[Result]:
     yield single_features(study.data.whole.at_most(_LEAKAGE_ROWS, study.rng("single features")), study.seed)
 
 
-def _sample_shift(study: Study) -> Iterator[Result]:
+def shift(study: Study) -> Iterator[Result]:
     rng = study.rng("sample shift")
     train, test = study.train.at_most(_SHIFT_ROWS, rng), study.test.at_most(_SHIFT_ROWS, rng)
     yield sample_shift(train, test, mean_gap(study.train, study.test))
 
 
-def _new_levels(study: Study) -> Iterator[Result]:
-    engine, train, schema = study.entries[study.subject].engine, study.data.train, study.test.schema
-    known = dict(engine.model.training_levels()) if engine else {}
+def new_levels(study: Study) -> Iterator[Result]:
+    model, train, schema = study.entries[study.subject].model, study.data.train, study.test.schema
+    known = dict(model.training_levels()) if model else {}
     unknown = [name for name in study.subject_features if schema[name].categorical and name not in known]
     if not (unknown or known):
         raise NotRun("The model reads no feature with levels.")
@@ -61,22 +71,12 @@ def _new_levels(study: Study) -> Iterator[Result]:
         for name in unknown:
             codes = np.nan_to_num(train.column(name) + 1).astype(np.int64)
             known[name] = tuple(schema[name].levels[code] for code in np.flatnonzero(np.bincount(codes)[1:]))
-    policy = engine.model.unseen_policy() if engine else None
+    policy = model.unseen_policy() if model else None
     levels = levels_outside(known, study.test)
     yield NewLevels(model=study.subject, levels=levels, policy=policy, unknown=unknown if train is None else ())
 
 
-def _extrapolation(study: Study) -> Iterator[Result]:
-    engine = study.entries[study.subject].engine
-    known = engine.model.training_ranges() if engine else {}
+def outside_range(study: Study) -> Iterator[Result]:
+    model = study.entries[study.subject].model
+    known = model.training_ranges() if model else {}
     yield extrapolation(study.subject, study.test, study.data.train, study.subject_features, known)
-
-
-DESIGN_STEPS = (
-    Step("reconciliation", "Reconciliation to control totals", "data", _reconciliation),
-    Step("duplicates", "Duplicates across the split", "design", _duplicates),
-    Step("single_features", "Target leakage", "design", _single_features),
-    Step("sample_shift", "Shift between samples", "design", _sample_shift),
-    Step("new_levels", "Unseen levels", "design", _new_levels),
-    Step("extrapolation", "Extrapolation", "design", _extrapolation),
-)

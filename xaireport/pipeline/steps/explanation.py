@@ -17,12 +17,12 @@ from xaireport.analysis.surrogates.surrogate import FITTED_CELLS, surrogate
 from xaireport.arrays import FloatArray
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine, Task
-from xaireport.errors import InputError, NotRun, suggestion
+from xaireport.errors import NotRun, refuse_if_any, suggestion
 from xaireport.evidence.base import MIN_CELL_ROWS, Result
 from xaireport.evidence.effects import EffectsPlan, Grid
 from xaireport.evidence.importance import Importance, by_importance
 from xaireport.evidence.interactions import Interactions
-from xaireport.pipeline.study import PerModel, Step, Study, for_explained
+from xaireport.pipeline.study import PerModel, Study
 from xaireport.spec.analysis import AnalysisSpec, Rows
 
 _FURTHER_FEATURES = 40
@@ -46,8 +46,7 @@ def require_features(analysis: AnalysisSpec, sample: Sample) -> None:
     problems += [
         f'analysis.pairs: "{a}" is paired with itself. Name two features.' for a, b in analysis.pairs if a == b
     ]
-    if problems:
-        raise InputError(*problems)
+    refuse_if_any(problems)
     importance.with_ungrouped(analysis.feature_groups, sample.schema)
 
 
@@ -55,7 +54,7 @@ def _rows(study: Study, sample: Sample, setting: Rows, engine: Engine, task: Tas
     return sample.at_most(study.row_limit(setting, engine, task), study.rng(task))
 
 
-def _permutation(study: Study, name: str) -> Iterator[Result]:
+def permutation(study: Study, name: str) -> Iterator[Result]:
     settings, engine = study.spec.analysis, study.engine(name)
     losses = [importance.LOSSES[loss] for loss in dict.fromkeys(("deviance", *settings.losses))]
     test = _rows(study, study.test, settings.permutation_rows, engine, "permutation")
@@ -80,19 +79,19 @@ def _as_variant(result: Importance, variant: str) -> Importance:
     return result.model_copy(update={"variant": variant})
 
 
-def _splits(study: Study, name: str) -> Iterator[Result]:
-    # Nothing is lacking from the report of a model that has no trees.
+def split_gain(study: Study, name: str) -> Iterator[Result]:
+    # A model without trees has no split gain, which is not worth a "not run" in its report.
     with suppress(NotRun):
         yield from importance.split_importance(study.engine(name))
 
 
-def _out_of_bag(study: Study, name: str) -> Iterator[Result]:
-    # Only a bagged forest with its training rows has it, and no other report lacks it.
+def out_of_bag(study: Study, name: str) -> Iterator[Result]:
+    # It needs a bagged forest and its training rows. Other reports leave it out without a "not run".
     with suppress(NotRun):
         yield out_of_bag_importance(study.engine(name), study.train, study.seed, study.spec.analysis.repeats)
 
 
-def _surrogate(study: Study) -> Iterator[Result]:
+def surrogate_tree(study: Study) -> Iterator[Result]:
     fitted_on, *held_out = (study.scored(study.subject, sample) for sample in study.samples)
     if (rows := len(fitted_on.sample)) > (limit := FITTED_CELLS // len(study.test.schema)):
         fitted_on = fitted_on.take(np.sort(study.rng("surrogate").choice(rows, limit, replace=False)))
@@ -101,20 +100,20 @@ def _surrogate(study: Study) -> Iterator[Result]:
     yield from (tree, tree.importance)
 
 
-def _interactions(study: Study) -> Iterator[PerModel]:
+def h_statistics(study: Study) -> Iterator[PerModel]:
     if len(study.test.schema) < 2:
         raise NotRun("It needs two features, and the model has one.")
-    yield PerModel(study.explained, _h_statistics)
+    yield PerModel(study.explained, _h_statistics_of)
 
 
-def _h_statistics(study: Study, name: str) -> Iterator[Result]:
+def _h_statistics_of(study: Study, name: str) -> Iterator[Result]:
     engine = study.engine(name)
     rows = _rows(study, study.background, study.spec.analysis.interaction_rows, engine, "interactions")
     result = interactions(engine, rows, effects.units_of(engine, "link", study.outcome), study.rng("screen"))
     yield from (result, result.pd_importance)
 
 
-def _pairs(study: Study) -> Iterator[Result]:
+def pair_effects(study: Study) -> Iterator[Result]:
     found = study.evidence.find(Interactions, model=study.subject)
     strongest = [(pair.features[0], pair.features[1]) for pair in found.interacting[:_PAIRS]] if found else []
     named = study.spec.analysis.pairs
@@ -157,7 +156,7 @@ def _varies(column: FloatArray) -> bool:
     return not (np.isnan(column).all() if np.isnan(column[0]) else (column == column[0]).all())
 
 
-def _observed(study: Study) -> Iterator[Result | PerModel]:
+def observed(study: Study) -> Iterator[Result | PerModel]:
     yield _plan(study)
     binned = [outcome_bands(study.test, name) for name in study.test.schema.names]
     yield PerModel(
@@ -173,7 +172,7 @@ def _observed(study: Study) -> Iterator[Result | PerModel]:
         yield from profiles(study.scored(study.subject, train), binned, study.outcome.unit, study.ledger)
 
 
-def _dependence(study: Study) -> Iterator[PerModel]:
+def dependence(study: Study) -> Iterator[PerModel]:
     plan = _plan(study)
     shown = [grid for name in (*plan.top, *plan.further) if len(grid := _grid(study.background, name))]
     yield PerModel(study.explained, partial(_effects, shown, [grid for grid in shown if grid.feature in plan.top]))
@@ -195,22 +194,11 @@ def _effects(shown: list[Grid], top: list[Grid], study: Study, name: str) -> Ite
 
 
 def _typical_rows(study: Study, sample: Sample, name: str) -> Sample:
-    """A few rows drawn by weight, and then weighted alike. Each feature has its own, so curves cannot be joined.
+    """The rows for one feature's ICE curves: a few, drawn by weight and then weighted alike.
 
-    A curve's height can tell its row's protected value, so they get those of other rows.
+    For privacy, each feature has its own draw, so that curves cannot be joined into a row. Protected values are
+    swapped for those of other rows, since a curve's height could reveal them.
     """
     count, rng = min(_ICE_CURVES, len(sample)), study.rng("ice", name)
     drawn = rng.choice(len(sample), count, replace=False, p=sample.weight / sample.total_weight)
     return with_shuffled(replace(sample.take(drawn), weight=np.ones(count)), study.protected_features, sample, rng)
-
-
-STEPS = (
-    Step("permutation", "Permutation importance", "importance", for_explained(_permutation)),
-    Step("split_gain", "Split gain", "importance", for_explained(_splits)),
-    Step("out_of_bag", "Out-of-bag importance", "importance", for_explained(_out_of_bag)),
-    Step("surrogate_tree", "Surrogate tree", "surrogate", _surrogate),
-    Step("h_statistics", "H statistics", "interactions", _interactions),
-    Step("pair_effects", "Effects of pairs", "interactions", _pairs),
-    Step("observed", "Observed and predicted means", "effects", _observed),
-    Step("dependence", "Partial dependence, ALE and ICE", "effects", _dependence),
-)

@@ -1,14 +1,16 @@
-"""The steps that record what people wrote, and index the evidence for supervisors."""
+"""The steps that record what people wrote, and what the checks conclude."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from xaireport.errors import InputError, suggestion
+from xaireport.checks.custom import with_custom
+from xaireport.checks.register import judge
+from xaireport.errors import collecting, refuse_if_any, suggestion
 from xaireport.evidence.base import Result
 from xaireport.evidence.governance import Commentary, ModelCard, Response
 from xaireport.evidence.inputs import ModelFacts
-from xaireport.pipeline.regulatory import index_of, read_framework
-from xaireport.pipeline.study import Step, Study
+from xaireport.pipeline.steps.regulatory import read_framework
+from xaireport.pipeline.study import Study
 from xaireport.render.composition import outline
 from xaireport.spec.audit import Spec
 
@@ -22,28 +24,25 @@ def require_governance(spec: Spec, folder: Path) -> None:
         if key not in sections
     ]
     for name in spec.report.frameworks:
-        try:
+        with collecting(problems):
             read_framework(name, folder)
-        except InputError as error:
-            problems += error.problems
-    if problems:
-        raise InputError(*problems)
+    refuse_if_any(problems)
     if spec.data.features:
         require_known_reasons(spec, spec.data.features)
 
 
 def require_known_reasons(spec: Spec, features: Collection[str]) -> None:
-    if unknown := [name for name in spec.card.feature_reasons if name not in features]:
-        raise InputError(
-            *(f'card.feature_reasons: "{name}" is not a feature. {suggestion(name, features)}' for name in unknown)
-        )
+    unknown = [name for name in spec.card.feature_reasons if name not in features]
+    refuse_if_any(
+        f'card.feature_reasons: "{name}" is not a feature. {suggestion(name, features)}' for name in unknown
+    )
 
 
 def _written(value: object) -> str | None:
     return None if value is None else str(value).strip() or None
 
 
-def _card(study: Study) -> Iterator[Result]:
+def model_card(study: Study) -> Iterator[Result]:
     card = study.spec.card
     facts = study.evidence.find(ModelFacts, model=study.subject)
     features = [*((facts and facts.features) or study.data.summary.features), *card.feature_reasons]
@@ -58,10 +57,5 @@ def _card(study: Study) -> Iterator[Result]:
         yield Response(key=key, owner=_written(response.owner), text=response.text.strip(), due=response.due)
 
 
-def _indexes(study: Study) -> Iterator[Result]:
-    for name in dict.fromkeys(study.spec.report.frameworks):
-        yield index_of(Path(name).stem, read_framework(name, study.folder), study.evidence)
-
-
-CARD_STEPS = (Step("card", "Model card", "card", _card),)
-INDEX_STEPS = (Step("regulatory_index", "Regulatory index", "regulatory", _indexes),)
+def findings(study: Study) -> Iterator[Result]:
+    yield with_custom(judge(study.evidence, study.spec.thresholds), study.custom_checks, study, study.evidence)

@@ -15,7 +15,7 @@ from xaireport.evidence.base import Result
 from xaireport.models.base import Fit
 from xaireport.models.builtin import refitter
 from xaireport.models.linear.base import LinearModel
-from xaireport.pipeline.study import PerModel, Step, Study, for_each_model
+from xaireport.pipeline.study import PerModel, Study
 
 REFIT_CELLS = 250_000
 """By default, refits use about this many rows times features, and at least `FEWEST_REFIT_ROWS` rows."""
@@ -40,15 +40,15 @@ def _fit(study: Study, name: str, used: Sample) -> Fit:
     return refitter(study.entries[name].spec, study.seed, used, fitted)
 
 
-def _cross_validation(study: Study) -> Iterator[PerModel]:
+def folds(study: Study) -> Iterator[PerModel]:
     names, used = _refitted(study, study.spec.analysis.cross_validation)
-    folds, rows = study.spec.analysis.folds, len(study.train)
+    count, rows = study.spec.analysis.folds, len(study.train)
     yield PerModel(
-        names, lambda _, name: [cross_validation(_fit(study, name, used), used, folds, study.seed, name, rows)]
+        names, lambda _, name: [cross_validation(_fit(study, name, used), used, count, study.seed, name, rows)]
     )
 
 
-def _leakage_experiment(study: Study) -> Iterator[PerModel]:
+def grouped_and_random_folds(study: Study) -> Iterator[PerModel]:
     require_groups(study.train)
     (names, used), rows = _refitted(study, study.spec.analysis.leakage_experiment), len(study.train)
     yield PerModel(
@@ -56,35 +56,17 @@ def _leakage_experiment(study: Study) -> Iterator[PerModel]:
     )
 
 
-def _glm(study: Study, name: str) -> LinearModel | None:
-    engine = study.entries[name].engine
-    return engine.model if engine and isinstance(engine.model, LinearModel) else None
-
-
-def _coefficients(study: Study, name: str) -> Iterator[Result]:
-    if model := _glm(study, name):
+def glm_coefficients(study: Study, name: str) -> Iterator[Result]:
+    if isinstance(model := study.entries[name].model, LinearModel):
         advised = study.entries[name].origin == "advised"
         yield coefficients.coefficients(model, study.data.train, name, after_selection=advised)
 
 
-def _glm_importance(study: Study, name: str) -> Iterator[Result]:
-    if model := _glm(study, name):
+def glm_importance(study: Study, name: str) -> Iterator[Result]:
+    if isinstance(model := study.entries[name].model, LinearModel):
         rows = study.background.at_most(_STANDARDISING_ROWS, study.rng("standardised coefficients"))
         yield coefficients.standardised_coefficients(model, rows, name)
         origin = study.entries[name].origin
         # The advisor chose its terms for being significant on these rows, so testing them again says nothing.
         if origin != "advised" and coefficients.can_be_refitted(model, study.data.train):
             yield coefficients.drop_one(model, study.train, name, fitted_on_it=origin == "built-in")
-
-
-STEPS = (
-    Step("coefficients", "GLM coefficients", "further", for_each_model(_coefficients)),
-    Step(
-        "glm_importance",
-        "Standardised coefficients and drop-one tests",
-        "importance",
-        for_each_model(_glm_importance),
-    ),
-    Step("cross_validation", "Cross-validation", "design", _cross_validation),
-    Step("leakage_experiment", "Leakage experiment", "design", _leakage_experiment),
-)

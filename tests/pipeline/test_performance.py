@@ -9,14 +9,15 @@ from xaireport.evidence.baseline import Baseline
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.performance import Performance
 from xaireport.pipeline.run import run_steps
-from xaireport.pipeline.steps import baseline, validation
 
 SCORES = {"true": {"predictions": "true"}, "flat": {"predictions": "flat"}}
 
 
 def measured(frame, models=SCORES, **keywords):
     study = study_of(frame, models, **{**PORTFOLIO, **keywords})
-    evidence = run_steps(study, [*validation.STEPS, *baseline.STEPS]).evidence
+    evidence = run_steps(
+        study, steps_named("metrics", "confusion", "calibration", "feature_calibration", "comparison", "baseline")
+    ).evidence
     assert Evidence.from_json(evidence.to_json()).to_json() == evidence.to_json()
     return evidence
 

@@ -1,14 +1,15 @@
 """The regulatory index: each clause of a framework beside the evidence that this run produced for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from xaireport.errors import InputError, suggestion
+from xaireport.errors import InputError, refuse_if_any, suggestion
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.governance import CARD_LABELS, Clause, ModelCard, Pointer, RegulatoryIndex, Response
 from xaireport.evidence.inputs import ModelFacts, SplitSummary
+from xaireport.pipeline.study import Study
 from xaireport.render.environment import TEMPLATES
 from xaireport.spec.audit import parse_settings, read_toml
 from xaireport.spec.frameworks import FrameworkSpec
@@ -25,7 +26,7 @@ class EvidenceItem:
 
     title: str
     anchor: str
-    held: _Test
+    held: _Test = lambda evidence: True
     check: str = ""
 
     def pointer(self, evidence: Evidence) -> Pointer:
@@ -39,7 +40,7 @@ class EvidenceItem:
 
 
 def _result(*stored_as: str) -> _Test:
-    """There is a result of each of these types, and it is the subject's if it is about a model."""
+    """Tests for a result of each of these types. One that is about a model must be about the subject."""
 
     def held(evidence: Evidence) -> bool:
         own = [each for each in evidence.results if getattr(each, "model", evidence.subject) == evidence.subject]
@@ -74,10 +75,6 @@ def _all_findings_answered(evidence: Evidence) -> bool:
 
 def _has_parameters(evidence: Evidence) -> bool:
     return any(facts.parameters for facts in evidence.find_all(ModelFacts, model=evidence.subject))
-
-
-def _always(evidence: Evidence) -> bool:
-    return True
 
 
 ITEMS = {
@@ -116,9 +113,9 @@ ITEMS = {
     "robustness": _check("robustness", "robustness"),
     "findings": EvidenceItem("findings and thresholds", "findings", _result("findings")),
     "responses": EvidenceItem("a response to each open finding", "findings", _all_findings_answered),
-    "changes": EvidenceItem("changes since the previous version", "changes", _always),
-    "methods": EvidenceItem("methods and their limits", "methods", _always),
-    "settings": EvidenceItem("settings, seeds, versions and fingerprints", "settings", _always),
+    "changes": EvidenceItem("changes since the previous version", "changes"),
+    "methods": EvidenceItem("methods and their limits", "methods"),
+    "settings": EvidenceItem("settings, seeds, versions and fingerprints", "settings"),
 }
 
 
@@ -132,14 +129,12 @@ def read_framework(name: str, folder: Path) -> FrameworkSpec:
         )
     path = shipped.get(name, folder / name)
     framework = parse_settings(FrameworkSpec, read_toml(path), path.name)
-    problems = [
+    refuse_if_any(
         f'{path.name}: the clause on "{clause.topic}" names the unknown evidence "{key}". {suggestion(key, ITEMS)}'
         for clause in framework.clauses
         for key in clause.evidence
         if key not in ITEMS
-    ]
-    if problems:
-        raise InputError(*problems)
+    )
     return framework
 
 
@@ -147,14 +142,12 @@ def index_of(key: str, framework: FrameworkSpec, evidence: Evidence) -> Regulato
     clauses = []
     for clause in framework.clauses:
         items = [ITEMS[name] for name in clause.evidence]
-        pointers = [item.pointer(evidence) for item in items if item.held(evidence)]
-        gaps = [item.gap(evidence) for item in items if not item.held(evidence)]
-        clauses.append(
-            Clause(
-                reference=clause.reference,
-                topic=clause.topic,
-                evidence=tuple(pointers),
-                gaps=(*gaps, *clause.elsewhere),
-            )
-        )
+        held = tuple(item.pointer(evidence) for item in items if item.held(evidence))
+        gaps = (*(item.gap(evidence) for item in items if not item.held(evidence)), *clause.elsewhere)
+        clauses.append(Clause(reference=clause.reference, topic=clause.topic, evidence=held, gaps=gaps))
     return RegulatoryIndex(key=key, title=framework.title, scope=framework.scope, clauses=tuple(clauses))
+
+
+def indexes(study: Study) -> Iterator[RegulatoryIndex]:
+    for name in dict.fromkeys(study.spec.report.frameworks):
+        yield index_of(Path(name).stem, read_framework(name, study.folder), study.evidence)

@@ -1,4 +1,4 @@
-"""The steps that measure performance."""
+"""The steps that measure performance: metrics, calibration, challengers, segments and production scores."""
 
 from collections.abc import Iterator
 
@@ -8,17 +8,19 @@ from xaireport.analysis.accuracy import calibration
 from xaireport.analysis.accuracy.comparison import compare, disagreement
 from xaireport.analysis.accuracy.null_model import null_prediction
 from xaireport.analysis.accuracy.performance import confusion, performance
+from xaireport.analysis.accuracy.production_scores import production_scores
 from xaireport.analysis.accuracy.ranking import can_rank, lorenz
+from xaireport.analysis.accuracy.segments import segments
 from xaireport.analysis.feature_importance.out_of_bag import out_of_bag_scored
 from xaireport.analysis.uncertainty.cells import CellSummer
 from xaireport.data.sample import Scored
 from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
 from xaireport.evidence.performance import NEW_GROUPS, SEEN_GROUPS, Performance
-from xaireport.pipeline.study import Step, Study, for_each_model
+from xaireport.pipeline.study import Study
 
 
-def _metrics(study: Study, name: str) -> Iterator[Result]:
+def metrics(study: Study, name: str) -> Iterator[Result]:
     scored = study.scored(name, study.test)
     if train := study.data.train:
         yield _on_train(study, name, train.mean(train.y))
@@ -51,14 +53,14 @@ def _seen_and_new(study: Study, scored: Scored) -> list[Scored]:
     ]
 
 
-def _comparison(study: Study, name: str) -> Iterator[Result]:
+def comparison(study: Study, name: str) -> Iterator[Result]:
     if name != study.subject:
         subject, challenger = (study.scored(each, study.test) for each in (study.subject, name))
         yield compare(subject, challenger, study.null_prediction)
         yield disagreement(subject, challenger, study.ledger)
 
 
-def _along_predictions(study: Study, name: str) -> Iterator[Result]:
+def by_prediction(study: Study, name: str) -> Iterator[Result]:
     scored = study.scored(name, study.test)
     fine = calibration.fine_sums(scored, calibration.fine_bins(scored))
     yield calibration.by_prediction(name, scored.sample.name, fine.merged(calibration.bands_of(fine)), study.ledger)
@@ -70,7 +72,7 @@ def _along_predictions(study: Study, name: str) -> Iterator[Result]:
         yield ranking
 
 
-def _along_columns(study: Study) -> Iterator[Result]:
+def by_column(study: Study) -> Iterator[Result]:
     scored = study.scored(study.subject, study.test)
     # A check rests on the bands of exposure, so they enter the ledger first.
     weight = study.outcome.weight
@@ -80,15 +82,31 @@ def _along_columns(study: Study) -> Iterator[Result]:
         yield bands
 
 
-def _decisions(study: Study) -> Iterator[Result]:
+def confusion_table(study: Study) -> Iterator[Result]:
     if (cutoff := study.spec.analysis.cutoff) is not None:
         yield confusion(study.scored(study.subject, study.test), cutoff, study.ledger)
 
 
-STEPS = (
-    Step("metrics", "Performance metrics", "performance", for_each_model(_metrics)),
-    Step("confusion", "Confusion table", "performance", _decisions),
-    Step("calibration", "Calibration and ranking", "performance", for_each_model(_along_predictions)),
-    Step("feature_calibration", "Calibration by feature and exposure", "performance", _along_columns),
-    Step("comparison", "Comparison with challengers", "performance", for_each_model(_comparison)),
-)
+def weakest_segments(study: Study) -> Iterator[Result]:
+    train, test = study.scored_with_segments()
+    yield segments(test, train, study.seed, study.rng("segments"), study.ledger)
+
+
+def production_match(study: Study) -> Iterator[Result]:
+    for name, entry in study.entries.items():
+        if column := entry.spec.production:
+            per_row = study.outcome.is_exposure and entry.spec.per != "unit" and _holds_totals(study, name, column)
+            stored = [sample.extra[column].to_numpy(np.float64, na_value=np.nan) for sample in study.samples]
+            own = [study.scored(name, each).predicted * (each.weight if per_row else 1) for each in study.samples]
+            yield production_scores(name, column, np.concatenate(stored), np.concatenate(own))
+    if not study.entries[study.subject].spec.production:
+        raise NotRun("No production scores are given for the model under review.")
+
+
+def _holds_totals(study: Study, name: str, column: str) -> bool:
+    """Whether scores are per row. A model file has no `per` to say so, so the nearer reading is taken."""
+    if study.entries[name].spec.per == "row":
+        return True
+    stored = study.test.extra[column].to_numpy(np.float64, na_value=np.nan)
+    rate = study.scored(name, study.test).predicted
+    return bool(np.nansum(np.abs(stored - rate * study.test.weight)) < np.nansum(np.abs(stored - rate)))
