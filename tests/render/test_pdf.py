@@ -59,9 +59,9 @@ def test_each_role_has_an_empty_visible_field_on_page_one_of_the_chosen_paper(re
 
 
 @pytest.mark.skipif(not shutil.which("pdfimages"), reason="needs poppler")
-def test_a_palette_figure_keeps_every_pixel(tmp_path):
+def test_a_palette_figure_keeps_every_pixel_and_is_not_smoothed(tmp_path):
     (tmp_path / "a.pdf").write_bytes(to_pdf(page(f'<img src="{data_uri("image/png", palette_png())}">')))
-    assert b"/Indexed" in (tmp_path / "a.pdf").read_bytes()
+    assert b"/Interpolate false" in (tmp_path / "a.pdf").read_bytes()
     subprocess.run(["pdfimages", "-png", tmp_path / "a.pdf", tmp_path / "out"], check=True)
     found, given = Image.open(tmp_path / "out-000.png"), Image.open(io.BytesIO(palette_png()))
     np.testing.assert_array_equal(found.convert("RGB"), given.convert("RGB"))

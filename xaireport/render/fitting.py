@@ -23,7 +23,9 @@ _PIECE = re.compile(
 )
 _GLUED = re.compile(r"(?:[^ \n>]|</{0}>)(?:<{0}\b[^>]*>)*\Z".format("(?:a|b|code|em|i|span|strong)"))
 # They outrank the templates, so that a house style made from an earlier release gets them too.
+# PDF/A forbids the smoothing that images get by default.
 _RULES = """
+img { image-rendering: crisp-edges !important }
 x-number { white-space: nowrap !important }
 x-word { white-space: normal !important; overflow-wrap: anywhere !important }
 table[data-tight] { table-layout: auto !important }
@@ -63,6 +65,7 @@ def fitted(html: HTML, **options: Any) -> Document:
 def _crowded_tables(document: Document) -> dict[Element, float]:
     """Each table that passes the margin or whose text passes its cell, with the size of type that would fit."""
     crowded: dict[Element, float] = {}
+    # WeasyPrint's public API gives the place of anchors and links only, and not the width of a line in a cell.
     for page in (each._page_box for each in document.pages):
         margin = page.content_box_x() + page.width
         for table in page.descendants():

@@ -92,7 +92,8 @@ def _printed(page: str, finisher: Callable[[Any, Any], None] | None = None, **op
     # The log and the collector are global, so threads take turns, and each puts the user's own settings back.
     with _laying_out, _complaints() as records, _collector_paused():
         try:
-            document = fitted(HTML(string=page, url_fetcher=resources), cache=resources.figures, **options)
+            # With a cache, a second layout does not decode the figures again.
+            document = fitted(HTML(string=page, url_fetcher=resources), cache={}, **options)
             content = document.write_pdf(finisher=finisher, **options)
         except FatalURLFetchingError as error:
             raise _incomplete([str(error)]) from None
