@@ -1,4 +1,4 @@
-"""Hands a page's fonts and figures to WeasyPrint as bytes, so that its parsers need not read megabytes of base64."""
+"""Hands a page's fonts and figures to WeasyPrint as bytes, which spares its parsers megabytes of base64."""
 
 import re
 from base64 import b64decode
