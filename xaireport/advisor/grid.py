@@ -22,7 +22,7 @@ from xaireport.advisor.terms import (
     complexity,
 )
 from xaireport.arrays import FloatArray, IntArray
-from xaireport.data.binning import distinct_values
+from xaireport.data.binning import distinct_values, heaviest, quantile_positions
 from xaireport.data.sample import Sample
 
 MAX_NAMED_LEVELS = 8
@@ -127,8 +127,8 @@ def _level_grid(rows: Sample, feature: int, missed: FloatArray, min_share: float
     """A bin for each heavy level, and one for all others, which no term names."""
     x = rows.X[:, feature]
     values, weights, _ = distinct_values(x, rows.weight)
-    count = min(_MAX_LEVELS, int(np.sum(weights >= min_share * rows.total_weight)))
-    heavy = np.sort(np.argsort(-weights, kind="stable")[:count])
+    heavy = heaviest(weights, _MAX_LEVELS, weights >= min_share * rows.total_weight)
+    count = len(heavy)
     bin_of_code = np.full(len(rows.schema[feature].levels) + 1, count)
     bin_of_code[values[heavy].astype(np.int64)], bin_of_code[-1] = np.arange(count), count + 1
     bins = bin_of_code[np.nan_to_num(x, nan=-1).astype(np.int64)]
@@ -207,7 +207,7 @@ def _cuts(
         ]
 
     def at_shares(count: int) -> IntArray:
-        return np.searchsorted(below, shares.sum() * np.arange(1, count) / count)
+        return quantile_positions(shares, np.arange(1, count) / count)
 
     wanted = [
         *((gap, 0.06) for gap in at_shares(8)),
@@ -234,26 +234,21 @@ def _special_values(feature: int, values: FloatArray, shares: FloatArray, min_sh
     spikes = (shares >= 3 * np.maximum(padded[:-2], padded[2:])) | (values == 0)
     # Inside the range, a value that holds a sliver of the weight is as arbitrary as a narrow band.
     spikes &= ends | (shares >= 0.01)
-    heaviest = np.argsort(-shares, kind="stable")[:_MAX_SPECIAL]
     return [
         Equals(
             feature,
             float(values[i]),
             "spike" if spikes[i] else "few" if len(values) <= _FEW_VALUES else "arbitrary",
         )
-        for i in np.sort(heaviest)
-        if shares[i] >= min_share and is_round(values[i])
+        for i in heaviest(shares, _MAX_SPECIAL, shares >= min_share)
+        if is_round(values[i])
     ]
-
-
-def _quantiles(values: FloatArray, shares: FloatArray, levels: Sequence[float]) -> FloatArray:
-    return values[np.searchsorted(np.cumsum(shares), shares.sum() * np.array(levels))]
 
 
 def _bands(values: FloatArray, shares: FloatArray, cuts: list[float]) -> list[tuple[float, float]]:
     position = dict(zip(cuts, np.searchsorted(values, cuts).tolist(), strict=True))
     below = np.append(0, np.cumsum(shares))
-    narrowest = 0.1 * np.ptp(_quantiles(values, shares, (0.25, 0.75)))
+    narrowest = 0.1 * np.ptp(values[quantile_positions(shares, (0.25, 0.75))])
     return [
         (low, high)
         for low, high in combinations(cuts, 2)
@@ -272,7 +267,9 @@ def _smooth_curves(
         return []
     curves: list[TermFactor] = []
     for levels in _KNOT_SHARES:
-        a, b, c = (min(cuts, key=lambda cut: abs(cut - knot)) for knot in _quantiles(values, shares, levels))
+        a, b, c = (
+            min(cuts, key=lambda cut: abs(cut - knot)) for knot in values[quantile_positions(shares, levels)]
+        )
         if a < b < c:
             curves.append(SplineCurve(feature, (a, b, c)))
     if not is_date and values[0] >= 0 and isfinite(least := values[values > 0][0]) and values[-1] >= 10 * least:

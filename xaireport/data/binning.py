@@ -1,11 +1,11 @@
-"""Weighted quantiles, and bins in which a heavily repeated value stands alone."""
+"""Weighted quantiles, the heaviest levels, and bins in which a heavily repeated value stands alone."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from xaireport.arrays import FloatArray, IntArray
+from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.features import Feature
 from xaireport.data.sample import Sample
 from xaireport.evidence.base import MIN_CELL_ROWS
@@ -22,14 +22,31 @@ def distinct_values(values: FloatArray, weight: FloatArray) -> tuple[FloatArray,
     return distinct[order], weights[order], np.bincount(codes + 1, minlength=size)[1:][order]
 
 
-def weighted_quantiles(values: FloatArray, weight: FloatArray, shares: Sequence[float]) -> FloatArray:
+def extent_of(values: FloatArray) -> tuple[float, float] | None:
+    """The lowest and the highest value; None if all are missing."""
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    return None if np.isnan(low) else (low, high)
+
+
+def quantile_positions(weights: FloatArray, shares: Sequence[float] | FloatArray) -> IntArray:
+    """For each share from 0 to 1, the first position by which that much of the weights has accumulated.
+
+    A share that is reached exactly counts as reached, however the running sum was rounded.
+    """
+    cumulative = np.cumsum(weights)
+    return np.searchsorted(cumulative, np.asarray(shares) * cumulative[-1] * (1 - 1e-12))
+
+
+def weighted_quantiles(values: FloatArray, weight: FloatArray, shares: Sequence[float] | FloatArray) -> FloatArray:
     """The smallest observed value with at least each share of the weight at or below it; missing is ignored."""
     distinct, weights, _ = distinct_values(values, weight)
-    if not len(distinct):
-        return np.full(len(shares), np.nan)
-    cumulative = np.cumsum(weights)
-    positions = np.searchsorted(cumulative, np.asarray(shares) * cumulative[-1] * (1 - 1e-12))
-    return distinct[np.minimum(positions, len(distinct) - 1)]
+    return distinct[quantile_positions(weights, shares)] if len(distinct) else np.full(len(shares), np.nan)
+
+
+def heaviest(weights: FloatArray, count: int | None, eligible: BoolArray | None = None) -> IntArray:
+    """The sorted positions of the `count` largest weights among the `eligible`. A tie goes to the first."""
+    order = np.argsort(-weights, kind="stable")
+    return np.sort((order if eligible is None else order[eligible[order]])[:count])
 
 
 def bin_feature(sample: Sample, name: str, count: int = 10) -> tuple[Bins, IntArray]:
@@ -55,8 +72,7 @@ def make_bins(
     """
     distinct, weights, rows = distinct_values(values, weight)
     if feature.categorical:
-        heaviest = [i for i in np.argsort(-weights, kind="stable") if rows[i] >= min_rows][:count]
-        levels = tuple(feature.levels[int(distinct[i])] for i in sorted(heaviest))
+        levels = tuple(feature.levels[int(code)] for code in distinct[heaviest(weights, count, rows >= min_rows)])
         return Bins(feature=feature.name, kind="categorical", labels=(*levels, OTHER, MISSING), levels=levels)
     if not len(distinct):
         return Bins(feature=feature.name, kind=feature.kind, labels=(OTHER, MISSING), centres=(np.nan,))
@@ -82,14 +98,13 @@ def _bin_ends(weights: FloatArray, count: int) -> IntArray:
     width = cumulative[-1] / count
     heavy = np.flatnonzero(weights >= width / 2)
     walls = np.unique(np.concatenate([heavy[heavy > 0] - 1, heavy, [len(weights) - 1]]))
-    ends, before = [walls], 0.0
+    cuts, before = [], 0.0
     for wall in walls:
         stretch = cumulative[wall] - before
         parts = max(1, round(stretch / width))
-        cuts = before + stretch * np.arange(1, parts) / parts
-        ends.append(np.searchsorted(cumulative, cuts * (1 - 1e-12)))
+        cuts.append(before + stretch * np.arange(1, parts) / parts)
         before = float(cumulative[wall])
-    return np.unique(np.concatenate(ends))
+    return np.union1d(walls, quantile_positions(weights, np.concatenate(cuts) / cumulative[-1]))
 
 
 def _pool_small(ends: IntArray, cumulative_rows: IntArray, min_rows: int) -> IntArray:

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from xaireport.arrays import FloatArray, IntArray
+from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.level_order import spelled_order
 from xaireport.data.originals import Original
 from xaireport.errors import InputError, listing, suggestion
@@ -159,6 +159,15 @@ class Feature:
             categories = [*known, *further] if further else known
             return pd.Categorical(self.values, categories=categories, ordered=self.dtype.ordered)
         return pd.Series(list(self.values)).array
+
+    def among(self, known: Iterable[str]) -> BoolArray:
+        """For each level, whether a model's list of levels has it, in any spelling that `level_among` accepts."""
+        listed = set(known)
+        return np.array([level_among(level, listed) in listed for level in self.levels], dtype=bool)
+
+    def totals(self, codes: FloatArray, weight: FloatArray | None = None) -> FloatArray:
+        """Each level's weight, or else its number of rows, in an encoded column. Missing values are left out."""
+        return np.bincount(np.fmax(codes + 1, 0).astype(np.intp), weight, len(self.levels) + 1)[1:].astype(float)
 
     def label(self, encoded: float) -> str:
         """One encoded value as a reader sees it."""

@@ -103,7 +103,7 @@ def telling_rows(sample: Sample) -> IntArray:
     """Rows spread over the sample, and some with each feature's gaps, its extremes and its rarest levels."""
     if not len(sample):
         return np.empty(0, np.int64)
-    chosen = [np.linspace(0, len(sample) - 1, min(len(sample), budgets.PROBE_ROWS)).astype(np.int64)]
+    chosen = [_spread(np.arange(len(sample)), budgets.PROBE_ROWS)]
     share = max(1, budgets.PROBE_LEVEL_ROWS // max(1, sum(feature.categorical for feature in sample.schema)))
     for feature, strided in zip(sample.schema, sample.X.T, strict=True):
         column = np.ascontiguousarray(strided)

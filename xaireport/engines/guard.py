@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from xaireport.arrays import BoolArray, FloatArray
-from xaireport.data.features import Schema, level_among
+from xaireport.data.features import Schema
 from xaireport.data.originals import differing
 from xaireport.data.probes import Probes
 from xaireport.data.sample import Sample
@@ -110,8 +110,7 @@ def _with_seen_levels(model: Model, schema: Schema, X: FloatArray) -> BoolArray:
     seen = np.ones(len(X), np.bool_)
     for name, levels in model.training_levels().items():
         if name in schema.names and schema[name].categorical:
-            known = set(levels)
-            fitted = np.array([*(level_among(level, known) in known for level in schema[name].levels), True])
+            fitted = np.append(schema[name].among(levels), True)
             # If no level is known, the list may well be spelled in another way.
             seen &= ~fitted[:-1].any() | fitted[np.fmax(X[:, schema.index(name)], -1).astype(np.intp)]
     return seen

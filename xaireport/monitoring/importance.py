@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from xaireport import budgets
+from xaireport.analysis.attribution.population import population_of
 from xaireport.analysis.attribution.shap import budget, shap_values
 from xaireport.analysis.uncertainty.buckets import TAIL, mean_by_group
 from xaireport.arrays import FloatArray
@@ -28,7 +29,7 @@ def freeze_importance(engine: Engine, sample: Sample, seed: int) -> ShapBaseline
     count = min(size.background_rows, budgets.MONITORING_BACKGROUND_ROWS)
     rows = min(size.rows, budgets.MONITORING_SHAP_ROWS)
     drawn = sample.at_most(10 * budgets.MONITORING_SHAP_ROWS, rng)
-    X = np.column_stack([rng.permutation(_quantiles(each, drawn.weight, count)) for each in drawn.X.T])
+    X = np.column_stack([rng.permutation(each.evenly(count)) for each in population_of(drawn)])
     try:
         importance = mean_shap(engine, drawn.at_most(rows, rng), X, size.samples, seed)
     except NotRun:
@@ -47,12 +48,6 @@ def freeze_importance(engine: Engine, sample: Sample, seed: int) -> ShapBaseline
             if original.gap is marker
         },
     )
-
-
-def _quantiles(values: FloatArray, weight: FloatArray, count: int) -> FloatArray:
-    """Evenly spaced weighted quantiles, in which missing is the highest value."""
-    order = np.argsort(values, kind="stable")
-    return values[order[np.searchsorted(np.cumsum(weight[order]), (np.arange(count) + 0.5) / count * weight.sum())]]
 
 
 def mean_shap(engine: Engine, sample: Sample, background: FloatArray, samples: int, seed: int) -> MeanShap:

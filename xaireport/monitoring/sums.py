@@ -161,6 +161,6 @@ def _strays(column: Column, feature: Feature, values: FloatArray, weight: FloatA
     known = set(map(level_label, column.levels))
     new = [code for code, level in enumerate(feature.levels) if level not in known]
     rows = np.isin(values, new)
-    counts = np.bincount(values[rows].astype(np.int64), minlength=len(feature.levels))
+    counts = feature.totals(values[rows])
     levels = {feature.levels[code]: int(counts[code]) for code in new if counts[code]}
     return Strays(int(rows.sum()), float(weight[rows].sum()), _commonest(levels))

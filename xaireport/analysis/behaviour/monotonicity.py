@@ -62,6 +62,6 @@ def _grid(population: Sample, name: str) -> FloatArray:
     distinct = np.unique(values[~np.isnan(values)])
     if len(distinct) <= 4 * _GRID:
         return distinct if len(distinct) else np.array([np.nan])
-    by_weight = weighted_quantiles(values, population.weight, np.linspace(0, 1, _GRID).tolist())
+    by_weight = weighted_quantiles(values, population.weight, np.linspace(0, 1, _GRID))
     evenly = np.searchsorted(distinct, np.linspace(distinct[0], distinct[-1], _GRID))
     return np.union1d(by_weight, distinct[np.minimum(evenly, len(distinct) - 1)])

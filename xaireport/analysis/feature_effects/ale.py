@@ -7,7 +7,7 @@ import numpy as np
 
 from xaireport.analysis.feature_effects.grids import grid_at, nearest_points, weights_near
 from xaireport.arrays import FloatArray, IntArray
-from xaireport.data.binning import make_bins
+from xaireport.data.binning import make_bins, quantile_positions
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
 from xaireport.errors import NotRun
@@ -94,8 +94,7 @@ def _number_steps(sample: Sample, grid: Grid, count: int) -> tuple[FloatArray, l
     steps = [_Step(index, index + 1, known[bin_of == index]) for index in range(len(points) - 1)]
     if not len(missing):
         return points, steps
-    shares = np.cumsum(np.bincount(bin_of, sample.weight[known])) / sample.weight[known].sum()
-    middle = int(np.searchsorted(shares, 0.5))
+    [middle] = quantile_positions(np.bincount(bin_of, sample.weight[known]).astype(float), [0.5]).tolist()
     to_missing = _Step(min(middle + 1, len(points) - 1), len(points), np.append(missing, known[bin_of == middle]))
     return np.append(points, np.nan), [*steps, to_missing]
 

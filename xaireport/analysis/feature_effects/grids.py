@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from xaireport.arrays import FloatArray, IntArray
-from xaireport.data.binning import distinct_values, make_bins
+from xaireport.data.binning import distinct_values, heaviest, make_bins, quantile_positions
 from xaireport.data.features import Feature
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
@@ -47,15 +47,14 @@ def default_grid(sample: Sample, name: str, size: int = GRID_SIZE, min_rows: int
     feature, column = sample.schema[name], sample.column(name)
     values, weights, rows = distinct_values(column, sample.weight)
     if feature.categorical:
-        heaviest = [index for index in np.argsort(-weights, kind="stable") if rows[index] >= min_rows]
-        values = values[sorted(heaviest[:size])]
+        values = values[heaviest(weights, size, rows >= min_rows)]
     elif len(values) > size:
         values = _spread(values, weights, size)
     return grid_at(feature, np.append(values, np.nan) if np.isnan(column).any() else values)
 
 
 def _spread(values: FloatArray, weights: FloatArray, size: int) -> FloatArray:
-    low, high = values[np.searchsorted(np.cumsum(weights) / weights.sum(), [0.01, 0.99])]
+    low, high = values[quantile_positions(weights, [0.01, 0.99])]
     if high > low:
         margin = 0.15 * (high - low)
         central = (values >= low - margin) & (values <= high + margin)

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from xaireport.arrays import FloatArray, Scale
+from xaireport.data.binning import heaviest
 from xaireport.data.distinct import distinct_rows
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Columns, Engine
@@ -133,7 +134,7 @@ def _most_influential(engine: Engine, sample: Sample, rng: np.random.Generator, 
     order, before = rng.permutation(len(rows)), engine.predict(rows.X)
     shuffled = engine.permuted(rows.X, (((j,), order) for j in range(len(rows.schema))))
     changes = np.array([rows.mean((after - before) ** 2) for after in shuffled])
-    return sorted(np.argsort(-changes, kind="stable")[:count].tolist())
+    return heaviest(changes, count).tolist()
 
 
 def _strongest_first(strengths: Iterable[Strength]) -> tuple[Strength, ...]:

@@ -44,8 +44,7 @@ def mass_points(bins: Bins, values: FloatArray, weight: FloatArray) -> tuple[Mas
 
 def level_shares(feature: Feature, codes: FloatArray, weight: FloatArray) -> dict[str, float]:
     """The share of the weight that each of the feature's levels holds."""
-    totals = sum_by(np.nan_to_num(codes + 1).astype(np.int64), weight, len(feature.levels) + 1)
-    return dict(zip(feature.levels, (totals[1:] / weight.sum()).tolist(), strict=True))
+    return dict(zip(feature.levels, (feature.totals(codes, weight) / weight.sum()).tolist(), strict=True))
 
 
 def extent_of(values: FloatArray) -> tuple[float, float] | None:

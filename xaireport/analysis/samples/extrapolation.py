@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from xaireport.data.binning import extent_of
 from xaireport.data.sample import Sample
 from xaireport.errors import NotRun
 from xaireport.evidence.design import Extrapolation
@@ -24,7 +25,7 @@ def extrapolation(
     for feature in ordered:
         values = test.column(feature.name)
         seen = np.array(known[feature.name]) if train is None else train.column(feature.name)
-        low, high = known.get(feature.name) or (np.fmin.reduce(seen), np.fmax.reduce(seen))
+        low, high = known.get(feature.name) or extent_of(seen) or (np.nan, np.nan)
         # A model file may hold its range in single precision.
         margin = 1e-6 * max(abs(low), abs(high))
         inside = (values >= low - margin) & (values <= high + margin)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray
-from xaireport.data.binning import distinct_values
+from xaireport.data.binning import distinct_values, heaviest, quantile_positions
 from xaireport.data.features import Feature
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.wording import MISSING, number_label
@@ -63,11 +63,11 @@ def coding_of(feature: Feature, column: FloatArray, weight: FloatArray, has_miss
     """Every gap between two values is a possible cut; past `_MOST_CUTS` of them, those at weighted quantiles."""
     values, weights, rows = distinct_values(column, weight)
     if feature.categorical:
-        heaviest = [i for i in np.argsort(-weights, kind="stable") if rows[i] >= MIN_CELL_ROWS][:_MOST_LEVELS]
-        return Coding(feature, has_missing, np.empty(0), values[sorted(heaviest)].astype(np.int64))
+        levels = values[heaviest(weights, _MOST_LEVELS, rows >= MIN_CELL_ROWS)]
+        return Coding(feature, has_missing, np.empty(0), levels.astype(np.int64))
     gaps = np.arange(len(values) - 1)
     if len(gaps) > _MOST_CUTS:
-        ends = np.searchsorted(np.cumsum(weights) / weights.sum(), np.linspace(0, 1, _MOST_CUTS + 2)[1:-1])
+        ends = quantile_positions(weights, np.linspace(0, 1, _MOST_CUTS + 2)[1:-1])
         gaps = np.intersect1d(gaps, np.append(ends, ends - 1))
     return Coding(feature, has_missing, _shortest_between(values[gaps], values[gaps + 1]), np.empty(0, np.int64))
 

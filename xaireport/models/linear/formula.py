@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray
-from xaireport.data.binning import distinct_values, weighted_quantiles
+from xaireport.data.binning import distinct_values, heaviest, weighted_quantiles
 from xaireport.data.features import Schema, level_label
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError, suggestion
@@ -269,8 +269,7 @@ def _levels(of: Expression, options: _Options, sample: Sample, pooling: Pooling)
     values = [feature.values[int(code)] for code in distinct] if feature.categorical else distinct.tolist()
     values = [value if isinstance(value, str | int | float) else level_label(value) for value in values]
     if options.levels is None:
-        heaviest = [i for i in np.argsort(-weights, kind="stable") if rows[i] >= pooling.min_level_rows]
-        kept = [values[i] for i in sorted(heaviest[: pooling.max_levels])]
+        kept = [values[i] for i in heaviest(weights, pooling.max_levels, rows >= pooling.min_level_rows)]
         # A pool of one level would only lose its name.
         kept = values if len(values) - len(kept) == 1 else kept
     else:
