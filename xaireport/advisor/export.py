@@ -84,7 +84,7 @@ def glum_snippet(model: Glm, schema: Schema, outcome: Outcome) -> str:
     levels = [name for name in kinds if kinds[name] == "categorical"]
     numbers = [name for name in kinds if name not in levels]
     target, weight = f"train[{outcome.target!r}]", f"train[{outcome.weight!r}]"
-    if outcome.family == "binomial" and outcome.positive not in (None, "1"):
+    if outcome.is_binary and outcome.positive not in (None, "1"):
         target = f"({target}.astype(str).str.removesuffix('.0') == {outcome.positive!r})"
     target += f" / {weight}" if outcome.is_exposure else ".astype(float)"
     family = f"tweedie ({outcome.power!r})" if outcome.family == "tweedie" else outcome.family

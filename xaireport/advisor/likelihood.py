@@ -56,11 +56,8 @@ class Likelihood:
     def derivatives(self, eta: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Each row's score and expected information, for a change in its link-scale prediction."""
         mean = self.mean(eta)
-        slope = mean if self.link.name == "log" else mean * (1 - mean) if self.link.name == "logit" else 1.0
-        if self.link is self.rows.family.link and self.rows.family.power in (None, 0, 1):
-            return self.rows.weight * (self.rows.y - mean), self.rows.weight * slope
-        scale = self.rows.weight * slope / np.maximum(self.rows.family.variance(mean), _TINY)
-        return scale * (self.rows.y - mean), scale * slope
+        factor, information = self.rows.family.newton_weights(self.link, mean, self.rows.weight)
+        return factor * (self.rows.y - mean), information
 
     def dispersion(self, score: FloatArray, information: FloatArray) -> float:
         """The variance of a score per unit of its information, allowing for groups and for overdispersion."""

@@ -43,7 +43,7 @@ def relativities(
             rows += _interaction(term, values, suggested.get(term), model, phrases)
     columns = ["kind", "factor", "level", "relativity", "unit", "weight_share", "shown"]
     table = pd.DataFrame([("base", "base", "", baseline, None, 1.0, True), *rows], columns=columns)
-    if model.link.name != "identity":
+    if not model.link.adds:
         table["relativity"] = np.exp(table["relativity"])
     return Relativities(model=name, link=model.link.name, table=table)
 

@@ -72,7 +72,7 @@ def fit_residual_trees(likelihood: Likelihood, features: Sequence[int], seed: in
     score, information = likelihood.derivatives(np.zeros(len(rows)))
     # Measured in this unit, one set of LightGBM's absolute limits suits every scale of outcome and weight.
     unit = float(np.sqrt(np.sum(score**2 / rows.weight) / np.sum(information**2 / rows.weight)))
-    unit = unit if likelihood.link.name == "identity" and unit > 0 else 1.0
+    unit = unit if likelihood.link.adds and unit > 0 else 1.0
     typical = information.mean()
 
     def objective(raw: FloatArray, _: object) -> tuple[FloatArray, FloatArray]:

@@ -104,7 +104,7 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
     free, fixed = _free_and_fixed(glm, rows, [*directions, *searched])
     score, information = pooled.derivatives(np.zeros(len(rows)))
     # The search computes in single precision, which a large intercept would use up.
-    origin = origin_of(rows) if start.link.name == "identity" else 0.0
+    origin = origin_of(rows) if start.link.adds else 0.0
     search_rows = SearchRows(
         replace(pooled, offset=origin + sum_of(glm, fixed, rows)), boundary, pooled.dispersion(score, information)
     )

@@ -118,7 +118,7 @@ class SearchRows:
         self.pooled, self.dispersion = pooled, dispersion
         self.sides = slice(0, boundary), slice(boundary, None)
         self.fitting, self.validation = map(pooled.take, self.sides)
-        self._precision = 0.0 if pooled.link.name == "identity" else dispersion / _PRIOR_SD**2
+        self._precision = 0.0 if pooled.link.adds else dispersion / _PRIOR_SD**2
         self._columns: dict[ModelPart, DesignColumn] = {}
         self._units: dict[ModelPart, tuple[FloatArray, FloatArray]] = {}
 

@@ -37,7 +37,7 @@ def _level_apart(calibration: Calibration, test: Performance) -> pd.DataFrame:
     cells = calibration.cells
     means = cells[["observed", "observed_lower", "observed_upper"]].to_numpy().T
     with np.errstate(all="ignore"):
-        if test.family == "gaussian":
+        if test.is_signed:
             expected, mass = cells.predicted.to_numpy() + test.observed - test.predicted, cells.weight
             deviation, low, high = value, bottom, top = (means - expected) / outcome_spread(test)
         else:
@@ -91,7 +91,7 @@ def miscalibration(context: CheckContext) -> Iterator[Finding]:
     square = max(0.0, float(np.sum(cells.share * (cells.deviation**2 - variance))))
     noise = float(np.sqrt(np.sum(cells.share**2 * variance * (2 * variance + 4 * square))))
     status = context.status(square**0.5, p_value, (square + 2 * noise) ** 0.5 if _covers_all(cells) else None)
-    unit = " of the outcome's standard deviation" if test.family == "gaussian" else ""
+    unit = " of the outcome's standard deviation" if test.is_signed else ""
     message = f"Level and noise apart, a band of predictions is typically off by {percent(square**0.5)}{unit}"
     if not square:
         message = "Level apart, the bands of predictions are off by no more than noise"

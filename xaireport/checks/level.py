@@ -39,12 +39,12 @@ def global_bias(context: CheckContext) -> Iterator[Finding]:
     found = context.need(Performance, model=context.subject, sample=context.sample)
     ratio = found.estimate("actual_to_expected")
     spread = math.nan
-    if found.family == "gaussian":
+    if found.is_signed:
         spread = outcome_spread(context.need(Performance, model=context.subject, sample="test"))
     if ratio.value is not None and not spread < found.predicted:
         figure, centre, unit = ratio, 1.0, 1.0
         message = f"Actual to expected is {with_interval(found, 'actual_to_expected')}"
-    elif found.family == "gaussian":
+    elif found.is_signed:
         figure, centre, unit = found.estimate("mean_residual"), 0.0, spread
         message = f"The mean residual is {with_interval(found, 'mean_residual')}"
         message += f", where the outcome's standard deviation is {number(unit)}"
@@ -104,7 +104,7 @@ def _slip(evidence: Evidence, test: Performance) -> _Slip | None:
             ("miscalibration", "segment-bias", "fairness-gap", "monotonicity"),
         )
     weight, exposure = summary.outcome.weight, test.weight / test.rows
-    if weight and test.family != "binomial" and fits(exposure):
+    if weight and not test.is_binary and fits(exposure):
         return _Slip(
             f"That fits a forgotten offset, since {weight} averages {number(exposure)} per row.",
             'Check whether the model predicts per row or per unit of exposure, and its "offset" or "per" setting.',

@@ -74,7 +74,7 @@ def _role(name: str, layout: Layout) -> _Role:
     rule = layout.rules.get(name)
     levels = tuple(map(level_label, rule.levels)) if rule and rule.levels else layout.levels.get(name, ())
     verbatim = name in layout.verbatim
-    if name == layout.target and layout.outcome.family == "binomial":
+    if name == layout.target and layout.outcome.is_binary:
         return _Role("any" if layout.outcome.positive in (None, "1") else "levels")
     if name in (layout.target, layout.outcome.weight, *layout.scores):
         return _Role("amounts")

@@ -77,6 +77,11 @@ class Family:
         return cls(name, power)
 
     @property
+    def description(self) -> str:
+        """The name, with the power if the name does not imply it."""
+        return f"{self.name}, power {self.power:g}" if self.name == "tweedie" else self.name
+
+    @property
     def is_signed(self) -> bool:
         """Whether outcomes can be negative. Errors are then measured as differences, and otherwise as ratios."""
         return self.power == 0

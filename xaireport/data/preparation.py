@@ -67,7 +67,7 @@ def check_rows(source: Source, layout: Layout) -> Checked:
     rows_read, target, weight = len(frame), layout.target, layout.outcome.weight
     if source.typed_by_hand:
         problems += validation.total_row(frame, layout, source.name)
-    if target in frame and layout.outcome.family == "binomial":
+    if target in frame and layout.outcome.is_binary:
         try:
             frame = frame.assign(**{str(target): events(frame[target], layout.outcome)})
         except InputError as error:

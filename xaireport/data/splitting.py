@@ -120,7 +120,7 @@ def _drawn(whole: Sample, share: float, seed: int) -> tuple[BoolArray, str]:
     tickets[codes] = lottery(whole.group, seed, "split")
     has_event = np.bincount(codes, whole.y > 0) > 0
     rarer = min(has_event.sum(), (~has_event).sum())
-    stratified = whole.family.name != "gaussian" and 0 < rarer < min(_FEW_GROUPS, 0.3 * len(tickets))
+    stratified = not whole.family.is_signed and 0 < rarer < min(_FEW_GROUPS, 0.3 * len(tickets))
     chosen = tickets < share
     if stratified or len(tickets) < _FEW_GROUPS:
         for stratum in (has_event, ~has_event) if stratified else (np.ones(len(tickets), bool),):

@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api import types
 
 from xaireport import limits
+from xaireport.data.family import Family
 from xaireport.data.features import level_label
 from xaireport.data.layout import Layout
 from xaireport.data.source import first_rows
@@ -55,22 +56,22 @@ def _present(name: str, remedy: str = "Fill in or remove those rows.") -> Column
     return ColumnRule(name, "not missing", "missing", pd.Series.isna, remedy)
 
 
-def _mean_rules(name: str, family: str, remedy: str, zero: bool = True) -> Iterator[ColumnRule]:
-    if family == "binomial":
+def _mean_rules(name: str, family: Family, remedy: str, zero: bool = True) -> Iterator[ColumnRule]:
+    if family.is_bounded:
         yield ColumnRule(name, "from 0 to 1", "outside 0 to 1", lambda column: (column < 0) | (column > 1), remedy)
-    elif family != "gaussian" and zero:
+    elif not family.is_signed and zero:
         yield ColumnRule(name, "not negative", "negative", lambda column: column < 0, remedy)
-    elif family != "gaussian":
+    elif not family.is_signed:
         yield ColumnRule(name, "above 0", "zero or negative", lambda column: column <= 0, remedy)
 
 
 def _role_rules(layout: Layout) -> Iterator[ColumnRule]:
-    family = layout.outcome.family
+    family = layout.family
     if target := layout.target:
         if layout.outcomes == "required":
             yield _present(target)
-        remedy = f"The {family} family rules that out: correct or remove those rows, or choose another family."
-        yield from _mean_rules(target, family, remedy, zero=family != "gamma")
+        remedy = f"The {family.name} family rules that out: correct or remove those rows, or choose another family."
+        yield from _mean_rules(target, family, remedy, zero=family.allows_zero)
     if weight := layout.outcome.weight:
         yield _present(weight)
         yield ColumnRule(weight, "not negative", "negative", lambda column: column < 0)

@@ -161,10 +161,10 @@ class TermEngine(Engine):
         self, background: Sample, columns: Columns, points: FloatArray, scale: Scale = "link"
     ) -> FloatArray:
         grid = _as_rows(background.X, columns, points)
-        if scale == "link" or self.model.link.name == "identity":
+        if scale == "link" or self.model.link.adds:
             return self._means(grid, [columns], background)[0]
         inner, straddling, outer = self._divided(columns)
-        if self.model.link.name != "log" or straddling:
+        if not self.model.link.multiplies or straddling:
             return super().partial_dependence(background, columns, points, scale)
         # With a feature such as a calendar year, either part alone is too large for an exponent.
         others = self._sum(outer, background.X)

@@ -18,9 +18,14 @@ class Outcome(Record):
     positive: str | None = None
 
     @property
+    def is_binary(self) -> bool:
+        """Whether an outcome is a yes or a no, or a share of yeses."""
+        return self.family == "binomial"
+
+    @property
     def unit(self) -> str:
         """The response scale, for an axis."""
-        if self.family == "binomial":
+        if self.is_binary:
             return f"Probability of {self.target}" + ("" if self.positive in (None, "1") else f" = {self.positive}")
         return f"{self.target} per unit of {self.weight}" if self.is_exposure else self.target
 

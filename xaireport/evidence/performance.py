@@ -44,6 +44,16 @@ class Performance(Result):
     impossible_rows: int = 0
     out_of_bag: bool = False
 
+    @property
+    def is_binary(self) -> bool:
+        """Whether an outcome is a yes or a no, or a share of yeses."""
+        return self.family == "binomial"
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether outcomes can be negative, so that errors are measured as differences."""
+        return self.family == "gaussian"
+
     def estimate(self, metric: str) -> Estimate:
         """The metric; undefined if it does not apply."""
         return self.metrics.get(metric, Estimate())

@@ -36,7 +36,7 @@ def metrics(*results: Performance) -> Figure:
     """Skill, level and ranking of each model with their intervals; training scores are hollow."""
     models = list(dict.fromkeys(result.model for result in results))
     has_ratio = any(result.estimate("actual_to_expected").value is not None for result in results)
-    last = "auc" if results[0].family == "binomial" else "gini" if has_ratio else "rmse"
+    last = "auc" if results[0].is_binary else "gini" if has_ratio else "rmse"
     shown = ("pseudo_r2", "actual_to_expected" if has_ratio else "mean_residual", last)
     figure, panels = canvas(
         0.8 + 0.27 * len(models), 3, left=label_margin(models, 1.2), top=0.48, bottom=0.25, across=0.35

@@ -40,7 +40,7 @@ def event_position(own: Sequence[Any] | None, spec: ModelSpec, context: ModelCon
             raise InputError(
                 f'The event is "{event}", which is not among the "classes" {listing(labels)}. Name it.'
             )
-    elif context.family and context.family.name != "binomial":
+    elif context.family and not context.family.is_binary:
         if set(meanings) != _ZERO_AND_ONE and not context.monitoring:
             raise InputError(
                 f"The model tells the classes {listing(names)} apart, but the family is {context.family.name}. "
@@ -98,7 +98,7 @@ def aimed_at_event(model: Model, spec: ModelSpec, context: ModelContext) -> Mode
     A fitted regressor predicts an unnamed class 1. A function or a rating table is written for the audit, and
     predicts its event unless `classes` says otherwise.
     """
-    is_binary = context.family.name == "binomial" if context.family else bool(spec.classes)
+    is_binary = context.family.is_binary if context.family else bool(spec.classes)
     written = isinstance(model, FunctionModel) or not model.fitted_elsewhere
     if "classes" in model.settings_used or not is_binary or (written and not spec.classes):
         return model

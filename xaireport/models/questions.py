@@ -44,16 +44,16 @@ def require_understood(
         raise InputError(
             'per = "row" needs the column that it refers to. Name that as "exposure", or remove "per".'
         )
-    if outcome.family == "binomial" and not (model and model.gives_probabilities):
+    if outcome.is_binary and not (model and model.gives_probabilities):
         _require_probabilities(predicted)
     if not (model and sample.has_outcomes and np.isfinite(predicted).all()):
         return
     unstated = model.settings_used - model.settings_stated
-    if outcome.family != "binomial" and "transform" in unstated:
+    if not outcome.is_binary and "transform" in unstated:
         _require_target_scale(sample, predicted, outcome)
     if outcome.is_exposure and model.settings_used and not model.settings_stated & {"per", "offset"}:
         _require_rates(sample, predicted, outcome)
-    if outcome.family == "binomial" and "classes" in unstated:
+    if outcome.is_binary and "classes" in unstated:
         _require_event(sample, predicted, outcome)
 
 

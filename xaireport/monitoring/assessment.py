@@ -138,9 +138,7 @@ def _level(now: Performance, relative: bool, significance: float) -> Controlled 
     if not figure.std_error or figure.lower is None or figure.upper is None or now.level_p_value is None:
         return Controlled(value=figure.value, expected=centre)
     # The stored error goes with the observed total, and the limits with the expected one.
-    error = (
-        figure.std_error / np.sqrt(figure.value or 1) if relative and now.family != "gaussian" else figure.std_error
-    )
+    error = figure.std_error / np.sqrt(figure.value or 1) if relative and not now.is_signed else figure.std_error
     usual, wanted = stdtrit(max(1, figure.dof), [1 - TAIL, 1 - significance / 2])
     # Where the truth may lie far above the level that was found, that level may well lie far below the truth.
     skew = np.array([figure.upper - figure.value, figure.value - figure.lower]) / (usual * figure.std_error)

@@ -107,7 +107,7 @@ def _residuals(fine: CellSums, into: IntArray) -> tuple[FloatArray, FloatArray]:
     """Each fine bin's mean residual and its variance. Bins pooled `into` one cell share out the cell's."""
     pooled = fine.merged(into)
     weight, _, expected = fine.totals
-    mass = expected if fine.family.name != "gaussian" and np.all(expected > 0) else weight
+    mass = expected if not fine.family.is_signed and np.all(expected > 0) else weight
     share = mass / np.bincount(into, mass)[into]
     cell_weight, cell_actual, cell_expected = pooled.totals
     variance = np.nan_to_num(cell_statistics(pooled).std_error.to_numpy() * cell_weight) ** 2

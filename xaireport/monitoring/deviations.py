@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, expit, ndtr
+from scipy.special import chdtrc, ndtr
 
-from xaireport.analysis.accuracy.calibration import link_values, log_odds_shift
+from xaireport.analysis.accuracy.level import corrected_means
 from xaireport.analysis.samples.stability import noncentrality_upper
 from xaireport.analysis.uncertainty.cells import CellSums, quotient
 from xaireport.arrays import BoolArray, FloatArray, IntArray
+from xaireport.data.family import CorrectionKind
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.baseline import Errors
 from xaireport.evidence.monitoring import Correction
@@ -24,21 +25,6 @@ _LIGHTEST_SHARE = 0.01
 _HEAVY_SHARE = 0.05
 
 
-def corrected_means(sums: CellSums, means: FloatArray, kind: str) -> tuple[FloatArray, float]:
-    """The cells' means after the correction that matches the actual total, and that correction's value."""
-    weight, actual, _ = sums.totals
-    means = np.nan_to_num(means)
-    if kind == "shift":
-        value = (actual.sum() - weight @ means) / weight.sum()
-        return means + value, value
-    if kind == "factor":
-        value = actual.sum() / (weight @ means)
-        return means * value, value
-    log_odds = link_values(sums.family, means)
-    step = log_odds_shift(log_odds, weight, actual.sum())
-    return expit(log_odds + step), float(np.exp(step))
-
-
 def best_correction(bands: CellSums, spread: float) -> Correction:
     """Of the changes of level that suit the family, the one that leaves the bands best calibrated.
 
@@ -47,19 +33,19 @@ def best_correction(bands: CellSums, spread: float) -> Correction:
     """
     weight, actual, expected = bands.totals.sum(axis=1)
     means = quotient(bands.totals[2], bands.totals[0])
-    kinds = ["shift"] if bands.family.name == "gaussian" or expected <= 0 else []
-    if bands.family.name == "binomial" and 0 < actual < weight * (1 - 1e-9):
+    kinds: list[CorrectionKind] = ["shift"] if bands.family.is_signed or expected <= 0 else []
+    if bands.family.is_bounded and 0 < actual < weight * (1 - 1e-9):
         kinds.append("odds")
     overshoots = "odds" in kinds and np.nanmax(means) * actual > expected
     if expected > 0 and (bands.relative or not kinds) and not overshoots:
         kinds.append("factor")
 
-    def misfit(kind: str) -> float:
+    def misfit(kind: CorrectionKind) -> float:
         found = deviations(bands, kind, spread)
         return float(np.sum(found.values[found.usable] ** 2 / found.variances[found.usable]))
 
     kind = min(kinds, key=misfit)
-    return Correction(kind=kind, value=corrected_means(bands, means, kind)[1])
+    return Correction(kind=kind, value=corrected_means(bands.family, kind, means, bands.totals[0], actual)[1])
 
 
 @dataclass(frozen=True)
@@ -73,14 +59,14 @@ class Deviations:
     usable: BoolArray
 
 
-def deviations(sums: CellSums, kind: str, spread: float) -> Deviations:
+def deviations(sums: CellSums, kind: CorrectionKind, spread: float) -> Deviations:
     """For outcomes that cannot be negative it is 2 (sqrt(A/E) - 1), which is near normal even for few events."""
     weight, actual, expected = sums.totals
     means = quotient(expected, weight)
-    corrected = weight * corrected_means(sums, means, kind)[0]
+    corrected = weight * corrected_means(sums.family, kind, means, weight, actual.sum())[0]
     with np.errstate(all="ignore"):
         variance = np.maximum(*sums.variances[:2])
-        if sums.family.name == "gaussian":
+        if sums.family.is_signed:
             values, variances = (actual - corrected) / weight / spread, variance / (weight * spread) ** 2
             mass, enough = weight, np.isfinite(variances)
         else:
@@ -89,11 +75,11 @@ def deviations(sums: CellSums, kind: str, spread: float) -> Deviations:
             mass, enough = corrected, variances <= _LARGEST_VARIANCE
         usable = enough & (variances > 0) & np.isfinite(values) & (sums.rows >= MIN_CELL_ROWS)
         return Deviations(
-            values, variances, mass / mass.sum(), link_values(sums.family, np.nan_to_num(means)), usable
+            values, variances, mass / mass.sum(), sums.family.link_values(np.nan_to_num(means)), usable
         )
 
 
-def frozen_errors(sums: CellSums, into: IntArray, kind: str, spread: float) -> Errors:
+def frozen_errors(sums: CellSums, into: IntArray, kind: CorrectionKind, spread: float) -> Errors:
     """The audit's deviations, with the bins pooled `into` cells. An empty bin keeps a cell of its own."""
     cell_of, empty = into.copy(), sums.rows == 0
     cell_of[empty] = into.max() + 1 + np.arange(empty.sum())
@@ -119,7 +105,7 @@ class LocalError:
     worst_bin: int
 
 
-def local_error(sums: CellSums, before: Errors, kind: str, spread: float) -> LocalError | None:
+def local_error(sums: CellSums, before: Errors, kind: CorrectionKind, spread: float) -> LocalError | None:
     """None if the events are too few, or fewer than two cells hold enough to be tested.
 
     An error that the audit already showed is no deterioration, and a change towards the predictions is none either.

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtr
 
+from xaireport.analysis.accuracy.level import corrected_means
 from xaireport.analysis.accuracy.ranking import Linearised, Ranks, can_rank, concentration, gini
 from xaireport.analysis.uncertainty.cells import CellSums, quotient
 from xaireport.arrays import FloatArray
+from xaireport.data.family import CorrectionKind
 from xaireport.evidence.baseline import Predictions
-from xaireport.monitoring.deviations import FEWEST_EVENTS, corrected_means
+from xaireport.monitoring.deviations import FEWEST_EVENTS
 
 
 @dataclass(frozen=True)
@@ -27,21 +29,21 @@ class RankingTest:
         return float(stdtr(self.dof, (self.found - self.expected) / self.std_error))
 
 
-def ranking_test(fine: CellSums, before: Predictions, kind: str) -> RankingTest | None:
+def ranking_test(fine: CellSums, before: Predictions, kind: CorrectionKind) -> RankingTest | None:
     """None if the events are too few, or the predictions all fall into one bin.
 
     A more uniform portfolio has a lower Gini under a perfect model. So the expected Gini is computed on the current
     weights and predictions, with each bin's residual as it was in the audit, and corrected to the current level.
     The error adds the noise of those residuals to that of the current outcomes.
     """
-    weight, _, predicted = fine.totals
+    weight, actual, predicted = fine.totals
     if fine.events.sum() < FEWEST_EVENTS or np.count_nonzero(weight) < 2:
         return None
     residuals = np.array(before.residuals)
     means = np.nan_to_num(quotient(predicted, weight)) + residuals
     if weight @ means <= 0 and kind != "shift":
         return None
-    corrected, value = corrected_means(fine, means, kind)
+    corrected, value = corrected_means(fine.family, kind, means, weight, actual.sum())
     # How a bin's corrected mean answers to its mean.
     slope = {"shift": 1.0, "factor": value}.get(kind) or quotient(corrected * (1 - corrected), means * (1 - means))
     slope = np.broadcast_to(np.nan_to_num(slope, nan=value), means.shape)
@@ -61,7 +63,7 @@ def ranking_test(fine: CellSums, before: Predictions, kind: str) -> RankingTest 
     if occupied < 2 or not own + inherited > 0:
         return None
     # Both Ginis rest on one event rate, so that of a binary target is this multiple of the Lorenz curve's.
-    scale = 1 / (1 - fine.totals[1].sum() / weight.sum()) if fine.family.name == "binomial" else 1.0
+    scale = 1 / (1 - actual.sum() / weight.sum()) if fine.family.is_binary else 1.0
     return RankingTest(
         now.value * scale, stable.value * scale, float(np.sqrt(own + inherited)) * scale, occupied - 1
     )

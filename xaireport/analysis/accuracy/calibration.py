@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq, isotonic_regression
-from scipy.special import betainc, expit
+from scipy.optimize import isotonic_regression
+from scipy.special import betainc
 
 from xaireport.analysis.accuracy.ranking import Ranks
 from xaireport.analysis.privacy.ledger import Ledger
@@ -46,7 +46,7 @@ def bands_of(fine: CellSums) -> IntArray:
 def by_prediction(model: str, sample: str, bands: CellSums, ledger: Ledger | None = None) -> Calibration:
     """Calibration in ascending bands of the prediction, with the Jeffreys test for a binary target."""
     cells = (ledger or Ledger()).shown_cells(bands, [str(band + 1) for band in range(len(bands))])
-    if bands.family.name == "binomial":
+    if bands.family.is_binary:
         cells["jeffreys_p"] = jeffreys(cells)
     return Calibration(model=model, sample=sample, by="prediction", relative=bands.relative, cells=cells)
 
@@ -78,7 +78,7 @@ def by_exposure(scored: Scored, column: str, ledger: Ledger | None = None) -> Ca
     sample = scored.sample
     bins = make_bins(Feature(column), sample.weight, np.ones(len(sample)), BANDS)
     # Weights that undo the undersampling of one class sort the rows by outcome, which no model could match.
-    by_class = sample.family.power is None and all(
+    by_class = sample.family.is_binary and all(
         len(np.unique(sample.weight[sample.y == outcome])) == 1 for outcome in (0, 1)
     )
     if len(bins) <= 2 or (by_class and np.isin(sample.y, (0, 1)).all()):
@@ -101,19 +101,6 @@ def by_bins(model: str, sample: str, bins: Bins, sums: CellSums, ledger: Ledger 
     )
 
 
-def link_values(family: Family, means: FloatArray) -> FloatArray:
-    """The means on the family's link scale, with those that it cannot take moved just inside its range."""
-    if family.name == "gaussian":
-        return means
-    floor = max(float(np.max(means, initial=0)), 1e-100) * 1e-9
-    return family.link.forward(np.clip(means, floor, 1 - 1e-9 if family.name == "binomial" else None))
-
-
-def log_odds_shift(log_odds: FloatArray, weight: FloatArray, total: float) -> float:
-    """What must be added to the log odds for the weighted probabilities to sum to `total`."""
-    return brentq(lambda shift: np.sum(weight * expit(log_odds + shift)) - total, -70, 70, xtol=1e-10)
-
-
 def calibration_slope(fine: CellSums) -> Estimate:
     """The slope of a GLM of the outcomes on the link-scale predictions, fitted to the fine bins' means.
 
@@ -121,20 +108,20 @@ def calibration_slope(fine: CellSums) -> Estimate:
     """
     family, used = fine.family, fine.totals[0] > 0
     weight, actual, expected = fine.totals[:, used]
-    score = link_values(family, expected / weight)
+    score = family.link_values(expected / weight)
     centre = np.average(score, weights=weight)
     if np.ptp(score) <= 1e-9 * np.abs(score).max():
         return Estimate()
     spread = np.sqrt(np.average((score - centre) ** 2, weights=weight))
     design = np.column_stack([np.ones(len(score)), (score - centre) / spread])
-    coefficients = np.array([link_values(family, np.array([actual.sum() / weight.sum()]))[0], 0.0])
-    unit = spread if family.name == "gaussian" else 1.0
+    coefficients = np.array([family.link_values(np.array([actual.sum() / weight.sum()]))[0], 0.0])
+    unit = spread if family.link.adds else 1.0
     for _ in range(_NEWTON_STEPS):
         mean = family.link.inverse(design @ coefficients)
-        gradient = {"gaussian": np.ones(len(mean)), "binomial": mean * (1 - mean)}.get(family.name, mean)
         with np.errstate(all="ignore"):
-            pull = design * (gradient / family.variance(mean))[:, None]
-            information = pull.T @ (design * (weight * gradient)[:, None])
+            factor, curvature = family.newton_weights(family.link, mean, 1.0)
+            pull = design * factor[:, None]
+            information = design.T @ (design * (weight * curvature)[:, None])
         if not np.isfinite(information).all() or np.linalg.cond(information) > 1e12:
             break
         step = np.linalg.solve(information, pull.T @ (actual - weight * mean))
@@ -143,13 +130,13 @@ def calibration_slope(fine: CellSums) -> Estimate:
             scores, occupied = pull.T @ (actual - weight * mean[:, None]), int(weight.any(axis=0).sum())
             influence = np.linalg.solve(information, scores)[1]
             slope = from_influence(coefficients[1] / spread, influence / spread, occupied)
-            if family.link.name == "log":
+            if family.link.multiplies:
                 influence = _left_out(design, pull, actual, scores, influence)
                 wider = from_influence(coefficients[1] / spread, influence / spread, occupied)
                 return wider.model_copy(update={"std_error": slope.std_error})
             # On the identity link, outcomes that are all too low by a factor flatten the slope by as much.
-            return allowing_for(slope, fine.unseen_share) if family.name == "gaussian" else slope
-        coefficients += step if family.name == "gaussian" else step / max(1.0, np.abs(step).max())
+            return allowing_for(slope, fine.unseen_share) if family.link.adds else slope
+        coefficients += step if family.link.adds else step / max(1.0, np.abs(step).max())
     return Estimate()
 
 
@@ -194,7 +181,7 @@ def reliability(scored: Scored, fine: CellSums, ledger: Ledger | None = None) ->
 def _isotonic(weight: FloatArray, actual: FloatArray, family: Family) -> FloatArray:
     """The best ascending means of the ranks. Under a log link 0 is no mean, so such a block joins the next."""
     fitted = isotonic_regression(actual / weight, weights=weight).x
-    if family.link.name == "log" and fitted[0] == 0 < fitted[-1]:
+    if family.link.multiplies and fitted[0] == 0 < fitted[-1]:
         lowest = fitted <= fitted[fitted > 0][0]
         fitted[lowest] = actual[lowest].sum() / weight[lowest].sum()
     return fitted

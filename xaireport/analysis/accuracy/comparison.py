@@ -61,7 +61,7 @@ def _gini_gain(subject: Scored, challenger: Scored, whole: CellSums) -> Estimate
     if not can_rank(whole):
         return Estimate()
     own, rival = Ranks.of_rows(subject), Ranks.of_rows(challenger)
-    before, after = (gini(*each.totals(), subject.sample.family.name == "binomial") for each in (own, rival))
+    before, after = (gini(*each.totals(), subject.sample.family.is_binary) for each in (own, rival))
     influence = rival.influence(after) - own.influence(before)
     return from_influence(after.value - before.value, influence, own.occupied())
 

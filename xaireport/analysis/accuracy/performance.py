@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import boxcox, logit, xlog1py, xlogy
+from scipy.special import xlog1py, xlogy
 
 from xaireport.analysis.accuracy.ranking import Ranks, can_rank, ranking_metrics
 from xaireport.analysis.privacy.ledger import Ledger
@@ -47,15 +47,15 @@ def loss_sums(scored: Scored, constant: float) -> LossSums:
         "deviance": family.unit_deviance(y, predicted),
         "null": family.unit_deviance(y, np.full(len(y), constant)),
     }
-    if family.name == "gaussian":
+    if family.is_signed:
         losses["mae"] = np.abs(y - predicted)
-    if family.name == "binomial":
+    if family.is_binary:
         # For shares between 0 and 1, these are the losses of the single trials behind them.
         losses["log_loss"] = losses["deviance"] / 2 - xlogy(y, y) - xlog1py(1 - y, -y)
         losses["brier"] = (y - predicted) ** 2 + y * (1 - y)
     buckets = buckets_of(sample)
     sums = {name: sum_by(buckets, sample.weight * loss) for name, loss in losses.items()}
-    unlimited: list[str] = [name for name in ("deviance", "mae") if name in losses and family.name != "binomial"]
+    unlimited: list[str] = [name for name in ("deviance", "mae") if name in losses and not family.is_bounded]
     by_slot = {name: slot_sums(sample, sample.weight * losses[name])[0] for name in unlimited}
     impossible = int(np.count_nonzero(~np.isfinite(losses["deviance"])))
     return LossSums(constant, sums, impossible, by_slot, rival_gain_from_more(scored, constant))
@@ -67,11 +67,7 @@ def rival_gain_from_more(scored: Scored, rival: FloatArray | float) -> float:
     A sample that lacks its large amounts favours whichever predicts less. A difference of two deviances is linear
     in the outcome, with twice the difference of the family's canonical links as its slope.
     """
-    power, own = scored.sample.family.power, scored.predicted
-
-    def canonical(mean: FloatArray | float) -> FloatArray:
-        return logit(mean) if power is None else boxcox(mean, 1 - power) if power else np.asarray(mean)
-
+    canonical, own = scored.sample.family.canonical, scored.predicted
     with np.errstate(all="ignore"):
         return float(2 * np.nansum(scored.sample.weight * own * (canonical(rival) - canonical(own))))
 
@@ -93,7 +89,7 @@ def require_outcomes(scored: Scored) -> None:
 def performance_from(model: str, sample: str, sums: CellSums, losses: LossSums, ranks: Ranks) -> Performance:
     """The metrics of any partition's sums."""
     whole = sums.whole()
-    family, binary = whole.family.name, whole.family.name == "binomial"
+    binary = whole.family.is_binary
     weight, actual, expected = whole.by_bucket[:, 0]
     level = cell_statistics(whole).iloc[0]
 
@@ -120,7 +116,7 @@ def performance_from(model: str, sample: str, sums: CellSums, losses: LossSums, 
             dof=residual.dof,
             **{name: value for name, value in spread.items() if np.isfinite(value)},
         )
-    if family == "gaussian":
+    if whole.family.is_signed:
         rmse = jackknife(lambda weight, loss: np.sqrt(loss / weight), weight, deviance, positive=True)
         highest = metrics["deviance"].upper
         metrics["rmse"] = rmse.model_copy(update={"upper": highest and highest**0.5})
@@ -129,7 +125,7 @@ def performance_from(model: str, sample: str, sums: CellSums, losses: LossSums, 
     return Performance(
         model=model,
         sample=sample,
-        family=family,
+        family=whole.family.name,
         rows=int(level.rows),
         events=int(level.events),
         weight=level.weight,
@@ -154,7 +150,7 @@ def _pseudo_r2(weight: FloatArray, deviance: FloatArray, null: FloatArray) -> Es
 def confusion(scored: Scored, cutoff: float, ledger: Ledger | None = None) -> Confusion:
     """The weighted confusion table, when a prediction at or above the cut-off counts as positive."""
     sample = scored.sample
-    if sample.family.name != "binomial":
+    if not sample.family.is_binary:
         raise NotRun("A cut-off applies to a binary target only.")
     sums = CellSummer(scored)((scored.predicted >= cutoff).astype(np.int64), 2)
     if not (ledger or Ledger()).admits(sums):

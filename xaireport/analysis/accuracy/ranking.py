@@ -124,7 +124,7 @@ def average_precision(weight: FloatArray, actual: FloatArray) -> Linearised:
 def can_rank(sums: CellSums) -> bool:
     """Whether there are outcomes to concentrate: a positive total and, for a binary target, both classes."""
     weight, actual, _ = sums.totals.sum(axis=1)
-    return sums.relative and actual > 0 and (sums.family.name != "binomial" or actual < weight * (1 - 1e-12))
+    return sums.relative and actual > 0 and (not sums.family.is_binary or actual < weight * (1 - 1e-12))
 
 
 def ranking_metrics(ranks: Ranks, binary: bool) -> dict[str, Estimate]:
@@ -150,5 +150,5 @@ def lorenz(model: str, fine: CellSums, ledger: Ledger | None = None) -> Ranking:
     """The Lorenz curve through the ends of ascending bins of the prediction, if `can_rank` holds."""
     weight, actual, _ = np.cumsum(fine.merged((ledger or Ledger()).pool(fine)).totals, axis=1)
     shares = {"weight_share": np.append(0, weight / weight[-1]), "outcome_share": np.append(0, actual / actual[-1])}
-    binary = fine.family.name == "binomial"
+    binary = fine.family.is_binary
     return Ranking(model=model, binary=binary, observed=actual[-1] / weight[-1], curve=pd.DataFrame(shares))

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
 from xaireport import budgets
-from xaireport.analysis.accuracy.calibration import log_odds_shift
+from xaireport.analysis.accuracy.level import levelled
 from xaireport.analysis.accuracy.segment_search import MIN_ROWS, Cut, search
 from xaireport.analysis.privacy.disclosure import roughly
 from xaireport.analysis.privacy.ledger import Ledger
@@ -49,21 +48,6 @@ def with_columns(samples: Sequence[Sample], names: Sequence[str], data: DataSpec
         return sample.column(name) if name in schema.names else feature.encode(sample.extra[name])
 
     return [replace(s, schema=features, X=np.column_stack([column(s, f) for f in features])) for s in samples]
-
-
-def levelled(scored: Scored) -> Scored:
-    """The predictions moved on the family's link scale until their total is the outcomes'."""
-    sample, predicted = scored.sample, scored.predicted
-    observed, expected = sample.mean(sample.y), sample.mean(predicted)
-    if sample.family.name == "gaussian":
-        return replace(scored, predicted=predicted + observed - expected)
-    if observed <= 0 or expected <= 0 or (sample.family.name == "binomial" and observed >= 1):
-        return scored
-    if sample.family.name != "binomial":
-        return replace(scored, predicted=predicted * observed / expected)
-    odds = logit(np.clip(predicted, 1e-12, 1 - 1e-12))
-    shift = log_odds_shift(odds, sample.weight, observed * sample.total_weight)
-    return replace(scored, predicted=expit(odds + shift))
 
 
 def spread(sample: Sample) -> float:
@@ -110,7 +94,7 @@ def segments(
     sample = test.sample
     if len(sample) < 2 * MIN_ROWS:
         raise TooLittleData(f"It needs {2 * MIN_ROWS} test rows.")
-    unit = (spread(sample) or 1.0) if sample.family.name == "gaussian" else None
+    unit = (spread(sample) or 1.0) if sample.family.is_signed else None
     whole, bins, tables = _Judge.on(test, unit), [], []
     for feature in sample.schema:
         partition, codes = bin_feature(sample, feature.name, _LEVELS if feature.categorical else _BINS)

@@ -73,7 +73,7 @@ class _OnResponseScale(Engine):
 
 def adds_up_on(engine: Engine, scale: Scale) -> bool:
     """Whether the model's parts add up on this scale, so that its structure gives the SHAP values."""
-    return scale == "link" or engine.model.link.name == "identity"
+    return scale == "link" or engine.model.link.adds
 
 
 def read_columns(engine: Engine) -> IntArray:

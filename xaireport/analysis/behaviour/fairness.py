@@ -48,7 +48,7 @@ def fairness(scored: Scored, attribute: str, cutoff: float | None, ledger: Ledge
     codes, labels = into[own_codes], pooled_labels(own_labels, own.rows, into, ordered=False)
     count, withheld = len(labels), np.zeros(len(labels), dtype=bool)
     measures = {"calibration": Measure.of(scored, codes, count)}
-    if sample.family.name != "binomial":
+    if not sample.family.is_binary:
         cutoff = None
     if cutoff is None:
         measures["error"] = _error(scored, codes, count)
@@ -79,7 +79,7 @@ def fairness(scored: Scored, attribute: str, cutoff: float | None, ledger: Ledge
     return Fairness(
         model=scored.model,
         attribute=attribute,
-        relative=sample.family.name != "gaussian",
+        relative=not sample.family.is_signed,
         cutoff=cutoff,
         groups=groups.assign(weight_share=groups.weight / sample.total_weight, **shown),
         gaps=pd.DataFrame(gaps, columns=GAP_COLUMNS),

@@ -10,7 +10,6 @@ from scipy import special
 from xaireport import budgets
 from xaireport.arrays import BoolArray, FloatArray
 from xaireport.data.binning import weighted_quantiles
-from xaireport.data.family import LINKS
 from xaireport.data.sample import Sample
 from xaireport.errors import NotRun
 from xaireport.evidence.coefficients import Coefficients
@@ -46,7 +45,7 @@ def coefficients(
             ]
             error[unsupported] = np.nan
         p_value = _tail((estimate / error) ** 2, 1, df)
-        relativity = np.exp(estimate) if model.link.name in ("log", "logit") else np.nan
+        relativity = np.exp(estimate) if model.link.has_relativities else np.nan
     notes = [_joined(remark, "p-value after selection" * after_selection) for remark in remarks]
     columns = {"estimate": estimate, "std_error": error, "p_value": p_value, "relativity": relativity}
     table = pd.DataFrame({"model": name, "term": model.labels, **columns, "note": notes})
@@ -72,7 +71,7 @@ def can_be_refitted(model: LinearModel, sample: Sample | None) -> bool:
     """Whether likelihood on the sample says anything about the model's coefficients."""
     if sample is None or not sample.has_outcomes or not np.ptp(sample.y) or len(model.labels) > MAX_COEFFICIENTS:
         return False
-    in_range = model.link is sample.family.link or (model.link is LINKS["log"] and sample.family.power == 0)
+    in_range = model.link is sample.family.link or (model.link.multiplies and sample.family.is_signed)
     return model.has_standard_errors and in_range
 
 

@@ -39,7 +39,7 @@ class DisclosureRule:
         common = EVENTS if events > non_events else NON_EVENTS
         weight, actual, _ = np.abs(book.by_bucket).sum(axis=(1, 2))
         noise = 1e-11 * np.array([weight, actual, weight + actual])
-        return cls(common if book.family.name == "binomial" else None, noise)
+        return cls(common if book.family.is_binary else None, noise)
 
     def broken_by(self, apart: IntArray, sizes: IntArray, totals: FloatArray) -> BoolArray:
         """Whether differences of two figures tell too much.
@@ -67,4 +67,4 @@ def roughly(values: FloatArray, up: bool = False) -> FloatArray:
 
 def shows_an_amount(family: Family, events: int) -> bool:
     """Whether even a sample's total would give an amount away. That of counts or of a binary target is shown."""
-    return family.name not in ("poisson", "binomial") and 0 < events < MIN_DIFFERENCE
+    return not family.counts_events and 0 < events < MIN_DIFFERENCE

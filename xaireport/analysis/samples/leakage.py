@@ -27,7 +27,7 @@ def predictions_from(sample: Sample, name: str, halves: IntArray) -> FloatArray:
         for each in (sample.weight, sample.weight * sample.y)
     )
     # One average row is added to each bin, so that no mean of 0 rules an outcome out. Amounts need far less.
-    prior = sample.total_weight / len(sample) * (0.01 if sample.family.name in ("gamma", "gaussian") else 1)
+    prior = sample.total_weight / len(sample) * (0.01 if sample.family.is_continuous else 1)
     return ((total + prior * sample.mean(sample.y)) / (weight + prior))[halves, codes]
 
 
@@ -51,7 +51,7 @@ def single_features(sample: Sample, seed: int) -> SingleFeatures:
     """Each feature's share of the deviance explained, or its power to single out events if that is larger."""
     family, mean = sample.family, sample.mean(sample.y)
     events = sample.y != 0
-    if family.name == "binomial" and mean > 0.5:
+    if family.is_binary and mean > 0.5:
         events = sample.y != 1
     if np.ptp(sample.y) == 0 or events.sum() < MIN_CELL_ROWS:
         raise TooLittleData(f"It needs outcomes that vary, and {MIN_CELL_ROWS} events.")
@@ -71,7 +71,7 @@ def single_features(sample: Sample, seed: int) -> SingleFeatures:
     return SingleFeatures(
         table=table.sort_values("value", ascending=False, kind="stable"),
         rows=len(sample),
-        target="measurement" if family.name == "gaussian" else "rare" if events.mean() < _RARE else "common",
+        target="measurement" if family.is_signed else "rare" if events.mean() < _RARE else "common",
     )
 
 

@@ -49,4 +49,4 @@ def mean_gap(train: Sample, test: Sample) -> MeanGap:
     gaps = Measure.of_sums(first + second, spread(train)).gaps("mean", [train.name, test.name])
     found: dict[str, Any] = next((dict(zip(GAP_COLUMNS, gap, strict=True)) for gap in gaps), {})
     figures = {name: found[name] for name in ("ratio", "worst", "p_value") if is_defined(found.get(name))}
-    return MeanGap(train=level, test=test.mean(test.y), relative=train.family.name != "gaussian", **figures)
+    return MeanGap(train=level, test=test.mean(test.y), relative=not train.family.is_signed, **figures)

@@ -72,7 +72,7 @@ class CellSums:
     def tail(self, side: int) -> Tail:
         """The tail of the amounts on the side `ABOVE` or `BELOW`."""
         weight, actual, expected = self.by_slot
-        if self.family.name == "gaussian":
+        if self.family.is_signed:
             return tail_of_either_sign(weight, side * actual, side * expected)
         return tail_of_amounts(actual, expected) if side == ABOVE else Tail()
 
@@ -90,9 +90,9 @@ class CellSums:
     def events(self) -> IntArray:
         """The rows that inform on the level: those with an outcome, or a binary target's rarer class."""
         rows, nonzero = self.rows, self.by_cell[1].astype(np.int64)
-        if self.family.name == "gaussian":
+        if self.family.is_signed:
             return rows
-        if self.family.name != "binomial":
+        if not self.family.is_binary:
             return nonzero
         weight, actual, _ = self.totals
         return np.minimum(nonzero, np.rint(rows * np.nan_to_num(quotient(weight - actual, weight)))).astype(
@@ -112,11 +112,11 @@ class CellSummer:
         sample = scored.sample
         self._family, self._buckets = sample.family, buckets_of(sample)
         y = sample.y if sample.has_outcomes else np.zeros(len(sample))
-        mean = np.clip(scored.predicted, 0, 1 if self._family.name == "binomial" else None)
+        mean = self._family.clipped(scored.predicted)
         self._by_bucket = (sample.weight, sample.weight * y, sample.weight * scored.predicted)
         self._variance = sample.weight * self._family.variance(mean)
         self._nonzero, self._negative = np.flatnonzero(y != 0), np.flatnonzero(y < 0)
-        self._certain = self._nonzero[(y[self._nonzero] >= 1) & (self._family.name == "binomial")]
+        self._certain = self._nonzero[(y[self._nonzero] >= 1) & self._family.is_binary]
         self._by_slot = slot_sums(sample, *self._by_bucket)
 
     def __call__(self, codes: IntArray, count: int) -> CellSums:
@@ -153,9 +153,9 @@ def cell_statistics(sums: CellSums) -> pd.DataFrame:
     """
     weight, actual, expected = sums.totals
     below, above = interval_end(sums, BELOW), interval_end(sums, ABOVE)
-    lower, upper = below.total, np.minimum(above.total, weight if sums.family.name == "binomial" else np.inf)
+    lower, upper = below.total, np.minimum(above.total, weight if sums.family.is_bounded else np.inf)
     p_value = np.minimum(1, 2 * np.where(expected < actual, below.p_value, above.p_value))
-    variance = sums.variances[0] * (1 if sums.family.name == "gaussian" else np.where(actual > 0, actual, expected))
+    variance = sums.variances[0] * (1 if sums.family.is_signed else np.where(actual > 0, actual, expected))
     denominator = expected if sums.relative else np.zeros(len(sums))
     return pd.DataFrame(
         {

@@ -42,7 +42,7 @@ class Measure:
         weight, actual, expected = np.where(sums.rows >= MIN_CELL_ROWS, sums.totals, 0)
         own, pooled, dof = sums.variances
         variance = np.maximum(own, pooled)
-        if sums.family.name == "gaussian":
+        if sums.family.is_signed:
             residual = quotient(actual - expected, weight)
             return cls(residual, residual, quotient(variance, weight**2), dof, unit=outcome_spread or 1.0)
         ratio = quotient(actual, expected)

@@ -55,7 +55,7 @@ def interval_end(sums: "CellSums", side: int) -> End:
 
 def _end(sums: "CellSums", side: int) -> End:
     _, actual, expected = sums.totals
-    gaussian, tail = sums.family.name == "gaussian", sums.tail(side)
+    signed, tail = sums.family.is_signed, sums.tail(side)
     variance, pooled, dof = sums.variances
     if tail.may_lack_variance or (side == ABOVE and sums.relative):
         borrowed = _POOLED_EVENTS_IF_SKEWED / (_POOLED_EVENTS_IF_SKEWED + sums.by_cell[1])
@@ -63,14 +63,14 @@ def _end(sums: "CellSums", side: int) -> End:
     t = stdtrit(dof, 1 - TAIL)
     widening = t / ndtri(1 - TAIL)
     size = variance * widening**2
-    if gaussian:
+    if signed:
         reach = t * np.sqrt(variance)
     else:
         quantile = gammaincinv(actual / size + 0.5, TAIL if side == BELOW else 1 - TAIL)
         reach = np.maximum(side * (size * quantile - actual), 0)
     stretch, to_expected = tail.stretches(reach, side * (expected - actual), *_shares_and_sizes(sums))
     tested = actual + (expected - actual) / to_expected
-    if gaussian:
+    if signed:
         score = side * (actual - tested) / np.sqrt(variance)
     else:
         beyond = (gammainc if side == BELOW else gammaincc)(actual / size + 0.5, tested / size)
@@ -81,7 +81,7 @@ def _end(sums: "CellSums", side: int) -> End:
 def _shares_and_sizes(sums: "CellSums") -> tuple[FloatArray, FloatArray]:
     """The most that each cell may hold of the total, and the relative size of its amounts under the family."""
     weight, actual, expected = sums.totals
-    base = weight if sums.family.name == "gaussian" or expected.min() < 0 or not expected.any() else expected
+    base = weight if sums.family.is_signed or expected.min() < 0 or not expected.any() else expected
     shares = [each / each.sum() for each in ([base, expected, actual] if sums.relative else [base])]
     return np.fmax.reduce(shares), np.nan_to_num(sums.by_cell[2] / sums.by_cell[2].sum() / shares[0], nan=1.0)
 
@@ -91,7 +91,7 @@ def _without_giants(sums: "CellSums", side: int) -> "CellSums | None":
 
     None if no bucket is that far out.
     """
-    if side == BELOW and sums.family.name != "gaussian":
+    if side == BELOW and not sums.family.is_signed:
         return None
     weight, actual, expected = sums.by_bucket
     if np.count_nonzero(actual.sum(axis=0)) < _FEWEST_TO_CAP:
@@ -107,9 +107,9 @@ def _without_giants(sums: "CellSums", side: int) -> "CellSums | None":
 def _deviations(sums: "CellSums") -> tuple[FloatArray, FloatArray]:
     """How far each bucket's actual total is from its share of its cell's, and that share."""
     weight, actual, expected = sums.by_bucket
-    gaussian = sums.family.name == "gaussian"
-    base = weight if gaussian else np.where(sums.totals[2][:, None] > 0, expected, weight)
-    residual = actual - expected if gaussian else actual
+    signed = sums.family.is_signed
+    base = weight if signed else np.where(sums.totals[2][:, None] > 0, expected, weight)
+    residual = actual - expected if signed else actual
     share = base / base.sum(axis=1, keepdims=True)
     return residual - share * residual.sum(axis=1, keepdims=True), share
 
@@ -117,22 +117,22 @@ def _deviations(sums: "CellSums") -> tuple[FloatArray, FloatArray]:
 def cell_variances(sums: "CellSums") -> tuple[FloatArray, FloatArray, FloatArray]:
     """The variance of each cell's actual total: from its own buckets, and from the dispersion of all cells.
 
-    Except for the gaussian family they are per unit of that total. The degrees of freedom come third.
+    Unless outcomes are signed, they are per unit of that total. The degrees of freedom come third.
     """
     weight = sums.by_bucket[0]
     _, total_actual, total_expected = sums.totals
-    gaussian = sums.family.name == "gaussian"
+    signed = sums.family.is_signed
     occupied = np.count_nonzero(weight, axis=1)
     with np.errstate(all="ignore"):
         deviation, share = _deviations(sums)
         spread = np.sum((deviation / (1 - share)) ** 2, axis=1) * (occupied - 1) / occupied
-        scale = np.ones(len(sums)) if gaussian else total_actual
-        nominal = sums.by_cell[2] if gaussian else sums.by_cell[2] / total_expected
+        scale = np.ones(len(sums)) if signed else total_actual
+        nominal = sums.by_cell[2] if signed else sums.by_cell[2] / total_expected
         known = np.isfinite(spread) & (occupied > 1) & (scale > 0)
         usable = known & (nominal > 0)
         dispersion = spread[usable].sum() / np.sum((nominal * scale)[usable])
         if sums.events.sum() < _FEWEST_EVENTS:
-            dispersion = 1.0 if sums.family.name in ("poisson", "binomial") else np.nan
+            dispersion = 1.0 if sums.family.counts_events else np.nan
         pooled = dispersion * nominal
         # Predictions that are certain carry no variance, so such a cell has only its own.
         pooled = np.where(pooled > 0, pooled, np.where(known & (spread > 0) & ~usable, spread / scale, np.nan))

@@ -68,7 +68,7 @@ class Design:
         self.sample, self.link = sample, link
         used = sorted({column for term in terms for column in term.columns(sample.schema)})
         rows, self._row_of = distinct_rows(sample.X, used)
-        self._weight = np.bincount(self._row_of, sample.weight)
+        self._weight = np.bincount(self._row_of, sample.weight).astype(np.float64, copy=False)
         self._y = np.bincount(self._row_of, sample.weight * sample.y) / self._weight
         self._rows, self.rarer_rows = np.bincount(self._row_of), np.full(count + 1, np.inf)
         self._centre, self._scale = np.zeros(count + 1), np.ones(count + 1)
@@ -167,8 +167,8 @@ class Design:
         if kept.sum() == 1 or np.ptp(self._y) == 0:
             return values
         # glum's tolerance is absolute, so outcomes are brought to a unit that does not depend on the currency.
-        unit = {"log": mean, "identity": np.std(self._y) if family.power == 0 else 1.0}.get(self.link.name, 1.0)
-        unit = 1.0 if family.power is None else unit
+        unit = np.std(self._y) if self.link.adds and family.is_signed else 1.0
+        unit = mean if self.link.multiplies and not family.is_bounded else unit
         # A column that is left out is pinned at 0 by a penalty, which spares a copy of the matrix.
         penalty = np.where(kept, np.where(held, self._prior / total, 0), 1e14)
         penalty[kept] /= unit ** (2 - (family.power or 0))
@@ -190,7 +190,7 @@ class Design:
         )
         with warnings.catch_warnings(action="ignore"):
             values = fitted.fit(self._matrix, self._y / unit, sample_weight=self._weight).coef_ * kept
-        if self.link.name == "identity":
+        if self.link.adds:
             return values * unit
         values[0] += np.log(unit)
         return values
@@ -207,23 +207,22 @@ class Design:
 
     def _mean(self, values: FloatArray) -> FloatArray:
         mean = self.link.inverse(self._matrix.matvec(values))
-        if self.link.name == "identity":
-            return mean
-        return np.clip(mean, 1e-100, 1 - 1e-15 if self.sample.family.power is None else None)
+        return (
+            mean if self.link.adds else np.clip(mean, 1e-100, 1 - 1e-15 if self.sample.family.is_bounded else None)
+        )
 
     def _curvature(self, values: FloatArray, kept: BoolArray, held: BoolArray) -> tuple[FloatArray, FloatArray]:
         """The inverse of the information in the kept columns, and the Newton step on the link scale."""
         mean = self._mean(values)
-        slope = self._slope(mean)
-        ratio = self._weight * slope / self.sample.family.variance(mean)
+        factor, by_row = self.sample.family.newton_weights(self.link, mean, self._weight)
         prior = self._prior_of(held)
-        information = (self._matrix.sandwich(ratio * slope) + np.diag(prior))[np.ix_(kept, kept)]
+        information = (self._matrix.sandwich(by_row) + np.diag(prior))[np.ix_(kept, kept)]
         size = np.sqrt(np.diag(information))
         balanced = information / np.outer(size, size) + 1e-14 * np.eye(len(size))
         inverse = np.linalg.inv(np.asarray_chkfinite(balanced)) / np.outer(size, size)
         step = np.zeros(len(kept))
-        if self.link.name != "identity":
-            step[kept] = inverse @ (self._matrix.transpose_matvec(ratio * (self._y - mean)) - prior * values)[kept]
+        if not self.link.adds:
+            step[kept] = inverse @ (self._matrix.transpose_matvec(factor * (self._y - mean)) - prior * values)[kept]
         return inverse, step
 
     def _estimate(
@@ -232,7 +231,7 @@ class Design:
         sample, mean = self.sample, self._mean(values)[self._row_of]
         residual_df = len(sample) - int(kept.sum())
         pearson = np.sum(sample.weight * (sample.y - mean) ** 2 / sample.family.variance(mean))
-        known = sample.family.power is None and bool(np.all((sample.weight == 1) & (sample.y % 1 == 0)))
+        known = sample.family.is_binary and bool(np.all((sample.weight == 1) & (sample.y % 1 == 0)))
         dispersion = 1.0 if known else pearson / residual_df if residual_df > 0 else np.nan
         back = self._back
         restore = sparse.csr_array(back[np.ix_(kept, kept)])
@@ -255,20 +254,13 @@ class Design:
 
     def _grouped_rows(self, mean: FloatArray, kept: BoolArray, held: BoolArray) -> GroupedRows:
         sample, family = self.sample, self.sample.family
-        slope = self._slope(mean)
-        ratio = sample.weight * slope / family.variance(mean)
-        score, information = ratio * (sample.y - mean), ratio * slope
-        curvature = information
-        if self.link.name == "log" and family.power is not None:
-            curvature = information + (family.power - 1) * score
+        factor, information = family.newton_weights(self.link, mean, sample.weight)
+        score = factor * (sample.y - mean)
+        curvature = family.observed_information(self.link, score, information)
         prior = self._prior_of(held)
         return GroupedRows(
             self._matrix, self._row_of, sample.group_codes, score, curvature, information, prior, kept
         )
-
-    def _slope(self, mean: FloatArray) -> FloatArray:
-        """How the mean answers to the link-scale prediction."""
-        return {"identity": np.ones(1), "log": mean}.get(self.link.name, mean * (1 - mean))
 
 
 def _own_block(term: Term, schema: Schema, rows: FloatArray) -> Any:

@@ -164,8 +164,8 @@ def _settings(kind: type[_S], params: Mapping[str, Any] | None, sample: Sample) 
 
 def _affordable_df(sample: Sample) -> int:
     """Up to 7 coefficients a spline, with about 40 informative outcomes to each, and within the budget."""
-    informative = len(sample) if sample.family.power in (0, 2) else np.count_nonzero(sample.y)
-    if sample.family.power is None:
+    informative = len(sample) if sample.family.is_continuous else np.count_nonzero(sample.y)
+    if sample.family.is_bounded:
         informative = min(informative, np.count_nonzero(sample.y < 1))
     numeric = max(1, sum(not feature.categorical for feature in sample.schema))
     return int(np.clip(min(informative // 40, _COEFFICIENT_BUDGET) // numeric, 2, 7))
@@ -195,7 +195,7 @@ def _fitted(kind: str, terms: Sequence[Term], sample: Sample, pooling: Pooling, 
         elif not np.isnan(column).all():
             ranges[name] = (float(np.nanmin(column)), float(np.nanmax(column)))
     parameters = {
-        "family": family.name + (f", power {family.power:g}" if family.name == "tweedie" else ""),
+        "family": family.description,
         "coefficients": f"{estimate.estimated.sum():,}",
         "dispersion": number(estimate.inference.dispersion, 4),
         f"rare levels pooled as {OTHER}": in_words(

@@ -131,7 +131,7 @@ def _grown(sample: Sample, columns: list[_Column], bags: _Bags, settings: Mappin
     copies = bags.copies(sample.group, number)
     rows = np.flatnonzero(copies)
     y, weight = sample.y[rows], copies[rows] * sample.weight[rows] * len(sample) / sample.total_weight
-    mean, by_deviance = sample.mean(sample.y), sample.family.name not in ("gaussian", "binomial")
+    mean, by_deviance = sample.mean(sample.y), sample.family.link.multiplies
     if len(rows) == 0 or (by_deviance and not y.any()):
         # Such a bag says nothing, so its tree is the overall mean.
         rows, y, weight = np.zeros(1, dtype=np.int64), np.array([mean]), np.ones(1)
@@ -152,10 +152,10 @@ def _grown(sample: Sample, columns: list[_Column], bags: _Bags, settings: Mappin
     ).fit(matrix, y / unit, sample_weight=weight)
     tree = read_tree(fitted.tree_, None, {})
     value = tree.value * unit
-    if sample.family.name == "binomial":
+    if sample.family.is_bounded:
         # One more row at the overall rate keeps every probability off 0 and 1.
         value = (tree.cover * value + mean) / (tree.cover + 1)
-    elif sample.family.name != "poisson" and not y.all():
+    elif not sample.family.counts_events and not y.all():
         # A leaf's mean times its rows would be an exact amount if the leaf held only one or two.
         amounts = np.bincount(fitted.apply(matrix)[y != 0], minlength=len(value))
         thin = (amounts > 0) & (amounts < MIN_DIFFERENCE)

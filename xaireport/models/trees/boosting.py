@@ -84,8 +84,8 @@ def fit_lightgbm(sample: Sample, params: Mapping[str, Any], seed: int) -> Model:
         raise_if_fatal(error)
         cause = str(error).split(" at /")[0].strip()
         raise InputError(f'LightGBM cannot be fitted: {cause}. Check the model\'s "params".') from error
-    if sample.family.name in ("gamma", "tweedie"):
-        # These objectives fall short of the training mean when stopped early.
+    if not sample.family.is_canonical(sample.family.link):
+        # The gamma and tweedie objectives fall short of the training mean when stopped early.
         _add_to_score(booster, np.log(sample.mean(sample.y) / sample.mean(booster.predict(matrix))))
     elif origin:
         _add_to_score(booster, origin)
@@ -97,7 +97,7 @@ def fit_lightgbm(sample: Sample, params: Mapping[str, Any], seed: int) -> Model:
 def origin_of(sample: Sample) -> float:
     """What to take off a gaussian target that lies so far from zero that rounding would hide its spread; else 0."""
     mean = sample.mean(sample.y)
-    return mean if sample.family.name == "gaussian" and abs(mean) > _FAR_FROM_ZERO * sample.y.std() else 0.0
+    return mean if sample.family.is_signed and abs(mean) > _FAR_FROM_ZERO * sample.y.std() else 0.0
 
 
 def _add_to_score(booster: Any, shift: float) -> None:
@@ -122,10 +122,10 @@ def _has_finite_mean(sample: Sample, y: Any) -> bool:
 
 def rows_per_event(sample: Sample) -> float:
     """How many rows it takes to see the rarer kind of outcome once; 1 where every outcome informs."""
-    if sample.family.name in ("gaussian", "gamma"):
+    if sample.family.is_continuous:
         return 1.0
     share = float(np.mean(sample.y > 0))
-    if sample.family.name == "binomial":
+    if sample.family.is_bounded:
         share = min(share, float(np.mean(sample.y < 1)))
     return 1 / max(share, 1 / len(sample))
 
