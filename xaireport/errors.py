@@ -1,5 +1,7 @@
 """The two ways in which work is declined, and the wording that their messages share."""
 
+import logging
+import os
 import re
 import traceback
 from collections.abc import Iterable, Iterator
@@ -78,6 +80,13 @@ def raise_if_fatal(error: BaseException) -> None:
             raise MemoryError(text) from cause
         seen.append(cause)
         cause = cause.__cause__ or (None if cause.__suppress_context__ else cause.__context__)
+
+
+def log_fault(error: Exception, what: str) -> None:
+    """Logs an unexpected error that the audit outlives. With XAIREPORT_DEBUG set, it is raised instead."""
+    if os.environ.get("XAIREPORT_DEBUG"):
+        raise error
+    logging.getLogger(__name__).error("%s stopped on a fault, and is marked as not run.", what, exc_info=error)
 
 
 @contextmanager

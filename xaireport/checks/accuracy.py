@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from xaireport.analysis.uncertainty import buckets
-from xaireport.checks.context import CheckContext, for_all, multiplied, raised
+from xaireport.checks.context import CheckContext, multiplied, raised_or_one
 from xaireport.checks.definition import Basis, check
 from xaireport.errors import NotRun, TooLittleData
 from xaireport.evidence.calibration import Reliability
@@ -54,8 +54,10 @@ def _side_p_value(figure: Estimate, null: float, side: int) -> float | None:
     audit=Basis(("metrics", "calibration"), "performance", "performance-metrics"),
 )
 def no_skill(context: CheckContext) -> Iterator[Finding]:
-    """Passes when skill is shown. A score below the threshold is raised when chance cannot excuse it: the threshold
-    is ruled out, or so are differences between rows as large as the model predicts (a slope of 1).
+    """Passes if the test pseudo R² is shown to exceed what the right level alone would gain.
+
+    A pseudo R² below the threshold is raised only if chance is ruled out, by either of two tests: that it lies
+    below the threshold, or that the calibration slope lies below 1.
     """
     test = context.need(Performance, model=context.subject, sample="test")
     r2, rule = test.estimate("pseudo_r2"), context.rule
@@ -79,9 +81,8 @@ def no_skill(context: CheckContext) -> Iterator[Finding]:
         # The model is a constant itself, which needs no test.
         chances, grade = [0.0], rule.grade(min(r2.value, 0.0))
     p_value = multiplied(min((chance for chance in chances if chance is not None), default=None), len(chances))
-    status: Status = (
-        "pass" if grade == "pass" and r2.side_of(_skill_of_mean(test, reliability)) > 0 else "not_enough_data"
-    )
+    is_shown = grade == "pass" and r2.side_of(_skill_of_mean(test, reliability)) > 0
+    status: Status = "pass" if is_shown else "not_enough_data"
     if grade != "pass" and p_value is not None and p_value <= context.level and test.events >= FEWEST_EVENTS:
         status = grade
     verb = {"pass": "beats", "not_enough_data": "is not shown to beat"}.get(status, "gains too little over")
@@ -126,9 +127,8 @@ def overfit(context: CheckContext) -> Iterator[Finding]:
     train = context.need(Performance, model=context.subject, sample="train").estimate("pseudo_r2")
     if train.value is None or test.value is None:
         raise NotRun("The pseudo R² is undefined on the training or the test rows.")
-    message = (
-        f"Pseudo R² is {percent(train.value)} on the training rows and {percent(test.value)} on the test rows."
-    )
+    on_train, on_test = percent(train.value), percent(test.value)
+    message = f"Pseudo R² is {on_train} on the training rows and {on_test} on the test rows."
     if train.value <= 0:
         raise NotRun(f"{message} The model has no skill in training to lose.")
     gap = buckets.difference(train, test)
@@ -190,7 +190,7 @@ def challenger_better(context: CheckContext) -> list[Finding]:
     if not findings:
         raise NotRun("The deviance of the model, or of every challenger, is undefined.")
     best_first = [finding for _, finding in sorted(findings, key=lambda pair: pair[0])]
-    return [*(raised(best_first) or [for_all(best_first, "It is the best challenger.")]), *missing]
+    return [*raised_or_one(best_first, "It is the best challenger."), *missing]
 
 
 def _share_of_skill(gain: float, own: float) -> float:
@@ -207,17 +207,11 @@ def _share_of_skill(gain: float, own: float) -> float:
 )
 def score_mismatch(context: CheckContext) -> Iterator[Finding]:
     scores = context.need(ProductionScores, model=context.subject)
-    message = (
-        f"The scores in {scores.column} equal the model's on all {counted(scores.rows, 'row')}, up to rounding."
-    )
+    column = f"The scores in {scores.column}"
+    message = f"{column} equal the model's on all {counted(scores.rows, 'row')}, up to rounding."
     if scores.differing_rows:
-        message = (
-            f"The scores in {scores.column} differ from the model's in {counted(scores.differing_rows, 'row')}"
-        )
+        message = f"{column} differ from the model's in {counted(scores.differing_rows, 'row')}"
         message += f", by up to {percent(scores.largest_gap, 2)}" if scores.largest_gap else ""
         message += f"; {scores.missing_rows:,} of them are missing." if scores.missing_rows else "."
-    yield context.graded(
-        scores.share,
-        message,
-        recommendation="Compare the model's version, level codes, caps and missing values in the two systems.",
-    )
+    advice = "Compare the model's version, level codes, caps and missing values in the two systems."
+    yield context.graded(scores.share, message, recommendation=advice)

@@ -43,13 +43,8 @@ def monotonicity(context: CheckContext) -> Iterator[Finding]:
         # A sample misses what holds for 3 / n of all rows once in twenty times.
         if status == "pass" and is_grave(context.rule, row.weight_share + 3 / probe.rows):
             status = "not_enough_data"
-        yield context.finding(
-            status,
-            message,
-            row.weight_share,
-            about=row.feature,
-            recommendation="Refit with a monotone constraint, or withdraw the declared direction.",
-        )
+        advice = "Refit with a monotone constraint, or withdraw the declared direction."
+        yield context.finding(status, message, row.weight_share, about=row.feature, recommendation=advice)
 
 
 @check(
@@ -62,18 +57,17 @@ def monotonicity(context: CheckContext) -> Iterator[Finding]:
 def robustness(context: CheckContext) -> list[Finding]:
     """A missing value counts only if the data show none: where they do, the shift is something the model learnt."""
     probe = context.need(Robustness, model=context.subject)
-    table, findings = probe.table, []
-    for row in table.dropna(subset="noise_move").itertuples():
-        size = max(row.noise_move, row.noise_deviance if is_defined(row.noise_deviance) else 0)
-        findings.append(
-            context.graded(
-                size,
-                f"Slight noise in {row.feature} moves a prediction by {percent(row.noise_move)} of {probe.unit} on "
-                f"average, and the deviance by {percent(row.noise_deviance, sign=True)}.",
-                about=row.feature,
-                recommendation="Smooth the feature's effect, or make sure that it is measured this precisely.",
-            )
+    table = probe.table
+    findings = [
+        context.graded(
+            max(row.noise_move, row.noise_deviance if is_defined(row.noise_deviance) else 0),
+            f"Slight noise in {row.feature} moves a prediction by {percent(row.noise_move)} of {probe.unit} on "
+            f"average, and the deviance by {percent(row.noise_deviance, sign=True)}.",
+            about=row.feature,
+            recommendation="Smooth the feature's effect, or make sure that it is measured this precisely.",
         )
+        for row in table.dropna(subset="noise_move").itertuples()
+    ]
     unguarded = table[table.missing == "possible"].dropna(subset="missing_shift")
     if len(unguarded):
         rows = list(unguarded.sort_values("missing_shift", key=abs, ascending=False, kind="stable").itertuples())

@@ -18,8 +18,11 @@ R = TypeVar("R", bound=Result)
 
 @dataclass(frozen=True)
 class CheckContext:
-    """`level` is the chance of a false alarm that this check may spend. `skipped` are the steps under it that
-    gave no result, or not all of it. `anchor` is where its findings point, if not to the rule's section."""
+    """Gives a check its evidence, and makes its findings.
+
+    `level` is the check's significance level. `skipped` are the steps that it rests on and that gave no result, or
+    only part of it. `anchor` is the place in the document that its findings link to, if not the rule's section.
+    """
 
     evidence: Evidence
     rule: Rule
@@ -42,7 +45,7 @@ class CheckContext:
         return facts is None or not facts.features or feature in facts.features
 
     def need(self, kind: type[R], **fields: object) -> R:
-        """The result that the check rests on. Without it the check is not run, for the step's own reason."""
+        """The first result of this kind with these fields. Without one, raises NotRun with the step's reason."""
         return self.need_all(kind, **fields)[0]
 
     def need_all(self, kind: type[R], **fields: object) -> list[R]:
@@ -53,7 +56,7 @@ class CheckContext:
         raise (TooLittleData if self.skipped[0].too_little_data else NotRun)(self.skipped[0].reason)
 
     def by_convention(self, warn: float | None, fail: float | None) -> "CheckContext":
-        """This context under the thresholds for a special case, unless the user has set their own."""
+        """This context with other default thresholds. Thresholds that the user has set are kept."""
         if self.rule.convention:
             return self
         return replace(self, rule=self.rule.model_copy(update={"warn": warn, "fail": fail}))
@@ -67,7 +70,7 @@ class CheckContext:
         return verdicts.finding(self.rule, status, message, value, **fields)
 
     def graded(self, value: float, message: str, **fields: Any) -> Finding:
-        """The finding of a check that describes and does not test. A value that is undefined passes nothing."""
+        """A finding whose status follows from the size of `value` alone, without a test. NaN is not run."""
         if math.isnan(value):
             return self.finding("not_run", f"The {self.rule.measure} could not be measured.", **fields)
         return self.finding(self.rule.grade(value), message, value, **fields)
@@ -75,20 +78,26 @@ class CheckContext:
     def tested(
         self, value: float | None, p_value: float | None, worst: float | None, message: str, **fields: Any
     ) -> Finding:
-        """The finding of a test whose message does not depend on its status."""
+        """The finding of a test. `worst` is the unfavourable end of the value's 95% interval."""
         return self.finding(self.status(value, p_value, worst), message, value, p_value=p_value, **fields)
 
 
 def raised(findings: Iterable[Finding]) -> list[Finding]:
+    """The findings that warn or fail."""
     return [finding for finding in findings if finding.needs_attention]
 
 
-def for_all(findings: list[Finding], closing: str) -> Finding:
-    """The one finding of a check that raised nothing: the first that is undecided, or else the first."""
+def raised_or_one(findings: list[Finding], closing: str) -> list[Finding]:
+    """The findings that warn or fail. If none does, one speaks for the whole check.
+
+    That is the first undecided finding, or else the first finding with the sentence `closing` added.
+    """
+    if found := raised(findings):
+        return found
     for finding in findings:
         if finding.status == "not_enough_data":
-            return finding.model_copy(update={"about": ""})
-    return findings[0].model_copy(update={"about": "", "message": f"{findings[0].message} {closing}"})
+            return [finding.model_copy(update={"about": ""})]
+    return [findings[0].model_copy(update={"about": "", "message": f"{findings[0].message} {closing}"})]
 
 
 def multiplied(p_value: float | None, tests: int) -> float | None:

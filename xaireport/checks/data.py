@@ -111,7 +111,7 @@ def correlated_features(context: CheckContext) -> list[Finding]:
         if table.empty or context.rule.grade(bound := table.value.min()) != "pass":
             raise NotRun("The strongest pairs, which alone are kept, are of features that the model does not read.")
         return [context.finding("pass", f"No dependence between the model's features exceeds {fixed(bound, 2)}.")]
-    found = raised(
+    found = [
         context.graded(
             pair.value,
             f"{pair.feature_1} and {pair.feature_2} depend on each other ({fixed(pair.value, 2)}), so their "
@@ -121,7 +121,7 @@ def correlated_features(context: CheckContext) -> list[Finding]:
         )
         for pair in pairs
         if context.rule.grade(pair.value) != "pass"
-    )
+    ]
     top = pairs[0]
     message = f"The strongest dependence is between {top.feature_1} and {top.feature_2}."
     return found or [context.finding("pass", message, top.value)]

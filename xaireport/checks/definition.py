@@ -42,28 +42,17 @@ def check(
     measure: str,
     unit: Unit = "percent",
     *,
-    warn: float | None = None,
-    fail: float | None = None,
-    low_is_bad: bool = False,
-    tested: bool = False,
     audit: Basis | None = None,
     monitoring: Basis | None = None,
     follows: str | None = None,
+    **grading: float | bool,
 ) -> Callable[[Judge], Check]:
-    """Makes a function from evidence to findings into a check. The arguments up to `tested` are those of `Rule`.
+    """Makes a function from a `CheckContext` to findings into a check.
 
-    It runs in each kind of report for which it has a basis. Unless the user sets its own thresholds, it takes those
-    that the user set for the check that it `follows`.
+    The positional arguments and `grading` (warn, fail, low_is_bad, tested) are the fields of its `Rule`. It runs in
+    each kind of report for which it has a basis. Unless the user sets its own thresholds, it takes those that the
+    user set for the check that it `follows`.
     """
-    rule = Rule(
-        code=code,
-        title=title,
-        measure=measure,
-        unit=unit,
-        warn=warn,
-        fail=fail,
-        low_is_bad=low_is_bad,
-        tested=tested,
-    )
+    rule = Rule.model_validate({"code": code, "title": title, "measure": measure, "unit": unit, **grading})
     bases = {kind: basis for kind, basis in (("audit", audit), ("monitoring", monitoring)) if basis}
     return lambda judge: Check(rule, judge, bases, follows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from xaireport.checks.context import CheckContext, for_all, multiplied, raised
+from xaireport.checks.context import CheckContext, multiplied, raised_or_one
 from xaireport.checks.definition import Basis, check
 from xaireport.checks.verdicts import is_grave
 from xaireport.errors import NotRun
@@ -69,7 +69,10 @@ def duplicate_leakage(context: CheckContext) -> Iterator[Finding]:
 
 
 def _repeats(context: CheckContext, found: Duplicates, tests: int) -> Finding:
-    """A copy shows only if it takes the place of a row that would not have repeated anyway."""
+    """The finding on one measure of duplicates.
+
+    A copy cannot be seen among the rows that repeat by chance, so the worst case is a share of the other rows.
+    """
     return context.tested(
         max(0.0, found.excess),
         multiplied(found.p_value, tests),
@@ -92,25 +95,19 @@ def _repeats(context: CheckContext, found: Duplicates, tests: int) -> Finding:
 def target_leakage(context: CheckContext) -> list[Finding]:
     alone = context.need(SingleFeatures)
     context = context.by_convention(*_PLAUSIBLE[alone.target])
+    advice = "Confirm that it is known before the outcome is. If not, remove it and refit."
     findings = []
     for row in alone.table.itertuples():
-        p_value = multiplied(row.p_value, 4 * len(alone.table))
+        p_value, value = multiplied(row.p_value, 4 * len(alone.table)), max(0.0, row.value)
         status = context.status(row.value, p_value, row.value + 2 * row.std_error)
         if row.sign:
             message = f"Where {row.feature} {row.sign}, {percent(row.value)} of the rows are events."
         else:
-            message = f"{row.feature} alone explains {percent(max(0.0, row.value))} of the deviance."
+            message = f"{row.feature} alone explains {percent(value)} of the deviance."
         findings.append(
-            context.finding(
-                status,
-                message,
-                max(0.0, row.value),
-                about=row.feature,
-                p_value=p_value,
-                recommendation="Confirm that it is known before the outcome is. If not, remove it and refit.",
-            )
+            context.finding(status, message, value, about=row.feature, p_value=p_value, recommendation=advice)
         )
-    return raised(findings) or [for_all(findings, "No feature does better.")]
+    return raised_or_one(findings, "No feature does better.")
 
 
 @check(
@@ -124,24 +121,22 @@ def target_leakage(context: CheckContext) -> list[Finding]:
     audit=Basis(("sample_shift",), "design", "coverage"),
 )
 def sample_shift(context: CheckContext) -> list[Finding]:
-    shift, findings = context.need(SampleShift), []
+    shift = context.need(SampleShift)
     tests = len(shift.table) + 1
-    for row in shift.table.itertuples():
-        p_value = multiplied(row.p_value, tests)
-        status = context.status(row.psi, p_value, row.upper)
-        findings.append(
-            context.finding(
-                status,
-                f"Between training and test rows, {row.feature} has a population stability index of "
-                f"{fixed(row.psi, 3)}.",
-                row.psi,
-                about=row.feature,
-                p_value=p_value,
-                recommendation="Find out why the samples differ, and which of them resembles the business to come.",
-            )
+    findings = [
+        context.tested(
+            row.psi,
+            multiplied(row.p_value, tests),
+            row.upper,
+            f"Between training and test rows, {row.feature} has a population stability index of "
+            f"{fixed(row.psi, 3)}.",
+            about=row.feature,
+            recommendation="Find out why the samples differ, and which of them resembles the business to come.",
         )
+        for row in shift.table.itertuples()
+    ]
     findings += [_mean_gap(context.by_convention(*_MEAN_GAP), shift.outcome, tests)] if shift.outcome else []
-    return raised(findings) or [for_all(findings, "No feature shifts more, and the mean outcomes agree.")]
+    return raised_or_one(findings, "No feature shifts more, and the mean outcomes agree.")
 
 
 def _mean_gap(context: CheckContext, gap: MeanGap, tests: int) -> Finding:
@@ -217,12 +212,12 @@ def extrapolation(context: CheckContext) -> list[Finding]:
     ]
     sound = context.finding("pass", "Every test value lies within its feature's training range.", 0.0)
     closing = "That is below the threshold, or no more than chance gives."
-    found = raised(findings) or [for_all(findings, closing) if findings else sound]
+    found = raised_or_one(findings, closing) if findings else [sound]
     return [*found, *_unknown(context, outside.unknown, "range")]
 
 
 def _beyond_chance(context: CheckContext, share: float, chance: float) -> Status:
-    """Chance excuses a small share. A grave one it leaves open."""
+    """The status of a share of rows outside the range. Within `chance` it passes, or if grave is undecided."""
     if share > chance:
         return context.rule.grade(share)
     return "not_enough_data" if is_grave(context.rule, share) else "pass"

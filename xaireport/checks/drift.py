@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from xaireport.checks.context import CheckContext, for_all, multiplied, raised
+from xaireport.checks.context import CheckContext, multiplied, raised, raised_or_one
 from xaireport.checks.definition import Basis, check
 from xaireport.errors import NotRun
 from xaireport.evidence.findings import Finding, Status
@@ -11,7 +11,7 @@ from xaireport.evidence.wording import counted, fixed, percent
 
 
 def judge_shift(context: CheckContext, shift: Shift, among: int = 0) -> Finding:
-    """The finding on the predictions' shift or, `among` so many features, on one feature's."""
+    """The finding on one shift: of the predictions, or of one feature `among` so many that are tested."""
     return context.tested(
         shift.psi,
         multiplied(shift.p_value, among or 1),
@@ -49,11 +49,11 @@ def prediction_drift(context: CheckContext) -> Iterator[Finding]:
 def feature_drift(context: CheckContext) -> list[Finding]:
     features = context.need(Drift).features
     findings = [judge_shift(context, shift, len(features)) for shift in features]
-    return raised(findings) or [for_all(_largest_first(findings), "No feature has drifted more.")]
+    return _raised_or_largest(findings, "No feature has drifted more.")
 
 
-def _largest_first(findings: list[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: -(finding.value or 0))
+def _raised_or_largest(findings: list[Finding], closing: str) -> list[Finding]:
+    return raised(findings) or raised_or_one(sorted(findings, key=lambda each: -(each.value or 0)), closing)
 
 
 @check(
@@ -82,7 +82,7 @@ def new_level(context: CheckContext) -> list[Finding]:
     ]
     if not findings:
         return [context.finding("pass", "No feature has a level that the audit did not see.", 0.0)]
-    return raised(findings) or [for_all(_largest_first(findings), "No feature has more.")]
+    return _raised_or_largest(findings, "No feature has more.")
 
 
 @check(
@@ -113,4 +113,4 @@ def feed_quality(context: CheckContext) -> list[Finding]:
             findings.append(context.finding(status, message, share, about=row.feature, recommendation=advice))
     if not findings:
         return [context.finding("pass", "No rule is broken, and no feature is missing materially more often.")]
-    return raised(findings) or [for_all(_largest_first(findings), "")]
+    return _raised_or_largest(findings, "")

@@ -27,7 +27,10 @@ _POOR_LIME_FIT = 0.1
     audit=Basis(("permutation",), "importance"),
 )
 def unused_feature(context: CheckContext) -> list[Finding]:
-    """Unused is what the model ignores or, given enough rows to see 1% of the importance, what does not help."""
+    """A feature is unused if the model ignores it, or if it does not help on test rows.
+
+    The latter counts only where the rows are enough to detect 1% of all importance.
+    """
     found = context.need(Importance, model=context.subject, method="permutation", variant=None)
     errors = [each if is_defined(each) else 0.0 for each in found.std_errors] or [0.0] * len(found.values)
     rows = [row for row in zip(found.features, found.values, errors, strict=True) if is_defined(row[1])]
@@ -37,6 +40,7 @@ def unused_feature(context: CheckContext) -> list[Finding]:
         raise TooLittleData("No feature's shuffling raises the test deviance, so none stands out as unused.")
     # The test rows' own noise in an importance I is about the root of 2 I deviance / rows.
     noise = abs(found.baseline or 0) / found.rows if found.rows else math.inf
+    advice = "Drop it, unless a rule requires it or it stands in for a dependent feature."
     findings = []
     for feature, value, error in rows:
         ignored = max(abs(value), error) <= 1e-9 * total
@@ -45,15 +49,9 @@ def unused_feature(context: CheckContext) -> list[Finding]:
         is_shown = value > 2 * math.hypot(error, math.sqrt(2 * max(0.0, value) * noise))
         if not (is_shown if status == "pass" else ignored or 0.01 * total > 8 * noise):
             status = "not_enough_data"
-        findings.append(
-            context.finding(
-                status,
-                f"Shuffling {feature} " + ("changes nothing." if ignored else "does not worsen the test deviance."),
-                max(0.0, value) / total,
-                about=feature,
-                recommendation="Drop it, unless a rule requires it or it stands in for a dependent feature.",
-            )
-        )
+        message = f"Shuffling {feature} {'changes nothing' if ignored else 'does not worsen the test deviance'}."
+        share = max(0.0, value) / total
+        findings.append(context.finding(status, message, share, about=feature, recommendation=advice))
     if doubtful := [finding.about for finding in findings if finding.status == "not_enough_data"]:
         message = f"The test rows are too few to tell whether the model gains from {in_words(doubtful, 4)}."
         return raised(findings) or [context.finding("not_enough_data", message)]

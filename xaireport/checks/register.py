@@ -1,7 +1,5 @@
 """All checks, and how they are run over the evidence of an audit or of a monitored period."""
 
-import logging
-import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
@@ -20,7 +18,7 @@ from xaireport.checks import (
 from xaireport.checks.context import CheckContext, raised
 from xaireport.checks.definition import Check
 from xaireport.checks.verdicts import ERROR_BUDGET
-from xaireport.errors import InputError, NotRun, TooLittleData, raise_if_fatal, suggestion
+from xaireport.errors import NotRun, TooLittleData, log_fault, raise_if_fatal, refuse_if_any, suggestion
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import STATUSES, Finding, Findings, Rule
 from xaireport.evidence.wording import in_words
@@ -32,7 +30,6 @@ CHECKS = {each.code: each for module in _MODULES for each in vars(module).values
 """Every check of the product by its code, in the order of the findings register."""
 
 _MOST_PER_CHECK = 10
-_log = logging.getLogger(__name__)
 
 
 def checks_of(kind: str) -> list[Check]:
@@ -46,10 +43,10 @@ def steps_under(codes: Iterable[str]) -> set[str]:
 
 
 def significance(code: str) -> float:
-    """A statistical check's share of the error budget, which it divides among its own tests.
+    """A statistical check's significance level: its share of the error budget, to divide among its own tests.
 
-    An audit's tests have equal shares. One that monitoring runs too keeps its share there, so that the same rows
-    get the same status, and monitoring's own tests share the rest equally.
+    The checks of an audit have equal shares. One that also runs in monitoring keeps its share there, so that the
+    same rows get the same status. The checks that only monitoring runs share the rest equally.
     """
     in_audit = ERROR_BUDGET / sum(check.rule.tested for check in checks_of("audit"))
     if "audit" in CHECKS[code].bases:
@@ -73,11 +70,11 @@ def require_sound_thresholds(thresholds: Mapping[str, Threshold]) -> None:
             problems.append(
                 f'thresholds: "{code}" would fail at {given.fail} before it warns at {given.warn}. Swap the two.'
             )
-    if problems:
-        raise InputError(*problems)
+    refuse_if_any(problems)
 
 
 def context_for(check: Check, evidence: Evidence, thresholds: Mapping[str, Threshold]) -> CheckContext:
+    """The check's context in this report, with the user's thresholds and the skipped steps that it rests on."""
     basis = check.bases[evidence.kind]
     rule = rule_for(check.code, thresholds).model_copy(update={"anchor": basis.section})
     own = [each for each in evidence.skipped if each.model in (None, evidence.subject)]
@@ -115,14 +112,12 @@ def attempt(context: CheckContext, work: Callable[[], Iterable[Finding]]) -> lis
         return [context.finding("not_enough_data" if isinstance(reason, TooLittleData) else "not_run", str(reason))]
     except Exception as error:
         raise_if_fatal(error)
-        if os.environ.get("XAIREPORT_DEBUG"):
-            raise
-        _log.error("The check %s stopped on a fault, and is marked as not run.", context.rule.code, exc_info=error)
+        log_fault(error, f"The check {context.rule.code}")
         return [context.finding("not_run", f"A fault stopped it ({type(error).__name__}).", broke=True)]
 
 
 def _at_most(findings: list[Finding], context: CheckContext) -> list[Finding]:
-    """The most pressing first. In an audit of many features, those past the tenth are named in one finding."""
+    """The findings, most pressing first. In an audit, those past the tenth are summed up in one."""
     findings = sorted(findings, key=lambda finding: STATUSES.index(finding.status))
     kept, rest = findings[:_MOST_PER_CHECK], findings[_MOST_PER_CHECK:]
     if len(rest) < 2 or context.evidence.kind != "audit":
@@ -133,7 +128,7 @@ def _at_most(findings: list[Finding], context: CheckContext) -> list[Finding]:
 
 
 def _with_causes(findings: list[Finding], evidence: Evidence) -> tuple[Finding, ...]:
-    """Points each raised finding to the raised one that probably brought it about, which has no cause itself."""
+    """The findings, each raised one with the key of its probable root cause among the other raised ones."""
     active = {finding.key for finding in raised(findings)}
     follows = {"no-skill": "overfit", "challenger-better": "overfit"} if "overfit" in active else {}
     if "global-bias" in active:

@@ -26,7 +26,11 @@ def tested(rule: Rule, value: float | None, p_value: float | None, level: float,
 
 
 def is_grave(rule: Rule, value: float) -> bool:
-    """Whether it would fail or, if the check never fails, is three times what warns (for a ratio, its square)."""
+    """Whether the value is bad enough that a check must rule it out before it can pass.
+
+    That is the threshold to fail. For a check that only warns, it is three times the threshold to warn, or its
+    square where low values are bad.
+    """
     if rule.fail is not None or rule.warn is None:
         return rule.reaches(value, rule.fail)
     return rule.reaches(value, rule.warn**2 if rule.low_is_bad else 3 * rule.warn)

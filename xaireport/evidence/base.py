@@ -90,6 +90,14 @@ class Result(Record):
         lookup = import_module("xaireport.figures.canvas").drawing_named
         return lookup(self.figure or "tables.as_table")(self, *others, **options)
 
+    def _row(self, *fields: str) -> pd.DataFrame:
+        """A table of one row with these fields of the result; by default, with all."""
+        return pd.DataFrame([{name: getattr(self, name) for name in fields or type(self).model_fields}])
+
+    def _labelled(self, table: pd.DataFrame, *fields: str) -> pd.DataFrame:
+        """`table` with these fields of the result as its first columns."""
+        return self._row(*fields).merge(table, how="cross")
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}\n{getattr(self, 'table', '')}"
 
@@ -98,3 +106,11 @@ class Result(Record):
 
     def _repr_html_(self) -> str | None:
         return self.table._repr_html_() if hasattr(self, "table") else None
+
+
+class OneRow(Result):
+    """A result whose table is its fields in one row."""
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self._row()

@@ -15,7 +15,7 @@ class Errors(Record):
     """The audit's errors by cell, with the overall level taken out. Bin i lies in cell `cell_of[i]`.
 
     A deviation is about a share of the prediction, or for the gaussian family of the outcome's standard deviation.
-    A cell without rows has deviation and variance 0: there, the model is taken at its word.
+    A cell without rows has deviation and variance 0, so the model is assumed to be right there.
     """
 
     cell_of: tuple[int, ...]
@@ -62,8 +62,9 @@ class Predictions(Record):
 
 
 class Baseline(Result):
-    """`constant` is what pseudo R² is measured against, and `spread` the test outcomes' standard deviation.
+    """The audited distributions and errors that each monitored period is compared with.
 
+    `constant` is what pseudo R² is measured against, and `spread` the test outcomes' standard deviation.
     `group` names the columns that make a group; with `grouped_by_features`, identical feature rows do.
     """
 
@@ -102,7 +103,7 @@ class MeanShap(Record):
 
 
 class ShapBaseline(Result):
-    """The yardstick for shifts in importance.
+    """What a period's SHAP importance is compared with.
 
     `background` holds one tuple of encoded values per feature: its quantiles, each shuffled on its own, so they
     make no real row. `predicted` are the model's predictions for them, by which a model without a digest is known

@@ -31,8 +31,7 @@ class Calibration(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        names = {"model": self.model, "sample": self.sample, "by": self.by, "feature": self.feature or ""}
-        return pd.DataFrame([names]).merge(self.cells, how="cross")
+        return self._labelled(self.cells, "model", "sample", "by", "feature").assign(feature=self.feature or "")
 
     @property
     def cells_off(self) -> int:
@@ -83,11 +82,9 @@ class Reliability(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        parts = {name: getattr(self, name) for name in ("miscalibration", "discrimination", "uncertainty")}
-        slope = {"slope": self.slope.value, "slope_lower": self.slope.lower, "slope_upper": self.slope.upper}
-        table = pd.DataFrame([{"model": self.model, "sample": self.sample, **parts, **slope}])
-        return table.astype(dict.fromkeys([*parts, *slope], float))
+        table = self._row("model", "sample", "miscalibration", "discrimination", "uncertainty")
+        table = table.assign(slope=self.slope.value, slope_lower=self.slope.lower, slope_upper=self.slope.upper)
+        return table.astype(dict.fromkeys(table.columns[2:], float))
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        curve = pd.DataFrame([{"model": self.model}]).merge(self.curve, how="cross")
-        return {"decomposition": self.table, "reliability": curve}
+        return {"decomposition": self.table, "reliability": self._labelled(self.curve, "model")}

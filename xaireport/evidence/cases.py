@@ -92,9 +92,7 @@ class Case(Result):
             table["factor"] = np.exp(table.shap)
         for part in self.parts:
             table[f"shap_{part.name}"] = table.feature.map(part.shap)
-        table.insert(0, "case", self.case)
-        table.insert(0, "model", self.model)
-        return table
+        return self._labelled(table, "model", "case")
 
     @property
     def withheld_note(self) -> str:

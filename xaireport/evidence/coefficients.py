@@ -6,7 +6,7 @@ from xaireport.evidence.base import Frame, Result
 
 
 class Coefficients(Result):
-    """`table` has model, term, estimate, std_error, p_value, relativity and note.
+    """One row per coefficient: `table` has model, term, estimate, std_error, p_value, relativity and note.
 
     The relativity is exp(estimate), under the log and logit links. `errors` says where the standard errors come
     from, or why there are none. With `after_selection` the terms were chosen on the same rows, so the p-values

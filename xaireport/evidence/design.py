@@ -4,12 +4,12 @@ from typing import Literal
 
 import pandas as pd
 
-from xaireport.evidence.base import Frame, Record, Result
+from xaireport.evidence.base import Frame, OneRow, Record, Result
 from xaireport.evidence.inputs import UnseenLevel
 from xaireport.evidence.wording import counted, percent
 
 
-class Duplicates(Result):
+class Duplicates(OneRow):
     """The share of test rows whose features all equal a training row's, beside what `chance` gives.
 
     Chance is measured by dealing whole `groups` out again or, without groups, by `swaps` of one feature's values
@@ -39,16 +39,10 @@ class Duplicates(Result):
             f"{percent(self.chance)}."
         )
 
-    @property
-    def table(self) -> pd.DataFrame:
-        return pd.DataFrame([self.model_dump()])
-
     def method_notes(self) -> dict[str, str]:
-        how = (
-            "dealing whole groups out again"
-            if self.method == "groups"
-            else "swapping one feature between similar rows"
-        )
+        how = "swapping one feature between similar rows"
+        if self.method == "groups":
+            how = "dealing whole groups out again"
         title = "Whole copies" if self.method == "copies" else "Duplicates"
         return {title: f"{counted(self.rows, 'test row')}; chance by {how}"}
 

@@ -168,7 +168,7 @@ class Findings(Result):
         return next((rule for rule in self.rules if rule.code == code), Rule(code=code, title=code))
 
     def status_of(self, code: str) -> Status:
-        """A check's most pressing status."""
+        """The most pressing status among a check's findings."""
         return min((finding.status for finding in self.of(code)), key=STATUSES.index, default="not_run")
 
     def codes_with(self, status: Status) -> list[str]:
@@ -228,7 +228,7 @@ class Findings(Result):
     @property
     def conclusion(self) -> str:
         """The result of the checks in words."""
-        counts = Counter({status: len(self.codes_with(status)) for status in STATUSES})
+        counts = Counter(map(self.status_of, {finding.code for finding in self.findings}))
         phrases: dict[Status, str] = {
             "fail": "failed",
             "warn": "raised a warning",

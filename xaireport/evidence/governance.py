@@ -6,7 +6,7 @@ from typing import Literal
 import pandas as pd
 
 from xaireport.errors import InputError, listing
-from xaireport.evidence.base import Record, Result
+from xaireport.evidence.base import OneRow, Record, Result
 
 CARD_LABELS = {
     "purpose": "Purpose",
@@ -74,7 +74,7 @@ class ModelCard(Result):
         return pd.DataFrame([*fields.items(), *reasons.items()], columns=["field", "text"])
 
 
-class Commentary(Result):
+class Commentary(OneRow):
     """The validator's own words on one section, in Markdown."""
 
     stored_as = "commentary"
@@ -82,10 +82,6 @@ class Commentary(Result):
 
     section: str
     text: str
-
-    @property
-    def table(self) -> pd.DataFrame:
-        return pd.DataFrame([{"section": self.section, "text": self.text}])
 
 
 class Response(Result):
@@ -101,8 +97,7 @@ class Response(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        due = self.due and self.due.isoformat()
-        return pd.DataFrame([{"key": self.key, "owner": self.owner, "text": self.text, "due": due}])
+        return pd.DataFrame([self.model_dump(mode="json")])
 
 
 class Pointer(Record):
@@ -113,7 +108,7 @@ class Pointer(Record):
 
 
 class Clause(Record):
-    """`gaps` names what the clause asks for and this report does not hold."""
+    """One clause of a framework: the `evidence` that this report holds for it, and the `gaps` that it does not."""
 
     reference: str
     topic: str

@@ -128,13 +128,13 @@ class Importance(Result):
         return {f"Importance: {self.title} ({self.model})": text} if text else {}
 
 
-def by_importance(evidence: Evidence, features: Sequence[str], model: str | None = None) -> list[str]:
-    """`features`, the most important first, by the best method on record for the model (default: the subject).
+def by_importance(evidence: Evidence, features: Sequence[str]) -> list[str]:
+    """`features`, the most important first, by the best method on record for the subject.
 
-    A model with no importance, such as a column of scores, borrows the order of the first model that has one.
+    A subject with no importance, such as a column of scores, borrows the order of the first model that has one.
     With none at all, the order is unchanged.
     """
-    for name in (model or evidence.subject, *evidence.models):
+    for name in evidence.models:
         for method in METHODS:
             found = evidence.find(Importance, model=name, method=method, variant=None)
             if found and found.defined:

@@ -28,7 +28,7 @@ class Strength(Record):
 
 
 class Interactions(Result):
-    """Each list of strengths has the largest `h_abs` first.
+    """One model's H statistics. Each list of strengths has the largest `h_abs` first.
 
     `total` is None where it would cost too much. `overall` and `dependence` cover the same features, and the
     latter holds the ingredients of their PD importance. `paired` counts the features among which pairs were

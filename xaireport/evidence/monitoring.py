@@ -78,7 +78,7 @@ def _shift_table(shifts: tuple[Shift, ...]) -> pd.DataFrame:
 
 
 class Quality(Result):
-    """Each feature's missing values and strays, as shares of the weight.
+    """Each feature's missing values, new levels and values out of range, as shares of the weight.
 
     `table` has feature, missing_before, missing, missing_p_value, new_level_share, new_level_rows, new_levels (the
     heaviest, as text) and outside_share (beyond the audited range). `breaches` has column, rule and rows, for the
@@ -146,17 +146,13 @@ class MixSplit(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        parts = {
-            "mix": self.mix,
-            "real": self.real.value,
-            "real_lower": self.real.lower,
-            "real_upper": self.real.upper,
-        }
-        return pd.DataFrame([self.model_dump(exclude={"real"}) | parts]).astype(float)
+        table = self._row("predicted_before", "predicted", "observed_before", "observed")
+        real = {"real": self.real.value, "real_lower": self.real.lower, "real_upper": self.real.upper}
+        return table.assign(mix=self.mix, **real).astype(float)
 
 
 class Controlled(Record):
-    """A period's figure, what a stable period would give, and the limits beyond which its test is raised."""
+    """One point of a control chart: the period's `value`, the `expected` one, and the limits of its test."""
 
     value: float
     expected: float

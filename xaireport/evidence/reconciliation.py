@@ -4,7 +4,7 @@ from typing import Literal
 
 import pandas as pd
 
-from xaireport.evidence.base import Record, Result
+from xaireport.evidence.base import OneRow, Record, Result
 
 
 class ControlTotal(Record):
@@ -37,7 +37,7 @@ class Reconciliation(Result):
         )
 
 
-class ProductionScores(Result):
+class ProductionScores(OneRow):
     """A column of scores from production against the model's own, on all rows.
 
     A row differs if its score is missing, or further off than the column's rounding and single precision explain.
@@ -58,7 +58,3 @@ class ProductionScores(Result):
     @property
     def share(self) -> float:
         return self.differing_rows / self.rows
-
-    @property
-    def table(self) -> pd.DataFrame:
-        return pd.DataFrame([self.model_dump()])

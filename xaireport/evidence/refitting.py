@@ -25,7 +25,7 @@ class _Refitted(Result):
 
 
 class FoldScore(Record):
-    """`constant_deviance` is that of the other folds' mean outcome."""
+    """One held-out fold's mean deviance, under the model and under the other folds' mean outcome."""
 
     fold: int
     rows: int

@@ -66,11 +66,8 @@ class Fairness(Result):
         return self.tables()["fairness"]
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        names = pd.DataFrame([{"model": self.model, "attribute": self.attribute}])
-        return {
-            "fairness": names.merge(self.groups, how="cross"),
-            "fairness_gaps": names.merge(self.gaps, how="cross"),
-        }
+        parts = {"fairness": self.groups, "fairness_gaps": self.gaps}
+        return {name: self._labelled(table, "model", "attribute") for name, table in parts.items()}
 
 
 class Proxy(Result):
@@ -94,7 +91,7 @@ class Proxy(Result):
     def table(self) -> pd.DataFrame:
         scores = [("(all features)", self.auc.value), *self.leading.items()]
         table = pd.DataFrame(scores, columns=["feature", "auc"]).astype({"auc": float})
-        return table.assign(attribute=self.attribute, group=self.group)[["attribute", "group", "feature", "auc"]]
+        return self._labelled(table, "attribute", "group")
 
     def method_notes(self) -> dict[str, str]:
         return {"Proxies": f"{counted(self.rows, 'row')}, half to fit and half to score"} if self.rows else {}

@@ -27,8 +27,9 @@ class Node(Record):
 
 
 class Surrogate(Result):
-    """`r2` holds, by sample, the share of the variance of the model's predictions that the tree reproduces.
+    """A regression tree fitted to the model's predictions, and how well it imitates them.
 
+    `r2` holds, by sample, the share of the variance of the model's predictions that the tree reproduces.
     Its first entry is for the rows that the tree was fitted on. It is NaN where the predictions are constant.
     `gains` holds each feature's reduction of the weighted squared error, and `unit` names the response scale.
     """
@@ -61,10 +62,8 @@ class Surrogate(Result):
     @property
     def table(self) -> pd.DataFrame:
         """One row per leaf. `r2` is on the rows that the tree was fitted on, and `r2_test` on others."""
-        table = pd.DataFrame(
-            [(self.model, leaf.rule, leaf.prediction, leaf.weight_share) for leaf in self.leaves],
-            columns=["model", "rule", "prediction", "weight_share"],
-        )
+        rows = [(self.model, leaf.rule, leaf.prediction, leaf.weight_share) for leaf in self.leaves]
+        table = pd.DataFrame(rows, columns=["model", "rule", "prediction", "weight_share"])
         return table.assign(r2=self.r2[self.fitted_on], r2_test=self.fidelity if len(self.r2) > 1 else math.nan)
 
     @property

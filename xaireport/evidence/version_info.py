@@ -119,7 +119,7 @@ class Previous(Record):
 
 
 class VersionInfo(Record):
-    """It is stored in the manifest. `version` is None for a report that has not been saved."""
+    """A version's number, date and digests, as its manifest holds them. `version` is None until it is saved."""
 
     version: int | None = None
     created: datetime

@@ -34,10 +34,8 @@ def drift(sums: PeriodSums, baseline: Baseline, audited: Performance) -> Drift:
         binned = sums.every.columns[column.name]
         cells = refined(column_parts(column), column.name, column.shares, binned)
         features.append(_shift(column.bins, cells, _effect(column, binned, cells, sums.parts[column.name]) / unit))
-    bands, parts = (
-        sums.every.fine.merged(np.array(baseline.predictions.band_of)),
-        prediction_parts(baseline.predictions),
-    )
+    bands = sums.every.fine.merged(np.array(baseline.predictions.band_of))
+    parts = prediction_parts(baseline.predictions)
     effect = (bands.totals[2].sum() / weight - audited.predicted) / unit
     return Drift(
         relative=relative,
@@ -77,6 +75,7 @@ def _effect(column: Column, binned: CellSums, cells: Refined, parts: FloatArray)
 
 
 def quality(sums: PeriodSums, baseline: Baseline) -> Quality:
+    """Each feature's missing values, new levels and values out of range, and the breaches of declared rules."""
     every, labelled = sums.every.fine, sums.labelled.fine
     total, rows = every.totals[0].sum(), []
     for column in baseline.features:

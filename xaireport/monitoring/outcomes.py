@@ -26,6 +26,8 @@ _NEARLY_ALL = 0.95
 
 @dataclass(frozen=True)
 class Outcomes:
+    """The results of a period that has outcomes. `tables` are its calibration tables and its Lorenz curve."""
+
     performance: Performance
     deterioration: Deterioration
     ranking: RankingTest | None

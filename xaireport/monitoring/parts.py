@@ -1,4 +1,4 @@
-"""The parts of a baseline's bins that each period is watched for."""
+"""Subdivisions of a baseline's bins, which show drift that stays within one bin, such as a new level."""
 
 from collections.abc import Sequence
 
@@ -24,7 +24,10 @@ def prediction_parts(predictions: Predictions) -> Parts:
 
 
 def column_parts(column: Column) -> Parts:
-    """Where the levels' shares were not stored, a pooled level held no more than the lightest one with a bin."""
+    """The parts of a column's bins.
+
+    Older baselines lack each level's share. A pooled level then held at most the share of the lightest bin.
+    """
     if column.bins.kind != "categorical":
         return Parts.of_numbers(column.bins, column.extent, column.mass_points)
     levels = list(map(level_label, column.levels))

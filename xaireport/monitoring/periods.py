@@ -1,5 +1,7 @@
-"""Cuts dated rows into periods, and tells which rows are too recent for their outcomes to be known."""
+"""Cuts dated rows into periods, orders the periods, and tells which rows are too recent to have outcomes."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -12,7 +14,7 @@ from xaireport.data.features import level_label
 from xaireport.data.parsing import compact_dates
 from xaireport.data.source import Source, first_rows
 from xaireport.data.value_labels import labelled
-from xaireport.errors import InputError, listing
+from xaireport.errors import InputError, listing, refuse_if_any
 from xaireport.evidence.wording import counted
 from xaireport.spec.monitoring import MonitoringSpec
 
@@ -44,7 +46,11 @@ class Dating:
     notes: tuple[str, ...]
 
     def labels(self, settings: MonitoringSpec) -> pd.Series:
-        """2025-03, 2025-Q1 or 2025 for a date, and for a shorter span if `every` is given. Else a value's own."""
+        """Each row's period, such as 2025-03, 2025-Q1 or 2025.
+
+        Dates are always grouped by `every`. Labels such as 202403 are grouped only if `every` was set and each fits
+        within one such period. Other values are their own period.
+        """
         every = settings.every[0].upper()
         labels = list(map(level_label, self.values))
         if self.spans is not None and (self.are_dates or "every" in settings.model_fields_set):
@@ -63,12 +69,11 @@ class Dating:
 
 
 def dating_of(source: Source, name: str) -> Dating:
-    """Text is read as in a text file, so dates may be spelled out."""
+    """Reads the column that dates the rows. Text is parsed as in a text file, so dates may be spelled out."""
     column, notes = labelled(source.load([name]), source)[name], tuple[str, ...]()
     if not isinstance(column.dtype, pd.PeriodDtype):
         converted = convert(column.to_frame(), replace(source, typed_by_hand=True, encoding_assumed=False))
-        if converted.problems:
-            raise InputError(*converted.problems)
+        refuse_if_any(converted.problems)
         column, notes = converted.frame[name], tuple(converted.notes)
     if len(undated := column.index[column.isna()]):
         raise InputError(
@@ -104,3 +109,19 @@ def _spelled_spans(values: pd.Index) -> pd.PeriodIndex | None:
             months = (parts["part"] - 1) * _MONTHS_IN[length] + 1
             return pd.PeriodIndex.from_fields(year=parts["year"], month=months, freq="M").asfreq(length)
     return None
+
+
+def in_order(periods: Sequence[str]) -> list[str]:
+    """Labels such as 2025-Q1, Q1 2025, 03-2025 or year 10 by their numbers, the year first.
+
+    Labels that differ in their words, as the names of months do, stay in the order given.
+    """
+    if len({re.sub(r"[\d\W_]+", "", period).casefold() for period in periods}) > 1:
+        return list(periods)
+
+    def numbers(period: str) -> list[int]:
+        found = re.findall(r"\d+", period)
+        year_last = len(found) > 1 and len(found[-1]) == 4 and len(found[0]) != 4
+        return [int(each) for each in (found[::-1] if year_last else found)]
+
+    return sorted(periods, key=numbers)

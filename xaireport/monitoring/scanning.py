@@ -19,7 +19,7 @@ from xaireport.data.sample import Sample, Scored
 from xaireport.data.source import Source, first_rows
 from xaireport.data.splitting import separately_numbered
 from xaireport.engines.guard import guarded_engine
-from xaireport.errors import InputError
+from xaireport.errors import InputError, refuse_if_any
 from xaireport.evidence.baseline import Baseline
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model
@@ -40,10 +40,10 @@ Tally = dict[str, PeriodSums]
 
 @dataclass(frozen=True)
 class Scan:
-    """What is done to every batch. Without a `model`, the layout's one column of scores holds the predictions.
+    """Checks, scores and sums up one partition when called. It is sent to a cluster's workers as it is.
 
-    Without a `period`, the settings' date column gives each row its own. The layout's rules are counted, not
-    enforced: in a period, a breach is a finding.
+    Without a `model`, the layout's one column of scores holds the predictions. Without a `period`, the settings'
+    date column gives each row its own. Breaches of the layout's rules are counted for a finding, and not refused.
     """
 
     baseline: Baseline
@@ -132,10 +132,10 @@ class Scan:
 
 
 def _as_in_the_audit(sample: Sample, row_numbers: IntArray, is_first: bool) -> Sample:
-    """Ungrouped rows with the hashes that an audit gives its test rows, so that the same rows get the same errors.
+    """Gives ungrouped rows the group hashes that an audit would, so the same rows get the same standard errors.
 
-    An audit numbers equal rows, and a later batch cannot go on with that count, so there they keep the hash of
-    their row number. So do all rows past the first half million: with so many, the hashes hardly matter.
+    An audit numbers equal rows to tell them apart. A later batch cannot continue that count, so its equal rows keep
+    the hash of their row number. So do all rows past the first half million, where the hashes hardly matter.
     """
     chosen = np.flatnonzero(row_numbers <= budgets.MONITORING_AS_AUDITED_ROWS)
     if not is_first:
@@ -177,8 +177,7 @@ def _require_kinds(frame: pd.DataFrame, baseline: Baseline, source: str) -> None
                     f'{source}: column "{column.name}" holds {_KIND_NAMES[kind]}, where the audit had '
                     f"{_KIND_NAMES[column.bins.kind]}. Export it as it was for the audit."
                 )
-    if problems:
-        raise InputError(*problems)
+    refuse_if_any(problems)
 
 
 def _require_few(periods: int) -> None:

@@ -1,6 +1,5 @@
 """Runs steps, and decides in one place what is "not run"."""
 
-import logging
 import multiprocessing
 import os
 from collections.abc import Callable, Iterable
@@ -10,14 +9,13 @@ from functools import partial
 
 from threadpoolctl import threadpool_limits
 
-from xaireport.errors import InputError, NotRun, TooLittleData, raise_if_fatal
+from xaireport.errors import InputError, NotRun, TooLittleData, log_fault, raise_if_fatal
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Skipped
 from xaireport.evidence.inputs import ModelFacts
 from xaireport.pipeline.model_facts import facts_of
 from xaireport.pipeline.study import PerModel, Step, Study
 
-_log = logging.getLogger(__name__)
 _IMPORTED_BY = os.getpid()
 
 
@@ -72,9 +70,7 @@ def skipped(error: Exception, key: str, title: str, section: str, model: str | N
     broke = not isinstance(error, NotRun)
     reason = " ".join(str(error).split())
     if broke and not isinstance(error, InputError):
-        if os.environ.get("XAIREPORT_DEBUG"):
-            raise error
-        _log.error("%s stopped on a fault, and is marked as not run.", title, exc_info=error)
+        log_fault(error, title)
         reason = f"A fault in the software stopped it ({type(error).__name__})."
     flags = {"broke": broke, "too_little_data": isinstance(error, TooLittleData)}
     return Skipped(step=key, title=title, section=section, reason=reason, model=model, **flags)
