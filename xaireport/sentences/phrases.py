@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from xaireport.evidence.document import Evidence
-from xaireport.evidence.estimates import Reading
+from xaireport.evidence.estimates import Estimate, Reading
 from xaireport.evidence.inputs import DataSummary
 from xaireport.evidence.wording import fixed, is_defined
 
@@ -48,3 +48,8 @@ def span(lower: float | None, upper: float | None, digits: int = 2, write: Calla
 def interval(reading: Reading) -> str:
     """What follows a figure in a sentence: " (95% interval 0.93 to 1.08)", or nothing."""
     return f" (95% interval {reading.interval})" if reading.interval else ""
+
+
+def points(estimate: Estimate) -> list[float | None]:
+    """A share's value and the ends of its interval, in percentage points."""
+    return [None if each is None else 100 * each for each in (estimate.value, estimate.lower, estimate.upper)]

@@ -1,0 +1,74 @@
+"""Performance: calibration along the predictions, by feature, and in the weakest segments."""
+
+from xaireport.evidence.calibration import Calibration, Reliability
+from xaireport.evidence.segments import Segments
+from xaireport.evidence.wording import counted, fixed, is_defined, number
+from xaireport.sentences.phrases import Row, paragraph, rows, span
+
+
+def by_band(bands: Calibration, curve: Reliability) -> str:
+    slope = curve.slope
+    said = (
+        f"In {bands.cells_off} of {counted(len(bands.cells), 'band')} of its predictions, {bands.model} lies "
+        "outside the 95% interval of the observed mean; one in twenty would by chance."
+    )
+    if bounds := span(slope.lower, slope.upper):
+        meanings = [
+            "which is compatible with 1",
+            "so the predictions are too flat",
+            "so the predictions are too spread",
+        ]
+        said += f" The calibration slope is {fixed(slope.value, 2)} ({bounds}), {meanings[slope.side_of(1)]}."
+    return said
+
+
+def level_of(cell: Row) -> str:
+    if is_defined(cell["actual_to_expected"]):
+        return f"actual / expected is {fixed(cell['actual_to_expected'], 2)}"
+    return f"the mean residual is {number(cell['observed'] - cell['predicted'])}"
+
+
+def by_feature(features: list[Calibration], exposure: Calibration | None) -> str:
+    """The feature with the largest errors is named only if its clearest bin is off, allowing for all the bins."""
+    worst, bins = max(features, key=lambda each: each.excess), sum(len(each.cells) for each in features)
+    said = []
+    if (cell := worst.clearest) and cell["p_value"] * bins < 0.05:
+        said.append(
+            f"The errors of {worst.model} follow {worst.feature} most: at {cell['label']}, {level_of(cell)}."
+        )
+    off = sum(each.cells_off for each in features)
+    said.append(f"Over all features, the 95% interval misses the prediction in {off:,} of {counted(bins, 'bin')}.")
+    if exposure:
+        first, last = (f"{end['label']}, {level_of(end)}" for end in rows(exposure.cells.iloc[[0, -1]]))
+        said.append(f"Where {exposure.feature} is {first}; where it is {last}.")
+    return paragraph(*said)
+
+
+def by_feature_caption(subject: str, shown: int, features: int) -> str:
+    part = f" ({shown} of {features} features; calibration.csv has all)" if features > shown else ""
+    return (
+        f"Test outcomes against the predictions of {subject}, with 95% intervals, largest errors first{part}. "
+        "Grey bars show the weight, and a range is labelled by its lower end."
+    )
+
+
+def shown_segments(weakest: Segments) -> list[Row]:
+    """Up to eight segments that stray beyond chance, or else the three that come closest."""
+    leading = rows(weakest.leading)
+    return [row for row in leading if row["p_value"] <= 0.05][:8] or leading[:3]
+
+
+def segments(weakest: Segments) -> str:
+    first, tested = shown_segments(weakest)[0], counted(weakest.tests, "segment")
+    if first["p_value"] > 0.05:
+        return (
+            f"None of {tested} strays from the predictions of {weakest.model} by more than chance explains. "
+            "The table shows those that come closest."
+        )
+    observed = (
+        number(first["observed"]) if is_defined(first["observed"]) else "more" if first["deviation"] > 0 else "less"
+    )
+    return (
+        f"Of {tested} tested, {weakest.model} is most surely wrong where {first['segment']}: it predicts "
+        f"{number(first['predicted'])} there, and {observed} is observed."
+    )
