@@ -1,0 +1,136 @@
+"""The section on where the GLM falls short, and the changes that mend it."""
+
+from xaireport.evidence.advice import Advice, Diagnosis, Relativities
+from xaireport.evidence.estimates import Estimate
+from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number, percent
+from xaireport.sentences.phrases import paragraph
+
+
+def _points(value: float | None) -> str:
+    return fixed(value and 100 * value, 2)
+
+
+def _gap(gap: Estimate, unit: str = "points") -> str:
+    interval = is_defined(gap.lower) and f"(95% interval {_points(gap.lower)} to {_points(gap.upper)})"
+    return paragraph(_points(gap.value), unit, interval)
+
+
+def conclusion(advice: Advice, diagnosis: Diagnosis | None) -> str:
+    """What the search achieved on the test rows. `warning` and `largest_gain` follow it."""
+    if advice.verdict == "good_enough":
+        return (
+            f"The terms of {advice.model} are good enough: on held-back training rows, boosted trees on top of "
+            "them gain no more than noise. Nothing is suggested."
+        )
+    if advice.verdict == "nothing_confirmed":
+        return (
+            f"Boosted trees improve on {advice.model}, but no single readable term was confirmed on held-back "
+            "training rows. Nothing is suggested."
+        )
+    changes, gain = len(advice.suggestions), advice.test_gain
+    text = (
+        f"{counted(changes, 'change')} to {advice.model} {'takes' if changes == 1 else 'take'} its test pseudo R² "
+        f"from {percent(advice.own_test_pseudo_r2, 2)} to {percent(advice.final.test_pseudo_r2, 2)}, with "
+        f"{counted(advice.final.n_coefficients, 'coefficient')} in place of {fixed(advice.start.n_coefficients)}."
+    )
+    if gain.side_of(0) == 0:
+        return f"{text} The test rows are too few or too noisy to confirm the difference."
+    if gain.side_of(0) > 0 and gain.value and diagnosis and diagnosis.gap.side_of(0) > 0 and diagnosis.gap.value:
+        closed = gain.value / diagnosis.gap.value
+        part = "the whole" if closed >= 1 else f"{percent(closed, 0)} of the"
+        return f"{text} That closes {part} gap to {diagnosis.black_box}."
+    return text
+
+
+def warning(advice: Advice) -> str:
+    """Empty unless the changes do harm on the test rows, beyond noise."""
+    harms = advice.verdict == "improved" and advice.test_gain.side_of(0) < 0
+    return f"The test rows contradict the gain seen in validation: keep {advice.model}." if harms else ""
+
+
+def largest_gain(advice: Advice) -> str:
+    if advice.verdict != "improved":
+        return ""
+    best = max(advice.suggestions, key=lambda each: each.validation_gain).description
+    return f"The largest gain: {best[:1].lower()}{best[1:]}"
+
+
+def conclusion_without_search(diagnosis: Diagnosis) -> str:
+    return (
+        f"On the test rows, the pseudo R² of {diagnosis.black_box} less that of {diagnosis.model} is "
+        f"{_gap(diagnosis.gap)}. No terms were sought."
+    )
+
+
+def performance(advice: Advice | None, diagnosis: Diagnosis | None) -> str:
+    """How much better than the GLM the audit's black box does, and the trees that were fitted for the search."""
+    gap = diagnosis and (
+        f"On the test rows, the advantage of {diagnosis.black_box} over {diagnosis.model} is "
+        f"{_gap(diagnosis.gap, 'points of pseudo R²')}."
+    )
+    if not advice:
+        return paragraph(gap)
+    rows = counted(advice.validation_rows, "held-back training row")
+    return paragraph(
+        gap,
+        f"On {rows}, that of trees fitted on top of the GLM is {_gap(advice.gap)}."
+        if advice.trees
+        else "Trees fitted on top of the GLM found nothing to add.",
+        advice.refitting_matters
+        and "Estimating the GLM's own terms afresh on the training rows moves its test pseudo R² from "
+        f"{percent(advice.own_test_pseudo_r2, 2)} to {percent(advice.start.test_pseudo_r2, 2)}; the search starts "
+        "from there.",
+    )
+
+
+def differences(diagnosis: Diagnosis) -> dict[str, str]:
+    """The largest difference of each kind that was found, by the kind's title."""
+    found = {}
+    for top in diagnosis.importance[:1]:
+        found["Importance"] = (
+            f"The models differ most on {top.features[0]}: shuffling it changes test deviance by "
+            f"{percent(top.black_box, sign=True)} in {diagnosis.black_box}, and by {percent(top.glm, sign=True)} "
+            f"in {diagnosis.model}."
+        )
+    if features := in_words(list(diagnosis.effects)[:3]):
+        found["Main effects"] = f"The partial dependence curves lie furthest apart for {features}."
+    for top in diagnosis.interactions[:1]:
+        found["Interactions"] = (
+            f"The strongest that {diagnosis.model} lacks is {' × '.join(top.features)}: {number(top.black_box, 2)} "
+            f"on the link scale, against {number(top.glm, 2)}."
+        )
+    return found
+
+
+def reading(advice: Advice, shown: int) -> str:
+    """How to read the table of the first `shown` suggestions."""
+    return paragraph(
+        "Cost and size count coefficients.",
+        shown < len(advice.suggestions) and f"The first {shown} of {len(advice.suggestions)} steps are shown.",
+        "The validation rows helped to choose the terms, so their score flatters; the test rows had no say. The "
+        "terms describe the data and are not causes: keep those that make business sense.",
+        advice.closed and f"No suggestion uses {in_words(advice.closed, 8)}.",
+        advice.directions
+        and f"Terms in {in_words(advice.directions, 8)} keep to the declared direction in the final model.",
+    )
+
+
+def steps_caption(advice: Advice, first: int, last: int) -> str:
+    steps = f"Step {first}" if first == last else f"Steps {first} to {last}"
+    return (
+        f"{steps} on the validation rows of the segment named in grey: {advice.unit}, observed with 95% intervals, "
+        "and predicted before and after the step."
+    )
+
+
+def rating_caption(rating: Relativities, abridged: bool) -> str:
+    """How the rating table gives a prediction. An `abridged` one leaves out features or interactions."""
+    title, base, verb = {
+        "identity": ("Additive effects", "value", "added to"),
+        "logit": ("Odds ratios", "odds", "multiplied by"),
+    }.get(rating.link, ("Relativities", "rate", "multiplied by"))
+    return (
+        f"{title} of improved_glm. The base {base} of {number(rating.table.relativity.iloc[0], 4)} is {verb} one "
+        "entry per feature and every interaction that applies. glm_relativities.csv lists "
+        f"{'every feature and ' if abridged else ''}more values."
+    )
