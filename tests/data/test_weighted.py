@@ -7,7 +7,7 @@ import pytest
 from xaireport.analysis.attribution.population import Marginal
 from xaireport.data.binning import extent_of, heaviest, quantile_positions
 from xaireport.data.family import Family
-from xaireport.data.features import Feature, Schema
+from xaireport.data.features import Feature, Schema, level_codes
 from xaireport.data.sample import Sample, Scored
 
 
@@ -45,6 +45,10 @@ def test_totals_by_level_are_those_of_pandas():
     groups = pd.Series(weight).groupby(codes)
     np.testing.assert_allclose(feature.totals(codes, weight), groups.sum().reindex(range(4), fill_value=0))
     np.testing.assert_array_equal(feature.totals(codes), groups.size().reindex(range(4), fill_value=0))
+
+
+def test_a_missing_level_has_the_code_that_pandas_gives_it():
+    assert level_codes(np.array([1, np.nan, 0])).tolist() == pd.Categorical(["b", None, "a"]).codes.tolist()
 
 
 def test_levels_are_found_in_a_models_own_spelling():

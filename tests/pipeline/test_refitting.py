@@ -5,10 +5,10 @@ import pandas as pd
 
 from tests.samples import FEATURES, portfolio
 from tests.studies import PORTFOLIO, render_sections, steps_named, study_of
+from xaireport import budgets
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.refitting import CrossValidation, LeakageExperiment
 from xaireport.pipeline.run import run_steps
-from xaireport.pipeline.steps import refitting
 
 STEPS = steps_named("coefficients", "glm_importance", "cross_validation", "leakage_experiment")
 
@@ -24,8 +24,8 @@ def test_on_the_demo_data_a_random_split_is_optimistic():
 
 
 def test_the_document_shows_folds_search_and_coefficients_from_stored_evidence(monkeypatch):
-    monkeypatch.setattr(refitting, "FEWEST_REFIT_ROWS", 1000)
-    monkeypatch.setattr(refitting, "REFIT_CELLS", 0)
+    monkeypatch.setattr(budgets, "FEWEST_REFIT_ROWS", 1000)
+    monkeypatch.setattr(budgets, "REFIT_CELLS", 0)
     frame = portfolio(2500).assign(flat=1.0)
     frame["region"] = frame["region"].replace("plain", "<b>")
     models = {"glm": {"fit": "glm"}, "gam": {"fit": "gam", "search": 1}}

@@ -23,6 +23,7 @@ from xaireport.advisor.terms import (
 )
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import distinct_values, heaviest, quantile_positions
+from xaireport.data.features import level_codes
 from xaireport.data.sample import Sample
 
 MAX_NAMED_LEVELS = 8
@@ -131,7 +132,7 @@ def _level_grid(rows: Sample, feature: int, missed: FloatArray, min_share: float
     count = len(heavy)
     bin_of_code = np.full(len(rows.schema[feature].levels) + 1, count)
     bin_of_code[values[heavy].astype(np.int64)], bin_of_code[-1] = np.arange(count), count + 1
-    bins = bin_of_code[np.nan_to_num(x, nan=-1).astype(np.int64)]
+    bins = bin_of_code[level_codes(x)]
     effects = np.bincount(bins, missed * rows.weight, count)[:count] / weights[heavy]
     sets = _level_sets(feature, values[heavy].astype(int).tolist(), effects, count == len(values))
     return _grid(rows, feature, bins, np.append(values[heavy], [-1, np.nan]), [], sets, [])

@@ -39,6 +39,11 @@ def level_label(value: object) -> str:
     return str(pd.Timestamp(value) if isinstance(value, np.datetime64) else value)
 
 
+def level_codes(encoded: FloatArray) -> IntArray:
+    """A column of encoded levels as whole numbers. Missing is -1, and so picks the last entry of a lookup table."""
+    return np.fmax(encoded, -1).astype(np.int64)
+
+
 def level_among(label: str, known: Container[str]) -> str:
     """The label as a model's list has it: libraries turn True and False into 1 and 0, and exports do too.
 
@@ -140,7 +145,7 @@ class Feature:
         if not self.categorical:
             whole = types.is_integer_dtype(self.dtype) and bool(np.all(np.isfinite(encoded)))
             return encoded.astype(np.int64) if whole and np.all(encoded == np.rint(encoded)) else encoded
-        codes = np.nan_to_num(encoded, nan=-1).astype(np.intp)
+        codes = level_codes(encoded)
         return self._level_array.take(codes, allow_fill=True)
 
     def original_of(self, column: pd.Series, encoded: FloatArray) -> Original:
@@ -167,7 +172,7 @@ class Feature:
 
     def totals(self, codes: FloatArray, weight: FloatArray | None = None) -> FloatArray:
         """Each level's weight, or else its number of rows, in an encoded column. Missing values are left out."""
-        return np.bincount(np.fmax(codes + 1, 0).astype(np.intp), weight, len(self.levels) + 1)[1:].astype(float)
+        return np.bincount(level_codes(codes) + 1, weight, len(self.levels) + 1)[1:].astype(float)
 
     def label(self, encoded: float) -> str:
         """One encoded value as a reader sees it."""

@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api import types
 
 from xaireport.arrays import FloatArray, HashArray
-from xaireport.data.features import Schema, level_label
+from xaireport.data.features import Schema, level_codes, level_label
 
 _FAR_FROM_ZERO = 1e5
 
@@ -47,7 +47,7 @@ def feature_hashes(schema: Schema, X: FloatArray) -> list[HashArray]:
     hashes = []
     for feature, values in zip(schema, X.T, strict=True):
         if feature.categorical:
-            hashes.append(_label_hashes(feature.levels)[np.nan_to_num(values, nan=-1).astype(np.intp)])
+            hashes.append(_label_hashes(feature.levels)[level_codes(values)])
         else:
             hashes.append(pd.util.hash_array(_rounded_bits(values)))
     return hashes

@@ -9,6 +9,7 @@ import pandas as pd
 
 from xaireport import budgets
 from xaireport.arrays import FloatArray, IntArray
+from xaireport.data.features import level_codes
 from xaireport.data.layout import Layout
 from xaireport.data.originals import Original, differing, with_marker
 from xaireport.data.sample import Sample
@@ -109,7 +110,7 @@ def telling_rows(sample: Sample) -> IntArray:
         column = np.ascontiguousarray(strided)
         chosen.append(_spread(np.flatnonzero(np.isnan(column)), 3))
         if feature.categorical:
-            codes = np.fmax(column + 1, 0).astype(np.intp)
+            codes = level_codes(column) + 1
             counts = np.bincount(codes)
             row_of = np.full(len(counts), -1)
             row_of[codes] = np.arange(len(codes))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from xaireport.arrays import BoolArray, FloatArray
-from xaireport.data.features import Schema
+from xaireport.data.features import Schema, level_codes
 from xaireport.data.originals import differing
 from xaireport.data.probes import Probes
 from xaireport.data.sample import Sample
@@ -112,7 +112,7 @@ def _with_seen_levels(model: Model, schema: Schema, X: FloatArray) -> BoolArray:
         if name in schema.names and schema[name].categorical:
             fitted = np.append(schema[name].among(levels), True)
             # If no level is known, the list may well be spelled in another way.
-            seen &= ~fitted[:-1].any() | fitted[np.fmax(X[:, schema.index(name)], -1).astype(np.intp)]
+            seen &= ~fitted[:-1].any() | fitted[level_codes(X[:, schema.index(name)])]
     return seen
 
 

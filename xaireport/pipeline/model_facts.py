@@ -6,7 +6,6 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from xaireport.archive.manifest import digest
-from xaireport.data.features import level_among
 from xaireport.data.reading import file_digest
 from xaireport.data.sample import Sample
 from xaireport.evidence.inputs import ModelFacts, UnseenLevel
@@ -65,13 +64,9 @@ def levels_outside(training_levels: Mapping[str, tuple[str, ...]], sample: Sampl
     for name, known in training_levels.items():
         if name not in sample.schema.names or not (feature := sample.schema[name]).categorical:
             continue
-        codes = np.nan_to_num(sample.column(name), nan=len(feature.levels)).astype(np.int64)
-        rows = np.bincount(codes, minlength=len(feature.levels))
-        shares = np.bincount(codes, sample.weight, len(feature.levels)) / sample.total_weight
-        fitted = set(known)
-        labels = [level_among(level, fitted) for level in feature.levels]
-        new = [code for code, level in enumerate(labels) if rows[code] and level not in fitted]
-        new.sort(key=lambda code: -shares[code])
+        rows = feature.totals(sample.column(name))
+        shares = feature.totals(sample.column(name), sample.weight) / sample.total_weight
+        new = sorted(np.flatnonzero((rows > 0) & ~feature.among(known)).tolist(), key=lambda code: -shares[code])
         cells = [(feature.levels[code], [code]) for code in new[:_UNSEEN_SHOWN]]
         cells += [(OTHER, new[_UNSEEN_SHOWN:])] if new[_UNSEEN_SHOWN:] else []
         found += [

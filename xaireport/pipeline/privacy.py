@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from xaireport import budgets
 from xaireport.analysis.privacy.disclosure import shows_an_amount
 from xaireport.data.dataset import Dataset
 from xaireport.data.features import level_label
@@ -12,14 +13,13 @@ from xaireport.errors import refuse_if_any
 from xaireport.evidence.wording import counted
 from xaireport.spec.audit import Spec
 
-_SCREENED_ROWS = 2_000
 _SHORTEST_EMBEDDED_ID = 5
 _UNIQUE_SHARE = 0.9
 
 
 def require_privacy(spec: Spec, dataset: Dataset) -> None:
     """The values of features, segments and protected attributes are shown, so none of them may be an id."""
-    rows = dataset.whole.take(np.arange(min(len(dataset.whole), _SCREENED_ROWS)))
+    rows = dataset.whole.take(np.arange(min(len(dataset.whole), budgets.IDENTIFIER_ROWS)))
     roles = dict.fromkeys(spec.data.protected, "data.protected")
     roles |= dict.fromkeys(spec.analysis.segments, "analysis.segments")
     roles |= dict.fromkeys(rows.schema.names, "the features, and from any model that reads it")

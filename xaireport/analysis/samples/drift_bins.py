@@ -13,7 +13,7 @@ from scipy.special import chdtri, xlogy
 from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.binning import distinct_values
-from xaireport.data.features import Feature
+from xaireport.data.features import Feature, level_codes
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.bins import Bins
 from xaireport.evidence.stability import MassPoint, Shares
@@ -133,7 +133,7 @@ class Parts:
             position = {part.label: index for index, part in enumerate(self.parts[:-1])}
             position |= dict.fromkeys(self.bins.levels, -1)
             by_code = np.array([*(position.get(level, len(self.parts) - 1) for level in levels), -1])
-            codes = by_code[np.nan_to_num(encoded, nan=-1).astype(np.int64)]
+            codes = by_code[level_codes(encoded)]
             rows = np.flatnonzero(codes >= 0)
         else:
             bounds = np.searchsorted([bound for part in self.parts for bound in (part.low, part.high)], encoded)

@@ -7,7 +7,7 @@ from scipy.special import bdtrc, expit
 from xaireport.analysis.uncertainty.buckets import buckets_of, jackknife, p_value, sum_by
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.binning import distinct_values
-from xaireport.data.features import Feature
+from xaireport.data.features import Feature, level_codes
 from xaireport.data.sample import Sample
 from xaireport.errors import TooLittleData
 from xaireport.evidence.base import MIN_CELL_ROWS
@@ -34,7 +34,7 @@ def predictions_from(sample: Sample, name: str, halves: IntArray) -> FloatArray:
 def _fine_bins(feature: Feature, values: FloatArray) -> IntArray:
     """Levels as they are. Numbers in bins that narrow towards both ends, where a rare outcome would sit."""
     if feature.categorical:
-        return np.nan_to_num(values + 1).astype(np.int64)
+        return level_codes(values) + 1
     ordered = np.sort(values[~np.isnan(values)])
     if not len(ordered):
         return np.zeros(len(values), np.int64)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.compiled import compiled
-from xaireport.data.features import Schema
+from xaireport.data.features import Schema, level_codes
 from xaireport.engines.base import Columns
 from xaireport.models.trees.structure import TreeModel
 
@@ -54,7 +54,7 @@ class Binner:
         bins = np.zeros(values.shape, dtype=np.uint32)
         for place, column in enumerate(range(len(self.schema)) if columns is None else columns):
             if column in self._of_levels:
-                bins[:, place] = self._of_levels[column][np.fmax(values[:, place], -1).astype(np.intp)]
+                bins[:, place] = self._of_levels[column][level_codes(values[:, place])]
             elif column in self.cuts:
                 bins[:, place] = self._read(column, np.ascontiguousarray(values[:, place]))
             if not self.model.takes_missing and column in self.cuts and (bins[:, place] == MISSING_BIN).any():

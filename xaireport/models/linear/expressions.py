@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from xaireport.arrays import BoolArray, FloatArray
-from xaireport.data.features import Feature, Schema, level_label
+from xaireport.data.features import Feature, Schema, level_codes, level_label
 from xaireport.errors import InputError, suggestion
 from xaireport.models.linear.syntax import TOO_DEEP, literal, quoted, refusing_depth, syntax_tree
 
@@ -260,4 +260,4 @@ def _numbers(feature: Feature, column: FloatArray) -> FloatArray:
             f'The formula computes with "{feature.name}", which holds levels. Compare it with a level, as in '
             f"I({quoted(feature.name)} == {feature.levels[0]!r})."
         )
-    return np.array([*feature.values, np.nan], dtype=np.float64)[np.nan_to_num(column, nan=-1).astype(np.intp)]
+    return np.array([*feature.values, np.nan], dtype=np.float64)[level_codes(column)]

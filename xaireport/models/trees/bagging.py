@@ -12,6 +12,7 @@ from xaireport import budgets
 from xaireport.arrays import BoolArray, FloatArray, HashArray, IntArray
 from xaireport.compiled import on_threads
 from xaireport.data.family import IDENTITY
+from xaireport.data.features import level_codes
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError, suggestion
 from xaireport.evidence.base import MIN_CELL_ROWS, MIN_DIFFERENCE
@@ -122,7 +123,7 @@ def _prepared(reader: Input, values: FloatArray) -> tuple[Input, _Column]:
     counts = np.bincount(values[known].astype(np.intp), minlength=len(reader.codes))
     rank = np.argsort(np.argsort(-counts, kind="stable"))
     common = min(_MOST_LEVELS, int(np.sum(counts >= MIN_CELL_ROWS)))
-    pooled = np.minimum(np.append(rank, common), common)[np.fmax(values, -1).astype(np.intp)]
+    pooled = np.minimum(np.append(rank, common), common)[level_codes(values)]
     codes = {label: float(rank[int(code)]) for label, code in reader.codes.items()}
     return replace(reader, codes=codes), _Column(pooled.astype(np.uint8), levels=common)
 

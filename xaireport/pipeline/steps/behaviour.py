@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from xaireport import budgets
 from xaireport.analysis.accuracy.segments import with_columns
 from xaireport.analysis.behaviour.fairness import fairness
 from xaireport.analysis.behaviour.monotonicity import monotonicity
@@ -14,13 +15,6 @@ from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
 from xaireport.evidence.importance import by_importance
 from xaireport.pipeline.study import Study
-
-_PROXY_ROWS = 20_000
-_MONOTONICITY_ROWS = 1_000
-_ROBUSTNESS_ROWS = 5_000
-_ROBUSTNESS_FEATURES = 75
-_ROBUSTNESS_CELLS = 75_000
-"""Rows times features: many features are each tried on fewer rows."""
 
 
 def _protected(study: Study) -> tuple[str, ...]:
@@ -38,7 +32,7 @@ def protected_groups(study: Study) -> Iterator[Result]:
 
 def proxies(study: Study) -> Iterator[Result]:
     attributes = _protected(study)
-    rows = study.data.whole.at_most(_PROXY_ROWS, study.rng("proxies"))
+    rows = study.data.whole.at_most(budgets.PROXY_ROWS, study.rng("proxies"))
     [rows] = with_columns([rows], list(dict.fromkeys([*rows.schema.names, *attributes])), study.spec.data)
     for attribute in attributes:
         yield proxy(rows, attribute, study.subject_features, study.seed)
@@ -48,15 +42,15 @@ def declared_directions(study: Study) -> Iterator[Result]:
     rules = {name: rule for name, rule in study.spec.data.columns.items() if rule.monotone}
     if not rules:
         raise NotRun("No feature has a declared direction.")
-    rows = study.test.at_most(_MONOTONICITY_ROWS, study.rng("monotonicity"))
+    rows = study.test.at_most(budgets.MONOTONICITY_ROWS, study.rng("monotonicity"))
     yield monotonicity(study.engine(), rows, study.data.whole, rules)
 
 
 def disturbed_inputs(study: Study) -> Iterator[Result]:
     engine, rng = study.engine(), study.rng("robustness")
     features = by_importance(study.evidence, study.subject_features)
-    missing = {name: _can_be_missing(study, name) for name in features[:_ROBUSTNESS_FEATURES]}
-    rows = study.test.at_most(min(_ROBUSTNESS_ROWS, _ROBUSTNESS_CELLS // max(1, len(missing))), rng)
+    missing = {name: _can_be_missing(study, name) for name in features[: budgets.ROBUSTNESS_FEATURES]}
+    rows = study.test.at_most(min(budgets.ROBUSTNESS_ROWS, budgets.ROBUSTNESS_CELLS // max(1, len(missing))), rng)
     yield robustness(engine, rows, missing, len(features) - len(missing), rng)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xaireport import budgets
 from xaireport.analysis.attribution import refit_shapley
 from xaireport.analysis.attribution.cases import case_of, representative_rows, with_shuffled, with_typical
 from xaireport.analysis.attribution.lime import lime
@@ -28,10 +29,6 @@ from xaireport.evidence.shap import ShapMethod, ShapSummary
 from xaireport.pipeline.named_cases import named_rows
 from xaireport.pipeline.study import Study
 from xaireport.spec.analysis import Rows
-
-_INTERACTION_PLAYERS = 8
-_REFITTED_CASES = 3
-_DISGUISED_ROWS = 2_000
 
 
 def _method(study: Study, engine: Engine) -> ShapMethod:
@@ -99,7 +96,7 @@ def shap_summary(study: Study, name: str) -> Iterator[Result]:
         if study.protected_features:
             # A point's height and colour can tell its row's protected value, so the points get other rows' values.
             rng = study.rng("shap", "protected")
-            rows = with_shuffled(sample.at_most(_DISGUISED_ROWS, rng), study.protected_features, sample, rng)
+            rows = with_shuffled(sample.at_most(budgets.DISGUISED_ROWS, rng), study.protected_features, sample, rng)
             drawn = summarise(
                 name, rows, _contributions(study, engine, rows.X, size.samples), rng, summary.features
             )
@@ -117,7 +114,7 @@ def shap_interactions(study: Study) -> Iterator[Result]:
     ranking = partial(by_importance, study.evidence, engine.schema.names)
     sample = _drawn(study, None, engine.affordable_rows("shap_interactions"), "interactions")
     background = None if settings.shap_method == "tree_path" else _background(study, engine)
-    yield interaction_strengths(engine, sample, background, ranking, scale, _INTERACTION_PLAYERS)
+    yield interaction_strengths(engine, sample, background, ranking, scale, budgets.SHAP_INTERACTION_FEATURES)
 
 
 def single_cases(study: Study) -> Iterator[Result]:
@@ -156,7 +153,7 @@ def by_refitting(study: Study) -> Iterator[Result]:
     cases = _cases(study)
     chosen = [label for label, case in cases.items() if case.origin == "named"] or list(cases)[-1:]
     train, test = (
-        each.at_most(refit_shapley.ROWS, study.rng("shap", "refit")) for each in (study.train, study.test)
+        each.at_most(budgets.REFIT_SHAPLEY_ROWS, study.rng("shap", "refit")) for each in (study.train, study.test)
     )
-    rows = {label: cases[label].row for label in chosen[:_REFITTED_CASES]}
+    rows = {label: cases[label].row for label in chosen[: budgets.REFIT_SHAPLEY_CASES]}
     yield from refit_shapley.shapley_by_refitting(entry.name, entry.fit, train, test, rows)

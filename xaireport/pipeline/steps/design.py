@@ -1,9 +1,9 @@
 """The steps that describe and test the table and its split: features, totals, leaks, shifts and coverage."""
 
 from collections.abc import Iterator
+from itertools import compress
 
-import numpy as np
-
+from xaireport import budgets
 from xaireport.analysis.samples.duplicates import duplicates, whole_copies
 from xaireport.analysis.samples.extrapolation import extrapolation
 from xaireport.analysis.samples.leakage import single_features
@@ -16,11 +16,6 @@ from xaireport.evidence.design import NewLevels
 from xaireport.pipeline.model_facts import levels_outside
 from xaireport.pipeline.study import Study
 
-_ASSOCIATION_ROWS = 50_000
-_ASSOCIATION_CELLS = 2_000_000
-_SHIFT_ROWS = 50_000
-_LEAKAGE_ROWS = 50_000
-
 
 def dictionary(study: Study) -> Iterator[Result]:
     yield profile(study.data.whole, {name: rule.description for name, rule in study.spec.data.columns.items()})
@@ -28,7 +23,7 @@ def dictionary(study: Study) -> Iterator[Result]:
 
 def dependence(study: Study) -> Iterator[Result]:
     whole = study.data.whole
-    rows = min(_ASSOCIATION_ROWS, _ASSOCIATION_CELLS // len(whole.schema))
+    rows = min(budgets.ASSOCIATION_ROWS, budgets.ASSOCIATION_CELLS // len(whole.schema))
     yield associations(whole.at_most(rows, study.rng("associations")))
 
 
@@ -50,12 +45,12 @@ def repeated_rows(study: Study) -> Iterator[Result]:
 
 
 def target_leakage(study: Study) -> Iterator[Result]:
-    yield single_features(study.data.whole.at_most(_LEAKAGE_ROWS, study.rng("single features")), study.seed)
+    yield single_features(study.data.whole.at_most(budgets.LEAKAGE_ROWS, study.rng("single features")), study.seed)
 
 
 def shift(study: Study) -> Iterator[Result]:
     rng = study.rng("sample shift")
-    train, test = study.train.at_most(_SHIFT_ROWS, rng), study.test.at_most(_SHIFT_ROWS, rng)
+    train, test = study.train.at_most(budgets.SHIFT_ROWS, rng), study.test.at_most(budgets.SHIFT_ROWS, rng)
     yield sample_shift(train, test, mean_gap(study.train, study.test))
 
 
@@ -69,8 +64,7 @@ def new_levels(study: Study) -> Iterator[Result]:
         raise NotRun("There are no training rows, and the model does not record its training levels.")
     if train is not None:
         for name in unknown:
-            codes = np.nan_to_num(train.column(name) + 1).astype(np.int64)
-            known[name] = tuple(schema[name].levels[code] for code in np.flatnonzero(np.bincount(codes)[1:]))
+            known[name] = tuple(compress(schema[name].levels, schema[name].totals(train.column(name))))
     policy = model.unseen_policy() if model else None
     levels = levels_outside(known, study.test)
     yield NewLevels(model=study.subject, levels=levels, policy=policy, unknown=unknown if train is None else ())

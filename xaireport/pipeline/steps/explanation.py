@@ -7,13 +7,14 @@ from functools import partial
 
 import numpy as np
 
+from xaireport import budgets
 from xaireport.analysis.attribution.cases import with_shuffled
 from xaireport.analysis.feature_effects import ale, effects, grids
 from xaireport.analysis.feature_effects.interactions import interactions
 from xaireport.analysis.feature_effects.observed import outcome_bands, profiles
 from xaireport.analysis.feature_importance import importance
 from xaireport.analysis.feature_importance.out_of_bag import out_of_bag_importance
-from xaireport.analysis.surrogates.surrogate import FITTED_CELLS, surrogate
+from xaireport.analysis.surrogates.surrogate import surrogate
 from xaireport.arrays import FloatArray
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine, Task
@@ -27,7 +28,6 @@ from xaireport.spec.analysis import AnalysisSpec, Rows
 
 _FURTHER_FEATURES = 40
 _LEVELS = 10
-_ICE_CURVES = 40
 _PAIRS = 4
 _HEAT_MAP_POINTS = 12
 
@@ -93,8 +93,7 @@ def out_of_bag(study: Study, name: str) -> Iterator[Result]:
 
 def surrogate_tree(study: Study) -> Iterator[Result]:
     fitted_on, *held_out = (study.scored(study.subject, sample) for sample in study.samples)
-    if (rows := len(fitted_on.sample)) > (limit := FITTED_CELLS // len(study.test.schema)):
-        fitted_on = fitted_on.take(np.sort(study.rng("surrogate").choice(rows, limit, replace=False)))
+    fitted_on = fitted_on.at_most(budgets.SURROGATE_CELLS // len(study.test.schema), study.rng("surrogate"))
     depth = study.spec.analysis.surrogate_depth
     tree = surrogate(fitted_on, held_out[0] if held_out else None, depth, study.outcome.unit)
     yield from (tree, tree.importance)
@@ -199,6 +198,6 @@ def _typical_rows(study: Study, sample: Sample, name: str) -> Sample:
     For privacy, each feature has its own draw, so that curves cannot be joined into a row. Protected values are
     swapped for those of other rows, since a curve's height could reveal them.
     """
-    count, rng = min(_ICE_CURVES, len(sample)), study.rng("ice", name)
+    count, rng = min(budgets.ICE_CURVES, len(sample)), study.rng("ice", name)
     drawn = rng.choice(len(sample), count, replace=False, p=sample.weight / sample.total_weight)
     return with_shuffled(replace(sample.take(drawn), weight=np.ones(count)), study.protected_features, sample, rng)

@@ -47,10 +47,7 @@ def _seen_and_new(study: Study, scored: Scored) -> list[Scored]:
     seen = np.isin(scored.sample.group, study.train.group)
     if seen.all() or not seen.any() or not study.ledger.admits(CellSummer(scored)(seen.astype(np.int64), 2)):
         return []
-    parts = {SEEN_GROUPS: seen, NEW_GROUPS: ~seen}
-    return [
-        Scored(scored.model, scored.sample.take(rows, name), scored.predicted[rows]) for name, rows in parts.items()
-    ]
+    return [scored.take(seen, SEEN_GROUPS), scored.take(~seen, NEW_GROUPS)]
 
 
 def comparison(study: Study, name: str) -> Iterator[Result]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from xaireport import budgets
 from xaireport.analysis.accuracy.cross_validation import (
     cross_validation,
     leakage_experiment,
@@ -17,19 +18,13 @@ from xaireport.models.builtin import refitter
 from xaireport.models.linear.base import LinearModel
 from xaireport.pipeline.study import PerModel, Study
 
-REFIT_CELLS = 250_000
-"""By default, refits use about this many rows times features, and at least `FEWEST_REFIT_ROWS` rows."""
-FEWEST_REFIT_ROWS = 3_000
-
-_STANDARDISING_ROWS = 200_000
-
 
 def _refitted(study: Study, setting: bool | None) -> tuple[list[str], Sample]:
     """The built-in models, and the rows to fit them on: all training rows if the setting is true."""
     if setting is False:
         raise NotRun("It was left out in the settings.")
     names = [name for name, entry in study.entries.items() if entry.origin == "built-in"]
-    most = max(FEWEST_REFIT_ROWS, REFIT_CELLS // len(study.train.schema))
+    most = max(budgets.FEWEST_REFIT_ROWS, budgets.REFIT_CELLS // len(study.train.schema))
     if not names:
         raise NotRun("Only built-in models can be fitted again, and this audit has none.")
     return names, whole_groups(study.train, None if setting else most, study.seed)
@@ -64,7 +59,7 @@ def glm_coefficients(study: Study, name: str) -> Iterator[Result]:
 
 def glm_importance(study: Study, name: str) -> Iterator[Result]:
     if isinstance(model := study.entries[name].model, LinearModel):
-        rows = study.background.at_most(_STANDARDISING_ROWS, study.rng("standardised coefficients"))
+        rows = study.background.at_most(budgets.STANDARDISING_ROWS, study.rng("standardised coefficients"))
         yield coefficients.standardised_coefficients(model, rows, name)
         origin = study.entries[name].origin
         # The advisor chose its terms for being significant on these rows, so testing them again says nothing.
