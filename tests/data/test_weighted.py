@@ -51,6 +51,20 @@ def test_a_missing_level_has_the_code_that_pandas_gives_it():
     assert level_codes(np.array([1, np.nan, 0])).tolist() == pd.Categorical(["b", None, "a"]).codes.tolist()
 
 
+@pytest.mark.parametrize(
+    ("name", "y", "events"),
+    [
+        ("poisson", [0, 0, 3, 1], 2),
+        ("gaussian", [0, 0, -3, 1], 4),
+        ("binomial", [0, 0, 0, 1], 1),
+        ("binomial", [1, 1, 1, 0], 1),
+        ("binomial", [0, 0.5, 0.5, 1], 3),
+    ],
+)
+def test_events_are_the_outcomes_that_inform_a_fit(name, y, events):
+    assert Family.named(name).event_count(np.array(y, dtype=float)) == events
+
+
 def test_levels_are_found_in_a_models_own_spelling():
     feature = Feature("flag", "categorical", values=(False, True, "unknown"))
     assert feature.among(["1", "unknown"]).tolist() == [False, True, True]

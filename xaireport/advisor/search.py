@@ -24,7 +24,7 @@ from xaireport.errors import NotRun, TooLittleData
 from xaireport.evidence.estimates import Estimate
 from xaireport.models.linear.base import LinearModel
 from xaireport.models.linear.glm import NOT_ESTIMATED, Glm, fit_glm
-from xaireport.models.trees.boosting import origin_of, rows_per_event
+from xaireport.models.trees.boosting import origin_of
 from xaireport.randomness import lottery
 from xaireport.spec.advisor import AdvisorSpec
 
@@ -109,7 +109,7 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
         replace(pooled, offset=origin + sum_of(glm, fixed, rows)), boundary, pooled.dispersion(score, information)
     )
     model = search_rows.standardised(glm.intercept - origin, free)
-    events = len(rows) / rows_per_event(rows)
+    events = max(1, rows.family.event_count(rows.y))
     min_share = max(settings.min_share, MIN_GROUPS / rows.group_count, MIN_EVENTS / events)
     missed = score[:boundary] / own.rows.weight
     grids = {j: grid_of(own.rows, j, residual_trees.splits(j), missed, min_share) for j in sorted(searched)}
@@ -196,7 +196,7 @@ def _divided(train: Sample, share: float, seed: int) -> tuple[Sample, Sample]:
 def _suffices(part: Sample, share: float) -> bool:
     if part.group_count < _LEAST_GROUPS * share or not np.ptp(part.y):
         return False
-    return len(part) / rows_per_event(part) >= _LEAST_EVENTS * share
+    return part.family.event_count(part.y) >= _LEAST_EVENTS * share
 
 
 def _joined(first: Sample, second: Sample) -> Sample:

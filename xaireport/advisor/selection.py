@@ -208,8 +208,7 @@ class TermSearch:
             self._supported[term] = all(
                 rows.weight[side].sum() >= self.min_share * rows.total_weight
                 and np.count_nonzero(np.bincount(rows.group_codes[side])) >= MIN_GROUPS
-                and (rows.family.is_continuous or np.count_nonzero(rows.y[side]) >= MIN_EVENTS)
-                and (not rows.family.is_bounded or np.count_nonzero(rows.y[side] < 1) >= MIN_EVENTS)
+                and rows.family.event_count(rows.y[side]) >= MIN_EVENTS
                 for side in ([inside] if term.curve else [inside, ~inside])
             )
         return self._supported[term]

@@ -121,6 +121,13 @@ class Family:
         """How to move all predictions by one amount on the scale of `link`."""
         return "shift" if self.is_signed else "odds" if self.is_bounded else "factor"
 
+    def event_count(self, y: FloatArray) -> int:
+        """How many of these outcomes inform a fit: all if continuous, else those above 0, or the rarer class."""
+        if self.is_continuous:
+            return len(y)
+        events = np.count_nonzero(y)
+        return int(min(events, np.count_nonzero(y < 1)) if self.is_bounded else events)
+
     def is_canonical(self, link: Link) -> bool:
         """Whether the link's derivative equals the variance. A fitted GLM then reproduces the outcomes' total."""
         return link.name == self.link.name and self.power in (None, 0, 1)

@@ -7,11 +7,11 @@ import numpy as np
 from xaireport.analysis.accuracy import calibration
 from xaireport.analysis.accuracy.segments import spread
 from xaireport.analysis.privacy.ledger import Ledger
-from xaireport.analysis.samples.drift_bins import extent_of, level_shares, mass_points
+from xaireport.analysis.samples.drift_bins import level_shares, mass_points
 from xaireport.analysis.samples.stability import shares
 from xaireport.analysis.uncertainty.cells import CellSummer, CellSums, cell_statistics, quotient
 from xaireport.arrays import FloatArray, IntArray
-from xaireport.data.binning import bin_feature
+from xaireport.data.binning import bin_feature, extent_of
 from xaireport.data.features import level_label
 from xaireport.data.sample import Scored
 from xaireport.errors import TooLittleData

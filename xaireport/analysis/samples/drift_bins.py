@@ -47,12 +47,6 @@ def level_shares(feature: Feature, codes: FloatArray, weight: FloatArray) -> dic
     return dict(zip(feature.levels, (feature.totals(codes, weight) / weight.sum()).tolist(), strict=True))
 
 
-def extent_of(values: FloatArray) -> tuple[float, float] | None:
-    """The lowest and the highest value; None if all are missing."""
-    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-    return None if np.isnan(low) else (low, high)
-
-
 @dataclass(frozen=True)
 class BinPart:
     """A level, or the numbers from above `low` to `high`, inside one bin. `share` is that of the reference.

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from xaireport.analysis.accuracy.segments import spread
-from xaireport.analysis.samples.drift_bins import Parts, extent_of, level_shares, mass_points
+from xaireport.analysis.samples.drift_bins import Parts, level_shares, mass_points
 from xaireport.analysis.samples.stability import psi, psi_upper, shares, shift_p_value
 from xaireport.analysis.uncertainty.cells import CellSummer
 from xaireport.analysis.uncertainty.gaps import GAP_COLUMNS, Measure
-from xaireport.data.binning import bin_feature
+from xaireport.data.binning import bin_feature, extent_of
 from xaireport.data.sample import Sample, Scored
 from xaireport.evidence.design import MeanGap, SampleShift
 from xaireport.evidence.wording import is_defined

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from pydantic import Field, ValidationError
 
-from xaireport.data.binning import distinct_values, weighted_quantiles
+from xaireport.data.binning import distinct_values, extent_of, weighted_quantiles
 from xaireport.data.family import LINKS, Link
 from xaireport.data.features import level_label
 from xaireport.data.sample import Sample
@@ -164,9 +164,7 @@ def _settings(kind: type[_S], params: Mapping[str, Any] | None, sample: Sample) 
 
 def _affordable_df(sample: Sample) -> int:
     """Up to 7 coefficients a spline, with about 40 informative outcomes to each, and within the budget."""
-    informative = len(sample) if sample.family.is_continuous else np.count_nonzero(sample.y)
-    if sample.family.is_bounded:
-        informative = min(informative, np.count_nonzero(sample.y < 1))
+    informative = sample.family.event_count(sample.y)
     numeric = max(1, sum(not feature.categorical for feature in sample.schema))
     return int(np.clip(min(informative // 40, _COEFFICIENT_BUDGET) // numeric, 2, 7))
 
@@ -192,8 +190,8 @@ def _fitted(kind: str, terms: Sequence[Term], sample: Sample, pooling: Pooling, 
         if feature.categorical or name in as_levels:
             present = distinct_values(column, sample.weight)[0]
             levels[name] = tuple(map(feature.label if feature.categorical else level_label, present))
-        elif not np.isnan(column).all():
-            ranges[name] = (float(np.nanmin(column)), float(np.nanmax(column)))
+        elif extent := extent_of(column):
+            ranges[name] = extent
     parameters = {
         "family": family.description,
         "coefficients": f"{estimate.estimated.sum():,}",

@@ -122,12 +122,8 @@ def _has_finite_mean(sample: Sample, y: Any) -> bool:
 
 def rows_per_event(sample: Sample) -> float:
     """How many rows it takes to see the rarer kind of outcome once; 1 where every outcome informs."""
-    if sample.family.is_continuous:
-        return 1.0
-    share = float(np.mean(sample.y > 0))
-    if sample.family.is_bounded:
-        share = min(share, float(np.mean(sample.y < 1)))
-    return 1 / max(share, 1 / len(sample))
+    share = max(1, sample.family.event_count(sample.y)) / len(sample)
+    return 1 / share
 
 
 def _defaults(sample: Sample) -> dict[str, Any]:
