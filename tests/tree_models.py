@@ -62,7 +62,7 @@ def adapted(fitted, context=None, **keys):
 
 
 def opened(path, context=None, **keys):
-    return adapt.from_file(path, ModelSpec(**keys), context or ModelContext())
+    return adapt.from_content(path.read_bytes(), path.name, ModelSpec(**keys), context or ModelContext())
 
 
 def engines(model, schema):

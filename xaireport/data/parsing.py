@@ -30,6 +30,7 @@ _BEFORE_THE_YEAR = (
 )
 _AFTER_THE_YEAR = r"(?:[ :]\d{1,2}:\d{2}.*)?"
 _NAMED_MONTH = rf"{_BEFORE_THE_YEAR}\d{{4}}{_AFTER_THE_YEAR}|{_MONTH}[ -]\d{{4}}"
+_CLEAR_DATE = f"(?i:{_YEAR_FIRST}|{_NAMED_MONTH})"
 _NAMED_MONTH_SHORT_YEAR = rf"(?i)^({_BEFORE_THE_YEAR})(\d\d)({_AFTER_THE_YEAR})$"
 _DURATION = r"-?\d{1,5} days?(,? \+?\d\d?:\d\d:\d\d(\.\d+)?)?|-?\d{1,5}:[0-5]\d:[0-5]\d(\.\d+)?"
 
@@ -47,13 +48,18 @@ def folded(text: object) -> str:
     return tidy(text).casefold()
 
 
+def label_meaning(label: str) -> float | str:
+    """1 for true and yes, 0 for false and no, and otherwise the label without its letter case."""
+    return ANSWERS.get(folded(label), folded(label))
+
+
 def words_of(name: str) -> list[str]:
-    """ "IDpol" is id and pol, and "customerKey" is customer and key."""
+    """The words of a column's name, in lower case: "IDpol" is id and pol, and "customerKey" is customer and key."""
     return [word.lower() for word in re.findall(r"ID|[A-Z]?[a-z]+|[A-Z]+", name)]
 
 
 def tidied(texts: pd.Series) -> pd.Series:
-    """`tidy` for a column, which is spared the cells that need nothing."""
+    """`tidy` for a whole column. It skips the cells that need nothing, for speed."""
     untidy = texts.str.contains(r"[^ -~]|^ | $|  ")
     return texts.mask(untidy, texts[untidy].map(tidy)) if untidy.any() else texts
 
@@ -95,11 +101,12 @@ def decimal_mark(texts: pd.Series) -> Decimal | None:
 
 
 def _bare(texts: pd.Series) -> pd.Series:
-    dressed = texts.str.contains(r"[^0-9.,eE+-]|-$")
-    return texts.mask(dressed, texts[dressed].map(_undress)) if dressed.any() else texts
+    """The cells without currency signs, percent signs, brackets and other decoration of a number."""
+    decorated = texts.str.contains(r"[^0-9.,eE+-]|-$")
+    return texts.mask(decorated, texts[decorated].map(_without_signs)) if decorated.any() else texts
 
 
-def _undress(text: str) -> str:
+def _without_signs(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'").lstrip("'")
     text = re.sub(r" ?([$€£¥]|EUR|USD|GBP|CHF) ?", "", text).strip()
     # Ledgers put the minus last. A short "2-" is a grade.
@@ -108,6 +115,7 @@ def _undress(text: str) -> str:
 
 
 def _numbers(texts: pd.Series, decimal: Decimal) -> pd.Series:
+    """The cells as floats under one decimal mark; NaN where they are no such number."""
     separator = "[, ']" if decimal == "." else "[. ']"
     # The second form of grouping is the Indian one: 12,34,567.
     whole = rf"(\d+|[1-9]\d{{0,2}}({separator}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}})"
@@ -119,11 +127,7 @@ def _numbers(texts: pd.Series, decimal: Decimal) -> pd.Series:
 
 def look_like_dates(texts: pd.Series) -> pd.Series:
     """The cells that have the form of a date, whether or not the calendar has that day."""
-    return (
-        texts.str.fullmatch(f"(?i:{_YEAR_FIRST}|{_NAMED_MONTH})")
-        | texts.str.match(_DIGITS_DATE)
-        | have_short_years(texts)
-    )
+    return texts.str.fullmatch(_CLEAR_DATE) | texts.str.match(_DIGITS_DATE) | have_short_years(texts)
 
 
 def have_short_years(texts: pd.Series) -> pd.Series:
@@ -137,7 +141,7 @@ def parse_dates(texts: pd.Series, order: DateOrder | None = None, latest_year: i
     Without `order`, day and month are told apart by a day past the twelfth, or by dots; else the column is refused.
     A year of two digits is the last such year up to `latest_year`. Without that, 30 to 68 are refused.
     """
-    clear = texts.where(texts.str.fullmatch(f"(?i:{_YEAR_FIRST}|{_NAMED_MONTH})"))
+    clear = texts.where(texts.str.fullmatch(_CLEAR_DATE))
     if len(digits := texts[texts.str.match(_DIGITS_DATE)]):
         year, month, day, time = _date_parts(digits, order)
         year = _full_years(year, digits, latest_year)
@@ -161,12 +165,8 @@ def _date_parts(texts: pd.Series, order: DateOrder | None) -> tuple[pd.Series, p
         return first.where(short), second, third, time
     if order is None:
         # Days take more values than years do, so with more at the end than at the start the year may stand first.
-        if (
-            short.all()
-            and (b <= 12).all()
-            and c.between(1, 31).all()
-            and (c.nunique() > a.nunique() or a.max() > 31)
-        ):
+        could_lead = short.all() and (b <= 12).all() and c.between(1, 31).all()
+        if could_lead and (c.nunique() > a.nunique() or a.max() > 31):
             raise InputError(
                 f'holds "{texts.iloc[0]}", where the year can stand first or last. '
                 'Set data.date_order to "dmy", "mdy" or "ymd".'

@@ -11,6 +11,7 @@ import pandas as pd
 from xaireport.arrays import FloatArray
 from xaireport.data.family import Family, Link
 from xaireport.data.sample import Sample
+from xaireport.spec.models import ModelSpec
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,11 @@ class ModelContext:
     """What an adapter may need to know about the audit; all of it is optional.
 
     `folder` anchors relative paths. `exposure` is the exposure column, if the target is a count or an amount.
-    `positive` is the label of a binary target's event. `features` are the audit's, if the user listed them,
-    and `columns` are all of the table's. `table` reads some of them, and leaves out those that it lacks.
-    In `monitoring` the audit has asked for all settings already, and the table holds only the audited levels.
+    `positive` is the label of a binary target's event. `features` are the audit's, if the user listed them, and
+    `columns` are all of the table's. `table` reads columns by name, and leaves out those that it lacks.
+
+    `monitoring` is set when an audited model is loaded again for a later period. Adapters then ask for no further
+    settings, as the audit has done so, and the table holds only the levels that the audit saw.
     """
 
     folder: Path = Path()
@@ -43,8 +46,12 @@ class ModelContext:
     table: Callable[[list[str]], pd.DataFrame] | None = None
     monitoring: bool = False
 
+    def offered_columns(self, spec: ModelSpec) -> tuple[str, ...]:
+        """The names that a model's inputs can have: its own `features`, else the audit's, else all columns."""
+        return spec.features or self.features or self.columns
+
     def read(self, names: Iterable[str]) -> pd.DataFrame:
-        """Those of these columns that are at hand."""
+        """These columns of the table, without those that it lacks. Empty if there is no table."""
         wanted = list(names)
         return self.table(wanted) if self.table and wanted else pd.DataFrame()
 

@@ -16,10 +16,10 @@ from xaireport.data.features import level_label
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
-from xaireport.models.classes import event_position
+from xaireport.models.classes import event_sign
 from xaireport.models.external import CalledModel, require_stated_exposure
 from xaireport.models.inputs import column_names, own_names
-from xaireport.models.outputs import chosen_link, has_offset, settings_for, several_outputs
+from xaireport.models.outputs import chosen_link, has_offset, not_fitted, settings_for, several_outputs
 from xaireport.spec.models import ModelSpec
 
 _LINKS = {
@@ -38,7 +38,7 @@ class CatBoostModel(CalledModel):
 
     def __init__(self, fitted: Any, spec: ModelSpec, context: ModelContext) -> None:
         if not fitted.is_fitted():
-            raise InputError("The CatBoost model has not been fitted. Fit it first.")
+            raise not_fitted("CatBoost model")
         if fitted.get_text_feature_indices() or fitted.get_embedding_feature_indices():
             raise InputError("The CatBoost model reads text or embeddings. Pass a function that calls it instead.")
         self._fitted, self._settings = fitted, fitted.get_all_params()
@@ -52,10 +52,10 @@ class CatBoostModel(CalledModel):
         names = column_names(own_names(own, spec, context), len(own), spec, context)
         require_stated_exposure(names, spec, context)
         super().__init__(names, link, spec, context)
-        self._own_names = own
+        self._own_names, self.returns_link_scale = own, True
         self._spelled: dict[tuple[str, tuple[str, ...]], str] = {}
         self._by_level = [names[position] for position in fitted.get_cat_feature_indices()]
-        self._sign = -1 if link is LOGIT and event_position(classes or None, spec, context) == 0 else 1
+        self._sign = event_sign(classes or None, link, spec, context) if link is LOGIT else 1
         self._missing_level = _MISSING_LEVEL if spec.missing is None else level_label(spec.missing)
         self.settings_used = settings_for(link, spec) | {"codes", "offset", "per"}
         self.settings_used |= {"missing"} if self._by_level else set()
@@ -64,14 +64,12 @@ class CatBoostModel(CalledModel):
         for name in rows.columns:
             if name in self._by_level:
                 codes, present = pd.factorize(rows[name])
-                labels = pd.Index(
-                    [*(self._label(name, each) for each in present), self._missing_level], dtype=object
-                )
-                merged, distinct = pd.factorize(labels)
+                labels = [*(self._label(name, each) for each in present), self._missing_level]
+                merged, distinct = pd.factorize(pd.Index(labels, dtype=object))
                 rows[name] = pd.Categorical.from_codes(merged[codes], distinct)
             else:
                 rows[name] = rows[name].to_numpy(dtype=np.float64, na_value=np.nan)
-        return self._raw_scores(rows)
+        return self._sign * self._raw_scores(rows)
 
     def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
         respelled = any(
@@ -84,9 +82,10 @@ class CatBoostModel(CalledModel):
         return self._sign * self._raw_scores(rows[list(self.features or ())])
 
     def _label(self, name: str, value: object) -> str:
-        """The text that the model learnt for a value, which is another after `astype(str)`.
+        """The text under which the model learnt a level: 1.0 is "1" to CatBoost, but "1.0" after `astype(str)`.
 
-        CatBoost lists no levels, but it scores all those that it has not seen alike.
+        CatBoost lists no levels. It scores all unseen ones alike, so a spelling that scores otherwise is known to
+        it.
         """
         spellings = _spellings(value)
         if len(spellings) > 1 and (name, spellings) not in self._spelled:
@@ -98,12 +97,6 @@ class CatBoostModel(CalledModel):
 
     def _raw_scores(self, rows: pd.DataFrame) -> Any:
         return self._fitted.predict(rows.set_axis(self._own_names, axis="columns"), prediction_type="RawFormulaVal")
-
-    def predict_link(self, rows: pd.DataFrame) -> FloatArray:
-        return self._sign * self.returned(rows)
-
-    def predict(self, rows: pd.DataFrame) -> FloatArray:
-        return self.link.inverse(self.predict_link(rows))
 
     def require_settings(self, sample: Sample) -> None:
         for name in () if "missing" in self.settings_stated else self._by_level:

@@ -21,7 +21,7 @@ from xaireport.models.base import ModelContext
 from xaireport.models.classes import event_position
 from xaireport.models.external import CalledModel, on_link_scale, require_stated_exposure
 from xaireport.models.inputs import column_names, own_names
-from xaireport.models.outputs import UNREADABLE, chosen_link, has_offset, several_outputs
+from xaireport.models.outputs import UNREADABLE, chosen_link, has_offset, not_fitted, several_outputs
 from xaireport.models.wrappers import last_step, libraries_of, predict_at_unit_exposure, predictors_in
 from xaireport.spec.models import ModelSpec
 
@@ -32,13 +32,15 @@ _LOGISTIC = ("Logistic", "Boost", "LGBM", "XGB", "MLP", "Discriminant", "SGD", "
 
 
 class EstimatorModel(CalledModel):
+    """An estimator that is called as a whole. For a classifier, the prediction is the event's probability."""
+
     def __init__(self, estimator: Any, spec: ModelSpec, context: ModelContext) -> None:
         self._estimator, self._last = estimator, last_step(estimator)
         if isinstance(estimator, BaseEstimator) and hasattr(estimator, "fit"):
             try:
                 check_is_fitted(estimator)
             except NotFittedError as error:
-                raise InputError(f"The {type(estimator).__name__} has not been fitted. Fit it first.") from error
+                raise not_fitted(type(estimator).__name__) from error
         # optbinning's Scorecard keeps its columns' names with its bins.
         binned = getattr(getattr(estimator, "binning_process_", None), "variable_names", None)
         own = getattr(estimator, "feature_names_in_", binned)
@@ -73,7 +75,7 @@ class EstimatorModel(CalledModel):
 
     def _read_boosters(self, reads: Sequence[str] | None, spec: ModelSpec, context: ModelContext) -> None:
         """Settles what a booster inside the estimator does not record: its link, offset and missing marker."""
-        inner = list(predictors_in(self._estimator))
+        inner = predictors_in(self._estimator)
         xgboosts = [each for each in inner if "xgboost" in libraries_of(each)]
         ends_in_xgboost = "xgboost" in libraries_of(self._last)
         if self._event is None and callable(getattr(self._last, "objective", None)):
@@ -169,14 +171,11 @@ def _event_column(estimator: Any, spec: ModelSpec, context: ModelContext) -> int
     classes, tagged = getattr(estimator, "classes_", None), isinstance(estimator, BaseEstimator)
     if classes is not None and not len(classes):
         classes = None
-    if (
-        not hasattr(estimator, "predict_proba")
-        or getattr(last_step(estimator), "objective", None) == "binary:hinge"
-    ):
+    last = last_step(estimator)
+    if not hasattr(estimator, "predict_proba") or getattr(last, "objective", None) == "binary:hinge":
         if classes is not None or (tagged and is_classifier(estimator)):
             raise InputError(
-                f"The {type(last_step(estimator)).__name__} gives classes but no probabilities. "
-                "Wrap it in CalibratedClassifierCV."
+                f"The {type(last).__name__} gives classes but no probabilities. Wrap it in CalibratedClassifierCV."
             )
         return None
     # A scorecard of a continuous target has the method too, but nothing behind it.
@@ -212,9 +211,6 @@ def _dropped_columns(estimator: Any, names: Sequence[str]) -> set[str]:
     """The columns that a pipeline was fitted beside but never reads, such as an id or the target."""
     if not (names and isinstance(estimator, Pipeline) and isinstance(estimator[0], ColumnTransformer)):
         return set()
-    read = (
-        columns
-        for step, columns in learnt_levels.branches(estimator[0], names)
-        if not (isinstance(step, str) and step == "drop")
-    )
+    branches = learnt_levels.branches(estimator[0], names)
+    read = (columns for step, columns in branches if not (isinstance(step, str) and step == "drop"))
     return set(names).difference(*read)

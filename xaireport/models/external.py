@@ -1,4 +1,4 @@
-"""Models that can only be called: what they are handed, and what is accepted back."""
+"""Models that can only be called, such as functions: the table that they get, and the checks on their answer."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -113,6 +113,7 @@ class CalledModel(Model):
         """What the model's own code returns."""
 
     def returned(self, rows: pd.DataFrame) -> FloatArray:
+        """What `call` returns for the model's own columns, checked to be one finite number for each row."""
         rows = rows.assign(**{self._exposure: 1.0}) if self._exposure else rows
         rows = rows.reset_index(drop=True) if self._reads is None else named_columns(rows, self._reads)
         for each in self._coded:
@@ -139,7 +140,7 @@ class CalledModel(Model):
 
 
 def on_link_scale(means: FloatArray, link: Link) -> FloatArray:
-    """Predictions at the edge of the link's range become infinite; beyond it they are refused."""
+    """The link of response-scale predictions: infinite at the edge of the link's range, and refused beyond it."""
     with np.errstate(all="ignore"):
         values = link.forward(means)
     if (outside := np.isnan(values)).any():

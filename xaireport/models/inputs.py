@@ -1,4 +1,4 @@
-"""How a tree model reads the user's table: columns by name, and levels by the training list."""
+"""How a model reads the user's table: which column is each input, and which number is each level."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -40,10 +40,11 @@ class Input:
         return self.by_sets or self.codes is not None
 
     def read(self, column: pd.Series) -> FloatArray:
+        """The column as the numbers that the model takes."""
         if self.codes is not None:
-            positions, present = pd.factorize(column)
-            codes = [self.codes.get(level_among(level_label(value), self.codes), np.nan) for value in present]
-            return np.array([*codes, np.nan if self.missing_code is None else self.missing_code])[positions]
+            return level_codes(
+                column, self.codes, np.nan, np.nan if self.missing_code is None else self.missing_code
+            )
         if self.dated:
             return Feature(self.name, "date").encode(column)
         if types.is_datetime64_any_dtype(column):
@@ -64,13 +65,31 @@ def codes_of(levels: Iterable[Any]) -> dict[str, float]:
     return {level_label(level): float(code) for code, level in enumerate(levels) if not pd.isna(level)}
 
 
+def by_label(levels: Iterable[Any]) -> dict[str, Any]:
+    """The levels of a training list, by their labels."""
+    return {level_label(level): level for level in levels if not pd.isna(level)}
+
+
+def level_codes(column: pd.Series, codes: Mapping[str, float], unseen: float, missing: float) -> np.ndarray:
+    """Each row's number, looked up by its level's label; `unseen` for any other level, and `missing` for a gap."""
+    positions, present = pd.factorize(column)
+    found = (codes.get(level_among(level_label(value), codes), unseen) for value in present)
+    return np.array([*found, missing])[positions]
+
+
+def as_known_levels(column: pd.Series, known: Mapping[str, Any], unseen: int) -> pd.Categorical:
+    """The column as a category of the `known` levels. Any other gets the code `unseen`, where -1 is missing."""
+    codes = level_codes(column, {label: code for code, label in enumerate(known)}, unseen, -1)
+    return pd.Categorical.from_codes(codes, list(known.values()))
+
+
 def holds_only(column: pd.Series | pd.Index, levels: Iterable[Any]) -> bool:
-    """Whether each value is one of the levels as a library sees it, to which 1, 1.0, "1" and True can be four."""
+    """Whether each value is one of the levels, in the same type: a library may tell 1, 1.0, "1" and True apart."""
     return set(map(_exactly, column.dropna().unique())) <= set(map(_exactly, levels))
 
 
 def as_learnt(column: pd.Series, levels: Sequence[Any]) -> bool:
-    """Whether no value needs its label to be matched with one of the levels."""
+    """Whether the column holds the known levels in their training types, so that the library finds them itself."""
     known = codes_of(levels)
     matched = [value for value in column.dropna().unique() if level_among(level_label(value), known) in known]
     return holds_only(pd.Index(matched, dtype=object), levels)
@@ -81,9 +100,9 @@ def _exactly(level: Any) -> tuple[str, bool, bool]:
 
 
 def own_table(inputs: Sequence[Input], rows: pd.DataFrame, learnt: Mapping[int, Any]) -> pd.DataFrame | None:
-    """The model's columns, for its library to read. `learnt` holds the library's own lists of levels by position.
+    """The model's columns as they are, for `Model.own_call`. `learnt` holds the library's levels by input.
 
-    None if the rows need more than the library knows: the user's codes, or levels matched by their labels.
+    None if the library could not read them by itself: with the user's `codes`, dates, or levels in another type.
     """
     table = rows[[each.name for each in inputs]]
     if sum(each.codes is not None for each in inputs) != len(learnt) or any(each.dated for each in inputs):
@@ -120,15 +139,14 @@ def are_placeholders(own: Sequence[str]) -> bool:
 
 
 def own_names(names: Sequence[object], spec: ModelSpec, context: ModelContext) -> list[str] | None:
-    """The names that a model holds, or None if its library made them up.
+    """The column names that a model holds, or None if its library made them up, as it does for an array.
 
-    Such names count only if the table has them too. Plain numbers may then be either the table's names or
-    positions in an array, so they must come to the same.
+    Names such as f0 or x1 count as real only if the table has them too. The names 0, 1, ... could then be either
+    names or positions, so they are refused unless both readings pick the same columns.
     """
-    own, listed = list(map(str, names)), spec.features or context.features
+    own, offered = list(map(str, names)), context.offered_columns(spec)
     if not are_placeholders(own):
         return own or None
-    offered = listed or context.columns
     if not offered:
         return None if own[0].startswith(("Column_", "_col_", "0")) else own
     if not set(own) <= set(offered) or (spec.features and len(spec.features) == len(own)):
@@ -148,14 +166,13 @@ def column_names(own: Sequence[str] | None, count: int, spec: ModelSpec, context
     model's own names are taken in the model's order.
     """
     if own is not None:
-        offered = spec.features or context.features or context.columns
+        offered = context.offered_columns(spec)
         spaced = {name.replace(" ", "_").casefold(): name for name in offered if " " in name}
         matched = tuple(name if name in offered else spaced.get(name.casefold(), name) for name in own)
         if spec.features is None or set(matched) <= set(spec.features):
             return matched
-        if moved := [
-            new for new, old in zip(spec.features, matched, strict=False) if new != old and new in matched
-        ]:
+        pairs = zip(spec.features, matched, strict=False)
+        if moved := [new for new, old in pairs if new != old and new in matched]:
             raise InputError(
                 f'The model\'s "features" put {listing(moved)} in the place of another of its inputs. '
                 f"List them in the model's order: {listing(own, 30)}."
@@ -171,7 +188,7 @@ def column_names(own: Sequence[str] | None, count: int, spec: ModelSpec, context
 
 def require_one_spelling(own: Sequence[str], spec: ModelSpec, context: ModelContext) -> None:
     """For a library that turns spaces into underscores: refuses a name that two of the table's columns become."""
-    offered = () if context.monitoring else spec.features or context.features or context.columns
+    offered = () if context.monitoring else context.offered_columns(spec)
     for name in (name for name in own if "_" in name):
         if len(alike := [each for each in offered if each.replace(" ", "_") == name]) > 1:
             raise InputError(
@@ -191,9 +208,8 @@ def with_given_codes(inputs: Sequence[Input], spec: ModelSpec) -> tuple[Input, .
                 # The model's levels are themselves the user's numbers.
                 codes = {label: own.get(level_label(code), np.nan) for label, code in codes.items()}
             known = set(own.values())
-            if wrong := [
-                label for label, code in codes.items() if code not in known or own.get(label, code) != code
-            ]:
+            wrong = [label for label, code in codes.items() if code not in known or own.get(label, code) != code]
+            if wrong:
                 raise InputError(
                     f'"codes" gives {listing(wrong)} of "{name}" other numbers than the model\'s own list. '
                     f'Remove "{name}" from "codes".'
@@ -203,7 +219,7 @@ def with_given_codes(inputs: Sequence[Input], spec: ModelSpec) -> tuple[Input, .
 
 
 def training_inputs(sample: Sample) -> tuple[tuple[Input, ...], FloatArray]:
-    """The inputs of a model fitted on the sample, which know only the levels that occur in it, and its matrix."""
+    """The inputs and the matrix for fitting a tree model. Only the levels that occur in the sample get a code."""
     inputs, matrix = [], sample.X.copy()
     for feature, column in zip(sample.schema, matrix.T, strict=True):
         if feature.categorical:

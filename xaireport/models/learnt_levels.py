@@ -1,4 +1,4 @@
-"""The levels that a wrapped estimator learnt from the table's own columns, and columns in just those values."""
+"""The levels that an estimator inside a Pipeline or another wrapper was fitted on, and columns cast to them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -13,24 +13,19 @@ from sklearn.pipeline import Pipeline
 from xaireport.data.features import level_among, level_label
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
-from xaireport.models.inputs import holds_only
+from xaireport.models.inputs import as_known_levels, by_label, holds_only
 from xaireport.models.outputs import UNREADABLE
-from xaireport.models.wrappers import WRAPPED, libraries_of, predictors_in
+from xaireport.models.wrappers import libraries_of, predictors_in, wrapped_in
 from xaireport.spec.models import ModelSpec
 
 LearntLevels = dict[str, Any]
 """A column's training levels, by their labels."""
 
 
-def by_label(levels: Sequence[Any]) -> LearntLevels:
-    return {level_label(level): level for level in levels if not pd.isna(level)}
-
-
 def first_steps(estimator: Any) -> Iterator[Any]:
     """The innermost estimators and transformers that are handed the table itself."""
-    name = next((name for name in WRAPPED if getattr(estimator, name, None) is not None), None)
-    if name and not isinstance(inner := getattr(estimator, name), np.ndarray):
-        for each in inner if isinstance(inner, list) else [inner]:
+    if (inner := wrapped_in(estimator)) is not None:
+        for each in inner:
             yield from first_steps(each)
     elif isinstance(estimator, Pipeline):
         # An imputer changes no level, so an encoder behind it still sees the table's own.
@@ -41,6 +36,7 @@ def first_steps(estimator: Any) -> Iterator[Any]:
 
 
 def branches(step: ColumnTransformer, names: Sequence[str]) -> Iterator[tuple[Any, list[str]]]:
+    """Each transformer of a fitted ColumnTransformer, with the names of the columns that it reads."""
     for _, transformer, columns in step.transformers_:
         chosen = pd.Series(list(names), index=list(names))
         ends = [columns.start, columns.stop] if isinstance(columns, slice) else np.ravel(columns).tolist()
@@ -50,7 +46,7 @@ def branches(step: ColumnTransformer, names: Sequence[str]) -> Iterator[tuple[An
 
 
 def encoded_levels(estimator: Any, names: Sequence[str]) -> dict[str, LearntLevels]:
-    """What the estimator's encoders learnt. Fits on several folds may each have met other levels."""
+    """The levels that the estimator's encoders learnt, by column. Those of fits on several folds are merged."""
     found: dict[str, LearntLevels] = {}
     for step in first_steps(estimator):
         if isinstance(step, ColumnTransformer) and len(own := getattr(step, "feature_names_in_", ())):
@@ -65,13 +61,13 @@ def encoded_levels(estimator: Any, names: Sequence[str]) -> dict[str, LearntLeve
 
 
 def direct_categories(estimator: Any, names: Sequence[str], context: ModelContext) -> dict[str, LearntLevels]:
-    """The columns that the boosters inside a wrapper take from the table as pandas categories."""
+    """The levels of the columns that a wrapped booster takes straight from the table, as pandas categories."""
     boosters = filter(_takes_categories, first_steps(estimator))
     return {name: each for booster in boosters for name, each in _category_levels(booster, names, context).items()}
 
 
 def later_categories(estimator: Any, context: ModelContext) -> dict[str, LearntLevels] | None:
-    """The same for boosters behind transformers, by the names that those pass on. None if there is no such one."""
+    """The levels of boosters that stand behind transformers, by column. None if none of those takes categories."""
     first = set(map(id, first_steps(estimator)))
     boosters = [each for each in predictors_in(estimator) if id(each) not in first and _takes_categories(each)]
     found: dict[str, LearntLevels] = {}
@@ -125,16 +121,14 @@ def as_category(column: pd.Series, known: Mapping[str, Any]) -> pd.Series:
     own = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else None
     if own is not None and list(by_label(own)) == list(known) and holds_only(own, known.values()):
         return column
-    positions, present = pd.factorize(column)
-    code_of = {label: code for code, label in enumerate(known)}
-    codes = np.array([*(code_of.get(level_among(level_label(value), known), -1) for value in present), -1])
-    return pd.Series(pd.Categorical.from_codes(codes[positions], list(known.values())), column.index)
+    return pd.Series(as_known_levels(column, known, unseen=-1), column.index)
 
 
 def tables_to_try(rows: pd.DataFrame, later: Mapping[str, LearntLevels]) -> Iterator[pd.DataFrame]:
-    """For a booster behind transformers, which may pass categories on or make them.
+    """The rows in two forms, for a booster behind transformers, which may either pass categories on or make them.
 
-    Numbers become categories first, as XGBoost would take them for codes without a word.
+    In the first, numbered levels are categories, as XGBoost would silently take them for codes. In the second, text
+    columns are categories too.
     """
 
     def cast(names: Iterable[str]) -> pd.DataFrame:

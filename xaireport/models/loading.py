@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
@@ -29,15 +29,11 @@ _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
 _PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
 
 
-@dataclass(frozen=True)
-class _Origin:
-    source: object
-    spec: ModelSpec
-    trust_code: bool
+_origins: WeakKeyDictionary[Model, tuple[object, ModelSpec, bool]] = WeakKeyDictionary()
+"""The source, settings and trust that `load_model` was given, so that an audit can load the model again.
 
-
-_origins: WeakKeyDictionary[Model, _Origin] = WeakKeyDictionary()
-"""What `load_model` was given. A function's link, or a classifier's event, is settled only by the audit."""
+A function's link, or a classifier's event, is settled only once the audit's target is known.
+"""
 
 
 def load_model(
@@ -70,14 +66,14 @@ def load_model(
     model = adopt(source, spec, ModelContext(trust_code=trust_code))
     if model is not source:
         absolute = Path(source).absolute() if isinstance(source, str | os.PathLike) else source
-        _origins[model] = _Origin(absolute, spec, trust_code)
+        _origins[model] = (absolute, spec, trust_code)
     return model
 
 
 def adopt(source: object | None, spec: ModelSpec, context: ModelContext) -> Model:
-    """The model that `source` is, or else the one that the settings name."""
+    """The `Model` for a file, a fitted object or a function; without a `source`, for the one that `spec` names."""
     if isinstance(source, Model):
-        return _settled(source, spec, context)
+        return _reloaded(source, spec, context)
     model = _opened(source, spec, context)
     if not (isinstance(model, ProductModel) or model.settings_stated):
         model = aimed_at_event(model, spec, context)
@@ -103,22 +99,22 @@ def _opened(source: object | None, spec: ModelSpec, context: ModelContext) -> Mo
     raise InputError('No fitted model is named. Give one of "path", "fit", "predictions", "python" or "product".')
 
 
-def _settled(model: Model, spec: ModelSpec, context: ModelContext) -> Model:
-    """A loaded model, loaded again if the audit can change what it means."""
-    origin, keys = _origins.get(model), spec.model_dump(include=set(READING_KEYS), exclude_defaults=True)
-    if origin is None:
+def _reloaded(model: Model, spec: ModelSpec, context: ModelContext) -> Model:
+    """A model from `load_model`, loaded again if the audit's target, columns or settings change what it means."""
+    if model not in _origins:
         if not context.monitoring:
             require_effect(model, spec)
         return model
-    reads = set(model.features or ())
+    source, given, trust_code = _origins[model]
+    keys, reads = spec.model_dump(include=set(READING_KEYS), exclude_defaults=True), set(model.features or ())
     respelled = not reads <= set(context.features or context.columns or reads)
     if not (model.depends_on_audit or context.positive or keys or respelled or context.exposure in reads):
         return model
-    spec = origin.spec.model_copy(update=keys)
+    spec = given.model_copy(update=keys)
     if spec.offset is None and not (model.depends_on_audit or context.exposure in reads):
         # An offset would change nothing in such a model's predictions, so nobody is asked about it.
         context = replace(context, exposure=None)
-    return adopt(origin.source, spec, replace(context, trust_code=origin.trust_code))
+    return adopt(source, spec, replace(context, trust_code=trust_code))
 
 
 def _product(parts: Sequence[tuple[object, ModelSpec]], context: ModelContext) -> Model:
@@ -190,7 +186,7 @@ def _from_file(path: Path, spec: ModelSpec, context: ModelContext) -> Model:
         with blaming(f"{path.name} is a damaged GLM", "Take it from the audit's folder again."):
             return Glm.from_json(content.removeprefix(b"\xef\xbb\xbf"))
     with _needing("xgboost"):
-        if suffix not in _TABLES and (model := adapt.from_file(path, spec, context)):
+        if suffix not in _TABLES and (model := adapt.from_content(content, path.name, spec, context)):
             return model
     if suffix in _TABLES or (suffix == ".txt" and b"relativit" in content[:10_000].lower()):
         from xaireport.models.linear.rating_file import read_rating_table

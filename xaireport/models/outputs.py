@@ -1,7 +1,8 @@
-"""What a tree model's output means: its link, the scale of its target, and its offset."""
+"""What a model's output means: its link, the scale of its target, and its offset."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
@@ -11,9 +12,19 @@ from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
 from xaireport.spec.models import ModelSpec
 
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 UNREADABLE = (AttributeError, LookupError, TypeError, ValueError)
 """What reading a fitted object's insides raises once its library has moved them."""
+
+
+@contextmanager
+def unless_unreadable() -> Iterator[None]:
+    """Leaves the block quietly if a fitted object's insides cannot be read. A refusal is still raised."""
+    try:
+        yield
+    except InputError:
+        raise
+    except UNREADABLE:
+        pass
 
 
 def _signed_root(mean: FloatArray) -> FloatArray:
@@ -24,14 +35,10 @@ def _signed_square(score: FloatArray) -> FloatArray:
     return score * np.abs(score)
 
 
-def _power_of_ten(score: FloatArray) -> FloatArray:
-    return np.power(10.0, score)
-
-
 TRANSFORMS = {
     "log": LOG,
     "log1p": Link("log1p", np.log1p, np.expm1),
-    "log10": Link("log10", np.log10, _power_of_ten),
+    "log10": Link("log10", np.log10, partial(np.power, 10.0)),
     "sqrt": Link("square root", _signed_root, _signed_square),
 }
 """The functions of the target that a model may have been fitted to."""
@@ -47,14 +54,14 @@ def transformed_link(own: Link, transform: str | None) -> Link:
 
 
 def settings_for(link: Link, spec: ModelSpec) -> frozenset[str]:
-    """The settings that tell what the output of a model with this link means."""
+    """Which of the settings `transform` and `classes` can have an effect on a model with this link."""
     if link is IDENTITY or spec.transform in TRANSFORMS:
         return frozenset({"transform"})
     return frozenset({"classes"} if link.name == "logit" else ())
 
 
 def chosen_link(own: Link | None, objective: str, spec: ModelSpec) -> Link:
-    """The objective's link. The user's is needed if it has none."""
+    """The model's link: `own`, which its objective implies, or else the setting `link`. A conflict is refused."""
     if spec.transform in TRANSFORMS:
         own = transformed_link(own or IDENTITY, spec.transform)
     if spec.link is None:
@@ -72,7 +79,10 @@ def chosen_link(own: Link | None, objective: str, spec: ModelSpec) -> Link:
 
 
 def has_offset(link: Link, spec: ModelSpec, context: ModelContext, must_be_stated: bool) -> bool:
-    """Whether the model was fitted with log(exposure) as its offset, which no library records."""
+    """Whether the settings say that the model was fitted with log(exposure) as its offset.
+
+    Boosters do not record that. With `must_be_stated`, an audit with an exposure is refused until the user says.
+    """
     if spec.offset is None and must_be_stated and context.exposure is not None and not context.monitoring:
         raise InputError(
             f'The model does not record how it was fitted to the exposure "{context.exposure}". Set offset = true '
@@ -101,11 +111,12 @@ def exposure_settings(
 @contextmanager
 def damaged(name: str, library: str, *own_errors: type[Exception]) -> Iterator[None]:
     """Turns whatever a malformed file raises while it is read into a refusal."""
+    malformed: tuple[type[Exception], ...] = (*UNREADABLE, OverflowError, RecursionError, *own_errors)
     try:
         yield
     except InputError:
         raise
-    except _MALFORMED + own_errors as error:
+    except malformed as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).split("\n")[0][:200]
         raise InputError(
             f"{name} is a damaged {library} model: {cause.rstrip('.')}. Save it again with save_model."
@@ -117,3 +128,7 @@ def several_outputs(count: int) -> InputError:
         f"The model has {count} classes or outputs, and an audit covers one. "
         "Fit a binary model of the class of interest, or one model for each output."
     )
+
+
+def not_fitted(what: str) -> InputError:
+    return InputError(f"The {what} has not been fitted. Fit it first.")

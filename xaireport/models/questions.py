@@ -1,6 +1,6 @@
-"""Asks for a setting where a model cannot say what it means and the audit's rows leave a doubt.
+"""Refuses settings that have no effect, and predictions that suggest that a setting is missing.
 
-Nothing here changes how a model is read, so monitoring reads it from the same settings and asks nothing again.
+Nothing here changes how a model is read, so monitoring loads it from the same settings and skips these checks.
 """
 
 import numpy as np
@@ -68,6 +68,7 @@ def _require_probabilities(predicted: FloatArray) -> None:
 
 
 def _require_target_scale(sample: Sample, predicted: FloatArray, outcome: Outcome) -> None:
+    """Refuses predictions whose mean is far from that of the target, but near that of its log or root."""
     actual, expected = sample.mean(sample.y), sample.mean(predicted)
     if sample.y.min() < 0 or actual / 2 <= expected <= actual * 2:
         return
@@ -77,9 +78,8 @@ def _require_target_scale(sample: Sample, predicted: FloatArray, outcome: Outcom
         transformed = link.forward(sample.y)
         centre = sample.mean(transformed)
         spread = np.sqrt(sample.mean((transformed - centre) ** 2))
-        if not actual / 2 <= centre <= actual * 2 and abs(expected - centre) < min(
-            abs(actual - centre) / 4, spread / 3
-        ):
+        fits_transform = abs(expected - centre) < min(abs(actual - centre) / 4, spread / 3)
+        if fits_transform and not actual / 2 <= centre <= actual * 2:
             raise InputError(
                 f'The predictions average {number(expected)} and "{outcome.target}" averages {number(actual)}, '
                 f'but its {name} averages {number(centre)}. Set transform = "{name}" if the model was fitted to '
@@ -88,6 +88,7 @@ def _require_target_scale(sample: Sample, predicted: FloatArray, outcome: Outcom
 
 
 def _require_rates(sample: Sample, predicted: FloatArray, outcome: Outcome) -> None:
+    """Refuses predictions whose mean is that of the outcome per row, and not per unit of exposure."""
     per_row, rate, expected = np.mean(sample.y * sample.weight), sample.mean(sample.y), predicted.mean()
     if abs(expected - per_row) < abs(per_row) / 10 and abs(expected - rate) > abs(rate) / 4:
         raise InputError(
@@ -98,6 +99,7 @@ def _require_rates(sample: Sample, predicted: FloatArray, outcome: Outcome) -> N
 
 
 def _require_event(sample: Sample, predicted: FloatArray, outcome: Outcome) -> None:
+    """Refuses predictions that clearly fall as the event becomes more frequent."""
     if np.ptp(predicted) and np.ptp(sample.y):
         correlation = np.corrcoef(predicted, sample.y)[0, 1]
         if correlation * np.sqrt(len(sample)) < _CLEARLY_INVERTED:

@@ -1,11 +1,10 @@
 """What is inside scikit-learn's Pipelines, searches, calibrators and ensembles."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-WRAPPED = ("best_estimator_", "calibrated_classifiers_", "regressor_", "estimators_", "estimator_", "estimator")
+_WRAPPED = ("best_estimator_", "calibrated_classifiers_", "regressor_", "estimators_", "estimator_", "estimator")
 """Where searches, calibrators, ensembles and other wrappers keep the fitted estimator that reads the table."""
 
 
@@ -34,16 +33,18 @@ def last_step(estimator: Any) -> Any:
     return last_step(estimator.best_estimator_) if hasattr(estimator, "best_estimator_") else estimator
 
 
-def predictors_in(estimator: Any) -> Iterator[Any]:
+def wrapped_in(estimator: Any) -> list[Any] | None:
+    """The fitted estimators one level inside a wrapper; None for anything else, as for a booster's own trees."""
+    inner = next((each for name in _WRAPPED if (each := getattr(estimator, name, None)) is not None), None)
+    if inner is None or isinstance(inner, np.ndarray):
+        return None
+    return inner if isinstance(inner, list) else [inner]
+
+
+def predictors_in(estimator: Any) -> list[Any]:
     """The innermost estimators whose predictions go into the wrapper's."""
-    last = last_step(estimator)
-    name = next((name for name in WRAPPED if getattr(last, name, None) is not None), None)
-    if name is None or isinstance(getattr(last, name), np.ndarray):
-        yield last
-        return
-    inner = getattr(last, name)
-    for each in inner if isinstance(inner, list) else [inner]:
-        yield from predictors_in(each)
+    inner = wrapped_in(last := last_step(estimator))
+    return [last] if inner is None else [predictor for each in inner for predictor in predictors_in(each)]
 
 
 def predict_at_unit_exposure(estimator: Any, table: Any) -> Any:

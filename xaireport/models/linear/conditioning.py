@@ -1,7 +1,7 @@
-"""Keeps products and powers of a number far from zero, such as 202304 or a timestamp, apart from their margins.
+"""Keeps the fit stable for products and powers of a number far from zero, such as 202304 or a timestamp.
 
-Such a column is nearly a sum of its lower-order terms, so that it would pass for collinear or separated. Its
-remainder after those terms spans the same models and is well conditioned.
+Such a column is nearly a linear combination of its lower-order terms (its margins), so it would pass for collinear
+or separated. What remains after subtracting them spans the same models and is well conditioned.
 """
 
 from collections.abc import Mapping
@@ -28,9 +28,8 @@ def remainders(
     terms that read no further feature are taken off, so dropping a feature's terms still drops it entirely.
     """
     design = np.concatenate(list(term.batches(schema, rows)))
-    margins = [
-        each for each in places if places[each][0] < places[term][0] and {*each.features} <= {*term.features}
-    ]
+    earlier = (each for each in places if places[each][0] < places[term][0])
+    margins = [each for each in earlier if {*each.features} <= {*term.features}]
     numbers = rows[:, [j for j in term.columns(schema) if not schema[j].categorical]]
     if not 0 < sum(len(each.labels) for each in margins) <= _WIDEST_MARGINS or not any(map(_is_far, numbers.T)):
         return design, {}

@@ -157,6 +157,7 @@ class Design:
             return self._estimate(values, self._curvature(values, self.estimated, held)[0], self.estimated, held)
 
     def _maximum(self, kept: BoolArray, held: BoolArray) -> FloatArray:
+        """The fit of the `kept` columns, standardised. The `held` ones get the weak prior against separation."""
         family, total = self.sample.family, self._weight.sum()
         mean = np.sum(self._weight * self._y) / total
         values = np.append(self.link.forward(mean), np.zeros(len(kept) - 1))
@@ -228,6 +229,7 @@ class Design:
     def _estimate(
         self, values: FloatArray, inverse: FloatArray, kept: BoolArray, held: BoolArray
     ) -> FittedCoefficients:
+        """The result on the terms' own scale, with a covariance that is cluster-robust if rows share groups."""
         sample, mean = self.sample, self._mean(values)[self._row_of]
         residual_df = len(sample) - int(kept.sum())
         pearson = np.sum(sample.weight * (sample.y - mean) ** 2 / sample.family.variance(mean))
@@ -264,10 +266,10 @@ class Design:
 
 
 def _own_block(term: Term, schema: Schema, rows: FloatArray) -> Any:
+    """A wide term's columns as a categorical or a sparse matrix."""
     if (codes := term.codes(schema, rows)) is not None:
-        return tabmat.CategoricalMatrix(
-            (codes + 1).astype(np.int32), np.arange(len(term.labels) + 1), drop_first=True
-        )
+        categories = np.arange(len(term.labels) + 1)
+        return tabmat.CategoricalMatrix((codes + 1).astype(np.int32), categories, drop_first=True)
     distinct, row_of = distinct_rows(rows, term.columns(schema))
     design = sparse.vstack([sparse.csr_matrix(batch) for batch in term.batches(schema, distinct)])
     return tabmat.SparseMatrix(design.tocsr()[row_of].tocsc())

@@ -18,7 +18,11 @@ from xaireport.models.linear.expressions import Expression, expression
 
 
 class _Factor(Record):
-    """`of` is the text of the expression that the factor reads."""
+    """One factor of a term. `of` is the text of the expression that it reads.
+
+    Each kind has `labels` and a `design` with one column for each. `for_glum` spells the whole factor in glum's
+    formula language, or is None if that cannot be done, and `columns_for_glum` spells each column by itself.
+    """
 
     of: str
 
@@ -30,6 +34,10 @@ class _Factor(Record):
     def subject(self) -> str:
         """The expression for a reader: a column goes by its own name."""
         return self.expression.column or self.of
+
+    @property
+    def name(self) -> str:
+        return self.subject
 
 
 def defined_values(of: Expression, schema: Schema, X: FloatArray) -> FloatArray:
@@ -48,7 +56,7 @@ def defined_values(of: Expression, schema: Schema, X: FloatArray) -> FloatArray:
 
 
 class _Filled(_Factor):
-    """A missing value is replaced by `fill`; `filled` says that the training rows had any."""
+    """A factor of numbers. A missing value is replaced by `fill`; `filled` says that the training rows had any."""
 
     fill: float
     filled: bool
@@ -65,10 +73,6 @@ class _Filled(_Factor):
 
 class Number(_Filled):
     kind: Literal["number"] = "number"
-
-    @property
-    def name(self) -> str:
-        return self.subject
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -137,10 +141,6 @@ class Classes(_Factor):
 
     base: int | None = Field(ge=0)
     missing: bool
-
-    @property
-    def name(self) -> str:
-        return self.subject
 
     def classes(self) -> list[tuple[str, str]]:
         """Each class's label, and the condition that marks it."""

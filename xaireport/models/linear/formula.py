@@ -156,19 +156,16 @@ def terms_of(formula: str | Iterable[str], sample: Sample, pooling: Pooling | No
 
 
 def _require_short_labels(terms: list[list[Factor]]) -> None:
-    """Each coefficient's label repeats the names of all its term's factors."""
-    sizes = (
-        sum(len(each.name) for each in factors)
-        * min(math.prod(len(each.labels) for each in factors), MAX_COEFFICIENTS)
-        for factors in terms
-    )
-    require_within(
-        sum(sizes), _MAX_LABEL_CHARACTERS, "The formula", "characters once multiplied out", "Shorten it."
-    )
+    """Refuses a formula whose labels would fill the memory: each repeats the names of all its term's factors."""
+    size = 0
+    for factors in terms:
+        columns = min(math.prod(len(each.labels) for each in factors), MAX_COEFFICIENTS)
+        size += columns * sum(len(each.name) for each in factors)
+    require_within(size, _MAX_LABEL_CHARACTERS, "The formula", "characters once multiplied out", "Shorten it.")
 
 
 def _unique(products: Iterable[_Product], steps: Iterator[int]) -> list[_Product]:
-    """`steps` counts the products formed for the whole formula, which can be countless although few differ."""
+    """Each product once. `steps` counts the products formed for the whole formula, to refuse endless expansions."""
     unique: dict[frozenset[str], _Product] = {}
     for each in products:
         if next(steps) > _MAX_STEPS:
@@ -182,6 +179,7 @@ def _unique(products: Iterable[_Product], steps: Iterator[int]) -> list[_Product
 
 
 def _expanded(node: ast.expr, steps: Iterator[int]) -> list[_Product]:
+    """A part of the formula multiplied out into products of factors: a * b is a, b and a:b."""
     summands = []
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
         summands.append(node.right)
@@ -232,6 +230,7 @@ def _written(node: ast.expr) -> _Written:
 
 
 def _learnt(written: _Written, sample: Sample, pooling: Pooling) -> Factor:
+    """The factor with its levels, knots and fill value taken from the sample."""
     of, options = written.of, written.options
     if not of.features:
         raise InputError(f'The formula\'s term "{of.text}" reads no feature. Put a column name between backticks.')
@@ -242,9 +241,8 @@ def _learnt(written: _Written, sample: Sample, pooling: Pooling) -> Factor:
         if not options.edges:
             raise InputError(f"Bands need their edges, as in bands({of.text}, [25, 40, 65]).")
         missing = bool(np.isnan(of.values(sample.schema, sample.X)).any())
-        return _based(
-            Bands(of=of.text, edges=tuple(sorted(set(options.edges))), missing=missing, base=None), sample
-        )
+        edges = tuple(sorted(set(options.edges)))
+        return _with_heaviest_base(Bands(of=of.text, edges=edges, missing=missing, base=None), sample)
     values = defined_values(of, sample.schema, sample.X)
     count = 0 if options.knots is not None else options.df - (options.degree if written.transform == "bs" else 1)
     shares = np.linspace(0, 1, max(count, 0) + 2)[1:-1].tolist()
@@ -277,10 +275,10 @@ def _levels(of: Expression, options: _Options, sample: Sample, pooling: Pooling)
         kept = [by_label[label] for label in dict.fromkeys(map(level_label, options.levels)) if label in by_label]
     missing = bool(np.isnan(column).any())
     factor = Levels(of=of.text, levels=tuple(kept), pooled=len(kept) < len(values), missing=missing, base=0)
-    return factor if options.levels else _based(factor, sample)
+    return factor if options.levels else _with_heaviest_base(factor, sample)
 
 
-def _based(factor: Levels | Bands, sample: Sample) -> Factor:
+def _with_heaviest_base(factor: Levels | Bands, sample: Sample) -> Factor:
     """The factor with its heaviest class as the base."""
     weights = np.bincount(factor.class_of(sample.schema, sample.X), sample.weight)
     return factor.model_validate(factor.model_dump() | {"base": int(weights.argmax())})

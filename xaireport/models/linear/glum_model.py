@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaireport.errors import InputError
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.inputs import column_names
 from xaireport.models.linear.base import Inference, indicators
@@ -20,13 +19,14 @@ from xaireport.models.linear.library import (
     plain_column,
 )
 from xaireport.models.linear.output import CalledGlm, Output, event_output, link_named, quantity_output
-from xaireport.models.outputs import UNREADABLE
+from xaireport.models.outputs import not_fitted, unless_unreadable
 from xaireport.spec.models import ModelSpec
 
 
 def from_estimator(fitted: Any, spec: ModelSpec, context: ModelContext) -> Model:
+    """The adapter that reads the terms; if they cannot be read, one that only calls the model."""
     if not hasattr(fitted, "coef_"):
-        raise InputError("The glum model has not been fitted. Fit it first.")
+        raise not_fitted("glum model")
     own = fitted.link_instance
     link = link_named(type(own).__name__.removesuffix("Link").lower(), own.link, own.inverse)
     formula = None if fitted.formula is None else str(fitted.formula)
@@ -35,16 +35,13 @@ def from_estimator(fitted: Any, spec: ModelSpec, context: ModelContext) -> Model
         output = event_output(link, left_side, [0, 1], 1, spec, context)
     else:
         output = quantity_output(link, left_side, spec, context)
-    try:
+    with unless_unreadable():
         return GlumModel(fitted, output, spec, context)
-    except InputError:
-        raise
-    except UNREADABLE:
-        if formula:
-            reads = spec.features or columns_in(formula, context)
-        else:
-            reads = column_names(None, fitted.n_features_in_, spec, context)
-        return CalledGlm(GlumModel.description, fitted.linear_predictor, reads, output, spec, context)
+    if formula:
+        reads = spec.features or columns_in(formula, context)
+    else:
+        reads = column_names(None, fitted.n_features_in_, spec, context)
+    return CalledGlm(GlumModel.description, fitted.linear_predictor, reads, output, spec, context)
 
 
 def _left_side(fitted: Any) -> str | None:
@@ -65,26 +62,20 @@ class GlumModel(LibraryGlm):
             columns, levels = formulaic_columns(formula, fitted.feature_names_), formulaic_levels(formula)
             # glum has turned these levels into text, and would do so again to a column that is also a number.
             self._computed_with = {n for each in columns for n in each.reads if _is_number(n, formula)}
-            levels = {
-                name: [each for each in known if each != fitted.cat_missing_name] for name, known in levels.items()
-            }
+            missing = fitted.cat_missing_name
+            levels = {name: [each for each in known if each != missing] for name, known in levels.items()}
         else:
             levels, self._computed_with = dict(getattr(fitted, "categorical_levels_", {})), set()
             columns = _table_columns(fitted, levels)
-        own = list(dict.fromkeys(name for each in columns for name in each.reads))
-        names = column_names(None if self._takes_array else list(map(str, own)), len(own), spec, context)
-        self.table_names = dict(zip(own, names, strict=True))
-        count = len(fitted.coef_)
-        intercept = [DesignBlock("1", (), [count], (), np.asarray)] * fitted.fit_intercept
-        self._read(
-            [*intercept, *columns], np.append(fitted.coef_, fitted.intercept_), levels, output, spec, context
-        )
+        intercept = [DesignBlock("1", (), [len(fitted.coef_)], (), np.asarray)] * fitted.fit_intercept
+        coefficients = np.append(fitted.coef_, fitted.intercept_)
+        super().__init__([*intercept, *columns], not self._takes_array, coefficients, levels, output, spec, context)
         alpha = fitted.alpha_ if hasattr(fitted, "alpha_") else fitted.alpha
         self.has_standard_errors = not (np.any(alpha) or getattr(fitted, "alpha_search", False))
         if (covariance := getattr(fitted, "covariance_matrix_", None)) is not None:
             # glum has the intercept first, and it is last among the coefficients here.
             moved = np.roll(covariance, -int(fitted.fit_intercept), axis=(0, 1))
-            self._carry(Inference(moved, np.nan, None))
+            self._keep_inference(Inference(moved, np.nan, None))
         self.settings = {
             **({"formula": fitted.formula} if isinstance(fitted.formula, str) else {}),
             "family": type(fitted.family_instance).__name__.removesuffix("Distribution"),
@@ -108,6 +99,7 @@ def _is_number(name: str, formula: Any) -> bool:
 
 
 def _table_columns(fitted: Any, levels: dict[str, Any]) -> list[DesignBlock]:
+    """The design of a model that was fitted without a formula: a block for each column of the table."""
     columns = []
     for name, run in groupby(range(len(fitted.coef_)), key=fitted.term_names_.__getitem__):
         positions = list(run)

@@ -9,6 +9,7 @@ from xaireport.models.outputs import transformed_link
 from xaireport.spec.models import ModelSpec
 
 _TARGET = "§"
+"""Takes the place of the target's name in a left side, which is then looked up in `_TRANSFORMS`."""
 _TRANSFORMS = {
     "§": "none",
     "C(§)": "none",
@@ -23,8 +24,8 @@ _TRANSFORMS = {
 def transform_in(left_side: str, context: ModelContext) -> str | None:
     """The function of the target that the left side is: a value of `transform`, or "unknown" for any other.
 
-    None if it does not mention the target. Without a target, as in a product, a model that must be positive is
-    taken back to the scale of whichever column it mentions.
+    None if it does not mention the target. A factor of a product has no target; there the first column that the
+    left side mentions stands in for it.
     """
     if context.target:
         text = re.sub(_mention(context.target), _TARGET, left_side, flags=re.IGNORECASE)

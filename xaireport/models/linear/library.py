@@ -1,6 +1,5 @@
-"""What GLMs that were fitted by another library have in common."""
+"""What the adapters of glum and statsmodels share: a GLM whose design is built by its own library."""
 
-import ast
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from xaireport.arrays import FloatArray
-from xaireport.data.features import Schema, level_among, level_label
+from xaireport.data.features import Schema
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
 from xaireport.models.external import blaming, named_columns, one_per_row
-from xaireport.models.inputs import Input, as_learnt, with_given_codes
+from xaireport.models.inputs import Input, as_known_levels, as_learnt, by_label, column_names, with_given_codes
 from xaireport.models.linear.base import Inference, LinearModel, Term
 from xaireport.models.linear.output import Output
 from xaireport.spec.models import ModelSpec
@@ -25,9 +24,10 @@ _REMEDY = "Give it the columns as they were at fitting, with no missing values u
 
 @dataclass(frozen=True)
 class DesignBlock:
-    """Some of the library's design: where it stands among the coefficients, and how a table becomes it.
+    """The design columns of one of the library's terms. `build` computes them from a table.
 
-    `factors` holds, for each factor of the product, the library's names of the columns that it reads.
+    `positions` are their places among the coefficients. `factors` holds, for each factor of the term, the library's
+    names of the table's columns that it reads. A block that reads none is the intercept.
     """
 
     name: str
@@ -42,6 +42,7 @@ class DesignBlock:
 
 
 def plain_column(name: Any, position: int) -> DesignBlock:
+    """A column of numbers that enters the design as it is."""
     return DesignBlock(
         str(name), ((name,),), [position], (str(name),), lambda rows: rows.to_numpy(np.float64, na_value=np.nan)
     )
@@ -53,9 +54,8 @@ def formulaic_columns(spec: Any, labels: Sequence[str], **options: Any) -> list[
 
     def columns(term: Any, positions: list[int]) -> DesignBlock:
         # glum works out again which levels get a column, so it must see the term's margins too.
-        part = spec.subset(
-            [each for each in spec.terms if all(f in term.factors or f == "1" for f in each.factors)]
-        )
+        margins = [each for each in spec.terms if all(f in term.factors or f == "1" for f in each.factors)]
+        part = spec.subset(margins)
         own = part.term_indices[term]
         factors = (sorted({str(v.root) for v in spec.factor_variables[f] if v in read}) for f in term.factors)
         return DesignBlock(
@@ -85,15 +85,6 @@ def column_behind(code: str) -> str | None:
     return call[1] or call[3] or call[4]
 
 
-def names_in(code: str) -> list[str]:
-    """The names that a patsy factor's code mentions, other than functions that it calls."""
-    tree = ast.parse(code.strip(), mode="eval")
-    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    quoted = [ast.literal_eval(call.args[0]) for call in calls if getattr(call.func, "id", None) == "Q"]
-    functions = {call.func for call in calls}
-    return [*quoted, *(n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and n not in functions)]
-
-
 class _LibraryTerm(Term):
     def __init__(self, columns: DesignBlock, model: "LibraryGlm") -> None:
         self._columns, self._model = columns, model
@@ -112,23 +103,29 @@ class _LibraryTerm(Term):
 
 
 class LibraryGlm(LinearModel):
-    """`table_names` gives the table's name for each of the library's columns, in the library's order."""
+    """A GLM that another library fitted.
+
+    `table_names` maps the library's name for each of its columns to the table's, in the library's order. `settings`
+    go on the model card.
+    """
 
     takes_original_types = True
-    table_names: Mapping[str, str]
     settings: Mapping[str, str]
 
-    def _read(
+    def __init__(
         self,
-        columns: Sequence[DesignBlock],
+        blocks: Sequence[DesignBlock],
+        named: bool,
         coefficients: FloatArray,
         levels: Mapping[str, Sequence[Any]],
         output: Output,
         spec: ModelSpec,
         context: ModelContext,
     ) -> None:
-        """Sets the terms. Columns that read nothing are the intercept."""
-        self.features = tuple(self.table_names.values())
+        """Unless the library's columns are `named` as the user's are, they are matched by position."""
+        own = list(dict.fromkeys(name for each in blocks for name in each.reads))
+        self.features = column_names(list(map(str, own)) if named else None, len(own), spec, context)
+        self.table_names = dict(zip(own, self.features, strict=True))
         self._output, self.link, self.settings_used = output, output.link, output.settings_used
         if context.exposure in self.features:
             raise InputError(
@@ -139,23 +136,17 @@ class LibraryGlm(LinearModel):
             raise InputError(
                 f'The GLM took a missing value of "{blank[0]}" for a level. Fill those in, and fit it again.'
             )
-        self._levels = {
-            name: {level_label(each): each for each in known}
-            for name, known in levels.items()
-            if name in self.table_names
-        }
-        self._codes = {
-            each.name: each for each in with_given_codes(list(map(Input, self.features)), spec) if each.codes
-        }
-        self._constant = [position for each in columns if not each.reads for position in each.positions]
-        self._order = [position for each in columns if each.reads for position in each.positions]
+        self._levels = {name: by_label(known) for name, known in levels.items() if name in self.table_names}
+        inputs = with_given_codes(list(map(Input, self.features)), spec)
+        self._codes = {each.name: each for each in inputs if each.codes}
+        terms = [each for each in blocks if each.reads]
+        self._constant = [position for each in blocks if not each.reads for position in each.positions]
+        self._order = [position for each in terms for position in each.positions]
         self.intercept = output.sign * (float(coefficients[self._constant].sum()) + output.shift)
-        self.terms = tuple(_LibraryTerm(each, self) for each in columns if each.reads)
-        self.coefficients = tuple(
-            output.sign * coefficients[list(each.positions)] for each in columns if each.reads
-        )
+        self.terms = tuple(_LibraryTerm(each, self) for each in terms)
+        self.coefficients = tuple(output.sign * coefficients[list(each.positions)] for each in terms)
 
-    def _carry(self, inference: Inference) -> None:
+    def _keep_inference(self, inference: Inference) -> None:
         """Keeps the library's own covariance, in the order of our labels."""
         order = [self._constant[0] if self._constant else -1, *self._order]
         padded = np.pad(inference.covariance, (0, 1), constant_values=np.nan)
@@ -171,14 +162,11 @@ class LibraryGlm(LinearModel):
                 first = next(iter((coded.codes or {}).values()))
                 table[name] = np.where(np.isnan(numbers) & table[name].notna(), first, numbers)
             if known := self._levels.get(name):
-                codes, present = pd.factorize(table[name])
-                labels = [level_among(level_label(value), known) for value in present]
-                found = pd.Index(list(known)).get_indexer(pd.Index(labels, dtype=object))
-                codes = np.append(np.maximum(found, 0), -1)[codes]
-                table[name] = self._as_levels(name, pd.Categorical.from_codes(codes, list(known.values())))
+                table[name] = self._as_levels(name, as_known_levels(table[name], known, unseen=0))
         return table
 
     def _as_levels(self, name: str, levels: pd.Categorical) -> Any:
+        """A column of levels in the type that the library takes."""
         return levels
 
     @abstractmethod

@@ -47,6 +47,7 @@ class RecordedOffset:
         return constant
 
     def _require_none_expected(self, spec: ModelSpec, context: ModelContext) -> None:
+        """For a model without an offset: refuses settings or an exposure that suggest that it should have one."""
         exposures = context.read(filter(None, [context.exposure]))
         if (exposures == 1).all(axis=None):
             return
@@ -61,6 +62,10 @@ class RecordedOffset:
     def _require_exposure(
         self, factors: FloatArray, named_exposure: bool, unit: str | None, spec: ModelSpec, context: ModelContext
     ) -> None:
+        """Refuses an offset that cannot be shown to be the log of the column `unit`, the exposure or weight.
+
+        `factors` is the offset's exponential. `named_exposure` says that all of it was passed as `exposure=`.
+        """
         if context.target and not context.exposure and (self.fitted_to_target or not (unit or spec.offset)):
             raise InputError(
                 "The GLM was fitted with an offset or exposure, which the audit would leave out. Name that column "

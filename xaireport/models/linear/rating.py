@@ -33,7 +33,8 @@ class Band:
 class Dimension:
     """One feature's rows in the table. `bands` holds the range of each level that can be read as one.
 
-    With `default_is_level` the data hold the level "default", as a loan's status may, so its row is for no others.
+    A row called "default" usually serves all unlisted levels. With `default_is_level` the data hold that word as a
+    level, as a loan's status may, and the row serves only that level.
     """
 
     feature: str
@@ -62,7 +63,7 @@ class Dimension:
 
     @cached_property
     def is_categorical(self) -> bool:
-        """Single numbers are codes, unless they count up one by one, as ages do."""
+        """Whether the rows are levels, not bands. Single numbers are levels unless consecutive, as ages are."""
         bands = self.bands.values()
         if any(band.low < band.high for band in bands):
             return 2 * len(bands) < len(self.named)
@@ -71,7 +72,10 @@ class Dimension:
         return padded or not counting or len(bands) < max(3, len(self.named))
 
     def positions(self, schema: Schema, X: FloatArray, complete: bool) -> IntArray:
-        """Each row's level, or -1 if it has none. A `complete` dimension must place every number and blank."""
+        """Each row's position among the levels, or -1 if it has none.
+
+        With `complete`, a number or a missing value that has none is refused.
+        """
         feature, column = schema[self.feature], X[:, schema.index(self.feature)]
         by_text = {folded(level): i for i, level in enumerate(self.levels)}
         if DEFAULT in by_text and not self.default_is_level and DEFAULT in map(folded, feature.levels):

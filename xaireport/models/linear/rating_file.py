@@ -132,6 +132,7 @@ def _places(row: Sequence[str]) -> dict[str, int] | None:
 
 
 def _lines(rows: Iterable[Sequence[str]], name: str) -> Iterator[_Line]:
+    """The rows that hold a relativity, each with its factor's name. A header may be repeated further down."""
     places, width = None, 0
     features: tuple[str, ...] = ("",)
     for number, row in filter(itemgetter(1), enumerate(rows, 1)):
@@ -152,9 +153,8 @@ def _lines(rows: Iterable[Sequence[str]], name: str) -> Iterator[_Line]:
         if not features[0]:
             raise InputError(f"{name}, row {number} names no factor. Add it.")
         limits = f"{cell['from'] or '-inf'} to {cell['to'] or 'inf'}" if cell["from"] or cell["to"] else ""
-        yield _Line(
-            number, features, (limits or cell["level"], cell["level 2"])[: len(features)], cell["relativity"]
-        )
+        levels = (limits or cell["level"], cell["level 2"])[: len(features)]
+        yield _Line(number, features, levels, cell["relativity"])
     if places is None:
         raise InputError(
             f'{name} is not a rating table. It needs the columns "factor", "level" (or "from" and "to") and '
@@ -176,6 +176,7 @@ def _term(
 
 
 def _bands(levels: Sequence[str], mark: Decimal) -> dict[str, Band]:
+    """The range of each level that is written as a band or as a number."""
     matches = ((level, next(filter(None, (p.fullmatch(folded(level)) for p in _BANDS)), None)) for level in levels)
     parts = {level: match.groupdict() for level, match in matches if match}
     ends = [

@@ -1,5 +1,6 @@
 """A user's statsmodels GLM, least-squares, logit, probit or count model, fitted with a formula or on columns."""
 
+import ast
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -22,12 +23,11 @@ from xaireport.models.linear.library import (
     column_behind,
     formulaic_columns,
     formulaic_levels,
-    names_in,
     plain_column,
 )
 from xaireport.models.linear.offsets import RecordedOffset
 from xaireport.models.linear.output import CalledGlm, Output, event_output, link_named, quantity_output
-from xaireport.models.outputs import UNREADABLE, several_outputs
+from xaireport.models.outputs import UNREADABLE, several_outputs, unless_unreadable
 from xaireport.spec.models import ModelSpec
 
 _LEAST_SQUARES = ("OLS", "WLS", "GLS", "RLM", "QuantReg")
@@ -39,22 +39,20 @@ _LINKS = {
 
 
 def from_results(results: Any, spec: ModelSpec, context: ModelContext) -> Model:
+    """The adapter that reads the terms; if they cannot be read, one that only calls the model."""
     if not hasattr(results, "model"):
         raise InputError("The statsmodels model has not been fitted. Pass the result of its fit().")
     kind = type(results.model).__name__
     if np.ndim(results.params) > 1:
         raise several_outputs(np.shape(results.params)[1] + (kind == "MNLogit"))
     output = _output(results.model, spec, context)
-    try:
+    with unless_unreadable():
         return StatsmodelsModel(results, output, spec, context)
-    except InputError:
-        raise
-    except UNREADABLE:
-        if (formula := getattr(results.model, "formula", None)) is not None:
-            reads = spec.features or columns_in(str(formula), context)
-        else:
-            reads = column_names(None, len(results.params) - getattr(results.model, "k_extra", 0), spec, context)
-        return CalledGlm(f"statsmodels {kind}", partial(_linear_predictor, results), reads, output, spec, context)
+    if (formula := getattr(results.model, "formula", None)) is not None:
+        reads = spec.features or columns_in(str(formula), context)
+    else:
+        reads = column_names(None, len(results.params) - getattr(results.model, "k_extra", 0), spec, context)
+    return CalledGlm(f"statsmodels {kind}", partial(_linear_predictor, results), reads, output, spec, context)
 
 
 class StatsmodelsModel(LibraryGlm):
@@ -69,18 +67,14 @@ class StatsmodelsModel(LibraryGlm):
         self._width = len(coefficients) - getattr(model, "k_extra", 0)
         named = self._formula is not None or _has_names(model, spec, context)
         columns, levels = self._columns(model, named)
-        own = list(dict.fromkeys(name for each in columns for name in each.reads))
-        self.table_names = dict(
-            zip(own, column_names(own if named else None, len(own), spec, context), strict=True)
-        )
-        self._read(columns, coefficients, levels, output, spec, context)
+        super().__init__(columns, named, coefficients, levels, output, spec, context)
         self.has_standard_errors = hasattr(results, "cov_params") and "L1" not in type(results).__name__
         # The covariance may have gone with the data, and is then computed on the training rows.
         with suppress(*UNREADABLE):
             if self.has_standard_errors:
                 # With clustered errors, the tests have a degree of freedom for each cluster but one.
                 degrees = float(getattr(results, "df_resid_inference", results.df_resid)) if results.use_t else None
-                self._carry(Inference(np.asarray(results.cov_params()), float(results.scale), degrees))
+                self._keep_inference(Inference(np.asarray(results.cov_params()), float(results.scale), degrees))
         shown = {"formula": getattr(model, "formula", None), "family": _family(model)}
         self.settings = {key: value for key, value in shown.items() if isinstance(value, str)}
 
@@ -127,8 +121,7 @@ def _has_names(model: Any, spec: ModelSpec, context: ModelContext) -> bool:
     names = [str(name) for name in _remembered(model, "exog_names") if name not in ("const", "alpha")]
     if not all(re.fullmatch(r"x\d+", name) for name in names):
         return True
-    offered = spec.features or context.features or context.columns
-    return bool(names) and not isinstance(given, np.ndarray) and set(names) <= set(offered)
+    return bool(names) and not isinstance(given, np.ndarray) and set(names) <= set(context.offered_columns(spec))
 
 
 def _remembered(model: Any, attribute: str) -> list[Any]:
@@ -138,6 +131,7 @@ def _remembered(model: Any, attribute: str) -> list[Any]:
 
 
 def _output(model: Any, spec: ModelSpec, context: ModelContext) -> Output:
+    """What the linear predictor means, from the link, the left side of the formula and the recorded offset."""
     link, responses = _link(model), list(map(str, _remembered(model, "endog_names")))
     has_formula = getattr(model, "formula", None) is not None
     left_side = responses[0] if has_formula and responses else None
@@ -182,7 +176,7 @@ def _patsy_columns(design: Any, frame: pd.DataFrame | None) -> tuple[list[Design
 
     def reads(factor: Any) -> tuple[str, ...]:
         scope = design.factor_infos[factor].state["eval_env"].namespace
-        names = dict.fromkeys(names_in(factor.code))
+        names = dict.fromkeys(_names_in(factor.code))
         return tuple(name for name in names if (name not in scope if frame is None else name in frame))
 
     def columns(term: Any, span: slice) -> DesignBlock:
@@ -198,3 +192,12 @@ def _patsy_columns(design: Any, frame: pd.DataFrame | None) -> tuple[list[Design
     known = ((column_behind(factor.code), info.categories) for factor, info in design.factor_infos.items())
     levels = {name: categories for name, categories in known if name and categories}
     return [columns(term, span) for term, span in design.term_slices.items()], levels
+
+
+def _names_in(code: str) -> list[str]:
+    """The names that a patsy factor's code mentions, other than functions that it calls."""
+    tree = ast.parse(code.strip(), mode="eval")
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    quoted = [ast.literal_eval(call.args[0]) for call in calls if getattr(call.func, "id", None) == "Q"]
+    functions = {call.func for call in calls}
+    return [*quoted, *(n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and n not in functions)]

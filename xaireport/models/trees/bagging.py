@@ -100,9 +100,8 @@ def _settings(params: Mapping[str, Any], sample: Sample) -> dict[str, Any]:
         elif key == "max_samples":
             valid, expected = share or value == 1, "a share above 0 and up to 1"
         else:
-            raise InputError(
-                f'"{key}" is not a setting of the built-in forest. {suggestion(key, [*settings, *_COUNTS])}'
-            )
+            nearest = suggestion(key, [*settings, *_COUNTS])
+            raise InputError(f'"{key}" is not a setting of the built-in forest. {nearest}')
         if not valid:
             raise InputError(f'The forest\'s "{key}" takes {expected}, not {value!r}. Correct it.')
         settings[key] = value
@@ -129,6 +128,7 @@ def _prepared(reader: Input, values: FloatArray) -> tuple[Input, _Column]:
 
 
 def _grown(sample: Sample, columns: list[_Column], bags: _Bags, settings: Mapping[str, Any], number: int) -> Tree:
+    """Tree number `number`, fitted on its own bag."""
     copies = bags.copies(sample.group, number)
     rows = np.flatnonzero(copies)
     y, weight = sample.y[rows], copies[rows] * sample.weight[rows] * len(sample) / sample.total_weight
@@ -166,7 +166,10 @@ def _grown(sample: Sample, columns: list[_Column], bags: _Bags, settings: Mappin
 
 
 def _in_own_units(tree: Tree, columns: list[_Column], ranks: Mapping[int, IntArray]) -> Tree:
-    """Thresholds on bands become cuts. Those on ranks become sets, mirrored so that the pooled levels go right."""
+    """The tree with its splits on the features themselves, where scikit-learn saw band numbers and levels' ranks.
+
+    A split on ranks becomes a set of levels, mirrored if need be so that the pooled levels go right.
+    """
     threshold, by_set, mirrored = tree.threshold.copy(), tree.by_set.copy(), tree.by_set.copy()
     sets: list[tuple[int, IntArray]] = []
     for j in np.unique(tree.feature[tree.left != LEAF]):

@@ -1,4 +1,4 @@
-"""A LightGBM or XGBoost booster whose trees are stored in a way that is unknown here, so it can only be called."""
+"""The fallback for a LightGBM or XGBoost booster whose stored trees cannot be read: it is only called."""
 
 import json
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaireport.data.family import LOG, LOGIT
+from xaireport.data.family import LOG
 from xaireport.models.base import ModelContext
-from xaireport.models.classes import event_position
+from xaireport.models.classes import event_sign
 from xaireport.models.external import CalledModel, require_stated_exposure
 from xaireport.models.inputs import column_names, own_names
 from xaireport.models.outputs import chosen_link, has_offset, settings_for
@@ -38,7 +38,7 @@ class CalledBooster(CalledModel):
         self.description = f"{'XGBoost' if self._is_xgboost else 'LightGBM'} booster"
         self.settings_used = settings_for(link, spec) | {"codes", "per", "offset"}
         self._offset = has_offset(link, spec, context, must_be_stated=self._is_xgboost and link is LOG)
-        self._turned = link is LOGIT and event_position(None, spec, context) == 0
+        self._other_class = event_sign(None, link, spec, context) < 0
         self.returns_link_scale |= own_link is None or objective == "binary:logitraw"
 
     def call(self, rows: pd.DataFrame) -> Any:
@@ -52,6 +52,6 @@ class CalledBooster(CalledModel):
             )
         else:
             predicted = self._booster.predict(rows)
-        if not self._turned:
+        if not self._other_class:
             return predicted
         return -predicted if self.returns_link_scale else 1 - predicted

@@ -18,12 +18,13 @@ from xaireport.models.trees.lightgbm_text import LightGBMText
 from xaireport.spec.models import ModelSpec
 
 _STATED = 1000
+"""The score of a list that the user's `codes` give to an input, which outweighs any other evidence."""
 
 
 def list_owners(
     text: LightGBMText, inputs: Sequence[Input], spec: ModelSpec, context: ModelContext
 ) -> tuple[dict[int, list[Any]], bool]:
-    """The list of each input that has one, and whether that is a guess for want of a table. A tie is refused."""
+    """Each list of levels by its input's position, and whether that had to be guessed. A tie is refused."""
     lists = text.level_lists
     plausibility = np.array(
         [[_plausibility(text, j, each, levels, spec) for levels in lists] for j, each in enumerate(inputs)]
@@ -74,7 +75,11 @@ def _plausibility(text: LightGBMText, position: int, each: Input, levels: list[A
 def _support(
     text: LightGBMText, inputs: Sequence[Input], possible: Any, table: pd.DataFrame, spec: ModelSpec
 ) -> Any:
-    """Inputs by lists: how much more of a column's values occurred in training if it is read through the list."""
+    """Inputs by lists: the table's evidence that the list belongs to the input.
+
+    It is the share of the column's values that occurred in training when read through the list, less that share
+    when they are read as plain numbers.
+    """
     support = possible.copy()
     for position, index in np.argwhere(possible == 0):
         each, codes = inputs[position], codes_of(text.level_lists[index])

@@ -14,9 +14,8 @@ from pydantic import TypeAdapter
 
 from xaireport.arrays import FloatArray
 from xaireport.data.family import IDENTITY, LOG, LOGIT, Link
-from xaireport.errors import InputError
 from xaireport.models.base import ModelContext, StoredModel
-from xaireport.models.classes import event_position
+from xaireport.models.classes import event_sign
 from xaireport.models.inputs import (
     Input,
     codes_of,
@@ -32,6 +31,7 @@ from xaireport.models.outputs import (
     chosen_link,
     damaged,
     exposure_settings,
+    not_fitted,
     settings_for,
     several_outputs,
 )
@@ -70,9 +70,10 @@ _SHOWN = (
 
 
 class LightGBMModel(TreeModel):
-    """`sign` is -1 for a classifier whose first class is the event.
+    """A LightGBM model. `sign` is -1 for a classifier whose first class is the event.
 
-    `confirm_lists` is set where no table was at hand to show which columns the lists of levels belong to.
+    LightGBM stores lists of levels without their columns' names. If no table was at hand to pair them up, the
+    pairing is a guess, and `confirm_lists` checks it against all rows that are scored.
     """
 
     confirm_lists: Callable[[pd.DataFrame], None] | None = None
@@ -110,9 +111,7 @@ class LightGBMModel(TreeModel):
         return self.factor * np.asarray(self.booster.predict(with_categories(table, learnt), raw_score=True))
 
     def ensemble(self) -> Ensemble | None:
-        if not self.text.plain_leaves:
-            return None
-        return Ensemble(scaled(self.text.trees, self.factor))
+        return Ensemble(scaled(self.text.trees, self.factor)) if self.text.plain_leaves else None
 
     def as_compared(self, position: int, values: FloatArray) -> FloatArray:
         if self.inputs[position].by_sets:
@@ -135,7 +134,7 @@ def from_object(fitted: Any, spec: ModelSpec, context: ModelContext) -> LightGBM
     classes = None
     if isinstance(fitted, lightgbm.LGBMModel):
         if not fitted.__sklearn_is_fitted__():
-            raise InputError("The LightGBM model has not been fitted. Fit it first.")
+            raise not_fitted("LightGBM model")
         classes = fitted.classes_.tolist() if isinstance(fitted, lightgbm.LGBMClassifier) else None
         fitted = fitted.booster_
     # An offset changes nothing in the prediction per unit of exposure, so it need not be stated here.
@@ -155,6 +154,7 @@ def objective_link(objective: Sequence[str]) -> Link | None:
 
 
 def _reopened(text: LightGBMText, record: dict[str, Any], spec: ModelSpec, context: ModelContext) -> LightGBMModel:
+    """A model that was written by `LightGBMModel.stored`, with its inputs and settings in `record`."""
     inputs = TypeAdapter(tuple[Input, ...]).validate_python(record["inputs"])
     if len(inputs) != len(text.names) or text.outputs != 1 or record["sign"] not in (-1, 1):
         raise ValueError("its list of columns does not fit its trees")
@@ -163,10 +163,8 @@ def _reopened(text: LightGBMText, record: dict[str, Any], spec: ModelSpec, conte
     link = chosen_link(link, text.objective[0], spec)
     settings |= exposure_settings((), link, spec, context, must_be_stated=False)
     # The stored model predicts the event of the audit that stored it, unless the settings say otherwise.
-    turned = link is LOGIT and spec.classes and event_position(None, spec, context) == 0
-    model = LightGBMModel(
-        text, with_given_codes(inputs, spec), link, settings, record["sign"] * (-1 if turned else 1)
-    )
+    sign = record["sign"] * (event_sign(None, link, spec, context) if spec.classes else 1)
+    model = LightGBMModel(text, with_given_codes(inputs, spec), link, settings, sign)
     model.settings_used |= {"classes"} if link is LOGIT else set()
     model.description = str(record["description"])
     return model
@@ -175,10 +173,11 @@ def _reopened(text: LightGBMText, record: dict[str, Any], spec: ModelSpec, conte
 def _adapted(
     text: LightGBMText, spec: ModelSpec, context: ModelContext, classes: Sequence[Any] | None, is_file: bool
 ) -> LightGBMModel:
+    """A model that the user fitted. `classes` are a classifier's, where its wrapper knows them."""
     if text.outputs > 1:
         raise several_outputs(text.outputs)
     link = chosen_link(objective_link(text.objective), text.objective[0], spec)
-    sign = -1 if (classes or link is LOGIT) and event_position(classes, spec, context) == 0 else 1
+    sign = event_sign(classes, link, spec, context)
     own = own_names(text.names, spec, context)
     require_one_spelling(own or (), spec, context)
     names = column_names(own, len(text.names), spec, context)
@@ -197,7 +196,7 @@ def _adapted(
 def inputs_of(
     text: LightGBMText, names: Sequence[str], spec: ModelSpec, context: ModelContext
 ) -> tuple[list[Input], Callable[[pd.DataFrame], None] | None]:
-    """The model's inputs under these names, and a check for rows if it is a guess which of them have levels."""
+    """The model's inputs under these names, and its `confirm_lists` if it needs one."""
     split_by_sets = {feature for tree in text.trees for feature in tree.feature[tree.by_set].tolist()}
     inputs = [_input(name, text.infos[j], j in split_by_sets) for j, name in enumerate(names)]
     owners, guessed = list_owners(text, inputs, spec, context)

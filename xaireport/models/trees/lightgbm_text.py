@@ -120,7 +120,7 @@ def _numbers(fields: dict[str, str], key: str, count: int, kind: type = float) -
 
 
 def _tree(fields: dict[str, str], features: int) -> Tree:
-    """Splits keep their numbers, and the leaves follow them."""
+    """One tree's fields as a checked `Tree`. Splits keep their numbers, and the leaves follow them."""
     leaves = int(fields["num_leaves"])
     splits = leaves - 1
     value = _numbers(fields, "leaf_value", leaves)
@@ -211,7 +211,7 @@ def forest_text(trees: Sequence[Tree], features: int) -> str:
 
 
 def _joined(header: Mapping[str, object], averaged: bool, trees: Sequence[Mapping[str, str]]) -> str:
-    """Without tree_sizes, which are byte counts, the library reads tree by tree and reports errors."""
+    """The text, without tree_sizes (byte counts), so that the library reads tree by tree and reports errors."""
     lines = ["tree", *(f"{key}={header[key]}" for key in _HEADER if key in header)]
     lines += ["average_output", ""] if averaged else [""]
     for index, fields in enumerate(trees):
@@ -226,6 +226,7 @@ def _tree_fields(tree: Tree) -> dict[str, str]:
     (owner, code), sets = tree.left_codes.T, int(tree.by_set.sum())
     words = np.zeros((sets, code.max(initial=0) // 32 + 1), dtype=np.int64)
     np.bitwise_or.at(words, (set_number[owner], code // 32), 1 << code % 32)
+    level_sets = {"cat_boundaries": np.arange(sets + 1) * words.shape[1], "cat_threshold": words.ravel()}
     cover = tree.cover.astype(np.int64)
     fields = {
         "num_leaves": [len(leaves)],
@@ -240,9 +241,7 @@ def _tree_fields(tree: Tree) -> dict[str, str]:
         **dict.fromkeys(("leaf_weight", "leaf_count"), cover[leaves]),
         "internal_value": np.zeros_like(splits),
         **dict.fromkeys(("internal_weight", "internal_count"), cover[splits]),
-        **(
-            {"cat_boundaries": np.arange(sets + 1) * words.shape[1], "cat_threshold": words.ravel()} if sets else {}
-        ),
+        **(level_sets if sets else {}),
         "is_linear": [0],
         "shrinkage": [1],
     }

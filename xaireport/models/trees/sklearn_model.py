@@ -35,15 +35,14 @@ class SklearnModel(TreeModel):
                 "scikit-learn's trees take no offset. Set offset = false if the target was per unit of exposure."
             )
         self.estimator = estimator
-        self.event = None
-        if is_classifier(estimator):
-            self.event = event_position(estimator.classes_.tolist(), spec, context)
+        self.event = (
+            event_position(estimator.classes_.tolist(), spec, context) if is_classifier(estimator) else None
+        )
         self.takes_missing = get_tags(estimator).input_tags.allow_nan
         own = getattr(estimator, "feature_names_in_", None)
         self._own_names = None if own is None else list(own)
-        names = column_names(
-            own_names(self._own_names or (), spec, context), estimator.n_features_in_, spec, context
-        )
+        named = own_names(self._own_names or (), spec, context)
+        names = column_names(named, estimator.n_features_in_, spec, context)
         self._levels = _encoded_levels(estimator)
         inputs = [_input(name, self._levels.get(position)) for position, name in enumerate(names)]
 
@@ -56,10 +55,8 @@ class SklearnModel(TreeModel):
         if own is None:
             settings["columns"] = "matched by position"
         settings |= exposure_settings(names, link, spec, context, must_be_stated=bool(spec.path) and not spec.per)
-        description = f"scikit-learn {type(estimator).__name__}"
-        super().__init__(
-            description, with_given_codes(inputs, spec), link, {"trees": str(len(self._parts())), **settings}
-        )
+        settings = {"trees": str(len(self._trees())), **settings}
+        super().__init__(f"scikit-learn {type(estimator).__name__}", with_given_codes(inputs, spec), link, settings)
 
     @staticmethod
     def own_link(estimator: Any) -> Link:
@@ -73,15 +70,13 @@ class SklearnModel(TreeModel):
         return None if table is None else self._scores(self._named(table))
 
     def _scores(self, table: Any) -> FloatArray:
-        return (
-            self.estimator.predict(table)
-            if self.event is None
-            else self.estimator.predict_proba(table)[:, self.event]
-        )
+        if self.event is None:
+            return self.estimator.predict(table)
+        return self.estimator.predict_proba(table)[:, self.event]
 
     def ensemble(self) -> Ensemble | None:
         counts = {position: len(levels) for position, levels in self._levels.items()}
-        parts = [part.tree_ for part in self._parts()]
+        parts = [part.tree_ for part in self._trees()]
         if any(np.max(getattr(part, "split_kind", _THRESHOLD)) > _HASH for part in parts):
             return None
         return Ensemble(scaled([read_tree(part, self.event, counts) for part in parts], 1 / len(parts)))
@@ -90,20 +85,19 @@ class SklearnModel(TreeModel):
         return single_precision(values)
 
     def out_of_bag(self, train: Sample) -> Callable[[int], BoolArray] | None:
-        """Known if the forest drew its bags from as many rows, and these give each root the mean that it holds."""
-        if not getattr(self.estimator, "bootstrap", False) or getattr(self.estimator, "_n_samples", 0) != len(
-            train
-        ):
+        """None unless the forest was fitted on these very rows: as many, and with each tree's mean in its bag."""
+        bagged = getattr(self.estimator, "bootstrap", False)
+        if not bagged or getattr(self.estimator, "_n_samples", 0) != len(train):
             return None
         bags = self.estimator.estimators_samples_
-        for part, bag in zip(self._parts(), bags, strict=True):
+        for part, bag in zip(self._trees(), bags, strict=True):
             # Depending on the version, weights act on the draw or on the drawn rows.
             means = [np.average(train.y[bag], weights=weight) for weight in (None, train.weight[bag])]
             if not np.isclose(means, _node_values(part.tree_, self.event)[0], rtol=1e-9, atol=0).any():
                 return None
         return lambda tree: np.bincount(bags[tree], minlength=len(train)) == 0
 
-    def _parts(self) -> list[Any]:
+    def _trees(self) -> list[Any]:
         return list(getattr(self.estimator, "estimators_", [self.estimator]))
 
     def _table(self, matrix: FloatArray) -> Any:
@@ -111,9 +105,8 @@ class SklearnModel(TreeModel):
         columns: dict[int, Any] = {j: self.as_compared(j, values) for j, values in enumerate(matrix.T)}
         for position, levels in self._levels.items():
             known = np.append(levels.astype(float if levels.dtype.kind in "iuf" else object), np.nan)
-            columns[position] = pd.Series(
-                known[np.fmax(matrix[:, position], -1).astype(np.intp)], dtype=known.dtype
-            )
+            codes = np.fmax(matrix[:, position], -1).astype(np.intp)
+            columns[position] = pd.Series(known[codes], dtype=known.dtype)
         return self._named(pd.DataFrame(columns))
 
     def _named(self, table: pd.DataFrame) -> Any:
@@ -137,14 +130,14 @@ class GradientBoostingModel(SklearnModel):
         if not isinstance(start, str | DummyClassifier | DummyRegressor):
             return None
         intercept = self.estimator._raw_predict_init(np.zeros((1, len(self.inputs)), dtype=np.float32)).item()
-        trees = [read_tree(part.tree_, None, {}) for part in self._parts()]
+        trees = [read_tree(part.tree_, None, {}) for part in self._trees()]
         return Ensemble(scaled(trees, self._factor() * self.estimator.learning_rate), self._factor() * intercept)
 
     def _factor(self) -> float:
         """From the raw score to the event's log odds; exponential loss fits half of those."""
         return (-1 if self.event == 0 else 1) * (2 if self.estimator.loss == "exponential" else 1)
 
-    def _parts(self) -> list[Any]:
+    def _trees(self) -> list[Any]:
         return list(self.estimator.estimators_[:, 0])
 
 
@@ -152,26 +145,26 @@ class HistGradientBoostingModel(GradientBoostingModel):
     def ensemble(self) -> Ensemble | None:
         # Its preprocessor moves the categorical columns to the front.
         inputs = np.argsort([position not in self._levels for position in range(len(self.inputs))], kind="stable")
-        trees = [_read_predictor(part, inputs) for part in self._parts()]
+        trees = [_read_predictor(part, inputs) for part in self._trees()]
         return Ensemble(scaled(trees, self._factor()), self._factor() * self.estimator._baseline_prediction.item())
 
     def as_compared(self, position: int, values: FloatArray) -> FloatArray:
         return values
 
-    def _parts(self) -> list[Any]:
+    def _trees(self) -> list[Any]:
         return [predictors[0] for predictors in self.estimator._predictors]
 
 
 def from_object(estimator: Any, spec: ModelSpec, context: ModelContext) -> SklearnModel | None:
-    """None where it must be called like any estimator: on another scale, per row, or to be refused unfitted."""
+    """The adapter, or None if the estimator must be called like any other.
+
+    That is so with another link, a custom loss or per = "row", and for an unfitted one, which is then refused.
+    """
     name = type(estimator).__name__
     boosted = HistGradientBoostingModel if name.startswith("Hist") else GradientBoostingModel
     kind = boosted if "Boosting" in name else SklearnModel
-    if (
-        not hasattr(estimator, "n_features_in_")
-        or spec.per == "row"
-        or not isinstance(getattr(estimator, "loss", ""), str)
-    ):
+    custom_loss = not isinstance(getattr(estimator, "loss", ""), str)
+    if not hasattr(estimator, "n_features_in_") or spec.per == "row" or custom_loss:
         return None
     return kind(estimator, spec, context) if spec.link in (None, kind.own_link(estimator).name) else None
 
@@ -236,9 +229,11 @@ def _pairs(nodes: IntArray, goes_left: BoolArray) -> IntArray:
 
 
 def _read_predictor(predictor: Any, inputs: IntArray) -> Tree:
+    """One tree of histogram-based boosting. `inputs` gives the model's input for each of the tree's features."""
     nodes = predictor.nodes
     leaf = nodes["is_leaf"].astype(bool)
     by_set = nodes["is_categorical"].astype(bool) & ~leaf
+    sets = set_bits(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][by_set]])
     return Tree(
         left=np.where(leaf, LEAF, nodes["left"].astype(np.int64)),
         right=np.where(leaf, LEAF, nodes["right"].astype(np.int64)),
@@ -249,7 +244,5 @@ def _read_predictor(predictor: Any, inputs: IntArray) -> Tree:
         cover=nodes["count"].astype(np.float64),
         gain=nodes["gain"],
         by_set=by_set,
-        left_codes=_pairs(
-            np.flatnonzero(by_set), set_bits(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][by_set]])
-        ),
+        left_codes=_pairs(np.flatnonzero(by_set), sets),
     )

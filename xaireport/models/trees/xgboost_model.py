@@ -15,7 +15,7 @@ from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.evidence.wording import number
 from xaireport.models.base import ModelContext
-from xaireport.models.classes import event_position
+from xaireport.models.classes import event_sign
 from xaireport.models.inputs import (
     Input,
     codes_of,
@@ -27,7 +27,7 @@ from xaireport.models.inputs import (
     with_categories,
     with_given_codes,
 )
-from xaireport.models.outputs import chosen_link, damaged, exposure_settings, settings_for
+from xaireport.models.outputs import chosen_link, damaged, exposure_settings, not_fitted, settings_for
 from xaireport.models.trees.missing_markers import likely_marker
 from xaireport.models.trees.structure import Ensemble, Tree, TreeModel, scaled, single_precision
 from xaireport.models.trees.xgboost_document import CutShort, XGBoostDocument, completed, parse
@@ -53,28 +53,44 @@ _SHOWN = (
 )
 
 
-class XGBoostModel(TreeModel):
-    """`sign` is -1 for a classifier whose first class is the event. `missing` is the number read as missing.
+@dataclass(frozen=True)
+class _Wrapper:
+    """What a scikit-learn wrapper knows and its booster does not. `missing` is None without a wrapper."""
 
-    `possible_marker` says which numbers the fit may have read as missing without the model recording it.
+    classes: list[Any] | None = None
+    missing: float | None = None
+    custom_objective: bool = False
+    shown: Mapping[str, str] = field(default_factory=dict)
+
+
+class XGBoostModel(TreeModel):
+    """An XGBoost model. `sign` is -1 for a classifier whose first class is the event.
+
+    `missing` is the number that is read as missing. A saved booster does not record it, so `possible_marker` says
+    which numbers the fit may have read that way.
     """
 
     possible_marker: Literal["any", "zero"] | None = None
 
-    def __init__(
-        self,
-        content: bytes,
-        document: XGBoostDocument,
-        inputs: tuple[Input, ...],
-        link: Link,
-        settings: Mapping[str, str],
-        sign: int,
-        missing: float,
-    ) -> None:
+    def __init__(self, content: bytes, spec: ModelSpec, context: ModelContext, wrapper: _Wrapper) -> None:
+        self.document = document = parse(content)
+        _require_readable_version(document)
+        link = _link(document, wrapper, spec, context)
+        self.sign = event_sign(wrapper.classes, link, spec, context)
+        own = own_names(document.names, spec, context)
+        names = column_names(own, document.features, spec, context)
+        inputs = [_input(document, position, name, spec, context) for position, name in enumerate(names)]
+        missing = _missing_marker(wrapper, spec)
+        settings = _card(document, own is None, missing) | dict(wrapper.shown)
+        # The base score counts only if there was no offset, so that must be known for an object too.
+        settings |= exposure_settings(names, link, spec, context, must_be_stated=link is LOG or bool(spec.path))
         kind = "linear booster" if document.trees is None else "gradient-boosted trees"
-        super().__init__(f"XGBoost {kind}", inputs, link, settings)
-        self.document, self.sign, self.missing = document, sign, float(np.float32(missing))
-        self.booster = xgboost.Booster(model_file=bytearray(content))
+        super().__init__(f"XGBoost {kind}", with_given_codes(inputs, spec), link, settings)
+        self.booster, self.missing = xgboost.Booster(model_file=bytearray(content)), float(np.float32(missing))
+        self.settings_used |= {"missing", *settings_for(link, spec)}
+        if spec.missing is None and np.isnan(missing):
+            # A wrapper records its marker, and a sparse matrix has no column names.
+            self.possible_marker = "any" if wrapper.missing is None else None if document.names else "zero"
 
     def predict_matrix(self, matrix: FloatArray) -> FloatArray:
         return self._margins(single_precision(matrix), ["c" if each.by_sets else "q" for each in self.inputs])
@@ -103,9 +119,8 @@ class XGBoostModel(TreeModel):
             base_margin=np.zeros(len(table)) if "offset" in self.settings else None,
         )
         rounds = (0, self.document.rounds)
-        return self.sign * self.booster.predict(
-            rows, output_margin=True, validate_features=False, iteration_range=rounds
-        )
+        margins = self.booster.predict(rows, output_margin=True, validate_features=False, iteration_range=rounds)
+        return self.sign * margins
 
     def ensemble(self) -> Ensemble | None:
         if self.document.trees is None:
@@ -125,7 +140,11 @@ class XGBoostModel(TreeModel):
             self._require_offset(some.take(np.arange(0, len(some), 4)), matrix[::4])
 
     def _require_offset(self, sample: Sample, matrix: FloatArray) -> None:
-        """Even without an exposure in the audit, a fit with an offset is out by its unused base score."""
+        """Asks for the setting `offset` if the predictions exceed the outcomes by about the base score.
+
+        A fit with an offset does not use its base score, so that is the mark of one, even in an audit without
+        exposure.
+        """
         base, actual = self.document.base_score, sample.mean(sample.y)
         if not (actual > 0 and base > 0 and abs(np.log(base)) > _LEAST_TELLING_BASE):
             return
@@ -137,6 +156,7 @@ class XGBoostModel(TreeModel):
             )
 
     def _require_marker(self, trees: Sequence[Tree], matrix: FloatArray) -> None:
+        """Asks for the setting `missing` if some number in the rows may have stood for missing in the fit."""
         table = {position: matrix[:, position] for position, each in enumerate(self.inputs) if not each.by_sets}
         if found := likely_marker(trees, table, self.possible_marker == "zero"):
             name, marker = self.inputs[found[0]].name, f"{found[1]:.15g}"
@@ -152,21 +172,11 @@ class XGBoostModel(TreeModel):
         return np.floor(values) if self.inputs[position].by_sets else values
 
 
-@dataclass(frozen=True)
-class _Wrapper:
-    """What a scikit-learn wrapper knows and its booster does not. `missing` is None without a wrapper."""
-
-    classes: list[Any] | None = None
-    missing: float | None = None
-    custom_objective: bool = False
-    shown: Mapping[str, str] = field(default_factory=dict)
-
-
 def from_object(fitted: Any, spec: ModelSpec, context: ModelContext) -> XGBoostModel:
     wrapper = _Wrapper()
     if isinstance(fitted, xgboost.XGBModel):
         if not fitted.__sklearn_is_fitted__():
-            raise InputError("The XGBoost model has not been fitted. Fit it first.")
+            raise not_fitted("XGBoost model")
         params = fitted.get_params()
         wrapper = _Wrapper(
             fitted.classes_.tolist() if isinstance(fitted, xgboost.XGBClassifier) else None,
@@ -178,13 +188,13 @@ def from_object(fitted: Any, spec: ModelSpec, context: ModelContext) -> XGBoostM
     try:
         content = bytes(fitted.save_raw("ubj"))
     except xgboost.core.XGBoostError as error:
-        raise InputError("The XGBoost model has not been fitted. Fit it first.") from error
-    return _adapted(content, spec, context, wrapper)
+        raise not_fitted("XGBoost model") from error
+    return XGBoostModel(content, spec, context, wrapper)
 
 
 def from_content(content: bytes, name: str, spec: ModelSpec, context: ModelContext) -> XGBoostModel:
     with damaged(name, "XGBoost"):
-        return _adapted(content.removeprefix(b"\xef\xbb\xbf").strip(), spec, context, _Wrapper())
+        return XGBoostModel(content.removeprefix(b"\xef\xbb\xbf").strip(), spec, context, _Wrapper())
 
 
 def stated_marker(spec: ModelSpec) -> float:
@@ -195,7 +205,10 @@ def stated_marker(spec: ModelSpec) -> float:
 
 
 def _link(document: XGBoostDocument, wrapper: _Wrapper, spec: ModelSpec, context: ModelContext) -> Link:
-    """A custom objective is saved under the default one's name, but leaves the base score unestimated."""
+    """The model's link. Refuses squared error where the objective may in truth have been a custom one.
+
+    XGBoost saves a custom objective under the default one's name, but then leaves the base score unestimated.
+    """
     if document.objective == "binary:hinge" and not context.monitoring:
         raise InputError("The hinge loss gives classes but no probabilities. Wrap it in CalibratedClassifierCV.")
     own = OBJECTIVE_LINKS.get(document.objective)
@@ -211,47 +224,37 @@ def _link(document: XGBoostDocument, wrapper: _Wrapper, spec: ModelSpec, context
     return chosen_link(own, document.objective, spec)
 
 
-def _adapted(content: bytes, spec: ModelSpec, context: ModelContext, wrapper: _Wrapper) -> XGBoostModel:
-    document = parse(content)
+def _require_readable_version(document: XGBoostDocument) -> None:
     installed = tuple(int(part) for part in xgboost.__version__.split(".")[:2])
     if document.version > installed and (document.dart or installed < _LEVELS_STORED_SINCE):
+        saved, own = (".".join(map(str, each)) for each in (document.version, installed))
         raise InputError(
-            "The model was saved by XGBoost {}.{}, and version {}.{} would misread it. Upgrade XGBoost.".format(
-                *document.version, *installed
-            )
+            f"The model was saved by XGBoost {saved}, and version {own} would misread it. Upgrade XGBoost."
         )
-    link = _link(document, wrapper, spec, context)
-    classifies = wrapper.classes or link is LOGIT
-    sign = -1 if classifies and event_position(wrapper.classes, spec, context) == 0 else 1
-    own = own_names(document.names, spec, context)
-    names = column_names(own, document.features, spec, context)
-    inputs = [_input(document, position, name, spec, context) for position, name in enumerate(names)]
 
-    settings = {"objective": document.objective}
+
+def _missing_marker(wrapper: _Wrapper, spec: ModelSpec) -> float:
+    """The number that is read as missing: the wrapper's, or else that of the settings. NaN if there is none."""
+    stated = stated_marker(spec)
+    if wrapper.missing is None or np.isnan(wrapper.missing):
+        return stated
+    if spec.missing not in (None, wrapper.missing):
+        raise InputError(f'The model reads {wrapper.missing:g} as missing. Remove "missing".')
+    return wrapper.missing
+
+
+def _card(document: XGBoostDocument, by_position: bool, missing: float) -> dict[str, str]:
+    """The first lines of the model card."""
+    card = {"objective": document.objective}
     if document.trees is not None:
-        settings["trees"] = str(len(document.trees))
+        card["trees"] = str(len(document.trees))
     if document.rounds < document.rounds_stored:
-        settings["rounds"] = f"the first {document.rounds} of {document.rounds_stored}, up to the best iteration"
-    if own is None:
-        settings["columns"] = "matched by position"
-    missing = stated_marker(spec)
-    if wrapper.missing is not None and not np.isnan(wrapper.missing):
-        if spec.missing not in (None, wrapper.missing):
-            raise InputError(f'The model reads {wrapper.missing:g} as missing. Remove "missing".')
-        missing = wrapper.missing
+        card["rounds"] = f"the first {document.rounds} of {document.rounds_stored}, up to the best iteration"
+    if by_position:
+        card["columns"] = "matched by position"
     if not np.isnan(missing):
-        settings["read as missing"] = f"{missing:g}"
-    # The base score counts only if there was no offset, so that must be known for an object too.
-    settings |= {
-        **wrapper.shown,
-        **exposure_settings(names, link, spec, context, must_be_stated=link is LOG or bool(spec.path)),
-    }
-    model = XGBoostModel(content, document, with_given_codes(inputs, spec), link, settings, sign, missing)
-    model.settings_used |= {"missing", *settings_for(link, spec)}
-    if spec.missing is None and np.isnan(missing):
-        # A wrapper records its marker, and a sparse matrix has no column names.
-        model.possible_marker = "any" if wrapper.missing is None else None if document.names else "zero"
-    return model
+        card["read as missing"] = f"{missing:g}"
+    return card
 
 
 def levels_of(stored: list[Any], name: str, context: ModelContext) -> list[Any] | None:
