@@ -14,10 +14,10 @@ _TOLERANCE = 1e-9
 
 
 class Directions:
-    """`signs` is 1 for an increasing feature and -1 for a decreasing one.
+    """Tests models against the declared directions. `signs` is 1 for an increasing feature, -1 for a decreasing.
 
-    A feature's main effects and the starting GLM's interactions must be monotone together, in each of some
-    rows. A suggested interaction must be monotone by itself, which then holds for every possible row.
+    A feature's main effects and the starting GLM's interactions must be monotone together, on a sample of rows. A
+    suggested interaction must be monotone by itself, which then holds for every possible row.
     """
 
     def __init__(self, search_rows: SearchRows, signs: Mapping[int, int], grids: Mapping[int, CutPoints]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from math import inf, isfinite
+from typing import Literal
 
 import numpy as np
 
@@ -93,16 +94,17 @@ class CutPoints:
 
 
 def grid_of(rows: Sample, feature: int, splits: Sequence[float], missed: FloatArray, min_share: float) -> CutPoints:
-    """`splits` are the black box's, most useful first, and `missed` is each row's residual under the GLM."""
+    """The feature's cut points, and the factors that a suggested term may use on it.
+
+    `splits` are the boosted trees' thresholds, most useful first. `missed` is each row's residual under the GLM.
+    """
     if rows.schema[feature].categorical:
         return _level_grid(rows, feature, missed, min_share)
     x, is_date = rows.X[:, feature], rows.schema[feature].kind == "date"
     values, weights, _ = distinct_values(x, rows.weight)
     shares = weights / rows.total_weight
-    cuts, special = (
-        _cuts(values, shares, splits, min_share, is_date),
-        _special_values(feature, values, shares, min_share),
-    )
+    cuts = _cuts(values, shares, splits, min_share, is_date)
+    special = _special_values(feature, values, shares, min_share)
     points = np.array([each.value for each in special])
     edges = np.unique(np.concatenate([cuts, points, np.nextafter(points, inf)]))
     bins = np.where(np.isnan(x), len(edges) + 1, np.searchsorted(edges, x, side="right"))
@@ -235,15 +237,9 @@ def _special_values(feature: int, values: FloatArray, shares: FloatArray, min_sh
     spikes = (shares >= 3 * np.maximum(padded[:-2], padded[2:])) | (values == 0)
     # Inside the range, a value that holds a sliver of the weight is as arbitrary as a narrow band.
     spikes &= ends | (shares >= 0.01)
-    return [
-        Equals(
-            feature,
-            float(values[i]),
-            "spike" if spikes[i] else "few" if len(values) <= _FEW_VALUES else "arbitrary",
-        )
-        for i in heaviest(shares, _MAX_SPECIAL, shares >= min_share)
-        if is_round(values[i])
-    ]
+    ordinary: Literal["few", "arbitrary"] = "few" if len(values) <= _FEW_VALUES else "arbitrary"
+    chosen = [i for i in heaviest(shares, _MAX_SPECIAL, shares >= min_share) if is_round(values[i])]
+    return [Equals(feature, float(values[i]), "spike" if spikes[i] else ordinary) for i in chosen]
 
 
 def _bands(values: FloatArray, shares: FloatArray, cuts: list[float]) -> list[tuple[float, float]]:
@@ -268,9 +264,8 @@ def _smooth_curves(
         return []
     curves: list[TermFactor] = []
     for levels in _KNOT_SHARES:
-        a, b, c = (
-            min(cuts, key=lambda cut: abs(cut - knot)) for knot in values[quantile_positions(shares, levels)]
-        )
+        knots = values[quantile_positions(shares, levels)]
+        a, b, c = (min(cuts, key=lambda cut: abs(cut - knot)) for knot in knots)
         if a < b < c:
             curves.append(SplineCurve(feature, (a, b, c)))
     if not is_date and values[0] >= 0 and isfinite(least := values[values > 0][0]) and values[-1] >= 10 * least:
@@ -284,9 +279,8 @@ def _level_sets(feature: int, codes: list[int], effects: FloatArray, complete: b
     # Where every level has a bin, a large set is better named by the levels that it leaves out.
     largest = min(MAX_NAMED_LEVELS, len(codes) // 2 if complete else len(codes))
     sets: list[tuple[int, ...]] = [(code,) for code in codes] if largest else []
-    sets += (
-        [each for size in range(2, largest + 1) for each in combinations(codes, size)] if len(codes) <= 8 else []
-    )
+    if len(codes) <= 8:
+        sets += [each for size in range(2, largest + 1) for each in combinations(codes, size)]
     sets += [tuple(sorted(run)) for size in range(2, largest + 1) for run in (order[:size], order[-size:])]
     return [
         InLevels(feature, each, negated)

@@ -31,7 +31,7 @@ from xaireport.spec.audit import IMPROVED_GLM
 
 @dataclass(frozen=True)
 class Brief:
-    """What the advisor is asked. `monotone` holds "increasing" or "decreasing" by feature."""
+    """The advisor's inputs beside the rows. `monotone` holds "increasing" or "decreasing" by feature."""
 
     name: str
     outcome: Outcome
@@ -44,7 +44,7 @@ class Brief:
 
 @dataclass(frozen=True)
 class Improvement:
-    """`model` and `relativities` are None where nothing is suggested."""
+    """The advice, the improved GLM and its rating table. The last two are None where nothing is suggested."""
 
     advice: Advice
     model: Glm | None = None
@@ -64,6 +64,7 @@ def improve(glm: base.LinearModel, train: Sample, test: Sample, brief: Brief) ->
     found = search_terms(train, start, limits, brief.settings, brief.seed)
     scorer = _Scorer(test, null_prediction(test, train))
     own = scorer.predicted(glm)
+    open_numbers = [name for name in names if name not in closed and not train.schema[name].categorical]
     advice = Advice(
         model=brief.name,
         verdict="nothing_confirmed" if found.searched else "good_enough",
@@ -77,9 +78,7 @@ def improve(glm: base.LinearModel, train: Sample, test: Sample, brief: Brief) ->
         own_test_pseudo_r2=scorer.pseudo_r2(own),
         held=tuple(part.term.name for part in found.fixed if part.estimated.any()),
         closed=tuple(closed),
-        directions={
-            name: way for name, way in monotone.items() if name not in closed and not train.schema[name].categorical
-        },
+        directions={name: way for name, way in monotone.items() if name in open_numbers},
         unit=brief.outcome.unit,
         training_rows=len(train),
         fitting_rows=found.fitting_rows,
@@ -95,9 +94,8 @@ def improve(glm: base.LinearModel, train: Sample, test: Sample, brief: Brief) ->
     model, suggested = _final_model(start, found, phrases)
     predicted = scorer.predicted(model)
     scores = _scores(advice.start, found, start, scorer, _count(model), scorer.pseudo_r2(predicted))
-    effects = {
-        suggested[t]: float(c[0]) for t, c in zip(model.terms, model.coefficients, strict=True) if t in suggested
-    }
+    fitted = dict(zip(model.terms, model.coefficients, strict=True))
+    effects = {suggested[term]: float(values[0]) for term, values in fitted.items() if term in suggested}
     narrator = Narrator(phrases, found.validation, effects, model.link.name, brief.outcome.unit, brief.ledger)
     steps = zip(found.checkpoints, found.checkpoints[1:], pairwise(scores), strict=False)
     foreign = tuple(term.name for term in model.terms if not isinstance(term, FormulaTerm))
@@ -109,9 +107,8 @@ def improve(glm: base.LinearModel, train: Sample, test: Sample, brief: Brief) ->
         "snippet": None if foreign else glum_snippet(model, train.schema, brief.outcome),
         "foreign": foreign,
     }
-    return Improvement(
-        advice.model_copy(update=details), model, relativities(IMPROVED_GLM, model, suggested, train)
-    )
+    table = relativities(IMPROVED_GLM, model, suggested, train)
+    return Improvement(advice.model_copy(update=details), model, table)
 
 
 def _final_model(start: Glm, found: Found, phrases: Phrases) -> tuple[Glm, dict[base.Term, CandidateTerm]]:
@@ -129,7 +126,7 @@ def _final_model(start: Glm, found: Found, phrases: Phrases) -> tuple[Glm, dict[
 def _scores(
     first: Score, found: Found, start: Glm, scorer: "_Scorer", count: int, last: float | None
 ) -> list[Score]:
-    """The ends are the models that the document scores; the steps between come from the search's own fits."""
+    """The score after each step. The first and the last are of full fits, and the rest of the search's own."""
     costs = np.cumsum([checkpoint.move.cost for checkpoint in found.checkpoints])
     assert found.search_rows is not None
     X, offset = np.asfortranarray(scorer.test.X), sum_of(start, found.fixed, scorer.test)
@@ -172,6 +169,5 @@ class _Scorer:
         return 1 - deviance / null if null > 0 and np.isfinite(deviance) else None
 
     def gain(self, before: FloatArray, after: FloatArray) -> Estimate:
-        return compare(
-            Scored("before", self.test, before), Scored("after", self.test, after), self.constant
-        ).pseudo_r2
+        first, second = Scored("before", self.test, before), Scored("after", self.test, after)
+        return compare(first, second, self.constant).pseudo_r2

@@ -32,7 +32,7 @@ def aggregated(sample: Sample) -> Sample:
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
-    """`offset` is the part of the link-scale prediction that is not fitted."""
+    """A GLM's deviance on `rows`, as a function of the link-scale prediction `eta`, to which `offset` is added."""
 
     rows: Sample
     link: Link

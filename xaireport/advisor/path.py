@@ -74,7 +74,7 @@ def checkpoints(
 
 
 def _moves(search: TermSearch, start: Sequence[ModelPart], merges: Sequence[Move]) -> list[Move]:
-    """What separates the search's model from the start. A line that gave way to a single hinge is a cap."""
+    """The moves from the starting GLM to the search's model. A line replaced by one hinge is a single move."""
     merges = [Move(move.leaving, tuple(part for part in move.joining if part in search.model)) for move in merges]
     merged = {part for move in merges for part in move.leaving}
     added, moves = list[ModelPart](search.added), list(merges)
@@ -89,8 +89,5 @@ def _moves(search: TermSearch, start: Sequence[ModelPart], merges: Sequence[Move
 
 
 def _is_hinge(term: ModelPart) -> bool:
-    return (
-        isinstance(term, CandidateTerm)
-        and isinstance(term.curve, Ramp)
-        and isfinite(term.curve.low) != isfinite(term.curve.high)
-    )
+    curve = term.curve if isinstance(term, CandidateTerm) else None
+    return isinstance(curve, Ramp) and isfinite(curve.low) != isfinite(curve.high)

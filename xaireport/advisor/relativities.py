@@ -95,12 +95,8 @@ def _points(train: Sample, name: str, marks: Sequence[float]) -> tuple[FloatArra
             shown, shares = np.ones(len(points), dtype=bool), np.full(len(points), np.nan)
             reference = int(np.searchsorted(points, typical[3]))
     if (missing := np.isnan(column)).any():
-        return (
-            np.append(points, np.nan),
-            np.append(shares, train.mean(missing * 1.0)),
-            np.append(shown, True),
-            reference,
-        )
+        points, shown = np.append(points, np.nan), np.append(shown, True)
+        shares = np.append(shares, train.mean(missing * 1.0))
     return points, shares, shown, reference
 
 

@@ -66,9 +66,8 @@ def fit_residual_trees(likelihood: Likelihood, features: Sequence[int], seed: in
 
     rows = likelihood.rows
     held = rows.folds(_STOPPING_FOLDS, seed, "advisor", "stopping") == 0
-    growing, stopping = (
-        Likelihood(rows.take(part), likelihood.link, likelihood.offset[part]) for part in (~held, held)
-    )
+    growing = Likelihood(rows.take(~held), likelihood.link, likelihood.offset[~held])
+    stopping = Likelihood(rows.take(held), likelihood.link, likelihood.offset[held])
     score, information = likelihood.derivatives(np.zeros(len(rows)))
     # Measured in this unit, one set of LightGBM's absolute limits suits every scale of outcome and weight.
     unit = float(np.sqrt(np.sum(score**2 / rows.weight) / np.sum(information**2 / rows.weight)))
@@ -102,11 +101,9 @@ def fit_residual_trees(likelihood: Likelihood, features: Sequence[int], seed: in
         "num_threads": 1 if growing.rows.X.size < 200_000 else 0,
         "verbosity": -1,
     }
-    deviances = [stopping.deviance(np.zeros(len(stopping.rows)))]
 
     def deviance(raw: FloatArray, _: object) -> tuple[str, float, bool]:
-        deviances.append(stopping.deviance(unit * raw))
-        return "deviance", deviances[-1], False
+        return "deviance", stopping.deviance(unit * raw), False
 
     booster = lightgbm.train(
         settings,

@@ -36,9 +36,8 @@ def in_own_terms(model: LinearModel, train: Sample) -> Glm:
     own = terms_of([text for texts in spellings.values() for text in texts], train, _UNPOOLED)
     foreign = [term for term, values in pairs if not (spellings[term] and _reproduces(own, term, values, train))]
     if any(spellings[term] for term in foreign):
-        own = terms_of(
-            [text for term in spellings if term not in foreign for text in spellings[term]], train, _UNPOOLED
-        )
+        kept = [text for term, texts in spellings.items() if term not in foreign for text in texts]
+        own = terms_of(kept, train, _UNPOOLED)
     return fit_glm(train, "1", keep=[*foreign, *own], link=LINKS.get(model.link.name))
 
 

@@ -69,6 +69,11 @@ class Found:
 
 
 def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpec, seed: int) -> Found:
+    """Searches for terms that improve the GLM `start`, and orders them into steps.
+
+    Some groups are held back for validation. Boosted trees on top of the GLM show whether anything is to be gained,
+    and where. Terms are then added, and the GLM's own are simplified.
+    """
     fitting, validation = _divided(train, settings.validation, seed)
     features = _open_features(fitting, limits)
     parts = aggregated(fitting), aggregated(validation)
@@ -79,9 +84,8 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
     own, held = pooled.take(slice(boundary)), pooled.take(slice(boundary, None))
     residual_trees = fit_residual_trees(own, features, seed)
     before = held.deviances(np.zeros(len(held.rows)))
-    gap = mean_by_group(
-        held.rows, (before - held.deviances(residual_trees.correction(parts[1].X))) / held.rows.weight
-    )
+    after = held.deviances(residual_trees.correction(parts[1].X))
+    gap = mean_by_group(held.rows, (before - after) / held.rows.weight)
     constant = fitting.mean(fitting.y)
     found = Found(
         fitting_rows=len(fitting),
@@ -105,9 +109,8 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
     score, information = pooled.derivatives(np.zeros(len(rows)))
     # The search computes in single precision, which a large intercept would use up.
     origin = origin_of(rows) if start.link.adds else 0.0
-    search_rows = SearchRows(
-        replace(pooled, offset=origin + sum_of(glm, fixed, rows)), boundary, pooled.dispersion(score, information)
-    )
+    offset = origin + sum_of(glm, fixed, rows)
+    search_rows = SearchRows(replace(pooled, offset=offset), boundary, pooled.dispersion(score, information))
     model = search_rows.standardised(glm.intercept - origin, free)
     events = max(1, rows.family.event_count(rows.y))
     min_share = max(settings.min_share, MIN_GROUPS / rows.group_count, MIN_EVENTS / events)
@@ -140,9 +143,8 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
     search.mend()
     if not search.added:
         return found
-    return replace(
-        found, checkpoints=checkpoints(search, list(model), merges, sum_of(start, fixed, rows), settings.stop_after)
-    )
+    path = checkpoints(search, list(model), merges, sum_of(start, fixed, rows), settings.stop_after)
+    return replace(found, checkpoints=path)
 
 
 def sum_of(model: LinearModel, parts: Sequence[Given], rows: Sample) -> FloatArray:
@@ -181,10 +183,8 @@ def _divided(train: Sample, share: float, seed: int) -> tuple[Sample, Sample]:
     """Fitting and validation rows, by whole groups. Of a very large sample only some groups take part."""
     used = min(1.0, min(budgets.ADVISOR_ROWS, budgets.ADVISOR_CELLS / len(train.schema)) / len(train))
     draw = lottery(train.group, seed, "advisor", "validation") / used
-    fitting, validation = (
-        train.take((draw >= share) & (draw < 1), "fitting"),
-        train.take(draw < share, "validation"),
-    )
+    fitting = train.take((draw >= share) & (draw < 1), "fitting")
+    validation = train.take(draw < share, "validation")
     if not (_suffices(fitting, 1 - share) and _suffices(validation, share)):
         raise TooLittleData(
             f"Confirming terms on held-back rows needs about {_LEAST_GROUPS} independent training rows or groups, "

@@ -102,15 +102,14 @@ class Quadratic:
     def _system(self, parts: Sequence[ModelPart], pooled: bool) -> tuple[FloatArray, FloatArray]:
         index = np.array(self._index(parts))
         sides = (self.fitting, self.validation) if pooled else (self.fitting,)
-        return (
-            np.sum([target[index] for target, _ in sides], axis=0),
-            np.sum([matrix.take(index, 0).take(index, 1) for _, matrix in sides], axis=0),
-        )
+        target = np.sum([target[index] for target, _ in sides], axis=0)
+        return target, np.sum([matrix.take(index, 0).take(index, 1) for _, matrix in sides], axis=0)
 
 
 class SearchRows:
-    """`pooled` holds the fitting rows, and from `boundary` on the validation rows. Its `X` is stored by column.
+    """The search's rows, with each part's standardised columns computed once.
 
+    `pooled` holds the fitting rows, and from `boundary` on the validation rows. Its `X` is stored by column.
     `dispersion` turns a difference in deviance into a chi-square, and follows the latest expansion.
     """
 
@@ -167,14 +166,9 @@ class SearchRows:
     ) -> dict[ModelPart, FloatArray]:
         """The parts' coefficients on the fitting rows or on all, starting from the approximation `near`."""
         pooled = on is not self.fitting
-        values = newton(
-            on,
-            design[:, : len(on.rows)],
-            flat(near.solve(parts, pooled)),
-            near.information(parts, pooled),
-            self._prior(len(design)),
-            0.2 * self.dispersion,
-        )
+        start, information = flat(near.solve(parts, pooled)), near.information(parts, pooled)
+        prior, tolerance = self._prior(len(design)), 0.2 * self.dispersion
+        values = newton(on, design[:, : len(on.rows)], start, information, prior, tolerance)
         return by_part(parts, values)
 
     def derivatives(self, design: DesignColumn, model: PartCoefficients) -> tuple[FloatArray, FloatArray]:

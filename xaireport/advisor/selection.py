@@ -7,6 +7,7 @@ the deviance of the validation rows, which had no say in proposing it or in its 
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -72,9 +73,8 @@ class TermSearch:
         self._screen = Screen(rows.X, rows.weight, self.grids, self.min_share)
         self._design = self.search_rows.design(self.model)
         self._derivatives = self.search_rows.derivatives(self._design, self.model)
-        self._chi_square = max(
-            chdtri(1, LEVEL_PER_FEATURE / self.open_features), np.log(self.search_rows.pooled.rows.group_count)
-        )
+        groups = self.search_rows.pooled.rows.group_count
+        self._chi_square = max(chdtri(1, LEVEL_PER_FEATURE / self.open_features), np.log(groups))
         self._supported: dict[CandidateTerm, bool] = {}
 
     def price(self, complexity: Any, dispersion: float | None = None) -> Any:
@@ -93,9 +93,10 @@ class TermSearch:
         self.added = [term for term in self.added if term in self.model]
 
     def grow(self, rounds: int, max_factors: int, max_width: int, further: Sequence[CandidateTerm] = ()) -> None:
-        """Plays rounds until one changes nothing. Each term's simpler forms get one chance to replace it.
+        """Adds, swaps and drops terms for up to `rounds` rounds, or until one changes nothing.
 
-        Candidates are also sought within the `further` segments, which the black box may have passed over.
+        Each term's simpler forms get one chance to replace it. Candidates are also sought within the `further`
+        segments, which the boosted trees may have passed over.
         """
         self.max_factors, self.max_width = max_factors, max_width
         examined: set[CandidateTerm] = set()
@@ -147,7 +148,7 @@ class TermSearch:
         # A candidate that is not worth a coefficient of its own may still be worth a swap.
         hopeful = (term for worth, term in ranked if worth > -0.75 * self.price(term.complexity))
         fresh = (term for term in hopeful if term not in self.model and term not in self.refused)
-        return [term for term, _ in zip(fresh, range(_SHORTLIST), strict=False)]
+        return list(islice(fresh, _SHORTLIST))
 
     def _moves(self, near: Quadratic, shortlist: list[CandidateTerm]) -> list[ModelPart]:
         parts, first = self._mended(list(self.model), near), None

@@ -1,6 +1,7 @@
 """Each move of the search in plain words, with its before-and-after picture."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from math import exp, isfinite
 
 import numpy as np
@@ -32,23 +33,22 @@ _KINDS: dict[type, Kind] = {
 }
 
 
+@dataclass(frozen=True)
 class Narrator:
-    """`effects` holds each suggested term's coefficient in the final model, on the scale of `link`."""
+    """Turns each move into a `Suggestion`.
 
-    def __init__(
-        self,
-        phrases: Phrases,
-        validation: Sample,
-        effects: Mapping[CandidateTerm, float],
-        link: str,
-        unit: str,
-        ledger: Ledger,
-    ):
-        self._phrases, self._validation = phrases, validation
-        self._effects, self._link, self._unit, self._ledger = effects, link, unit, ledger
+    `effects` holds each suggested term's coefficient in the final model, on the scale of `link`.
+    """
+
+    phrases: Phrases
+    validation: Sample
+    effects: Mapping[CandidateTerm, float]
+    link: str
+    unit: str
+    ledger: Ledger
 
     def suggestion(self, before: Checkpoint, after: Checkpoint, scores: tuple[Score, Score]) -> Suggestion:
-        phrases, move = self._phrases, after.move
+        phrases, move = self.phrases, after.move
         joining = [part for part in move.joining if isinstance(part, CandidateTerm)]
         leaving = " + ".join(map(_source, move.leaving))
         is_merge = bool(move.leaving and joining and not joining[0].curve)
@@ -66,7 +66,7 @@ class Narrator:
             cost=move.cost,
             score=scores[1],
             validation_gain=scores[1].validation_pseudo_r2 - scores[0].validation_pseudo_r2,
-            effect=self._effects[term] if term else None,
+            effect=self.effects[term] if term else None,
             weight_share=phrases.share(term) if term else None,
             within=phrases.segment(within),
             before=pictures[0] if pictures else None,
@@ -74,15 +74,12 @@ class Narrator:
         )
 
     def _said(self, term: CandidateTerm | None, checkpoint: Checkpoint) -> tuple[Kind, str]:
-        phrases, leaving = self._phrases, checkpoint.move.leaving
+        phrases, leaving = self.phrases, checkpoint.move.leaving
         if term is None:
             name = in_words(part.term.name for part in leaving if isinstance(part, Given))
-            reason = (
-                "runs against the declared direction"
-                if checkpoint.against
-                else "is not significant beside the others"
-            )
-            return "drop", f"Drop the term {name}, which {reason}."
+            if checkpoint.against:
+                return "drop", f"Drop the term {name}, which runs against the declared direction."
+            return "drop", f"Drop the term {name}, which is not significant beside the others."
         curve, size = term.curve, self._size(term)
         if leaving and isinstance(curve, Ramp):
             name, floor = phrases.name(curve.feature), isfinite(curve.low)
@@ -96,21 +93,21 @@ class Narrator:
         return kind, f"Add {phrases.curve(curve)}{where}: {size}."
 
     def _size(self, term: CandidateTerm) -> str:
-        effect, curve = self._effects[term], term.curve
+        effect, curve = self.effects[term], term.curve
         if isinstance(curve, SplineCurve):
             return f"it bends {'up' if effect > 0 else 'down'}wards"
-        unit = f" {self._phrases.unit(curve)}" if curve else ""
-        if self._link == "identity":
+        unit = f" {self.phrases.unit(curve)}" if curve else ""
+        if self.link == "identity":
             return number(effect, 3, sign=True) + unit
         if isinstance(curve, Ramp) and abs(effect) < 0.003:
             count = 10 ** int(np.ceil(np.log10(0.003 / max(abs(effect), 1e-300))))
-            effect, unit = effect * count, f" {self._phrases.unit(curve, count)}"
+            effect, unit = effect * count, f" {self.phrases.unit(curve, count)}"
         factor = exp(min(effect, 700))
         written = fixed(factor, 3 if abs(effect) < 0.05 else 2) if 0.1 < factor < 100 else number(factor, 2)
-        return f"{'odds ' * (self._link == 'logit')}×{written}{unit}"
+        return f"{'odds ' * (self.link == 'logit')}×{written}{unit}"
 
     def _merge(self, terms: list[CandidateTerm]) -> tuple[Kind, str]:
-        train, j = self._phrases.train, terms[0].features[0]
+        train, j = self.phrases.train, terms[0].features[0]
         factors = [factor for term in terms for factor in term.factors if isinstance(factor, InLevels)]
         groups = [factor.codes for factor in factors if not factor.negated]
         named = next((factor.codes for factor in factors if factor.negated), None)
@@ -118,22 +115,18 @@ class Narrator:
         every = named or present[~np.isnan(present)].astype(int).tolist()
         groups.append(tuple(code for code in every if not any(code in group for group in groups)))
         joined = [in_words((train.schema[j].levels[code] for code in each), 8) for each in groups if len(each) > 1]
-        return (
-            "merge",
-            f"Merge levels of {train.schema[j].name} that do not differ significantly: {'; '.join(joined)}.",
-        )
+        name = train.schema[j].name
+        return "merge", f"Merge levels of {name} that do not differ significantly: {'; '.join(joined)}."
 
     def _pictures(self, along: int, within: CandidateTerm, before: Checkpoint, after: Checkpoint) -> list[Profile]:
-        inside = np.flatnonzero(within.holds(self._validation.X))
+        inside = np.flatnonzero(within.holds(self.validation.X))
         if len(inside) < MIN_CELL_ROWS:
             return []
-        rows = self._validation.take(inside)
+        rows = self.validation.take(inside)
         binned = [bands(rows, rows.schema[along].name, _BINS, _LEAST_BIN_ROWS)]
-        scored = (
-            Scored(name, rows, each.predicted[inside]) for name, each in (("before", before), ("after", after))
-        )
+        scored = Scored("before", rows, before.predicted[inside]), Scored("after", rows, after.predicted[inside])
         try:
-            return [profile for each in scored for profile in profiles(each, binned, self._unit, self._ledger)]
+            return [profile for each in scored for profile in profiles(each, binned, self.unit, self.ledger)]
         except TooLittleData:
             return []
 
@@ -147,7 +140,5 @@ def _along(term: CandidateTerm, train: Sample) -> int:
     if term.curve:
         return term.curve.feature
     X = train.X[:: max(1, len(train) // 5000)]
-    return max(
-        term.conditions,
-        key=lambda each: (isinstance(each, Range | Equals), np.mean(each.at(X[:, each.feature]))),
-    ).feature
+    breadth = {each: np.mean(each.at(X[:, each.feature])) for each in term.conditions}
+    return max(breadth, key=lambda each: (isinstance(each, Range | Equals), breadth[each])).feature

@@ -143,10 +143,10 @@ def calibration_slope(fine: CellSums) -> Estimate:
 def _left_out(
     design: FloatArray, pull: FloatArray, actual: FloatArray, scores: FloatArray, influence: FloatArray
 ) -> FloatArray:
-    """Each bucket's effect on a log-linear slope, by one step from the fit with the other buckets' outcomes.
+    """Each bucket's effect on a log-linear slope, estimated by one Newton step with that bucket left out.
 
-    The fit follows a large amount, which hides it from the first-order `influence`. That stands in where the other
-    buckets' outcomes all lie in one bin.
+    A large amount pulls the fit towards itself, so its first-order `influence` is too small. That is used only
+    where the other buckets' outcomes all lie in one bin, and the step cannot be solved.
     """
     own = np.einsum("ci,cj,cb->ijb", pull, design, actual, optimize=True)
     (level, cross), (_, tilt) = own.sum(axis=2, keepdims=True) - own

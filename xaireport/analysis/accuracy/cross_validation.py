@@ -50,7 +50,7 @@ def _held_out_deviances(fit: Fit, sample: Sample, fold: IntArray) -> tuple[Float
 def cross_validation(
     fit: Fit, used: Sample, folds: int, seed: int, name: str, available: int | None = None
 ) -> CrossValidation:
-    """`available` is the number of rows that `used` was drawn from."""
+    """Scores each grouped fold of `used` with a fit on the others. `used` was drawn from `available` rows."""
     fold = _balanced_folds(used, folds, seed)
     own, constant = _held_out_deviances(fit, used, fold)
     scores = [

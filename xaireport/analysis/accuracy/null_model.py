@@ -10,11 +10,11 @@ _MOST_FLATTERY = 0.01
 
 
 def null_prediction(sample: Sample, train: Sample | None) -> float:
-    """The training mean, unless the sample's outcomes reject it at the 1% level, or their own mean would have a
-    pseudo R² above 1% against it; then that own mean.
+    """The constant prediction that pseudo R² on `sample` is measured against: as a rule, the training mean.
 
-    A constant that is off, as after down-sampling, is beaten by any model that merely has the level right. One
-    giant claim in training puts it off too, and under a heavy tail no test could reject it.
+    It is the sample's own mean if the outcomes reject the training mean at the 1% level, or if the own mean has a
+    pseudo R² above 1% against it. Otherwise any model with the right level would seem skilful, as after down-
+    sampling. The second condition catches one giant training claim, which no test could reject.
     """
     own = sample.mean(sample.y)
     if train is None:

@@ -7,7 +7,7 @@ from scipy.special import xlog1py, xlogy
 
 from xaireport.analysis.accuracy.ranking import Ranks, can_rank, ranking_metrics
 from xaireport.analysis.privacy.ledger import Ledger
-from xaireport.analysis.uncertainty.buckets import allowing_for, buckets_of, jackknife, sum_by, within
+from xaireport.analysis.uncertainty.buckets import allowing_for, buckets_of, jackknife, sum_by, with_ends, within
 from xaireport.analysis.uncertainty.cells import CellSummer, CellSums, cell_statistics
 from xaireport.analysis.uncertainty.tails import slot_sums, tail_of_amounts
 from xaireport.arrays import FloatArray
@@ -87,7 +87,7 @@ def require_outcomes(scored: Scored) -> None:
 
 
 def performance_from(model: str, sample: str, sums: CellSums, losses: LossSums, ranks: Ranks) -> Performance:
-    """The metrics of any partition's sums."""
+    """Every metric of the family, from the sums over any partition of the rows. It needs no rows."""
     whole = sums.whole()
     binary = whole.family.is_binary
     weight, actual, expected = whole.by_bucket[:, 0]
@@ -104,18 +104,13 @@ def performance_from(model: str, sample: str, sums: CellSums, losses: LossSums, 
     unseen = whole.unseen_share * losses.constant_gain / (float(null.sum()) or np.nan)
     metrics["pseudo_r2"] = allowing_for(_pseudo_r2(weight, deviance, null), -unseen)
     residual = jackknife(lambda weight, residual: residual / weight, weight, actual - expected)
-    ends = {"lower": level.observed_lower - level.predicted, "upper": level.observed_upper - level.predicted}
-    metrics["mean_residual"] = residual.model_copy(
-        update={name: float(end) if np.isfinite(end) else None for name, end in ends.items()}
-    )
+    lower, upper = level.observed_lower - level.predicted, level.observed_upper - level.predicted
+    metrics["mean_residual"] = with_ends(residual, lower, upper)
     metrics["actual_to_expected"] = Estimate()
     if np.isfinite(level.actual_to_expected):
         spread = {"std_error": level.std_error / level.predicted, "lower": level.lower, "upper": level.upper}
-        metrics["actual_to_expected"] = Estimate(
-            value=level.actual_to_expected,
-            dof=residual.dof,
-            **{name: value for name, value in spread.items() if np.isfinite(value)},
-        )
+        defined = {name: value for name, value in spread.items() if np.isfinite(value)}
+        metrics["actual_to_expected"] = Estimate(value=level.actual_to_expected, dof=residual.dof, **defined)
     if whole.family.is_signed:
         rmse = jackknife(lambda weight, loss: np.sqrt(loss / weight), weight, deviance, positive=True)
         highest = metrics["deviance"].upper

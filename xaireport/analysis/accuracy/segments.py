@@ -56,8 +56,11 @@ def spread(sample: Sample) -> float:
 
 
 @dataclass(frozen=True)
-class _Judge:
-    """Measures cells on the rows that confirm: as they are for the reader, and level apart for the test."""
+class _Confirmer:
+    """Measures segments on rows that had no part in finding them.
+
+    The figures shown use the predictions as they are. The test uses them with the overall level corrected.
+    """
 
     scored: Scored
     raw: CellSummer
@@ -65,7 +68,7 @@ class _Judge:
     unit: float | None
 
     @classmethod
-    def on(cls, scored: Scored, unit: float | None) -> "_Judge":
+    def on(cls, scored: Scored, unit: float | None) -> "_Confirmer":
         return cls(scored, CellSummer(scored), CellSummer(levelled(scored)), unit)
 
     def __call__(self, codes: IntArray, count: int) -> pd.DataFrame:
@@ -95,7 +98,7 @@ def segments(
     if len(sample) < 2 * MIN_ROWS:
         raise TooLittleData(f"It needs {2 * MIN_ROWS} test rows.")
     unit = (spread(sample) or 1.0) if sample.family.is_signed else None
-    whole, bins, tables = _Judge.on(test, unit), [], []
+    whole, bins, tables = _Confirmer.on(test, unit), [], []
     for feature in sample.schema:
         partition, codes = bin_feature(sample, feature.name, _LEVELS if feature.categorical else _BINS)
         bins.append(partition)
@@ -105,12 +108,11 @@ def segments(
 
     first = sample.folds(2, seed, "segments") == 0
     halves = test.take(first), test.take(~first)
-    trials = [(halves[i], _Judge.on(halves[1 - i], unit), "other half", 2) for i in (0, 1) if _large(*halves)]
+    trials = [(halves[i], _Confirmer.on(halves[1 - i], unit), "other half", 2) for i in (0, 1) if _large(*halves)]
     if train and _large(apart := _draw(train, sample, rng)):
         trials.insert(0, (apart, whole, "training rows", 4))
-    searched = _testable(
-        [found for trial in trials for found in _confirmed(*trial, sample, bins, rng)], len(sample)
-    )
+    confirmed = [found for trial in trials for found in _confirmed(*trial, bins, rng)]
+    searched = _testable(confirmed, len(sample))
 
     table = pd.concat([part for part in (plain, searched) if len(part)] or [plain], ignore_index=True)
     table = table.sort_values(["p_value", "alone"]).drop_duplicates("segment").assign(model=test.model)
@@ -130,7 +132,7 @@ def segments(
 
 
 def _shown(table: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
-    """The segments as they may be stored. One whose outcomes must be withheld stays only for its test's verdict."""
+    """The segments as they may be stored. One whose outcomes are withheld is kept, roughly, only if significant."""
     alone = (sums.merged((np.arange(len(sums)) == cell).astype(np.int64)) for sums, cell in table.origin)
     withheld = np.array([not ledger.admits(each) for each in alone], dtype=bool)
     table = table.copy()
@@ -145,7 +147,7 @@ def _large(*parts: Scored) -> bool:
 
 
 def _draw(train: Scored, test: Sample, rng: np.random.Generator) -> Scored:
-    """Training rows of groups that are not in the test rows: a group's own luck would confirm itself."""
+    """A draw of the training rows whose groups have no test rows, as a group's own noise would confirm itself."""
     rows = np.flatnonzero(~pd.Series(train.sample.group).isin(test.group))
     return train.take(rows[some_rows(len(rows), budgets.SEGMENT_ROWS, rng)])
 
@@ -160,25 +162,19 @@ def _testable(tables: list[pd.DataFrame], rows: int) -> pd.DataFrame:
 
 
 def _confirmed(
-    searched: Scored,
-    judge: _Judge,
-    found: str,
-    count: int,
-    test: Sample,
-    bins: list[Bins],
-    rng: np.random.Generator,
+    searched: Scored, confirmer: _Confirmer, found: str, count: int, bins: list[Bins], rng: np.random.Generator
 ) -> Iterator[pd.DataFrame]:
-    """The segments that the search finds, each measured on the judge's rows in the direction that it was found."""
+    """Up to `count` segments found in `searched`, each tested one-sidedly on the confirmer's rows."""
     searched = levelled(searched.at_most(budgets.SEGMENT_ROWS, rng))
     names = _most_suspect(searched, bins)
     fine = [bin_feature(searched.sample, name, _SEARCH_BINS) for name in names]
     for box in search(searched, fine, count):
-        inside = np.logical_and.reduce([cut.holds(judge.scored.sample) for cut in box.cuts])
-        cell = judge(inside.astype(np.int64), 2).iloc[[1]]
+        inside = np.logical_and.reduce([cut.holds(confirmer.scored.sample) for cut in box.cuts])
+        cell = confirmer(inside.astype(np.int64), 2).iloc[[1]]
         agrees = cell.deviation * box.direction > 0
         yield cell.assign(
             about=" × ".join(cut.bins.feature for cut in box.cuts),
-            segment=" and ".join(cut.words(test.schema[cut.bins.feature]) for cut in box.cuts),
+            segment=" and ".join(cut.words(confirmer.scored.sample.schema[cut.bins.feature]) for cut in box.cuts),
             found=found,
             p_value=(cell.p_value / 2).where(agrees, 1 - cell.p_value / 2),
         )

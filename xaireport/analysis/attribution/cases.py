@@ -26,9 +26,8 @@ def representative_rows(scored: Scored) -> dict[CaseOrigin, FloatArray]:
     both the median and an outer quantile is explained once, as typical.
     """
     sample = scored.sample
-    levels = dict(
-        zip(QUANTILES, weighted_quantiles(scored.predicted, sample.weight, [*QUANTILES.values()]), strict=True)
-    )
+    quantiles = weighted_quantiles(scored.predicted, sample.weight, [*QUANTILES.values()])
+    levels = dict(zip(QUANTILES, quantiles, strict=True))
     rows: dict[CaseOrigin, FloatArray] = {}
     for origin, level in levels.items():
         if origin == "typical" or level != levels["typical"]:
@@ -41,10 +40,8 @@ def with_typical(X: FloatArray, names: Sequence[str], population: Sample) -> Flo
     """One row or many, with these features set to the population's median or heaviest level."""
     X = X.copy()
     for name in names:
-        typical = Marginal.of(population.column(name), population.weight).typical(
-            population.schema[name].categorical
-        )
-        X[..., population.schema.index(name)] = typical
+        marginal = Marginal.of(population.column(name), population.weight)
+        X[..., population.schema.index(name)] = marginal.typical(population.schema[name].categorical)
     return X
 
 
@@ -84,7 +81,9 @@ def case_of(
     ends = np.array([basis.baseline, contributions.predicted[position]])
     if basis.scale == "link":
         ends = engine.on_scale(ends, "response")
-    spreads = contributions.spreads
+    spreads = []
+    if contributions.spreads is not None:
+        spreads = [Spread(feature=names[j], quantiles=contributions.spreads[position, j]) for j in order]
     return Case(
         model=engine.name,
         case=label,
@@ -93,9 +92,7 @@ def case_of(
         baseline_prediction=ends[0],
         prediction=ends[1],
         contributions=table.assign(shap=shap, std_error=contributions.std_errors[position]).iloc[order],
-        spreads=()
-        if spreads is None
-        else tuple(Spread(feature=names[j], quantiles=spreads[position, j]) for j in order),
+        spreads=tuple(spreads),
         parts=tuple(
             FactorContribution(
                 name=name, baseline=part.basis.baseline, shap=dict(zip(names, part.values[position], strict=True))

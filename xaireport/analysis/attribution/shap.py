@@ -1,4 +1,4 @@
-"""SHAP values of any model, by the best exact means that it allows and by sampling otherwise."""
+"""SHAP values of any model: exact where the model allows it, and by sampling otherwise."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -45,7 +45,7 @@ class Budget:
 
 
 def budget(engine: Engine, sample: Sample, method: ShapMethod = "interventional", scale: Scale = "link") -> Budget:
-    """What the engine affords, less where each value takes the predictions of many subsets."""
+    """The default sample sizes for SHAP: the engine's own, or smaller where subsets must be predicted one by one."""
     rows, background_rows = engine.affordable_rows("shap"), engine.affordable_rows("shap_background")
     one = sample.take(np.arange(1))
     if method == "tree_path" or (method == "interventional" and _structural(engine, one.X, one, scale)):
@@ -110,7 +110,7 @@ def shap_values(
 
 
 def _added(parts: list[Contributions]) -> Contributions:
-    """Frequency plus severity, each by its own best means. The sum is described by the less exact of the two."""
+    """The contributions of frequency plus severity. Their sum is described by the less exact method of the two."""
     first, second = parts
     basis = max(first.basis, second.basis, key=lambda each: (each.samples, each.means == "subsets"))
     return Contributions(
@@ -153,7 +153,7 @@ def _structural(engine: Engine, X: FloatArray, background: Sample, scale: Scale)
 
 
 def _plan(method: ShapMethod, players: int, samples: int | None, background_rows: int) -> tuple[Means, int]:
-    """The means, and the subsets per background row: never too few for the standard errors to be trusted."""
+    """How the values are computed, and the subsets per background row: enough to trust the standard errors."""
     if method == "permutation":
         return "orderings", 2 * players * max(8, (samples or budgets.SHAP_SUBSETS) // (2 * players))
     if 2**players <= max(samples or budgets.SHAP_ALL_SUBSETS, 4 * players):
@@ -168,10 +168,8 @@ def require_additive(baseline: float, totals: FloatArray, predicted: FloatArray)
     """Refuses contributions whose `totals` do not lead from the baseline to the predictions."""
     gap = np.abs(baseline + totals - predicted).max(initial=0)
     # Libraries that predict in single precision can differ this much from one batch to another.
-    if (
-        not gap
-        <= 1e-4 * max(abs(baseline), np.abs(predicted).max(initial=0), np.abs(totals).max(initial=0)) + 1e-12
-    ):
+    size = max(abs(baseline), np.abs(predicted).max(initial=0), np.abs(totals).max(initial=0))
+    if not gap <= 1e-4 * size + 1e-12:
         raise InputError(
             f"The baseline plus the SHAP values misses a prediction by {number(gap)}. Check that the model gives a "
             "row the same prediction on every call, whatever rows come with it."

@@ -1,6 +1,6 @@
 """SHAP interaction values: from the model's structure, or over all subsets of the leading features."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,22 +62,18 @@ def interaction_values(
             names = [features[column] for column in game.columns]
             leading = [name for name in ranking() if name in names][: players - 1]
             features, pooled = (*leading, OTHER), len(names) - len(leading)
-            values = _over_subsets(
-                game, [leading.index(name) if name in leading else len(leading) for name in names]
-            )
+            player_of = [leading.index(name) if name in leading else len(leading) for name in names]
+            values = _over_subsets(game, player_of)
     require_additive(baseline, values.sum(axis=(1, 2)), predicted)
-    rows = 0 if background is None else len(background)
-    basis = ShapBasis(
-        means=means, scale=scale, link=engine.model.link.name, baseline=baseline, background_rows=rows
-    )
+    link, rows = engine.model.link.name, 0 if background is None else len(background)
+    basis = ShapBasis(means=means, scale=scale, link=link, baseline=baseline, background_rows=rows)
     return InteractionValues(basis, features, values, pooled)
 
 
 def _over_subsets(game: SubsetGame, player_of: Sequence[int]) -> FloatArray:
     subsets = shapley.all_subsets(max(player_of) + 1)[:, player_of]
-    return np.concatenate(
-        [shapley.exact_interactions(game.values(rows, subsets)) for rows in game.chunks(len(subsets))]
-    )
+    worths = (game.values(rows, subsets) for rows in game.chunks(len(subsets)))
+    return np.concatenate([shapley.exact_interactions(worth) for worth in worths])
 
 
 def interaction_strengths(
@@ -88,18 +84,11 @@ def interaction_strengths(
     scale: Scale,
     players: int,
 ) -> ShapInteractions:
-    """The strongest effects over a sample, whose values are never all in memory if the model has structure."""
-
-    def parts() -> Iterator[tuple[InteractionValues, FloatArray]]:
-        step = max(200, _CHUNK_CELLS // len(sample.schema) ** 2)
-        for start in range(0, len(sample), step):
-            rows = slice(start, start + step)
-            yield (
-                interaction_values(engine, sample.X[rows], background, ranking, scale, players),
-                sample.weight[rows],
-            )
-
-    strengths = strengths_of(engine.name, parts())
+    """The largest mean absolute interaction values over a sample, computed in chunks of rows to bound memory."""
+    step = max(200, _CHUNK_CELLS // len(sample.schema) ** 2)
+    chunks = [slice(start, start + step) for start in range(0, len(sample), step)]
+    values = (interaction_values(engine, sample.X[rows], background, ranking, scale, players) for rows in chunks)
+    strengths = strengths_of(engine.name, zip(values, (sample.weight[rows] for rows in chunks), strict=True))
     return strengths.model_copy(update={"table": strengths.table.head(_STORED_ROWS)})
 
 
@@ -114,8 +103,6 @@ def strengths_of(model: str, parts: Iterable[tuple[InteractionValues, FloatArray
     assert sums is not None
     j, k = np.triu_indices(len(sums))
     mean_abs = sums.to_numpy()[j, k] * np.where(j == k, 1, 2) / total
-    table = pd.DataFrame(
-        {"model": model, "feature_1": sums.index[j], "feature_2": sums.index[k], "mean_abs": mean_abs}
-    )
-    table = table.sort_values("mean_abs", ascending=False, kind="stable")
+    columns = {"model": model, "feature_1": sums.index[j], "feature_2": sums.index[k], "mean_abs": mean_abs}
+    table = pd.DataFrame(columns).sort_values("mean_abs", ascending=False, kind="stable")
     return ShapInteractions(model=model, basis=part.basis, rows=rows, pooled=part.pooled, table=table)

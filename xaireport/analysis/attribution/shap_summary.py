@@ -54,9 +54,8 @@ def summarise(
 
     Levels with fewer than `min_rows` rows are pooled.
     """
-    low, high = np.transpose(
-        [weighted_quantiles(each, sample.weight, (0.05, 0.95)) for each in contributions.values.T]
-    )
+    quantiles = [weighted_quantiles(each, sample.weight, (0.05, 0.95)) for each in contributions.values.T]
+    low, high = np.transpose(quantiles)
     sizes = mean_absolute(model, sample, contributions)
     columns = {"mean_abs": sizes.values, "std_error": sizes.std_errors or np.nan, "low": low, "high": high}
     table = pd.DataFrame({"model": model, "feature": sample.schema.names, **columns})

@@ -89,7 +89,7 @@ def fairness(scored: Scored, attribute: str, cutoff: float | None, ledger: Ledge
 def _without_error_rates(
     scored: Scored, codes: IntArray, count: int, selected: BoolArray, ledger: Ledger
 ) -> BoolArray:
-    """The groups that cannot be shown alone on both sides of the cut-off, as their error rates would show them."""
+    """Which groups' error rates are withheld: those too small to be shown alone on some side of the cut-off."""
     if not ledger.admits(CellSummer(scored)(selected.astype(np.int64), 2)):
         return np.ones(count, dtype=bool)
     withheld = np.zeros(count, dtype=bool)
@@ -117,6 +117,7 @@ def _mean(sample: Sample, values: FloatArray, weight: FloatArray, codes: IntArra
 
 
 def _error(scored: Scored, codes: IntArray, count: int) -> Measure:
+    """Each group's root mean squared residual over the variance that its predictions imply; 1 for all rows."""
     sample = scored.sample
     variance = np.maximum(sample.family.variance(np.abs(scored.predicted)), 1e-12)
     squares, weight = sample.weight * (sample.y - scored.predicted) ** 2 / variance, sample.weight * variance

@@ -23,6 +23,7 @@ _PROXY_GROUP_ROWS = 100
 
 def proxy(sample: Sample, attribute: str, features: Sequence[str], seed: int) -> Proxy:
     """How well `features` tell each of the attribute's largest groups from the rest; the best is kept."""
+    is_feature = attribute in features
     others = [name for name in features if name != attribute]
     if not others:
         return Proxy(attribute=attribute, is_feature=True)
@@ -37,15 +38,13 @@ def proxy(sample: Sample, attribute: str, features: Sequence[str], seed: int) ->
         if np.bincount(2 * halves + (codes == group), minlength=4).min() >= MIN_CELL_ROWS:
             scores.append((_boosted_auc(members, halves), labels[group], members))
     if not scores:
-        return Proxy(attribute=attribute, is_feature=attribute in features)
+        return Proxy(attribute=attribute, is_feature=is_feature)
     auc, label, members = max(scores, key=lambda score: score[0].value or 0)
     alone = {name: _auc(members, predictions_from(members, name, halves)) for name in others}
     leading = dict(sorted(((name, each.value or 0) for name, each in alone.items()), key=lambda item: -item[1])[:3])
     # Small trees cannot read a feature with hundreds of levels, such as a postcode, and its own means can.
     auc = max(auc, *alone.values(), key=lambda each: each.lower or 0)
-    return Proxy(
-        attribute=attribute, is_feature=attribute in features, group=label, auc=auc, leading=leading, rows=len(rows)
-    )
+    return Proxy(attribute=attribute, is_feature=is_feature, group=label, auc=auc, leading=leading, rows=len(rows))
 
 
 def _boosted_auc(members: Sample, halves: IntArray) -> Estimate:
@@ -53,9 +52,8 @@ def _boosted_auc(members: Sample, halves: IntArray) -> Estimate:
 
     fitted, scored = members.take(halves == 0), members.take(halves == 1)
     levels = [j for j, feature in enumerate(members.schema) if feature.categorical]
-    table = lightgbm.Dataset(
-        fitted.X, fitted.y, weight=fitted.weight / fitted.weight.mean(), categorical_feature=levels
-    )
+    weight = fitted.weight / fitted.weight.mean()
+    table = lightgbm.Dataset(fitted.X, fitted.y, weight=weight, categorical_feature=levels)
     settings = {"objective": "binary", "learning_rate": 0.2, "num_leaves": 8, "max_bin": 63, "min_data_in_leaf": 10}
     repeatable = {"deterministic": True, "force_row_wise": True, "num_threads": 1, "verbosity": -1}
     booster = lightgbm.train(settings | repeatable, table, num_boost_round=40)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from xaireport.analysis.feature_effects.grids import grid_at, nearest_points, strata, weights_near
-from xaireport.arrays import FloatArray, Scale
+from xaireport.arrays import FloatArray, IntArray, Scale
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Columns, Engine
 from xaireport.errors import InputError
@@ -28,8 +28,8 @@ def partial_dependence(
     """
     columns, points = _settings(engine, grid, second)
     values = engine.partial_dependence(sample, columns, points, units.scale).reshape(-1, len(grid))
-    line = nearest_points(second, sample.column(second.feature)) if second else None
-    return _dependence(engine, sample, grid, second, units, values, weights_near(grid, sample, line, len(values)))
+    line = nearest_points(second, sample.column(second.feature)) if second else np.zeros(len(sample), np.int64)
+    return _dependence(engine, sample, grid, second, units, values, line)
 
 
 def stratified_dependence(
@@ -46,19 +46,13 @@ def stratified_dependence(
         engine.partial_dependence(sample.take(stratum == index), columns, points, units.scale)
         for index in range(len(bands))
     ]
-    weights = weights_near(grid, sample, stratum, len(bands))
-    return _dependence(engine, sample, grid, bands, units, np.array(lines), weights)
+    return _dependence(engine, sample, grid, bands, units, np.array(lines), stratum)
 
 
 def _dependence(
-    engine: Engine,
-    sample: Sample,
-    grid: Grid,
-    by: Grid | None,
-    units: Units,
-    values: FloatArray,
-    weights: FloatArray,
+    engine: Engine, sample: Sample, grid: Grid, by: Grid | None, units: Units, values: FloatArray, line: IntArray
 ) -> Effect:
+    """`values` is lines by grid points, and `line` holds the line that each row's weight belongs to."""
     return Effect(
         model=engine.name,
         sample=sample.name,
@@ -67,7 +61,7 @@ def _dependence(
         grid=grid,
         by=by,
         values=values.tolist(),
-        weights=weights.tolist(),
+        weights=weights_near(grid, sample, line, len(values)).tolist(),
         rows=len(sample),
     )
 

@@ -76,6 +76,7 @@ def can_be_refitted(model: LinearModel, sample: Sample | None) -> bool:
 
 
 def _inference(model: LinearModel, train: Sample | None) -> tuple[Inference | None, str]:
+    """The covariance of the coefficients, if any, and a phrase that says where it comes from."""
     if not model.has_standard_errors:
         return None, "none, as the coefficients are penalised or set by hand"
     own = model.inference
@@ -142,8 +143,8 @@ def standardised_coefficients(model: LinearModel, sample: Sample, name: str) -> 
     For a plain number that is |coefficient| times its standard deviation. An interaction counts for each of its
     features; for a number it is measured from the median, so that a calendar year weighs no more than an age.
     """
-    sizes = []
-    for feature in sample.schema.names:
+    features, sizes = sample.schema.names, []
+    for feature in features:
         part = np.zeros(len(sample))
         for term, estimates in zip(model.terms, model.coefficients, strict=True):
             if feature in term.features:
@@ -151,14 +152,8 @@ def standardised_coefficients(model: LinearModel, sample: Sample, name: str) -> 
                 if len(term.features) > 1 and not sample.schema[feature].categorical:
                     part -= term.values(sample.schema, _at_median(sample, feature), estimates)
         sizes.append(np.sqrt(sample.mean((part - sample.mean(part)) ** 2)) if np.ptp(part) else 0.0)
-    features = sample.schema.names
     return Importance(
-        model=name,
-        method="coefficient",
-        features=features,
-        values=tuple(sizes),
-        sample=sample.name,
-        rows=len(sample),
+        model=name, method="coefficient", features=features, values=sizes, sample=sample.name, rows=len(sample)
     )
 
 
@@ -240,9 +235,8 @@ def _clustered_wald(
         statistic = _wald(estimates, covariance, tested)[0]
         return statistic, count, special.fdtrc(count, df.min(), statistic / count)
     errors, block = np.sqrt(np.diag(clustering.independent)[tested]), np.ix_(tested, tested)
-    effects = np.linalg.solve(
-        *(each[block] / np.outer(errors, errors) for each in (clustering.independent, covariance))
-    )
+    scale = np.outer(errors, errors)
+    effects = np.linalg.solve(clustering.independent[block] / scale, covariance[block] / scale)
     total = np.trace(effects)
     statistic = _wald(estimates, clustering.independent, tested)[0] * count / total
     spread_df = total**2 / np.sum(effects * effects.T)

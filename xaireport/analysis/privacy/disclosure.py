@@ -25,9 +25,9 @@ _LADDER = np.array([float(f"{digit}e{power}") for power in range(-9, 3) for digi
 
 @dataclass(frozen=True)
 class DisclosureRule:
-    """The rule for one book. `common` is the kind of row that a binary target has most of, and otherwise None.
+    """The rule for one data set. `common` is a binary target's commoner class (EVENTS or NON_EVENTS), or None.
 
-    Totals that differ by less than `noise`, by kind, are equal.
+    Totals that differ by less than `noise`, by kind of row, count as equal.
     """
 
     common: int | None
@@ -59,7 +59,7 @@ class DisclosureRule:
 
 
 def roughly(values: FloatArray, up: bool = False) -> FloatArray:
-    """Cuts to 1, 2 or 5 times a power of ten, towards 0 or `up`. So much may a test say of a withheld cell."""
+    """Rounds to 1, 2 or 5 times a power of ten, towards 0 or `up`: the precision allowed for a withheld cell."""
     size = np.clip(np.abs(values), _LADDER[0], _LADDER[-1])
     step = np.searchsorted(_LADDER, size) if up else np.searchsorted(_LADDER, size, "right") - 1
     return np.where(np.isnan(values), np.nan, np.copysign(_LADDER[np.minimum(step, len(_LADDER) - 1)], values))

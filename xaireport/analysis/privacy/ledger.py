@@ -1,4 +1,7 @@
-"""The one place that every stored cell of outcomes passes. `disclosure` states the rule."""
+"""Pools each table of outcomes until it meets the privacy rule against all tables stored before it.
+
+`disclosure` states the rule, and what a "figure" is: the total outcome of a set of rows.
+"""
 
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
@@ -147,9 +150,8 @@ def _first_fit(rule: DisclosureRule, sizes: IntArray, totals: FloatArray, usable
         if alone[start] and usable[start + 1]:
             cuts.append(start + 1)
         else:
-            ends = np.flatnonzero(
-                usable[start:] & rule.allows(sizes[start:] - sizes[start], totals[start:] - totals[start])
-            )
+            allowed = rule.allows(sizes[start:] - sizes[start], totals[start:] - totals[start])
+            ends = np.flatnonzero(usable[start:] & allowed)
             cuts.append(start + int(ends[0]) if len(ends) else last)
     return np.array(cuts)
 

@@ -27,7 +27,7 @@ def duplicates(train: Sample, test: Sample, grouped: bool, rng: np.random.Genera
     """
     if grouped:
         return _against_dealt_groups(train, test, rng)
-    if found := _against_swaps(train, test.at_most(budgets.SWAP_ROWS, rng), rng):
+    if found := _against_swaps(train, test, rng):
         return found
     raise NotRun("Without groups, it needs a feature with more than two values to tell a copy from chance.")
 
@@ -37,8 +37,7 @@ def whole_copies(train: Sample, test: Sample, rng: np.random.Generator) -> Dupli
 
     Dealing groups out cannot see copies that were given groups of their own before the split.
     """
-    found = _against_swaps(train, test.at_most(budgets.SWAP_ROWS, rng), rng, whole=True)
-    return found and found.model_copy(update={"method": "copies"})
+    return _against_swaps(train, test, rng, whole=True)
 
 
 def _row_hashes(sample: Sample, whole: bool = False) -> HashArray:
@@ -93,10 +92,12 @@ class _Excess:
 
 
 def _against_swaps(train: Sample, test: Sample, rng: np.random.Generator, whole: bool = False) -> Duplicates | None:
-    """A feature that others determine loses its matches innocently, so the one that loses the fewest counts.
+    """Duplicates, with chance measured as the matches that survive swapping one feature between similar rows.
 
-    None if rows repeat, and no feature has enough values to be swapped.
+    A feature that the others determine loses its matches without any copying, so the feature that loses the fewest
+    counts. None if rows repeat, and no feature has enough values to be swapped.
     """
+    test = test.at_most(budgets.SWAP_ROWS, rng)
     known, hashes = pd.Index(pd.unique(_row_hashes(train, whole))), _row_hashes(test, whole)
     matched = known.get_indexer(hashes) >= 0
     variety = np.array([len(pd.unique(values)) for values in test.X.T])
@@ -114,7 +115,7 @@ def _against_swaps(train: Sample, test: Sample, rng: np.random.Generator, whole:
         return None
     least = min(excesses, key=lambda each: each.share, default=_Excess(0.0, 1 / len(test)))
     return Duplicates(
-        method="swaps",
+        method="copies" if whole else "swaps",
         rows=len(test),
         share=share,
         chance=float(np.clip(share - least.share, 0, 1)),

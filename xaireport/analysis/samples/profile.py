@@ -60,12 +60,8 @@ def _histogram(feature: Feature, distinct: FloatArray, shares: FloatArray) -> Di
     else:
         edges = np.linspace(low, high, _BARS + 1)
     bars = np.bincount(np.searchsorted(edges[1:-1], distinct, "right"), shares, len(edges) - 1)
-    return Distribution(
-        feature=feature.name,
-        is_date=feature.kind == "date",
-        edges=tuple(edges.tolist()),
-        weight_shares=tuple(bars.tolist()),
-    )
+    is_date = feature.kind == "date"
+    return Distribution(feature=feature.name, is_date=is_date, edges=edges.tolist(), weight_shares=bars.tolist())
 
 
 def _spread(feature: Feature, distinct: FloatArray, weights: FloatArray, counts: np.ndarray) -> dict[str, object]:

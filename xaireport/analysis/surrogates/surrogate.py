@@ -93,9 +93,8 @@ class _Tree:
         return best
 
     def predict(self, X: FloatArray) -> FloatArray:
-        codes = {
-            split.column: self.codings[split.column].codes(X[:, split.column]) for split in self.splits.values()
-        }
+        used = {split.column for split in self.splits.values()}
+        codes = {column: self.codings[column].codes(X[:, column]) for column in used}
         predicted, members = np.empty(len(X)), {0: np.arange(len(X))}
         for position, node in enumerate(self.nodes):
             rows = members.pop(position)
@@ -128,15 +127,9 @@ def surrogate(
     """
     scored = [fitted_on, held_out] if held_out else [fitted_on]
     schema = scored[-1].sample.schema
-    codings = [
-        coding_of(
-            feature,
-            fitted_on.sample.X[:, j],
-            fitted_on.sample.weight,
-            any(np.isnan(each.sample.X[:, j]).any() for each in scored),
-        )
-        for j, feature in enumerate(schema)
-    ]
+    X, weight = fitted_on.sample.X, fitted_on.sample.weight
+    has_missing = np.any([np.isnan(each.sample.X).any(axis=0) for each in scored], axis=0).tolist()
+    codings = [coding_of(feature, X[:, j], weight, has_missing[j]) for j, feature in enumerate(schema)]
     tree = _Tree(fitted_on, codings, depth)
     gains = dict.fromkeys(schema.names, 0.0)
     for split in tree.splits.values():

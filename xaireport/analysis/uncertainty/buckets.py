@@ -18,6 +18,7 @@ TAIL = (1 - CONFIDENCE) / 2
 
 
 def buckets_of(sample: Sample) -> IntArray:
+    """Each row's bucket, from the hash of its group."""
     return (sample.group & np.uint64(BUCKETS - 1)).astype(np.int64)
 
 
@@ -69,6 +70,12 @@ def estimate(value: float, variance: float, dof: int, positive: bool = False) ->
     return Estimate(value=value, std_error=error, lower=lower, upper=upper, dof=dof)
 
 
+def with_ends(figure: Estimate, lower: float, upper: float) -> Estimate:
+    """The estimate with another interval. An end that is not finite is undefined."""
+    ends = {"lower": lower, "upper": upper}
+    return figure.model_copy(update={name: float(end) if np.isfinite(end) else None for name, end in ends.items()})
+
+
 def within(figure: Estimate, low: float, high: float) -> Estimate:
     """The estimate with its interval cut to the values that the statistic can take."""
     if figure.lower is None or figure.upper is None:
@@ -77,7 +84,10 @@ def within(figure: Estimate, low: float, high: float) -> Estimate:
 
 
 def allowing_for(figure: Estimate, shift: float) -> Estimate:
-    """The estimate with its interval lengthened, in quadrature, towards a move that unseen amounts could cause."""
+    """The estimate with one end of its interval moved out, to allow for large amounts that the sample lacks.
+
+    `shift` is how far they could move the value, and its sign picks the end. It is added in quadrature.
+    """
     if figure.value is None or figure.lower is None or figure.upper is None or not np.isfinite(shift):
         return figure
     name, end = ("upper", figure.upper) if shift > 0 else ("lower", figure.lower)
@@ -87,20 +97,18 @@ def allowing_for(figure: Estimate, shift: float) -> Estimate:
 
 def difference(first: Estimate, second: Estimate) -> Estimate:
     """The first of two independent estimates less the second. Each end draws on the matching ends of theirs."""
-    value, lower, upper, error = np.array(
-        [(each.value, each.lower, each.upper, each.std_error) for each in (first, second)], dtype=np.float64
-    ).T
+    figures = [(each.value, each.lower, each.upper, each.std_error) for each in (first, second)]
+    value, lower, upper, error = np.array(figures, dtype=np.float64).T
     gap, below, above = value[0] - value[1], value - lower, upper - value
     found = estimate(gap, np.sum(error**2), min(first.dof, second.dof))
-    ends = {"lower": gap - np.hypot(below[0], above[1]), "upper": gap + np.hypot(above[0], below[1])}
-    return found.model_copy(update={name: float(end) if np.isfinite(end) else None for name, end in ends.items()})
+    return with_ends(found, gap - np.hypot(below[0], above[1]), gap + np.hypot(above[0], below[1]))
 
 
 def leverage(actual: FloatArray) -> FloatArray:
-    """The factor that takes each bucket's first-order influence to that of leaving it out, given its outcomes.
+    """By bucket, the factor from its first-order influence to the effect of leaving it out.
 
-    A statistic follows a bucket that holds much of the total, which hides that bucket's influence. The factor is
-    relative to that of equal buckets, which `from_influence` allows for.
+    A bucket that holds much of the `actual` total pulls the statistic towards itself, so its first-order influence
+    is too small. The factor is 1 for equal buckets, which `from_influence` allows for already.
     """
     share = np.abs(actual) / (np.abs(actual).sum() or 1.0)
     return np.maximum(1, (1 - 1 / max(1, int(np.count_nonzero(actual)))) / np.maximum(1 - share, 1 / BUCKETS))

@@ -19,8 +19,9 @@ _NEGATIVE_SHARE = 0.05
 
 @dataclass(frozen=True)
 class CellSums:
-    """Sums that merge with `+`. `by_bucket` is (weight, actual, expected) by cell by bucket.
+    """The sums over each cell of a partition of the rows. Those of two batches of rows merge with `+`.
 
+    `by_bucket` is (weight, actual, expected) by cell by bucket.
     `by_cell` is, by cell: rows, rows with an outcome other than 0, the variance of the actual total at
     dispersion 1, and the total of the negative outcomes. Absent outcomes count as 0. `counts` is (rows,
     rows with an outcome other than 0, rows with one below 1 if the target is binary or else all) by cell by bucket.
@@ -45,9 +46,9 @@ class CellSums:
     def __len__(self) -> int:
         return self.by_cell.shape[1]
 
-    def merged(self, into: IntArray, count: int | None = None) -> "CellSums":
+    def merged(self, into: IntArray) -> "CellSums":
         """The sums when cell i becomes part of cell `into[i]`."""
-        count = count or int(into.max()) + 1
+        count = int(into.max()) + 1
         by_bucket, by_cell = np.zeros((3, count, BUCKETS)), np.zeros((len(self.by_cell), count))
         counts = np.zeros_like(by_bucket)
         for cell, target in enumerate(into.tolist()):
@@ -78,7 +79,7 @@ class CellSums:
 
     @property
     def unseen_share(self) -> float:
-        """What unseen large amounts may add to the total, as a share of the predicted total if that means much."""
+        """What large amounts that the sample lacks may add, as a share of the predicted total; 0 if not `relative`."""
         expected = self.totals[2].sum()
         return self.tail(ABOVE).allowance / float(expected) if self.relative and expected > 0 else 0.0
 
@@ -95,9 +96,8 @@ class CellSums:
         if not self.family.is_binary:
             return nonzero
         weight, actual, _ = self.totals
-        return np.minimum(nonzero, np.rint(rows * np.nan_to_num(quotient(weight - actual, weight)))).astype(
-            np.int64
-        )
+        without_event = np.rint(rows * np.nan_to_num(quotient(weight - actual, weight)))
+        return np.minimum(nonzero, without_event).astype(np.int64)
 
     @property
     def relative(self) -> bool:

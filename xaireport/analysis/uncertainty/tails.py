@@ -48,20 +48,19 @@ class Tail:
     def stretches(
         self, reach: FloatArray, distance: FloatArray, share: FloatArray, size: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
-        """By what factor the allowance, added in quadrature, lengthens the way from each cell's total to the end of
-        its interval, and to a value at `distance`. `reach` is the first way without the allowance.
+        """The factors by which the allowance widens each cell's interval: at its end, and at `distance`.
 
-        A cell holds `share` of the total, in amounts that are `size` times as large as those of all cells. Its part
-        of the allowance goes with their size, and with their number to the power of the shape.
+        `reach` is the way from the cell's total to that end without the allowance, which is added in quadrature. A
+        cell holds `share` of the total, in amounts that are `size` times as large as those of all cells. Its part
+        of the allowance grows with their size, and with their number to the power of the shape.
         """
         if not self.allowances.any():
             return np.ones(len(reach)), np.ones(len(reach))
         power = np.maximum(self.shapes, 0.5)
         parts = np.minimum(1, size[:, None] ** (1 - power) * share[:, None] ** power)
         ordinary = reach[:, None] * _SCORES / _SCORES[_INTERVAL]
-        factors = np.hypot(
-            1, np.divide(self.allowances * parts, ordinary, np.zeros_like(parts), where=ordinary > 0)
-        )
+        added = np.divide(self.allowances * parts, ordinary, np.zeros_like(parts), where=ordinary > 0)
+        factors = np.hypot(1, added)
         at_distance = [np.interp(*each) for each in zip(distance, ordinary * factors, factors, strict=True)]
         return factors[:, _INTERVAL], np.array(at_distance)
 
@@ -96,8 +95,10 @@ def tail_of_either_sign(weight: FloatArray, actual: FloatArray, expected: FloatA
 
 
 def _tail(amounts: FloatArray, expected: FloatArray) -> Tail:
-    """With chance exp(-m), a sample holds nothing beyond the level at which it should expect m amounts. The
-    allowance is what those would add to that level.
+    """The allowance for a Pareto tail that is fitted to the largest amounts.
+
+    With chance exp(-m), a sample holds nothing beyond the level at which it should expect m amounts. The allowance
+    is what those m would add beyond that level.
     """
     size = min(_MOST_IN_TAIL, int(_TAIL_SHARE * len(amounts)))
     if size < _FEWEST_IN_TAIL or not np.isfinite(amounts).all():
