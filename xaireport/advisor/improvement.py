@@ -10,8 +10,8 @@ from xaireport.advisor.export import glum_snippet
 from xaireport.advisor.phrasing import Phrases
 from xaireport.advisor.relativities import relativities
 from xaireport.advisor.respelling import in_own_terms
-from xaireport.advisor.search import Found, Limits, search_terms, sum_of
-from xaireport.advisor.search_rows import Given
+from xaireport.advisor.search import Limits, SearchResult, search_terms, sum_of
+from xaireport.advisor.search_rows import StartingTerm
 from xaireport.advisor.suggestions import Narrator
 from xaireport.advisor.terms import CandidateTerm
 from xaireport.analysis.accuracy.comparison import compare
@@ -30,7 +30,7 @@ from xaireport.spec.audit import IMPROVED_GLM
 
 
 @dataclass(frozen=True)
-class Brief:
+class AdvisorInputs:
     """The advisor's inputs beside the rows. `monotone` holds "increasing" or "decreasing" by feature."""
 
     name: str
@@ -51,22 +51,22 @@ class Improvement:
     relativities: Relativities | None = None
 
 
-def improve(glm: base.LinearModel, train: Sample, test: Sample, brief: Brief) -> Improvement:
+def improve(glm: base.LinearModel, train: Sample, test: Sample, inputs: AdvisorInputs) -> Improvement:
     """Searches the training rows, fits the result on all of them, and only then scores the test rows."""
     names = train.schema.names
-    closed = [name for name in names if name in brief.protected or name in brief.settings.exclude]
-    monotone = {name: way for name, way in brief.monotone.items() if name in names}
+    closed = [name for name in names if name in inputs.protected or name in inputs.settings.exclude]
+    monotone = {name: way for name, way in inputs.monotone.items() if name in names}
     limits = Limits(
         {names.index(name) for name in closed},
         {names.index(name): 1 if way == "increasing" else -1 for name, way in monotone.items()},
     )
     start = in_own_terms(glm, train)
-    found = search_terms(train, start, limits, brief.settings, brief.seed)
+    found = search_terms(train, start, limits, inputs.settings, inputs.seed)
     scorer = _Scorer(test, null_prediction(test, train))
     own = scorer.predicted(glm)
     open_numbers = [name for name in names if name not in closed and not train.schema[name].categorical]
     advice = Advice(
-        model=brief.name,
+        model=inputs.name,
         verdict="nothing_confirmed" if found.searched else "good_enough",
         link=start.link.name,
         gap=_relative(found.gap, found.null_deviance),
@@ -79,7 +79,7 @@ def improve(glm: base.LinearModel, train: Sample, test: Sample, brief: Brief) ->
         held=tuple(part.term.name for part in found.fixed if part.estimated.any()),
         closed=tuple(closed),
         directions={name: way for name, way in monotone.items() if name in open_numbers},
-        unit=brief.outcome.unit,
+        unit=inputs.outcome.unit,
         training_rows=len(train),
         fitting_rows=found.fitting_rows,
         validation_rows=found.validation_rows,
@@ -96,7 +96,7 @@ def improve(glm: base.LinearModel, train: Sample, test: Sample, brief: Brief) ->
     scores = _scores(advice.start, found, start, scorer, _count(model), scorer.pseudo_r2(predicted))
     fitted = dict(zip(model.terms, model.coefficients, strict=True))
     effects = {suggested[term]: float(values[0]) for term, values in fitted.items() if term in suggested}
-    narrator = Narrator(phrases, found.validation, effects, model.link.name, brief.outcome.unit, brief.ledger)
+    narrator = Narrator(phrases, found.validation, effects, model.link.name, inputs.outcome.unit, inputs.ledger)
     steps = zip(found.checkpoints, found.checkpoints[1:], pairwise(scores), strict=False)
     foreign = tuple(term.name for term in model.terms if not isinstance(term, FormulaTerm))
     details = {
@@ -104,17 +104,17 @@ def improve(glm: base.LinearModel, train: Sample, test: Sample, brief: Brief) ->
         "suggestions": tuple(narrator.suggestion(*step) for step in steps),
         "test_gain": scorer.gain(own, predicted),
         "formula": " + ".join(getattr(term, "source", term.name) for term in model.terms),
-        "snippet": None if foreign else glum_snippet(model, train.schema, brief.outcome),
+        "snippet": None if foreign else glum_snippet(model, train.schema, inputs.outcome),
         "foreign": foreign,
     }
     table = relativities(IMPROVED_GLM, model, suggested, train)
     return Improvement(advice.model_copy(update=details), model, table)
 
 
-def _final_model(start: Glm, found: Found, phrases: Phrases) -> tuple[Glm, dict[base.Term, CandidateTerm]]:
+def _final_model(start: Glm, found: SearchResult, phrases: Phrases) -> tuple[Glm, dict[base.Term, CandidateTerm]]:
     """The last checkpoint's terms fitted on every training row, and which of them were suggested."""
     moves = [checkpoint.move for checkpoint in found.checkpoints]
-    gone = [part.term for move in moves for part in move.leaving if isinstance(part, Given)]
+    gone = [part.term for move in moves for part in move.leaving if isinstance(part, StartingTerm)]
     joining = [part for move in moves for part in move.joining if isinstance(part, CandidateTerm)]
     suggested: dict[base.Term, CandidateTerm] = {
         terms_of(phrases.formula(term), phrases.train)[0]: term for term in joining
@@ -124,7 +124,7 @@ def _final_model(start: Glm, found: Found, phrases: Phrases) -> tuple[Glm, dict[
 
 
 def _scores(
-    first: Score, found: Found, start: Glm, scorer: "_Scorer", count: int, last: float | None
+    first: Score, found: SearchResult, start: Glm, scorer: "_Scorer", count: int, last: float | None
 ) -> list[Score]:
     """The score after each step. The first and the last are of full fits, and the rest of the search's own."""
     costs = np.cumsum([checkpoint.move.cost for checkpoint in found.checkpoints])

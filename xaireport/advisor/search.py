@@ -12,7 +12,7 @@ from xaireport.advisor.grid import grid_of
 from xaireport.advisor.likelihood import Likelihood, aggregated
 from xaireport.advisor.path import Checkpoint, checkpoints
 from xaireport.advisor.residual_trees import fit_residual_trees
-from xaireport.advisor.search_rows import Given, SearchRows, width
+from xaireport.advisor.search_rows import SearchRows, StartingTerm, width
 from xaireport.advisor.segments import busiest_segments
 from xaireport.advisor.selection import MIN_EVENTS, MIN_GROUPS, TermSearch
 from xaireport.advisor.simplification import SIGNIFICANCE, simplify
@@ -42,7 +42,7 @@ class Limits:
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class SearchResult:
     """What the search found. `validation` holds the held-back rows, with a group's identical rows merged.
 
     `gap` is the black box's mean gain in deviance over the GLM there, and `null_deviance` the mean deviance of the
@@ -60,7 +60,7 @@ class Found:
     trees: int
     open_features: int
     searched: tuple[int, ...] = ()
-    fixed: tuple[Given, ...] = ()
+    fixed: tuple[StartingTerm, ...] = ()
     checkpoints: Sequence[Checkpoint] = ()
     search_rows: SearchRows | None = None
 
@@ -68,7 +68,7 @@ class Found:
         return (self.null_total - total) / (self.null_deviance * self.validation.total_weight)
 
 
-def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpec, seed: int) -> Found:
+def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpec, seed: int) -> SearchResult:
     """Searches for terms that improve the GLM `start`, and orders them into steps.
 
     Some groups are held back for validation. Boosted trees on top of the GLM show whether anything is to be gained,
@@ -87,7 +87,7 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
     after = held.deviances(residual_trees.correction(parts[1].X))
     gap = mean_by_group(held.rows, (before - after) / held.rows.weight)
     constant = fitting.mean(fitting.y)
-    found = Found(
+    found = SearchResult(
         fitting_rows=len(fitting),
         validation_rows=len(validation),
         validation=parts[1],
@@ -147,7 +147,7 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
     return replace(found, checkpoints=path)
 
 
-def sum_of(model: LinearModel, parts: Sequence[Given], rows: Sample) -> FloatArray:
+def sum_of(model: LinearModel, parts: Sequence[StartingTerm], rows: Sample) -> FloatArray:
     """Some of the model's terms on the link scale."""
     total = np.zeros(len(rows))
     for part in parts:
@@ -207,14 +207,16 @@ def _joined(first: Sample, second: Sample) -> Sample:
     return replace(first, X=X, y=y, weight=weight, group=np.append(first.group, second.group))
 
 
-def _free_and_fixed(glm: Glm, rows: Sample, first: Sequence[int]) -> tuple[dict[Given, FloatArray], list[Given]]:
+def _free_and_fixed(
+    glm: Glm, rows: Sample, first: Sequence[int]
+) -> tuple[dict[StartingTerm, FloatArray], list[StartingTerm]]:
     """The terms that the search refits, with their coefficients, and the rest. `first` features go first."""
     rank = {j: position for position, j in enumerate(dict.fromkeys(first))}
     coefficients = {}
     for term, values in zip(glm.terms, glm.coefficients, strict=True):
         estimated = np.array([glm.remarks.get(label) not in NOT_ESTIMATED for label in term.labels], dtype=bool)
-        coefficients[Given(term, rows.schema, estimated)] = values[estimated]
-    free: list[Given] = []
+        coefficients[StartingTerm(term, rows.schema, estimated)] = values[estimated]
+    free: list[StartingTerm] = []
     for part in sorted(coefficients, key=lambda part: min(rank.get(j, len(rank)) for j in part.features)):
         if width([part]) and width([*free, part]) <= _MAX_REFITTED:
             free.append(part)

@@ -19,7 +19,7 @@ _PRIOR_SD = 5.0
 
 
 @dataclass(frozen=True, eq=False)
-class Given:
+class StartingTerm:
     """A term of the starting GLM. `estimated` marks its columns that are not aliased."""
 
     term: base.Term
@@ -31,14 +31,14 @@ class Given:
         return self.term.columns(self.schema)
 
 
-ModelPart = CandidateTerm | Given
+ModelPart = CandidateTerm | StartingTerm
 PartCoefficients = Mapping[ModelPart, FloatArray]
 """A model: its parts in order, the intercept first, each with the coefficients of its standardised columns."""
 
 
 def width(parts: Iterable[ModelPart]) -> int:
     """The number of coefficients."""
-    return sum(int(part.estimated.sum()) if isinstance(part, Given) else 1 for part in parts)
+    return sum(int(part.estimated.sum()) if isinstance(part, StartingTerm) else 1 for part in parts)
 
 
 def values_of(part: ModelPart, X: FloatArray) -> FloatArray:
@@ -144,7 +144,7 @@ class SearchRows:
         return (values_of(part, X) - centre) / scale
 
     def standardised(
-        self, intercept: float, coefficients: Mapping[Given, FloatArray]
+        self, intercept: float, coefficients: Mapping[StartingTerm, FloatArray]
     ) -> dict[ModelPart, FloatArray]:
         """The model that has these coefficients in the terms' own units."""
         model: dict[ModelPart, FloatArray] = {INTERCEPT: np.array([intercept])}

@@ -7,7 +7,7 @@ from math import isfinite
 import numpy as np
 from scipy.special import chdtri
 
-from xaireport.advisor.search_rows import Given, ModelPart, Quadratic
+from xaireport.advisor.search_rows import ModelPart, Quadratic, StartingTerm
 from xaireport.advisor.selection import Move, TermSearch
 from xaireport.advisor.terms import CandidateTerm, InLevels, Missing, Ramp
 from xaireport.data.features import level_label
@@ -20,8 +20,8 @@ _MOST_LEVELS = 40
 
 def simplify(search: TermSearch, open_features: Collection[int]) -> list[Move]:
     """Drops and merges what is not significant, one term at a time. It returns the merges that it made."""
-    givens = [part for part in search.model if isinstance(part, Given)]
-    open_terms = [part for part in givens if _may_go(part, givens, open_features)]
+    starting = [part for part in search.model if isinstance(part, StartingTerm)]
+    open_terms = [part for part in starting if _may_go(part, starting, open_features)]
     if not open_terms:
         return []
     near = search.expand()
@@ -71,26 +71,26 @@ def is_straight_line(part: ModelPart) -> bool:
 
 
 def is_missing_flag(part: ModelPart) -> bool:
-    return isinstance(part, Given) and part.term.name.endswith(".isna()")
+    return isinstance(part, StartingTerm) and part.term.name.endswith(".isna()")
 
 
 def _only_factor(part: ModelPart) -> factors.Factor | None:
-    if isinstance(part, Given) and isinstance(part.term, FormulaTerm) and len(part.term.factors) == 1:
+    if isinstance(part, StartingTerm) and isinstance(part.term, FormulaTerm) and len(part.term.factors) == 1:
         return part.term.factors[0]
     return None
 
 
-def _may_go(part: Given, givens: list[Given], open_features: Collection[int]) -> bool:
+def _may_go(part: StartingTerm, starting: list[StartingTerm], open_features: Collection[int]) -> bool:
     """A term stays if an interaction builds on it, or if it marks the rows whose missing values were filled."""
     features = set(part.features)
     return (
         features <= set(open_features)
-        and not any(features < set(other.features) for other in givens)
+        and not any(features < set(other.features) for other in starting)
         and not is_missing_flag(part)
     )
 
 
-def _caps(part: Given, search: TermSearch) -> Iterator[Move]:
+def _caps(part: StartingTerm, search: TermSearch) -> Iterator[Move]:
     """A straight line and a hinge that cancels it on one side are one hinge that opens to the other."""
     for term in search.added if is_straight_line(part) else ():
         match term.factors:
@@ -99,7 +99,7 @@ def _caps(part: Given, search: TermSearch) -> Iterator[Move]:
                 yield Move((part, term), (CandidateTerm((mirror,)),))
 
 
-def _merge(part: Given, search: TermSearch, near: Quadratic, dispersion: float) -> Move | None:
+def _merge(part: StartingTerm, search: TermSearch, near: Quadratic, dispersion: float) -> Move | None:
     """Joins the two closest groups of a factor's levels for as long as they do not differ significantly."""
     factor, (feature, *_) = _only_factor(part), part.features
     if not isinstance(factor, factors.Levels) or factor.base is None or not part.schema[feature].categorical:

@@ -8,7 +8,7 @@ import numpy as np
 
 from xaireport.advisor.path import Checkpoint
 from xaireport.advisor.phrasing import Phrases
-from xaireport.advisor.search_rows import Given, ModelPart
+from xaireport.advisor.search_rows import ModelPart, StartingTerm
 from xaireport.advisor.terms import CandidateTerm, Equals, InLevels, Log, Missing, Ramp, Range, SplineCurve
 from xaireport.analysis.feature_effects.grids import bands
 from xaireport.analysis.feature_effects.observed import profiles
@@ -76,7 +76,7 @@ class Narrator:
     def _said(self, term: CandidateTerm | None, checkpoint: Checkpoint) -> tuple[Kind, str]:
         phrases, leaving = self.phrases, checkpoint.move.leaving
         if term is None:
-            name = in_words(part.term.name for part in leaving if isinstance(part, Given))
+            name = in_words(part.term.name for part in leaving if isinstance(part, StartingTerm))
             if checkpoint.against:
                 return "drop", f"Drop the term {name}, which runs against the declared direction."
             return "drop", f"Drop the term {name}, which is not significant beside the others."
@@ -132,7 +132,7 @@ class Narrator:
 
 
 def _source(part: ModelPart) -> str:
-    return getattr(part.term, "source", part.term.name) if isinstance(part, Given) else ""
+    return getattr(part.term, "source", part.term.name) if isinstance(part, StartingTerm) else ""
 
 
 def _along(term: CandidateTerm, train: Sample) -> int:

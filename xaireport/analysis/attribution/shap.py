@@ -45,7 +45,7 @@ class Budget:
 
 
 def budget(engine: Engine, sample: Sample, method: ShapMethod = "interventional", scale: Scale = "link") -> Budget:
-    """The default sample sizes for SHAP: the engine's own, or smaller where subsets must be predicted one by one."""
+    """The default sample sizes for SHAP: the engine's own, or smaller where each subset takes predictions."""
     rows, background_rows = engine.affordable_rows("shap"), engine.affordable_rows("shap_background")
     one = sample.take(np.arange(1))
     if method == "tree_path" or (method == "interventional" and _structural(engine, one.X, one, scale)):

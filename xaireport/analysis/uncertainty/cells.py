@@ -79,7 +79,10 @@ class CellSums:
 
     @property
     def unseen_share(self) -> float:
-        """What large amounts that the sample lacks may add, as a share of the predicted total; 0 if not `relative`."""
+        """What large amounts that the sample lacks may add, as a share of the predicted total.
+
+        It is 0 where outcomes of both signs leave such a share without meaning.
+        """
         expected = self.totals[2].sum()
         return self.tail(ABOVE).allowance / float(expected) if self.relative and expected > 0 else 0.0
 

@@ -43,12 +43,14 @@ def starting_glm(study: Study) -> tuple[str, LinearModel]:
 def improved(study: Study) -> "Improvement":
     """Runs the advisor's search on the training rows."""
     # The search needs numba and LightGBM, which an audit without it should not wait for.
-    from xaireport.advisor.improvement import Brief, improve
+    from xaireport.advisor.improvement import AdvisorInputs, improve
 
     train, (name, glm), data = study.train, starting_glm(study), study.spec.data
     monotone = {column: rules.monotone for column, rules in data.columns.items() if rules.monotone}
-    brief = Brief(name, study.outcome, study.spec.advisor, data.protected, monotone, study.seed, study.ledger)
-    return improve(glm, train, study.test, brief)
+    inputs = AdvisorInputs(
+        name, study.outcome, study.spec.advisor, data.protected, monotone, study.seed, study.ledger
+    )
+    return improve(glm, train, study.test, inputs)
 
 
 def suggestions(study: Study) -> Iterator[Result]:
