@@ -19,32 +19,49 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class ImprovedGlm:
-    """The advisor's answer. Where nothing is suggested, `model` is the starting GLM and `table` has no rows."""
+    """The result of `improve_glm`. Print it to read the suggestions.
+
+    Attributes
+    ----------
+    advice : Advice
+        The whole search, as an audit stores it.
+    model : LinearModel
+        The improved GLM, or the starting one if nothing is suggested.
+    relativities : DataFrame or None
+        The improved GLM as a rating table, as in glm_relativities.csv.
+    table : DataFrame
+        One row for each suggestion, as in glm_suggestions.csv.
+    formula : str or None
+        The formula of `model`, if it has one.
+    snippet : str or None
+        Code that fits the model in glum from a DataFrame `train`, and defines `predict(rows)`.
+    """
 
     advice: Advice
     model: LinearModel
     relativities: pd.DataFrame | None
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """The suggestions, with the columns of glm_suggestions.csv."""
-        return self.advice.table
-
-    @property
-    def formula(self) -> str | None:
-        return self.advice.formula or self.model.formula
-
-    @property
-    def snippet(self) -> str | None:
-        """Code that fits the model in glum from a DataFrame `train`, and defines `predict(rows)`."""
-        return self.advice.snippet
+    table: pd.DataFrame
+    formula: str | None
+    snippet: str | None
 
     def plot(self) -> "Figure":
-        """Pseudo R² against the number of coefficients."""
+        """Draws pseudo R² against the number of coefficients.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A new figure.
+        """
         return self.advice.plot()
 
     def plot_steps(self) -> "Figure":
-        """Each suggestion's rows, before and after it."""
+        """Draws the fit in each suggestion's rows, before and after it.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A new figure.
+        """
         from xaireport.figures.advice import steps
 
         return steps(self.advice)
@@ -55,10 +72,40 @@ class ImprovedGlm:
 
 
 def improve_glm(data: object, glm: object = None, *, formula: str | None = None, **keywords: Any) -> ImprovedGlm:
-    """Suggests terms for a GLM. `data` and the keywords are those of `audit`, with settings under `advisor`.
+    """Searches for terms that a GLM lacks, such as kinks, special values and interactions.
 
-    The start is the fitted `glm` (glum, statsmodels, or the path of a rating table), or else the built-in GLM of
-    `formula`, by default every feature's main effect.
+    Parameters
+    ----------
+    data : DataFrame or path
+        The table, as in `audit`.
+    glm : object, optional
+        The fitted GLM to start from: one of glum or statsmodels, or the path of a rating table. Name its training
+        rows with `split`.
+    formula : str, optional
+        In place of `glm`, the terms of a built-in GLM to start from. By default every feature's main effect.
+    **keywords
+        The settings, as in `audit`. Those of the search go under `advisor`.
+
+    Returns
+    -------
+    ImprovedGlm
+        The suggestions, and the GLM that includes them.
+
+    Raises
+    ------
+    InputError
+        If the input is refused, or the GLM cannot be improved.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from xaireport import improve_glm
+    >>> rng = np.random.default_rng(0)
+    >>> age = rng.integers(18, 80, 2000)
+    >>> book = pd.DataFrame({"age": age, "cost": 100 + 5 * np.maximum(30 - age, 0) + rng.normal(0, 5, 2000)})
+    >>> result = improve_glm(book, formula="age", target="cost", family="gaussian")
+    >>> print(result)
     """
     if glm is not None and formula is not None:
         raise InputError("improve_glm() starts from a fitted glm or from a formula, never both. Remove one.")
@@ -71,4 +118,5 @@ def improve_glm(data: object, glm: object = None, *, formula: str | None = None,
     except NotRun as reason:
         raise InputError(f"The GLM cannot be improved. {reason}") from reason
     rating = result.relativities.table if result.relativities else None
-    return ImprovedGlm(result.advice, result.model or starting_glm(study)[1], rating)
+    advice, model = result.advice, result.model or starting_glm(study)[1]
+    return ImprovedGlm(advice, model, rating, advice.table, advice.formula or model.formula, advice.snippet)

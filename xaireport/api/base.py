@@ -1,26 +1,24 @@
-"""What an Explainer holds, and how its methods take rows, sample sizes and scales."""
+"""The Explainer's state, and how it draws from its own rows and encodes further ones."""
 
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from numbers import Integral
-from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from xaireport.analysis.feature_effects.effects import units_of
-from xaireport.arrays import FloatArray, Scale
+from xaireport.api.arguments import MaxRows, RowsLike, as_frame, checked_scale, row_limit
+from xaireport.arrays import FloatArray
 from xaireport.data.conversion import convert
 from xaireport.data.features import Schema, require_columns
 from xaireport.data.sample import Sample, Scored
 from xaireport.data.source import frame_source
-from xaireport.data.tables import Table, as_pandas, is_table
 from xaireport.engines.base import Engine, Task
 from xaireport.engines.choice import engine_for
 from xaireport.engines.guard import guard_rows
-from xaireport.errors import InputError, suggestion
+from xaireport.errors import InputError
 from xaireport.evidence.effects import Units
 from xaireport.evidence.inputs import Outcome
 from xaireport.evidence.wording import counted
@@ -28,16 +26,9 @@ from xaireport.models.base import Model
 from xaireport.pipeline.model_facts import unseen_levels
 from xaireport.randomness import generator
 
-RowsLike: TypeAlias = Table | pd.Series | Mapping[str, Any] | Sequence[Mapping[str, Any]]
-"""A table, one of its rows, or feature values by name."""
-MaxRows = int | Literal["auto"] | None
-"""A number of rows, None for every row, or "auto" for what the engine affords."""
-
-Choice = TypeVar("Choice", bound=str)
-
 
 class ExplainerBase:
-    """One model on one table."""
+    """The model's engine and the encoded table, which every group of the Explainer's methods works on."""
 
     engine: Engine
     sample: Sample
@@ -46,10 +37,12 @@ class ExplainerBase:
 
     @property
     def name(self) -> str:
+        """The model's label in tables and figures."""
         return self.engine.name
 
     @property
     def features(self) -> tuple[str, ...]:
+        """The names of the features, in order."""
         return self.sample.schema.names
 
     def _rng(self, *names: str) -> np.random.Generator:
@@ -73,9 +66,8 @@ class ExplainerBase:
 
     def _subsample(self, max_rows: MaxRows, task: Task, affordable: int | None = None) -> Sample:
         """The table's rows, or a draw of them that depends on the seed and the task alone."""
-        return self.sample.at_most(
-            row_limit(max_rows, affordable or self.engine.affordable_rows(task)), self._rng(task)
-        )
+        limit = row_limit(max_rows, affordable or self.engine.affordable_rows(task))
+        return self.sample.at_most(limit, self._rng(task))
 
     def _encode(self, rows: RowsLike) -> tuple[Engine, FloatArray]:
         """The rows as a matrix, with an engine that also knows any level that the table lacks."""
@@ -83,7 +75,10 @@ class ExplainerBase:
         return engine, X
 
     def _encode_all(self, tables: Sequence[pd.DataFrame]) -> tuple[Engine, list[FloatArray]]:
-        """New levels are appended, so the Explainer's own matrix keeps its meaning under the engine returned."""
+        """Each table as a matrix, with an engine that knows all their levels.
+
+        New levels get codes after the known ones, so that engine can also score the Explainer's own rows.
+        """
         schema, tables = self.sample.schema, [table.rename(columns=str) for table in tables]
         matrices = []
         for table in tables:
@@ -101,7 +96,7 @@ class ExplainerBase:
         return engine, matrices
 
     def _samples_of(self, tables: Mapping[str, pd.DataFrame]) -> tuple[Engine, dict[str, Sample]]:
-        """Tables by argument, weighted by the Explainer's weight column where they have it."""
+        """The tables as samples, under their arguments' names. They take the weight column if they have it."""
         engine, matrices = self._encode_all(list(tables.values()))
         return engine, {
             name: replace(self._unlabelled(X, engine.schema), weight=self._weights(name, table))
@@ -149,53 +144,9 @@ def _typed(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     return converted.frame
 
 
-def as_frame(rows: RowsLike) -> pd.DataFrame:
-    if is_table(rows):
-        return as_pandas(rows)
-    if isinstance(rows, pd.Series):
-        return pd.DataFrame([rows.to_dict()], index=None if rows.name is None else [rows.name])
-    if isinstance(rows, Mapping):
-        return pd.DataFrame(rows if any(map(pd.api.types.is_list_like, rows.values())) else [rows])
-    if isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows):
-        return pd.DataFrame(list(rows))
-    raise InputError(
-        f"The rows are a {type(rows).__name__}, whose columns have no names. Pass a table, one of its "
-        "rows, or a dict of feature values."
-    )
-
-
-def names_of(given: Any) -> tuple[str, ...]:
-    """One column's name, or several. Like a table's header, they are read as text."""
-    return tuple(map(str, given)) if pd.api.types.is_list_like(given) else (str(given),)
-
-
-def row_limit(max_rows: MaxRows, affordable: int, argument: str = "max_rows") -> int | None:
-    if isinstance(max_rows, str) and max_rows == "auto":
-        return affordable
-    return None if max_rows is None else whole_number(argument, max_rows)
-
-
-def one_of(argument: str, given: Any, choices: Sequence[Choice]) -> Choice:
-    if not isinstance(given, str) or given not in choices:
-        raise InputError(f"{argument}={given!r} is unknown. {suggestion(str(given), choices)}")
-    return choices[choices.index(given)]
-
-
-def checked_scale(scale: str) -> Scale:
-    choices: tuple[Scale, ...] = ("link", "response")
-    return one_of("scale", scale, choices)
-
-
-def whole_number(argument: str, given: Any, least: int = 1) -> int:
-    if isinstance(given, bool) or not isinstance(given, Integral) or int(given) < least:
-        raise InputError(f"{argument}={given!r} cannot be used. Give a whole number of at least {least}.")
-    return int(given)
-
-
 def warn_of_unseen_levels(model: Model, sample: Sample) -> None:
-    """An Explainer writes no findings, so it warns instead."""
+    """Warns of levels that the model was not fitted on. An audit reports them as a finding instead."""
     if unseen := unseen_levels(model, sample):
         found = "; ".join(f'"{each.level}" of "{each.feature}" ({counted(each.rows, "row")})' for each in unseen)
-        warnings.warn(
-            f"The model was not fitted on {found}. They are scored {model.unseen_policy()}.", stacklevel=3
-        )
+        message = f"The model was not fitted on {found}. They are scored {model.unseen_policy()}."
+        warnings.warn(message, stacklevel=3)

@@ -8,7 +8,8 @@ import pandas as pd
 
 from xaireport.analysis.feature_effects import ale, effects
 from xaireport.analysis.feature_effects.grids import GRID_SIZE, default_grid, given_grid, grid_at
-from xaireport.api.base import ExplainerBase, MaxRows, RowsLike, as_frame, names_of, whole_number
+from xaireport.api.arguments import MaxRows, RowsLike, as_frame, names_of, whole_number
+from xaireport.api.base import ExplainerBase
 from xaireport.arrays import Scale
 from xaireport.errors import InputError, suggestion
 from xaireport.evidence.effects import CeterisParibus, Curves, Effect, Grid
@@ -31,7 +32,37 @@ class EffectMethods(ExplainerBase):
         scale: Scale = "response",
         max_rows: MaxRows = "auto",
     ) -> Effect:
-        """The weighted mean prediction with one or two features set to each grid value; `by` stratifies it."""
+        """The weighted mean prediction when one or two features are set to each grid value in every row.
+
+        With correlated features, this asks the model about rows that do not occur; `ale` does not.
+
+        Parameters
+        ----------
+        features : str or list of str
+            One feature, or two.
+        grid : list, int or dict, optional
+            The values to try, or how many to choose; for several features, a dict of those by name. None in a list
+            stands for missing. By default they are chosen from the table.
+        by : str, optional
+            Another feature. Each of its levels or bands gets a curve from its own rows. Only with one feature.
+        scale : {"response", "link"}, default "response"
+            The predictions themselves, or their link, such as the logarithm.
+        max_rows : int, None or "auto", default "auto"
+            The most rows to draw from the table. None uses all, and "auto" as many as suit the model's speed.
+
+        Returns
+        -------
+        Effect
+            `table` has a row for each grid point of each curve.
+
+        Examples
+        --------
+        >>> effect = ex.partial_dependence("diseases", grid=[0, 1])
+        >>> at_0, at_1 = effect.table["value"]
+        >>> round(at_1 / at_0, 2)
+        1.03
+        >>> figure = effect.plot()
+        """
         names = _one_or_two(features, by)
         first, *second = self._grids(names, grid, (GRID_SIZE,) if len(names) == 1 else (_PAIR_GRID_SIZE,) * 2)
         rows, units = self._subsample(max_rows, "effects"), self._units(scale)
@@ -50,10 +81,30 @@ class EffectMethods(ExplainerBase):
         scale: Scale = "response",
         max_rows: MaxRows = "auto",
     ) -> Curves:
-        """Each row's prediction along the grid, for `rows` or by default for 100 of the table's.
+        """Individual conditional expectation: each row's prediction as a feature moves along the grid.
 
-        With two features, each row has a curve for each value of the second; `by` colours curves by stratum.
-        `centre=True` subtracts the prediction at the first grid point, and any other value that at this value.
+        Parameters
+        ----------
+        features : str or list of str
+            One feature, or two. With two, each row has a curve for each value of the second.
+        grid : list, int or dict, optional
+            The values to try, or how many to choose; for several features, a dict of those by name. None in a list
+            stands for missing. By default they are chosen from the table.
+        by : str, optional
+            Another feature, whose levels or bands colour the curves. Only with one feature.
+        centre : bool or a value of the feature, default False
+            True subtracts each curve's prediction at the first grid point; a value, that at the value.
+        rows : DataFrame, Series or dict, optional
+            The rows to follow. By default a draw of the Explainer's own.
+        scale : {"response", "link"}, default "response"
+            The predictions themselves, or their link, such as the logarithm.
+        max_rows : int, None or "auto", default "auto"
+            The size of that draw: 100 for "auto", and every row for None.
+
+        Returns
+        -------
+        Curves
+            `table` has a row for each grid point of each curve.
         """
         first, *second = self._grids(_one_or_two(features, by), grid, (GRID_SIZE, _SECOND_ICE_POINTS))
         if rows is None:
@@ -77,9 +128,27 @@ class EffectMethods(ExplainerBase):
         scale: Scale = "response",
         max_rows: MaxRows = "auto",
     ) -> Effect:
-        """Accumulated local effects, centred at 0, over `bins` quantile bins that `grid` may cut further.
+        """Accumulated local effects: the mean change in the prediction across each bin, summed and centred at 0.
 
-        For levels, `grid` chooses among them.
+        A row moves only within its own bin, which keeps correlated features realistic.
+
+        Parameters
+        ----------
+        feature : str
+            The feature to vary.
+        grid : list or int, optional
+            Values, or how many to choose, at which the bins are cut further. For levels, those to use.
+        bins : int, default 20
+            The number of quantile bins.
+        scale : {"response", "link"}, default "response"
+            The predictions themselves, or their link, such as the logarithm.
+        max_rows : int, None or "auto", default "auto"
+            The most rows to draw from the table. None uses all, and "auto" as many as suit the model's speed.
+
+        Returns
+        -------
+        Effect
+            `table` has a row for each cut or level, and `level` is the mean prediction.
         """
         if len(names := names_of(feature)) != 1:
             raise InputError("ALE takes one feature. For two, use partial_dependence or interactions.")
@@ -99,7 +168,25 @@ class EffectMethods(ExplainerBase):
         *,
         scale: Scale = "response",
     ) -> CeterisParibus:
-        """One row's prediction as each feature moves alone, with the row's own values marked."""
+        """One row's prediction as each feature moves and all others stay as they are.
+
+        Parameters
+        ----------
+        row : Series, dict or DataFrame of one row
+            The row to follow.
+        features : str or list of str, optional
+            The features to move. By default all.
+        grid : list, int or dict, optional
+            The values to try, or how many to choose; for several features, a dict of those by name. None in a list
+            stands for missing. By default they are chosen from the table.
+        scale : {"response", "link"}, default "response"
+            The predictions themselves, or their link, such as the logarithm.
+
+        Returns
+        -------
+        CeterisParibus
+            In `table`, the column `own` marks the row's own values.
+        """
         engine, X = self._encode_one(row)
         names = self.features if features is None else names_of(features)
         if not names:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from xaireport.api.base import RowsLike, checked_scale, names_of, warn_of_unseen_levels, whole_number
+from xaireport.api.arguments import RowsLike, checked_scale, names_of, whole_number
+from xaireport.api.base import warn_of_unseen_levels
 from xaireport.api.effects import EffectMethods
 from xaireport.api.local import LocalMethods
 from xaireport.api.refitting import RefittingMethods
@@ -30,12 +31,62 @@ _CHECKED_ROWS = 2_000
 
 
 class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMethods, LocalMethods):
-    """Explains `model`, which is a fitted model, the path of one, or a function of a DataFrame, on `data`.
+    """Measures and explains one fitted model on one table.
 
-    The keywords are those of [data] and [split] in audit.toml; `model_keys` are those of [models.NAME], such as
-    `codes`, `offset` and `per`. `features` default to the model's own, or else to all columns without a role.
-    Without a `target`, everything works that needs no outcomes. `name` labels the model in tables and figures.
-    Predictions, effects and contributions are per unit of exposure.
+    Predictions, effects and contributions are per unit of exposure. Each result has `table`, a DataFrame, and
+    `plot()`, which returns a matplotlib figure. A method that does not apply raises `NotRun`.
+
+    Parameters
+    ----------
+    model : object
+        A fitted model, the path of one, or a function from a DataFrame to predictions.
+    data : DataFrame
+        A table of pandas, polars or pyarrow. It is validated as in an audit, and rows of weight 0 are left out.
+    features : list of str, optional
+        By default the model's own, or else all columns without a role.
+    target : str, optional
+        The column of outcomes. Without it, everything works that needs no outcomes.
+    weight : str, optional
+        The column of case weights, if the target is a rate or an average.
+    family : {"gaussian", "poisson", "gamma", "tweedie", "binomial"}, optional
+        Decides the deviance and the usual link. By default it is inferred from the target, where that leaves no
+        doubt.
+    exposure : str, optional
+        The column of exposures, if the target is a count or an amount. Give it or `weight`, never both.
+    group : str or list of str, optional
+        The columns whose rows belong together, such as a customer's. Intervals and folds allow for them.
+    power : float, optional
+        The variance power of the Tweedie family.
+    positive : object, optional
+        The label of the event in a binary target.
+    categorical : list of str, optional
+        The features whose numbers are codes for levels.
+    name : str, default "model"
+        The model's label in tables and figures.
+    seed : int, default 0
+        The source of all randomness.
+    **model_keys
+        How the model reads the table: `codes`, `offset`, `link`, `per`, `classes`, `missing` and `transform`. See
+        `load_model`.
+
+    Raises
+    ------
+    InputError
+        If the table, the model or an argument is refused.
+
+    Examples
+    --------
+    The examples of the methods go on from here.
+
+    >>> from xaireport import Explainer
+    >>> from xaireport.demo import demo_data
+    >>> data = demo_data().head(2000)
+    >>> def tariff(rows):
+    ...     return 3 * 1.03 ** rows["diseases"] * 0.995 ** rows["coinsurance"]
+    >>> features = ["age", "coinsurance", "diseases"]
+    >>> ex = Explainer(tariff, data, features, "visits", exposure="exposure", family="poisson", per="unit")
+    >>> ex.features
+    ('age', 'coinsurance', 'diseases')
     """
 
     def __init__(
@@ -76,9 +127,7 @@ class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMet
         spec = parse_settings(ModelSpec, model_keys, "Explainer()")
         adopted = adopt(model, spec, context)
         taken = {target, weight, exposure, *names_of(group or ())}
-        names = (
-            listed or adopted.features or tuple(column for column in names_of(data.columns) if column not in taken)
-        )
+        names = listed or adopted.features or tuple(each for each in names_of(data.columns) if each not in taken)
         if target in names:
             raise InputError(f'The target "{target}" is also a feature. Remove it from features=.')
         levels = {*names_of(categorical), *adopted.categorical_features()}
@@ -101,7 +150,25 @@ class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMet
         warn_of_unseen_levels(adopted, self.sample)
 
     def predict(self, rows: RowsLike | None = None, scale: Scale = "response") -> FloatArray:
-        """Predictions per unit of exposure; without `rows`, for the Explainer's own rows of positive weight."""
+        """The model's predictions per unit of exposure.
+
+        Parameters
+        ----------
+        rows : DataFrame, Series or dict, optional
+            By default the Explainer's own rows of positive weight. Columns are matched by name.
+        scale : {"response", "link"}, default "response"
+            The predictions themselves, or their link, such as the logarithm.
+
+        Returns
+        -------
+        numpy.ndarray
+            One prediction for each row.
+
+        Examples
+        --------
+        >>> ex.predict({"age": 40, "coinsurance": 0, "diseases": 1}).round(2).tolist()
+        [3.09]
+        """
         engine, X = (self.engine, self.sample.X) if rows is None else self._encode(rows)
         return engine.predict(X, checked_scale(scale))
 

@@ -1,10 +1,10 @@
-"""Audits as the command line runs them: from a file to a version, where one's failure does not stop the next."""
+"""Audits as the command line runs them: from an audit.toml to a saved version."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from xaireport.api.keywords import request_from
 from xaireport.api.report import composer_for, run_audit, study_for, versions_folder
@@ -17,22 +17,27 @@ from xaireport.pipeline.prepare import Progress, quietly
 
 @dataclass(frozen=True)
 class AuditJob:
+    """One audit.toml with the options of `xaireport run`. Its paths are absolute, so any worker can run it."""
+
     spec: Path
     out: Path | None
     formats: tuple[str, ...]
-    fail_on: Any
+    fail_on: Literal["warn", "fail"] | None
     trust_code: bool
     trust_folders: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
-class Done:
+class JobResult:
+    """A job's exit status, its conclusion or error message, and the version's folder if one was written."""
+
     status: ExitStatus
     message: str
     folder: Path | None = None
 
 
-def run_job(job: AuditJob, progress: Progress = quietly) -> Done:
+def run_job(job: AuditJob, progress: Progress = quietly) -> JobResult:
+    """Runs and saves one audit. An error is returned and not raised, so that the next job still runs."""
     try:
         request = request_from(job.spec, None, None, {}, job.trust_folders)
         require_writable(versions_folder(request.folder, job.out, request.spec.report.id))
@@ -42,23 +47,25 @@ def run_job(job: AuditJob, progress: Progress = quietly) -> Done:
             progress("Writing the document")
             folder = report.save(job.out, job.formats)
     except Exception as error:
-        return Done(*ending(error))
+        return JobResult(*ending(error))
     tripped = job.fail_on is not None and report.trips(job.fail_on)
-    return Done(ExitStatus.NEGATIVE if tripped else ExitStatus.DONE, report.conclusion, folder)
+    return JobResult(ExitStatus.NEGATIVE if tripped else ExitStatus.DONE, report.conclusion, folder)
 
 
-def run_jobs(jobs: Sequence[AuditJob], scheduler: str | None, progress: Progress) -> Iterator[Done]:
-    """Each job's end, in order: one after another here, or at once on a Dask cluster that sees the same files."""
+def run_jobs(jobs: Sequence[AuditJob], scheduler: str | None, progress: Progress) -> Iterator[JobResult]:
+    """Each job's result, in order. They run in turn here, or at once on a Dask cluster that sees the same files."""
     if scheduler is None:
         yield from (run_job(job, progress) for job in jobs)
         return
     progress(f"Running {counted(len(jobs), 'audit')} on the cluster")
     for end in run_each(partial(in_own_process, run_job), jobs, scheduler):
-        yield end if isinstance(end, Done) else Done(ExitStatus.FAULT, f"The cluster could not finish it: {end}")
+        if isinstance(end, Exception):
+            end = JobResult(ExitStatus.FAULT, f"The cluster could not finish it: {end}")
+        yield end
 
 
 def check_audit(path: Path, trust_code: bool, trust_folders: Sequence[Path], progress: Progress) -> list[str]:
-    """Does all that can refuse an audit, and says what it found."""
+    """Loads the settings, data and models as an audit would, and returns the lines that describe them."""
     request = request_from(path, None, None, {"analysis": {"add_challengers": False}}, trust_folders)
     composer_for(request)
     study = study_for(request, trust_code, progress)

@@ -20,9 +20,11 @@ Locations = Location | Iterable[Location]
 
 @dataclass(frozen=True)
 class Request:
-    """The settings, the folder that their paths start from, and any table and model objects from Python.
+    """The settings and inputs of one audit.
 
-    Files that the settings pull into the document must lie within `confines`.
+    `frame` and `objects` are the table and the models that were passed from Python. `confines` holds the folder
+    that
+    the settings' paths start from, and the others from which a logo, templates and frameworks may be read.
     """
 
     spec: Spec
@@ -50,7 +52,7 @@ def request_from(
     keywords: Mapping[str, Any],
     trust_folders: Locations = (),
 ) -> Request:
-    """The file's settings, if any, with the keywords on top. `data` and `models` start from the current folder."""
+    """Merges the keywords over the file's settings, if any. Paths in `data` and `models` are made absolute."""
     if path is not None and not isinstance(path, str | os.PathLike):
         raise InputError("The first argument of audit() is the path of an audit.toml. Pass a table as data=...")
     folder = Path(path).absolute().parent if path else Path.cwd()

@@ -12,16 +12,8 @@ from xaireport.analysis.attribution import lime, refit_shapley
 from xaireport.analysis.attribution.population import Population, population_of
 from xaireport.analysis.attribution.shap import budget, shap_values
 from xaireport.analysis.attribution.shap_interactions import interaction_values, strengths_of
-from xaireport.api.base import (
-    ExplainerBase,
-    MaxRows,
-    RowsLike,
-    as_frame,
-    checked_scale,
-    one_of,
-    row_limit,
-    whole_number,
-)
+from xaireport.api.arguments import MaxRows, RowsLike, as_frame, checked_scale, one_of, row_limit, whole_number
+from xaireport.api.base import ExplainerBase
 from xaireport.api.shap_values import ShapInteractionValues, ShapValues
 from xaireport.arrays import FloatArray, Scale
 from xaireport.data.sample import Sample
@@ -49,23 +41,48 @@ class LocalMethods(ExplainerBase):
         samples: int | None = None,
         max_rows: MaxRows = "auto",
     ) -> ShapValues:
-        """The SHAP values of `rows`; without them, of at most `max_rows` of the Explainer's own.
+        """SHAP values: each feature's share of the distance from a baseline to a row's prediction.
 
-        "interventional" is exact for trees and GLMs, and for any model of up to 11 features; else it is "kernel".
-        "permutation" samples orderings, and "tree_path" equals the tree library's own contributions. Sampled
-        methods evaluate about `samples` subsets per background row. A table given as `rows` or `background`
-        is weighted by the Explainer's weight column if it has that column.
+        A table given as `rows` or `background` is weighted by the Explainer's weight column if it has that column.
+
+        Parameters
+        ----------
+        rows : DataFrame, Series or dict, optional
+            The rows to explain. By default a draw of the Explainer's own, indexed by position.
+        method : {"interventional", "kernel", "permutation", "tree_path"}, default "interventional"
+            "interventional" is exact for trees and GLMs, and for any model of up to 11 features; else it is
+            "kernel", which samples subsets. "permutation" samples orderings. "tree_path" equals the tree library's
+            own contributions, and takes no background.
+        background : DataFrame, int, None or "auto", default "auto"
+            The rows that stand in for absent features: a table, which is used whole, or how many of the Explainer's
+            to draw. None uses all, and "auto" as many as suit the model's speed.
+        scale : {"link", "response"}, default "link"
+            The link of the predictions, such as the logarithm, or the predictions themselves.
+        samples : int, optional
+            About how many subsets a sampled method evaluates for each background row.
+        max_rows : int, None or "auto", default "auto"
+            The size of the draw if `rows` is left out. None uses all, and "auto" as many as suit the model's speed.
+
+        Returns
+        -------
+        ShapValues
+            `baseline` plus a row of `values` is that row's prediction on `scale`.
+
+        Examples
+        --------
+        Against a background without disease or coinsurance, the factors are the tariff's own.
+
+        >>> base = data.head(1).assign(coinsurance=0, diseases=0)
+        >>> result = ex.shap({"age": 40, "coinsurance": 25, "diseases": 10}, background=base)
+        >>> result.factors.iloc[0].round(2).to_dict()
+        {'age': 1.0, 'coinsurance': 0.88, 'diseases': 1.34}
         """
         method, scale = one_of("method", method, get_args(ShapMethod)), checked_scale(scale)
-        size = budget(self.engine, self.sample, method, scale)
-        engine, explained, index, against = self._with_background(
-            rows, max_rows, size.rows, background, method, scale
-        )
+        affordable = budget(self.engine, self.sample, method, scale).rows
+        engine, explained, index, against = self._shap_rows(rows, max_rows, affordable, background, method, scale)
         samples = None if samples is None else whole_number("samples", samples)
-        contributions = shap_values(
-            engine, explained.X, against, self._rng("shap", "subsets"), method, scale, samples
-        )
-        return ShapValues(engine, explained, index, contributions, lambda: self._population)
+        values = shap_values(engine, explained.X, against, self._rng("shap", "subsets"), method, scale, samples)
+        return ShapValues(values.basis, engine, explained, index, values, lambda: self._population)
 
     def shap_interactions(
         self,
@@ -76,13 +93,33 @@ class LocalMethods(ExplainerBase):
         *,
         max_rows: MaxRows = "auto",
     ) -> ShapInteractionValues:
-        """Exact SHAP interaction values, with the arguments of `shap`.
+        """Splits each SHAP value, exactly, into the feature's own effect and half of each pair's.
 
-        For a model without structure and with over ten features, all but the leading nine are treated as one.
+        For a model that is neither trees nor a GLM and has over ten features, all but the leading nine count as
+        one.
+
+        Parameters
+        ----------
+        rows : DataFrame, Series or dict, optional
+            The rows to explain. By default a draw of the Explainer's own, indexed by position.
+        method : {"interventional", "tree_path"}, default "interventional"
+            As in `shap`.
+        background : DataFrame, int, None or "auto", default "auto"
+            The rows that stand in for absent features: a table, which is used whole, or how many of the Explainer's
+            to draw. None uses all, and "auto" as many as suit the model's speed.
+        scale : {"link", "response"}, default "link"
+            The link of the predictions, such as the logarithm, or the predictions themselves.
+        max_rows : int, None or "auto", default "auto"
+            The size of the draw if `rows` is left out. None uses all, and "auto" as many as suit the model's speed.
+
+        Returns
+        -------
+        ShapInteractionValues
+            `values` is rows by features by features, and `table` ranks the pairs.
         """
         method, scale = one_of("method", method, ("interventional", "tree_path")), checked_scale(scale)
         affordable = self.engine.affordable_rows("shap_interactions")
-        engine, explained, _, against = self._with_background(rows, max_rows, affordable, background, method, scale)
+        engine, explained, _, against = self._shap_rows(rows, max_rows, affordable, background, method, scale)
         rng = self._rng("shap", "subsets")
 
         def ranking() -> list[str]:
@@ -90,10 +127,29 @@ class LocalMethods(ExplainerBase):
             return [self.features[j] for j in np.argsort(-explained.weight @ sizes, kind="stable")]
 
         values = interaction_values(engine, explained.X, None if method == "tree_path" else against, ranking, scale)
-        return ShapInteractionValues(values, strengths_of(self.name, [(values, explained.weight)]))
+        strengths = strengths_of(self.name, [(values, explained.weight)])
+        return ShapInteractionValues(values.basis, values.features, values.values, strengths)
 
     def lime(self, row: RowsLike, scale: Scale = "response", *, samples: int = lime.SAMPLES) -> Lime:
-        """A weighted linear model of the predictions around one row, with its local fit and its stability."""
+        """Fits a weighted linear model to the predictions around one row.
+
+        It does not add up to the prediction. Where it differs from SHAP, rely on SHAP.
+
+        Parameters
+        ----------
+        row : Series, dict or DataFrame of one row
+            The row to explain.
+        scale : {"response", "link"}, default "response"
+            The predictions themselves, or their link, such as the logarithm.
+        samples : int, default 5000
+            The number of perturbed rows.
+
+        Returns
+        -------
+        Lime
+            `table` has each condition's weight, `r2` the local fit, and `stability` how well independent parts of
+            the samples agree.
+        """
         row = as_frame(row)
         engine, X = self._encode_one(row)
         scale, samples = checked_scale(scale), whole_number("samples", samples)
@@ -107,10 +163,26 @@ class LocalMethods(ExplainerBase):
         params: Mapping[str, Any] | None = None,
         max_rows: MaxRows = "auto",
     ) -> RefitShapley:
-        """Shares out the test pseudo R², or one row's prediction, over built-in models on all feature subsets.
+        """Shapley values from a built-in model that is fitted on every subset of at most eight features.
 
         It explains the table's information, and does not use the Explainer's model. A quarter of the groups is
         held out as test rows.
+
+        Parameters
+        ----------
+        row : Series, dict or DataFrame of one row, optional
+            The row whose prediction is shared out. Without it, the test pseudo R² is.
+        fit : {"glm", "gam", "lightgbm", "forest"}, default "glm"
+            The built-in model.
+        params : dict, optional
+            Settings in place of the built-in model's defaults.
+        max_rows : int, None or "auto", default "auto"
+            The most rows to draw: 50,000 for "auto", and every row for None.
+
+        Returns
+        -------
+        RefitShapley
+            `table` has each feature's share.
         """
         from xaireport.models.builtin import fitter
 
@@ -133,7 +205,7 @@ class LocalMethods(ExplainerBase):
     def _drawn(self, sample: Sample, count: MaxRows, affordable: int, argument: str) -> Sample:
         return sample.at_most(row_limit(count, affordable, argument), self._rng("shap", argument))
 
-    def _with_background(
+    def _shap_rows(
         self,
         rows: RowsLike | None,
         max_rows: MaxRows,
@@ -143,22 +215,20 @@ class LocalMethods(ExplainerBase):
         scale: Scale,
     ) -> tuple[Engine, Sample, pd.Index, Sample]:
         """An engine that knows the levels of both tables, the rows to explain, their index, and the background."""
-        tables = {"rows": None if rows is None else as_frame(rows)}
-        tables["background"] = as_pandas(background) if is_table(background) else None
-        if method == "tree_path" and tables["background"] is not None:
-            raise InputError('Tree-path SHAP takes no background. Remove it, or use method="interventional".')
-        engine, given = self._samples_of({name: table for name, table in tables.items() if table is not None})
-        if tables["background"] is None:
+        tables = {} if rows is None else {"rows": as_frame(rows)}
+        if is_table(background):
+            tables["background"] = as_pandas(background)
+            if method == "tree_path":
+                raise InputError('Tree-path SHAP takes no background. Remove it, or use method="interventional".')
+        engine, given = self._samples_of(tables)
+        own = replace(self.sample, schema=engine.schema)
+        if "background" not in given:
             size = budget(self.engine, self.sample, method, scale).background_rows
-            given["background"] = replace(
-                self._drawn(self.sample, cast(MaxRows, background), size, "background"), schema=engine.schema
-            )
+            given["background"] = self._drawn(own, cast(MaxRows, background), size, "background")
         against = given["background"].take(given["background"].weight > 0)
-        if tables["rows"] is not None:
+        if rows is not None:
             return engine, given["rows"], tables["rows"].index, against
-        numbered = replace(
-            self.sample, schema=engine.schema, extra=pd.DataFrame({"position": np.arange(len(self.sample))})
-        )
+        numbered = replace(own, extra=pd.DataFrame({"position": np.arange(len(own))}))
         explained = self._drawn(numbered, max_rows, affordable, "max_rows")
         return engine, explained, pd.Index(explained.extra["position"].to_numpy()), against
 

@@ -9,7 +9,6 @@ from typing import Any
 from xaireport.api.keywords import Location, Locations, Request, confines_of
 from xaireport.api.report import Report, composer_for
 from xaireport.archive.stored import open_version
-from xaireport.archive.versions import publish
 from xaireport.archive.writing import require_writable
 from xaireport.data.tables import Table, as_pandas
 from xaireport.errors import InputError, unwrapping_fatal_errors
@@ -17,14 +16,13 @@ from xaireport.evidence.monitoring import Decision
 from xaireport.monitoring_run.audited import Audited, audited_model, latest_audit, open_audit
 from xaireport.monitoring_run.periods import Monitoring, monitored
 from xaireport.pipeline.prepare import Progress, quietly
-from xaireport.render.documents import FORMATS, require_formats
 from xaireport.spec.audit import Spec, parse_spec, read_spec
 from xaireport.spec.monitoring import Every
 
 
 @dataclass(frozen=True, repr=False)
 class MonitoringReport(Report):
-    """One period's report that is not yet a version."""
+    """The result of `monitor`: a `Report` on one period, with a verdict. Its `models` is empty."""
 
     @property
     def decision(self) -> Decision:
@@ -33,26 +31,54 @@ class MonitoringReport(Report):
 
     @property
     def verdict(self) -> str:
+        """One of "keep", "recalibrate", "refit", "await_labels" and "not_enough_data"."""
         return self.decision.verdict
 
     @property
     def conclusion(self) -> str:
+        """The verdict and its reason in words."""
         return f"The verdict on period {self.evidence.period} is {self.verdict}. {self.decision.reason}"
 
-    @unwrapping_fatal_errors()
-    def save(self, out: Location | None = None, formats: Collection[str] = FORMATS) -> Path:
-        """Writes the period's next version under `out`, by default where its trend was read, and returns it."""
-        formats = formats.split(",") if isinstance(formats, str) else formats
-        require_formats(formats)
+    def _versions_folder(self, out: Location | None) -> Path:
         periods = self._folder if out is None else _periods_in(Path(out), self.evidence.id)
-        folder = periods / str(self.evidence.period)
-        return publish(folder, self.evidence, formats=formats, composer=self._composer, models={})
+        return periods / str(self.evidence.period)
 
 
 def monitor(spec: Location, data: Table | Location, period: str, **options: Any) -> MonitoringReport:
-    """Compares one period's data with the audit's baseline; nothing is written until `save`.
+    """Compares one period's data with an audit's baseline, and says whether to keep, recalibrate or refit.
 
-    `spec` is an audit.toml, or the version folder of an audit. The options are those of `monitor_periods`.
+    Parameters
+    ----------
+    spec : path
+        An audit.toml, or the version folder of an audit.
+    data : DataFrame or path
+        The new rows: a table, a file, or a folder of Parquet files.
+    period : str
+        The period's name, such as "2025-Q1". It also names the period's folder.
+    **options
+        The keywords of `monitor_periods`, such as `model`, `baseline` and `immature`.
+
+    Returns
+    -------
+    MonitoringReport
+        The verdict, findings and document. Nothing is written until its `save`.
+
+    Examples
+    --------
+    >>> from xaireport import audit, monitor
+    >>> from xaireport.demo import demo_data
+    >>> data = demo_data().head(4000).assign(rate=lambda rows: 2.5 * 1.03 ** rows["diseases"])
+    >>> audited = audit(
+    ...     data=data[data["year"] == 1],
+    ...     models={"tariff": {"predictions": "rate", "per": "unit"}},
+    ...     target="visits",
+    ...     exposure="exposure",
+    ...     family="poisson",
+    ...     features=["age", "diseases"],
+    ...     analysis={"add_challengers": False},
+    ... ).save(formats=["html"])
+    >>> monitor(audited, data[data["year"] == 2], "year-2", immature=True).verdict
+    'await_labels'
     """
     return monitor_periods(spec, data, period=str(period), **options)[0]
 
@@ -74,14 +100,60 @@ def monitor_periods(
     trust_folders: Locations = (),
     progress: Progress = quietly,
 ) -> list[MonitoringReport]:
-    """One report for each period into which the column `by` cuts the data, in order.
+    """Cuts new data into periods, and compares each with an audit's baseline.
 
-    `model` is needed for a model that was audited as a Python object. `out` holds the audits and the earlier
-    periods. `baseline` names an audit's version folder in place of the latest. `immature` ignores the outcomes.
+    Parameters
+    ----------
+    spec : path
+        An audit.toml, or the version folder of an audit.
+    data : DataFrame or path
+        The new rows: a table, a file, or a folder of Parquet files.
+    by : str, optional
+        The column of dates or labels that cuts the data. By default the setting `monitoring.date`.
+    every : {"month", "quarter", "year"}, optional
+        The length of a period, for a column of dates. By default the setting `monitoring.every`.
+    period : str, optional
+        In place of `by` and `every`, a name for all the data as one period.
+    model : object, optional
+        The audited model. It is needed if that was a Python object.
+    out : path, optional
+        The folder of reports, with the audits and the earlier periods. By default reports/ beside audit.toml, or
+        the one that holds the version folder.
+    baseline : path, optional
+        An audit's version folder, in place of the latest.
+    immature : bool, default False
+        Whether to ignore the outcomes, and judge drift only.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers share the work.
+    trust_code : bool, default False
+        Whether to load pickles and the Python code that the settings name. They can run anything.
+    trust_folders : path or list of paths, optional
+        The folders, beside that of audit.toml, from which it may take a logo, templates and frameworks.
+    progress : callable, optional
+        Called with the title of each piece of work as it starts, such as `print`.
+
+    Returns
+    -------
+    list of MonitoringReport
+        One for each period, in order. Nothing is written until their `save`.
+
+    Raises
+    ------
+    InputError
+        If there is no audit, the model is not the audited one, or the data is refused.
+
+    Examples
+    --------
+    With `audited` and `data` from the example of `monitor`:
+
+    >>> from xaireport import monitor_periods
+    >>> reports = monitor_periods(audited, data[data["year"].isin([2, 3])], by="year")
+    >>> [report.evidence.period for report in reports]
+    ['2', '3']
     """
     if period is not None and (by or every):
         raise InputError("Either name the period, or cut the data into periods by a column. Drop one of the two.")
-    settings, folder, reports, audited = _starting_point(Path(spec), out, baseline)
+    settings, folder, reports, audited = _open_baseline(Path(spec), out, baseline)
     if cut := {key: value for key, value in (("date", by), ("every", every)) if value}:
         given = settings.model_dump(exclude_unset=True)
         settings = parse_spec({**given, "monitoring": given.get("monitoring", {}) | cut}, "The arguments")
@@ -110,7 +182,7 @@ def require_output(spec: Path, out: Path | None) -> None:
 
 
 def save_each(reports: Sequence[MonitoringReport], formats: Collection[str], progress: Progress) -> Iterator[Path]:
-    """Saves the periods of one run in turn. The same helpers draw the figures of them all."""
+    """Saves the periods of one run in turn, with one set of helper processes for all their figures."""
     with reports[0]._composer.pictures.helped(len(reports) - 1):
         for report in reports:
             progress(f"Writing the document of {report.evidence.period}")
@@ -121,21 +193,18 @@ def _periods_in(out: Path, report_id: str) -> Path:
     return out.absolute() / report_id / "monitoring"
 
 
-def _starting_point(
-    spec: Path, out: Location | None, baseline: Location | None
-) -> tuple[Spec, Path, Path, Audited]:
-    """The settings, the folder that their paths start from, the folder of the reports, and the audit."""
+def _open_baseline(spec: Path, out: Location | None, baseline: Location | None) -> tuple[Spec, Path, Path, Audited]:
+    """The settings, the folder that their paths start from, the folder of the reports, and the stored audit."""
     if spec.is_dir():
         audited = open_audit(Path(baseline or spec))
-        # Stored settings hold no folders, so the files of the look cannot be found from them.
+        # Stored settings hold no folders, so the logo and the templates cannot be found from them.
         report = audited.settings.report.model_copy(update={"logo": None, "templates": None})
         settings = audited.settings.model_copy(update={"report": report})
         return settings, Path.cwd(), Path(out or spec.resolve().parents[1]), audited
     settings, folder = read_spec(spec), spec.absolute().parent
     reports = Path(out or folder / "reports")
     audited = open_audit(Path(baseline or latest_audit(reports / settings.report.id)))
-    if (name := audited.version.evidence.id) != settings.report.id:
-        raise InputError(
-            f'The baseline is an audit of "{name}", not of "{settings.report.id}". Name one of the latter.'
-        )
+    name, wanted = audited.version.evidence.id, settings.report.id
+    if name != wanted:
+        raise InputError(f'The baseline is an audit of "{name}", not of "{wanted}". Name one of the latter.')
     return settings, folder, reports, audited

@@ -5,7 +5,8 @@ from typing import Any
 
 from xaireport.analysis.accuracy import cross_validation
 from xaireport.analysis.feature_importance import coefficients
-from xaireport.api.base import ExplainerBase, whole_number
+from xaireport.api.arguments import whole_number
+from xaireport.api.base import ExplainerBase
 from xaireport.data.sample import Sample
 from xaireport.errors import NotRun
 from xaireport.evidence.coefficients import Coefficients
@@ -21,18 +22,51 @@ Params = Mapping[str, Any] | None
 
 
 class RefittingMethods(ExplainerBase):
-    """`fit` names a built-in model: "glm", "gam", "lightgbm" or "forest". It is fitted on the table's rows."""
+    """A GLM's coefficients and tests, and the scores of built-in models that are fitted on the table."""
 
     def coefficients(self) -> Coefficients:
-        """A GLM's coefficients. If it carries no standard errors, the table is taken to be its training rows."""
+        """A GLM's coefficients. If it carries no standard errors, the table is taken to be its training rows.
+
+        Returns
+        -------
+        Coefficients
+            `table` has each coefficient with its standard error and p-value.
+
+        Raises
+        ------
+        NotRun
+            If the model is not a GLM.
+        """
         return coefficients.coefficients(self._glm, self.sample, self.name)
 
     def standardised_coefficients(self) -> Importance:
-        """The weighted standard deviation of each feature's terms in a GLM, on the link scale."""
+        """The weighted standard deviation of the sum of each feature's terms in a GLM, on the link scale.
+
+        Returns
+        -------
+        Importance
+            One value for each feature.
+
+        Raises
+        ------
+        NotRun
+            If the model is not a GLM.
+        """
         return coefficients.standardised_coefficients(self._glm, self.sample, self.name)
 
     def drop_one(self) -> Importance:
-        """The test of each feature's terms, with the GLM's terms estimated afresh on the table."""
+        """The chi-squared test of all terms that read a feature, with the GLM estimated afresh on the table.
+
+        Returns
+        -------
+        Importance
+            Each feature's test statistic and p-value.
+
+        Raises
+        ------
+        NotRun
+            Unless there are outcomes, and the model is an unpenalised GLM in the family's link.
+        """
         return coefficients.drop_one(self._glm, self.sample, self.name)
 
     def cross_validation(
@@ -44,7 +78,26 @@ class RefittingMethods(ExplainerBase):
         params: Params = None,
         max_rows: int | None = None,
     ) -> CrossValidation:
-        """The built-in model's score on each of `folds` folds of whole groups."""
+        """Scores a built-in model on folds of whole groups. The Explainer's own model is not used.
+
+        Parameters
+        ----------
+        fit : {"glm", "gam", "lightgbm", "forest"}
+            The built-in model.
+        folds : int, default 5
+            The number of folds.
+        formula : str, optional
+            The terms of a GLM or GAM. By default every feature's main effect.
+        params : dict, optional
+            Settings in place of the built-in model's defaults.
+        max_rows : int, optional
+            About how many rows to use, drawn as whole groups. By default all.
+
+        Returns
+        -------
+        CrossValidation
+            The score on each fold, of a fit on the other folds.
+        """
         count = whole_number("folds", folds, 2)
         built_in, used = self._built_in(fit, formula, params, max_rows)
         return cross_validation.cross_validation(built_in, used, count, self.seed, fit, len(self.sample))
@@ -57,7 +110,29 @@ class RefittingMethods(ExplainerBase):
         params: Params = None,
         max_rows: int | None = None,
     ) -> LeakageExperiment:
-        """The built-in model's score under a grouped and under a random split. It needs the Explainer's `group`."""
+        """Shows how much a random split flatters a built-in model when rows belong together.
+
+        Parameters
+        ----------
+        fit : {"glm", "gam", "lightgbm", "forest"}, default "lightgbm"
+            The built-in model. The Explainer's own is not used.
+        formula : str, optional
+            The terms of a GLM or GAM. By default every feature's main effect.
+        params : dict, optional
+            Settings in place of the built-in model's defaults.
+        max_rows : int, optional
+            About how many rows to use, drawn as whole groups. By default all.
+
+        Returns
+        -------
+        LeakageExperiment
+            The score under a grouped and under a random split.
+
+        Raises
+        ------
+        NotRun
+            If the Explainer has no `group`, or no group has more than one row.
+        """
         cross_validation.require_groups(self.sample)
         built_in, used = self._built_in(fit, formula, params, max_rows)
         return cross_validation.leakage_experiment(built_in, used, self.seed, fit, len(self.sample))
@@ -65,7 +140,24 @@ class RefittingMethods(ExplainerBase):
     def parameter_search(
         self, fit: str, candidates: int = 10, folds: int = 5, *, params: Params = None
     ) -> ParameterSearch:
-        """The defaults and `candidates` random settings, the best first. `params` stay fixed."""
+        """Tries random settings of a built-in model on folds of whole groups.
+
+        Parameters
+        ----------
+        fit : {"glm", "gam", "lightgbm", "forest"}
+            The built-in model. The Explainer's own is not used.
+        candidates : int, default 10
+            The number of random settings to try beside the defaults.
+        folds : int, default 5
+            The number of folds.
+        params : dict, optional
+            Settings that stay fixed.
+
+        Returns
+        -------
+        ParameterSearch
+            Each candidate's settings and score, the best first.
+        """
         from xaireport.analysis.accuracy.parameter_search import tuned
 
         spec = _spec(fit=fit, params=params or {}, search=whole_number("candidates", candidates))

@@ -30,7 +30,15 @@ _MAX_FRAMEWORK_BYTES = 1_000_000
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """A finished audit that is not yet a version. `models` holds the models that the audit fitted."""
+    """The result of `audit`. Nothing is written until `save`. A notebook displays it as the document.
+
+    Attributes
+    ----------
+    evidence : Evidence
+        Every result, as results.json stores it.
+    models : dict
+        The models that the audit fitted, by name.
+    """
 
     evidence: Evidence
     models: Mapping[str, Model]
@@ -44,45 +52,80 @@ class Report:
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The files under tables/, by stem."""
+        """The CSV files of tables/ as DataFrames, by name without the extension."""
         return self.evidence.tables()
 
     @property
     def conclusion(self) -> str:
+        """The result of the checks in a sentence."""
         findings = self.evidence.find(Findings)
         return findings.conclusion if findings else "The checks did not run."
 
     def trips(self, level: Literal["warn", "fail"]) -> bool:
-        """Whether a finding on the subject is this grave, or a check broke instead of running."""
+        """Whether the command line's `--fail-on` would end with status 1.
+
+        Parameters
+        ----------
+        level : {"warn", "fail"}
+            The least grave status that counts.
+
+        Returns
+        -------
+        bool
+            True if a finding on the model under review is this grave, a check broke, or the checks did not run.
+        """
         findings = self.evidence.find(Findings)
         return findings is None or findings.trips(level)
 
     @unwrapping_fatal_errors()
     def save(self, out: Location | None = None, formats: Collection[str] = FORMATS) -> Path:
-        """Writes the next version under `out`, by default reports/ beside audit.toml, and returns its folder."""
+        """Writes the documents, tables and manifest as the next version. Earlier versions stay as they are.
+
+        Parameters
+        ----------
+        out : path, optional
+            The folder of reports. By default reports/ beside audit.toml, or in the current folder after an audit
+            from keywords. A monitoring report goes by default to where its earlier periods were read.
+        formats : list of str, default ("html", "pdf")
+            The documents to write.
+
+        Returns
+        -------
+        pathlib.Path
+            The version's folder, such as reports/my-model/v0001.
+        """
         formats = formats.split(",") if isinstance(formats, str) else formats
         require_formats(formats)
         stored = {name: file for name, model in self.models.items() if (file := model.stored())}
-        folder = versions_folder(self._folder, out, self.evidence.id)
-        return publish(folder, self.evidence, formats=formats, composer=self._composer, models=stored)
+        return publish(self._versions_folder(out), self.evidence, formats, self._composer, stored)
 
     @unwrapping_fatal_errors()
     def to_html(self) -> str:
-        """The document as a draft, without a version number."""
+        """The document as a draft, without a version number. Nothing is written.
+
+        Returns
+        -------
+        str
+            One HTML page that needs no other file.
+        """
         self._composer.reread()
         version_info = draft_version_info(self.evidence, self._composer.overrides)
         return documents(self.evidence, version_info, ["html"], self._composer)["report.html"].decode()
+
+    def _versions_folder(self, out: Location | None) -> Path:
+        return versions_folder(self._folder, out, self.evidence.id)
 
     def __repr__(self) -> str:
         return f"{self.evidence.title}: {self.conclusion}"
 
     def _repr_html_(self) -> str:
-        # In a frame, the document's styles leave the notebook alone. Its links need a base that is no address.
+        # The frame keeps the document's styles out of the notebook. The base keeps its links inside the frame.
         page = self.to_html().replace("<head>", '<head><base href="about:srcdoc">', 1)
         return f'<iframe sandbox srcdoc="{escape(page)}" style="width: 100%; height: 48rem; border: 0"></iframe>'
 
 
 def versions_folder(settings_folder: Path, out: Location | None, report_id: str) -> Path:
+    """The folder that holds one report's versions."""
     return Path(settings_folder / "reports" if out is None else out) / report_id
 
 
@@ -98,17 +141,68 @@ def audit(
     progress: Progress = quietly,
     **settings: Any,
 ) -> Report:
-    """Runs an audit from an audit.toml, from keywords, or from both; nothing is written until `Report.save`.
+    """Validates, explains and checks models, from an audit.toml, from keywords, or from both.
 
-    The keys of [data] and [report] are keywords, and the other tables are dictionaries. A model is a fitted object,
-    a function of a DataFrame, a path, or a dictionary of its keys with the object under "model". The logo,
-    templates and frameworks that an audit.toml names must lie in its own folder, or in one of `trust_folders`.
+    Parameters
+    ----------
+    spec : path, optional
+        An audit.toml. The other arguments take precedence over its settings.
+    data : DataFrame or path, optional
+        A table of pandas, polars or pyarrow, or a file. It takes the place of `data.path`.
+    models : dict, optional
+        By name: a fitted object, a function of a DataFrame, a path, or a dict of the keys of [models.NAME] with the
+        object under "model". If there are none, built-in models are fitted.
+    checks : list of callable, optional
+        Your own checks. Each takes the `Study`, and returns a `Finding` or several.
+    trust_code : bool, default False
+        Whether to load pickles and the Python code that the settings name. They can run anything.
+    trust_folders : path or list of paths, optional
+        The folders, beside that of audit.toml, from which it may take a logo, templates and frameworks.
+    progress : callable, optional
+        Called with the title of each piece of work as it starts, such as `print`.
+    **settings
+        The keys of [data] and [report], such as `target` and `title`, and the other tables of audit.toml as dicts,
+        such as `split` and `analysis`.
+
+    Returns
+    -------
+    Report
+        The findings, tables and document. Nothing is written until `Report.save`.
+
+    Raises
+    ------
+    InputError
+        If the settings, the data or a model are refused.
+
+    Examples
+    --------
+    A flat rate that is far too low, audited without the explanations:
+
+    >>> from xaireport import audit
+    >>> from xaireport.demo import demo_data
+    >>> report = audit(
+    ...     data=demo_data().head(2000).assign(rate=1.0),
+    ...     models={"flat": {"predictions": "rate", "per": "unit"}},
+    ...     target="visits",
+    ...     exposure="exposure",
+    ...     family="poisson",
+    ...     features=["age", "diseases"],
+    ...     split={"group": "person"},
+    ...     analysis={"add_challengers": False},
+    ... )
+    >>> report.findings.set_index("key").loc["global-bias", "status"]
+    'fail'
+    >>> report.trips("fail")
+    True
+    >>> report.save(formats=["html"]).parts[-3:]
+    ('reports', 'audit', 'v0001')
     """
     request = request_from(spec, data, models, settings, trust_folders)
     return run_audit(request, composer_for(request), tuple(checks), trust_code, progress)
 
 
 def study_for(request: Request, trust_code: bool, progress: Progress) -> Study:
+    """Checks the settings, then reads the data and loads or fits the models."""
     plan.require_known_skips(request.spec)
     for name in framework_files(request.spec):
         request.confines.file(name, "The framework", _MAX_FRAMEWORK_BYTES)
@@ -117,13 +211,12 @@ def study_for(request: Request, trust_code: bool, progress: Progress) -> Study:
 
 
 def composer_for(request: Request, kind: Literal["audit", "monitoring"] = "audit") -> Composer:
-    """Refuses a logo or templates that leave the request's confines, and templates that cannot work."""
+    """The composer of the request's documents. Refuses faulty templates, and files outside the trusted folders."""
     report = request.spec.report
     if report.logo:
         request.confines.file(report.logo, "The logo", MAX_LOGO_BYTES)
-    composer = Composer(
-        Pictures(), request.folder / report.templates if report.templates else None, request.confines
-    )
+    templates = request.folder / report.templates if report.templates else None
+    composer = Composer(Pictures(), templates, request.confines)
     rehearse(composer, Evidence(kind=kind, id=report.id, title=report.id, models=("",)))
     return composer
 
@@ -136,8 +229,8 @@ def run_audit(
     progress: Progress,
     draw_early: bool = False,
 ) -> Report:
-    """With `draw_early`, the composer's helpers draw each section's figures while later analyses run."""
-    # A user's templates run only within limits, at the end. Most of their figures are the product's own.
+    """Runs every step. With `draw_early`, helper processes draw finished sections while later analyses run."""
+    # A user's templates run only at the end, under limits. The product's own draw most of the same figures.
     early = Composer(composer.pictures) if composer.overrides else composer
     study = study_for(request, trust_code, progress)
     study.custom_checks = checks

@@ -11,9 +11,8 @@ import pandas as pd
 from xaireport.analysis.attribution.cases import case_of
 from xaireport.analysis.attribution.population import Population
 from xaireport.analysis.attribution.shap import Contributions
-from xaireport.analysis.attribution.shap_interactions import InteractionValues
 from xaireport.analysis.attribution.shap_summary import mean_absolute, summarise
-from xaireport.api.base import one_of, whole_number
+from xaireport.api.arguments import one_of, whole_number
 from xaireport.arrays import FloatArray, Scale
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
@@ -26,16 +25,15 @@ from xaireport.randomness import generator
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_OF_A_CASE = {"waterfall": "waterfall", "force": "force", "box": "boxes", "parts": "parts"}
-_KINDS = ("beeswarm", "importance", "dependence", *_OF_A_CASE)
+_CASE_FIGURES = {"waterfall": "waterfall", "force": "force", "box": "boxes", "parts": "parts"}
+_KINDS = ("beeswarm", "importance", "dependence", *_CASE_FIGURES)
 
 
-class _Shared:
-    """The baseline and scale of a set of contributions, and their display in a notebook."""
+@dataclass(frozen=True, eq=False, repr=False)
+class _ShapResult:
+    """What both results share: the baseline, the scale, and the display in a notebook."""
 
-    @property
-    def basis(self) -> ShapBasis:
-        raise NotImplementedError
+    basis: ShapBasis
 
     @property
     def table(self) -> pd.DataFrame:
@@ -43,10 +41,12 @@ class _Shared:
 
     @property
     def baseline(self) -> float:
+        """The background's mean prediction on `scale`. Under "tree_path", the trees' own mean."""
         return self.basis.baseline
 
     @property
     def scale(self) -> Scale:
+        """The scale of the values: "link" or "response"."""
         return self.basis.scale
 
     def __repr__(self) -> str:
@@ -57,8 +57,14 @@ class _Shared:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ShapValues(_Shared):
-    """The SHAP values of some rows. `baseline` plus a row of `values` is its prediction on `scale`."""
+class ShapValues(_ShapResult):
+    """The result of `Explainer.shap`. `baseline` plus a row of `values` is that row's prediction on `scale`.
+
+    Attributes
+    ----------
+    basis : ShapBasis
+        How the values were computed: the method, the scale and the background.
+    """
 
     _engine: Engine
     _rows: Sample
@@ -67,26 +73,21 @@ class ShapValues(_Shared):
     _population: Callable[[], Population]
 
     @property
-    def basis(self) -> ShapBasis:
-        """How the values were computed."""
-        return self._contributions.basis
-
-    @property
     def values(self) -> pd.DataFrame:
+        """The SHAP values, with the index of the explained rows and a column for each feature."""
         return self._frame(self._contributions.values)
 
     @property
     def std_errors(self) -> pd.DataFrame:
-        """From the sampling of subsets or orderings, given the background; 0 where the values are exact."""
+        """The errors of `values` from sampling subsets or orderings; 0 where exact. The background counts as fixed."""
         return self._frame(self._contributions.std_errors)
 
     @property
     def factors(self) -> pd.DataFrame:
         """exp(values): factors on the prediction under a log link, and on the odds under a logit link."""
         if not self.basis.multiplies:
-            raise InputError(
-                f"Contributions on the {self.basis.scale_words} add up and are no factors. Use .values."
-            )
+            scale = self.basis.scale_words
+            raise InputError(f"Contributions on the {scale} add up and are no factors. Use .values.")
         return self._frame(np.exp(self._contributions.values))
 
     @property
@@ -111,27 +112,76 @@ class ShapValues(_Shared):
         return table.assign(factor=np.exp(shap)) if self.basis.multiplies else table
 
     def importance(self) -> Importance:
-        """Each feature's weighted mean absolute SHAP value."""
+        """Ranks the features by the size of their SHAP values.
+
+        Returns
+        -------
+        Importance
+            Each feature's weighted mean absolute SHAP value, with its standard error by group.
+        """
         return mean_absolute(self._engine.name, self._rows, self._contributions)
 
     def case(self, row: int = 0) -> Case:
-        """The row at this position, with the population's values beside its own."""
+        """One row's contributions, with the typical values of the Explainer's table beside its own.
+
+        Parameters
+        ----------
+        row : int, default 0
+            The row's position among those explained.
+
+        Returns
+        -------
+        Case
+            `table` has a row for each feature, the largest contribution first.
+        """
         if whole_number("row", row, 0) >= len(self._rows):
             raise InputError(f"row={row} is past the last of the rows. Give a position below {len(self._rows):,}.")
         label = f"Row {self._index[row]}"
         return case_of(self._engine, self._rows.X, self._contributions, row, self._population(), label)
 
     def reasons(self, row: int = 0, direction: Literal["up", "down"] = "up", count: int = 4) -> list[str]:
-        """The main reasons why that row's prediction is higher ("up") or lower ("down") than the baseline."""
+        """The main reasons, in words, why one row's prediction differs from the baseline.
+
+        A contribution within two standard errors of zero, or under 1% of the largest, is not given.
+
+        Parameters
+        ----------
+        row : int, default 0
+            The row's position among those explained.
+        direction : {"up", "down"}, default "up"
+            Whether to name the features that raise the prediction, or those that lower it.
+        count : int, default 4
+            The most reasons to give.
+
+        Returns
+        -------
+        list of str
+            A sentence for each reason, the largest first.
+        """
         return self.case(row).reasons(direction, whole_number("count", count))
 
     def plot(
         self, *others: "ShapValues | str", kind: str | None = None, row: int = 0, feature: str | Sequence[str] = ()
     ) -> "Figure":
-        """A waterfall for one row and a beeswarm for more; with `others`, the models side by side.
+        """Draws the SHAP values.
 
-        `kind`, which may also come first, is "beeswarm", "importance", "dependence" (of `feature`), or for the
-        row at position `row` "waterfall", "force", "box" or "parts".
+        Parameters
+        ----------
+        *others : ShapValues or str
+            Other models' values, to draw beside these. A text among them is taken as `kind`.
+        kind : str, optional
+            "beeswarm", "importance", "dependence", or for one row "waterfall", "force", "box" or "parts". By
+            default "dependence" if `feature` is given, "waterfall" if there is one row or `row` is above 0, and
+            else "beeswarm".
+        row : int, default 0
+            The row's position among those explained.
+        feature : str or list of str, optional
+            The features of a dependence plot.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A new figure.
         """
         from xaireport.figures.canvas import drawing_named
 
@@ -139,8 +189,8 @@ class ShapValues(_Shared):
         named = kind or next((each for each in others if isinstance(each, str)), None)
         usual = "dependence" if feature else "waterfall" if row or len(self._rows) == 1 else "beeswarm"
         kind = one_of("kind", named or usual, _KINDS)
-        if kind in _OF_A_CASE:
-            return drawing_named(f"cases.{_OF_A_CASE[kind]}")(*(each.case(row) for each in results))
+        if kind in _CASE_FIGURES:
+            return drawing_named(f"cases.{_CASE_FIGURES[kind]}")(*(each.case(row) for each in results))
         if kind == "importance":
             return self.importance().plot(*(each.importance() for each in results[1:]))
         features = [feature] if isinstance(feature, str) else list(feature)
@@ -163,24 +213,22 @@ class ShapValues(_Shared):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ShapInteractionValues(_Shared):
-    """SHAP interaction values. `baseline` plus all of a row's cells is its prediction on `scale`."""
+class ShapInteractionValues(_ShapResult):
+    """The result of `Explainer.shap_interactions`. `baseline` plus all of a row's cells is its prediction.
 
-    _values: InteractionValues
+    Attributes
+    ----------
+    basis : ShapBasis
+        How the values were computed: the method, the scale and the background.
+    features : tuple of str
+        The names along the last two axes of `values`.
+    values : numpy.ndarray
+        Rows by features by features, on `scale`. A pair's effect is halved between its two cells.
+    """
+
+    features: tuple[str, ...]
+    values: FloatArray
     _strengths: ShapInteractions
-
-    @property
-    def basis(self) -> ShapBasis:
-        return self._values.basis
-
-    @property
-    def features(self) -> tuple[str, ...]:
-        return self._values.features
-
-    @property
-    def values(self) -> FloatArray:
-        """Rows by `features` by `features`. A pair's effect is halved between its two cells."""
-        return self._values.values
 
     @property
     def table(self) -> pd.DataFrame:
@@ -188,4 +236,16 @@ class ShapInteractionValues(_Shared):
         return self._strengths.table
 
     def plot(self, *others: "ShapInteractionValues") -> "Figure":
+        """Draws the strengths in `table`.
+
+        Parameters
+        ----------
+        *others : ShapInteractionValues
+            Other models' values, to draw beside these.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A new figure.
+        """
         return self._strengths.plot(*(each._strengths for each in others))

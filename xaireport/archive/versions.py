@@ -40,12 +40,7 @@ def draft_version_info(evidence: Evidence, overrides: Mapping[str, bytes] | None
 
 
 def publish(
-    folder: Path,
-    evidence: Evidence,
-    *,
-    formats: Collection[str],
-    composer: Composer,
-    models: Mapping[str, ModelFile],
+    folder: Path, evidence: Evidence, formats: Collection[str], composer: Composer, models: Mapping[str, ModelFile]
 ) -> Path:
     """Writes the next version inside `folder`, and returns it. Runs that come at once take turns."""
     require_writable(folder)
