@@ -106,6 +106,8 @@ def improve_glm(data: object, glm: object = None, *, formula: str | None = None,
     >>> book = pd.DataFrame({"age": age, "cost": 100 + 5 * np.maximum(30 - age, 0) + rng.normal(0, 5, 2000)})
     >>> result = improve_glm(book, formula="age", target="cost", family="gaussian")
     >>> print(result)
+    ImprovedGlm(improved)
+    1. Add a slope for age below 30: +5.07 per unit lower.
     """
     if glm is not None and formula is not None:
         raise InputError("improve_glm() starts from a fitted glm or from a formula, never both. Remove one.")

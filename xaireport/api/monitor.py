@@ -75,6 +75,7 @@ def monitor(spec: Location, data: Table | Location, period: str, **options: Any)
     ...     exposure="exposure",
     ...     family="poisson",
     ...     features=["age", "diseases"],
+    ...     split={"holdout": "all"},
     ...     analysis={"add_challengers": False},
     ... ).save(formats=["html"])
     >>> monitor(audited, data[data["year"] == 2], "year-2", immature=True).verdict

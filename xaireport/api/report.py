@@ -187,7 +187,7 @@ def audit(
     ...     exposure="exposure",
     ...     family="poisson",
     ...     features=["age", "diseases"],
-    ...     split={"group": "person"},
+    ...     split={"holdout": "all", "group": "person"},
     ...     analysis={"add_challengers": False},
     ... )
     >>> report.findings.set_index("key").loc["global-bias", "status"]

@@ -79,7 +79,7 @@ class ShapValues(_ShapResult):
 
     @property
     def std_errors(self) -> pd.DataFrame:
-        """The errors of `values` from sampling subsets or orderings; 0 where exact. The background counts as fixed."""
+        """The errors of `values` from sampling subsets or orderings, given the background; 0 where exact."""
         return self._frame(self._contributions.std_errors)
 
     @property

@@ -39,8 +39,8 @@ class ValidationMethods(ExplainerBase):
         Examples
         --------
         >>> metrics = ex.performance().table.set_index("metric")
-        >>> metrics.loc["deviance", ["value", "lower", "upper"]].astype(float).round(1).tolist()
-        []
+        >>> round(float(metrics.loc["deviance", "value"]), 1)
+        4.6
         """
         return performance(self._with_outcomes, constant)
 

@@ -16,6 +16,7 @@ _Tables = Mapping[str, pd.DataFrame]
 
 
 def changes_between(old: Evidence, old_info: VersionInfo, new: Evidence, new_info: VersionInfo) -> Changes:
+    """The differences in data, models, settings, software, performance, findings and tables."""
     before, after = old.tables(), new.tables()
     return Changes(
         identical=old_info.evidence_digest == new_info.evidence_digest,
@@ -66,7 +67,7 @@ def _data(evidence: Evidence) -> dict[str, str | None]:
 
 
 def _models(evidence: Evidence, other: Evidence) -> dict[str, str | None]:
-    """A model that the other side lacks takes one line, without its details."""
+    """Each model's facts by label. One that `other` lacks gets a single entry, without details."""
     facts: dict[str, str | None] = {"Model under review": evidence.subject}
     for model in evidence.find_all(ModelFacts):
         facts[model.model] = model.description
@@ -82,6 +83,7 @@ def _models(evidence: Evidence, other: Evidence) -> dict[str, str | None]:
 
 
 def _settings(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """The settings that have a value, as dotted keys and text."""
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _settings(value, f"{prefix}{key}.")
@@ -93,15 +95,15 @@ def _software(version_info: VersionInfo) -> dict[str, str | None]:
     return {**version_info.libraries, "Templates": _short(version_info.templates_digest)}
 
 
-def rows_of(tables: _Tables, name: str) -> list[dict[str, Any]]:
-    """A table's rows with None for undefined; none if there is no such table."""
+def _rows(tables: _Tables, name: str) -> list[dict[str, Any]]:
+    """A table's rows as dicts, with None for undefined values. Empty if there is no such table."""
     table = tables.get(name, pd.DataFrame())
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def _figures(before: _Tables, after: _Tables) -> tuple[FigureChange, ...]:
     old, new = (
-        {(row["model"], row["sample"], row["metric"]): row["value"] for row in rows_of(tables, "performance")}
+        {(row["model"], row["sample"], row["metric"]): row["value"] for row in _rows(tables, "performance")}
         for tables in (before, after)
     )
     return tuple(
@@ -112,11 +114,11 @@ def _figures(before: _Tables, after: _Tables) -> tuple[FigureChange, ...]:
 
 
 def _findings(before: _Tables, after: _Tables) -> tuple[FindingChange, ...]:
-    old, new = ({row["key"]: row for row in rows_of(tables, "findings")} for tables in (before, after))
+    old, new = ({row["key"]: row for row in _rows(tables, "findings")} for tables in (before, after))
     moved = []
     for key in new | old:
         was, now = (side[key]["status"] if key in side else None for side in (old, new))
-        # A check that passes files one finding under its own key, in place of those that it raised about things.
+        # A check that passes gives one finding under its bare code, so its earlier keys on single features vanish.
         if now is None and was in OPEN_STATUSES and _check_answered(old[key], new):
             now = "pass"
         if was != now and (was in OPEN_STATUSES or now in OPEN_STATUSES or (was and now)):

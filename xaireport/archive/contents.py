@@ -13,12 +13,14 @@ _APPLE_DOUBLE = b"\x00\x05\x16\x07"
 
 
 def file_problems(version: Version) -> tuple[list[str], list[str]]:
-    """What was changed, removed or added, and the names of the files that a file browser left."""
+    """A sentence for each changed, missing or added file, and the names of a file browser's, which are ignored."""
     sealed = version.manifest.files
     folders = {parent.as_posix() for name in sealed for parent in PurePosixPath(name).parents}
     own = {*sealed, *folders, MANIFEST, SIGNED}
     present = dict(_entries(version.path, "", folders))
-    problems = [] if version.manifest.sums_up(read_own(version.path, MANIFEST)) else [f"{MANIFEST} has changed."]
+    problems = (
+        [] if version.manifest.matches_checksum(read_own(version.path, MANIFEST)) else [f"{MANIFEST} has changed."]
+    )
     ignored = []
     for name in sorted({*present, *sealed} - {MANIFEST}):
         entry = present.get(name)

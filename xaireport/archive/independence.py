@@ -1,4 +1,4 @@
-"""Who may not hold two roles of one sign-off."""
+"""The rule that developer, validator and approver are three different people."""
 
 import re
 import unicodedata
@@ -12,35 +12,35 @@ from xaireport.evidence.governance import ModelCard
 if TYPE_CHECKING:
     from xaireport.archive.signatures import Signature
 
-_APART = (("developer", "validator"), ("developer", "approver"), ("validator", "approver"))
+_SEPARATE_ROLES = (("developer", "validator"), ("developer", "approver"), ("validator", "approver"))
 
 
 def conflicts(signatures: Sequence["Signature"], evidence: Evidence) -> list[str]:
-    """Where developer, validator and approver are not three people, known by key, by name, or by the model card."""
+    """A sentence for each signer who holds two of those roles, going by key, by name or by the model card."""
     card = evidence.find(ModelCard)
-    named = _people(card.developer or "") if card else []
+    named = _possible_names(card.developer or "") if card else []
     twice = [
         f'"{second.signer}" cannot sign both as {first.role} and as {second.role}.'
         for first, second in product(signatures, repeat=2)
-        if (first.role, second.role) in _APART
-        and (first.key == second.key or _words(first.signer) == _words(second.signer))
+        if (first.role, second.role) in _SEPARATE_ROLES
+        and (first.key == second.key or _name_words(first.signer) == _name_words(second.signer))
     ]
     return twice or [
         f'"{each.signer}" is the model card\'s developer, and cannot sign as {each.role}.'
         for each in signatures
-        if ("developer", each.role) in _APART and _words(each.signer) in named
+        if ("developer", each.role) in _SEPARATE_ROLES and _name_words(each.signer) in named
     ]
 
 
-def _words(name: str) -> frozenset[str]:
+def _name_words(name: str) -> frozenset[str]:
     """A name without its case, accents, order, punctuation, or asides in brackets."""
     plain = "".join(each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each))
     words = re.findall(r"[^\W_]+", re.sub(r"\(.*?\)|<.*?>", " ", plain.casefold()))
     return frozenset(words or [name])
 
 
-def _people(text: str) -> list[frozenset[str]]:
-    """Each reading of a field that may name several people, since a comma may also follow a surname."""
+def _possible_names(text: str) -> list[frozenset[str]]:
+    """Every name that the text could hold. A comma may separate two people, or a surname from a first name."""
     entries = re.split(r"[;&/\n]|\band\b", text)
     parts = [part for entry in entries for part in re.split(r"[,:()]|\s[-–—]\s", entry)]
-    return [_words(each) for each in (text, *entries, *parts)]
+    return [_name_words(each) for each in (text, *entries, *parts)]

@@ -1,7 +1,6 @@
 """The state of every model in a folder of reports."""
 
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 
 from xaireport.archive.stored import latest_version, open_version, versions_in
@@ -12,51 +11,36 @@ from xaireport.evidence.governance import ModelCard
 from xaireport.evidence.monitoring import Trend
 
 _DAMAGED = "DAMAGED: run xaireport verify"
+COLUMNS = ("Model", "Version", "Date", "Owner", "Tier", "Next review", "Open findings", "Sign-off", "Monitoring")
 
 
-@dataclass(frozen=True)
-class Holding:
-    """One model's latest version, in words."""
-
-    id: str
-    version: str
-    date: str = ""
-    owner: str = ""
-    tier: str = ""
-    next_review: str = ""
-    findings: str = ""
-    sign_off: str = ""
-    monitoring: str = ""
-
-
-def inventory(folder: Path) -> list[Holding]:
-    """A line for each model under `folder`, or for `folder` itself if it is one model's."""
+def inventory(folder: Path) -> list[dict[str, str]]:
+    """A row of text by `COLUMNS` for each model under `folder`, or for `folder` itself if it is one model's."""
     if not folder.is_dir():
         raise InputError(f'"{folder}" is not a folder. Name the folder that holds the reports.')
     homes = [folder.resolve(), *sorted(folder.iterdir())]
-    return [_holding(latest) for home in homes if (latest := latest_version(home))]
+    return [_row(latest) for home in homes if (latest := latest_version(home))]
 
 
-def _holding(path: Path) -> Holding:
+def _row(path: Path) -> dict[str, str]:
     found = inspect_version(path)
-    if found.version is None or found.problems != found.conflicts:
-        return Holding(path.parent.name, path.name, sign_off=_DAMAGED)
+    names = {"Model": path.parent.name, "Version": path.name}
+    if found.version is None or found.damaged:
+        return names | {"Sign-off": _DAMAGED}
     card = found.version.evidence.find(ModelCard) or ModelCard()
-    return Holding(
-        id=path.parent.name,
-        version=path.name,
-        date=found.version.info.created.date().isoformat(),
-        owner=card.owner or "",
-        tier=card.risk_tier or "",
-        next_review=card.next_review or "",
-        findings=_open_findings(found.version.evidence.find(Findings)),
-        sign_off=_sign_off(found),
-        monitoring=_last_verdict(path.parent / "monitoring"),
-    )
+    return names | {
+        "Date": found.version.info.created.date().isoformat(),
+        "Owner": card.owner or "",
+        "Tier": card.risk_tier or "",
+        "Next review": card.next_review or "",
+        "Open findings": _open_findings(found.version.evidence.find(Findings)),
+        "Sign-off": _sign_off(found),
+        "Monitoring": _last_verdict(path.parent / "monitoring"),
+    }
 
 
 def _sign_off(found: Verification) -> str:
-    """The decisions, after a word in capitals if they do not add up to an approval whatever else is signed."""
+    """Each role's decision, flagged in capitals if someone rejected or the signers are not independent."""
     decisions = ", ".join(f"{each.role}: {each.decision}" for each in found.signatures) or "unsigned"
     flags = ["REJECTED"] * bool(found.rejections) + ["NOT INDEPENDENT"] * bool(found.conflicts)
     return f"{', '.join(flags)} ({decisions})" if flags else decisions
@@ -71,7 +55,7 @@ def _open_findings(findings: Findings | None) -> str:
 
 
 def _last_verdict(folder: Path) -> str:
-    """The verdict at the end of the trend. Monitoring an old period late, or again, does not displace it."""
+    """The verdict on the latest period, even if an earlier period was monitored more recently."""
     periods = {each.name: list(found.values()) for each in sorted(folder.glob("*")) if (found := versions_in(each))}
     if not periods:
         return "none"
@@ -84,6 +68,6 @@ def _last_verdict(folder: Path) -> str:
     except InputError:
         return _DAMAGED
     checked = inspect_version(path)
-    if checked.problems != checked.conflicts:
+    if checked.damaged:
         return _DAMAGED
     return f"{evidence.period}: {evidence.verdict}" + (f"; {_sign_off(checked)}" if checked.signatures else "")

@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import pkcs12
 from pyhanko.sign.signers import SimpleSigner
+from pyhanko.sign.validation import EmbeddedPdfSignature
 from pyhanko_certvalidator import CertificateValidator, ValidationContext
 from pyhanko_certvalidator.errors import PathError, ValidationError
 
@@ -59,7 +60,7 @@ def generate_key(name: str, path: Path, passphrase: str) -> Path:
 
 
 def open_key(path: Path, passphrase: str) -> SimpleSigner:
-    """A PKCS#12 file's key, if its certificate may sign today."""
+    """The key in a PKCS#12 file. Refuses it if its certificate may not sign today."""
     content = read_bytes(path)
     try:
         signer = SimpleSigner.load_pkcs12_data(content, (), passphrase.encode() or None)
@@ -68,13 +69,13 @@ def open_key(path: Path, passphrase: str) -> SimpleSigner:
             f'"{path.name}" does not open: the passphrase is wrong, or it is not a PKCS#12 file (.p12 or .pfx) '
             "with a key and its certificate."
         ) from error
-    if fault := _unfit(signer.signing_cert, datetime.now(UTC)):
+    if fault := _signing_fault(signer.signing_cert, datetime.now(UTC)):
         raise InputError(f'The certificate in "{path.name}" {fault}. Use another key.')
     return signer
 
 
-def _unsound(certificate: asn1.Certificate, moment: datetime) -> str | None:
-    """Why a certificate, a signer's or an authority's, counts for nothing at `moment`."""
+def _validity_fault(certificate: asn1.Certificate, moment: datetime) -> str | None:
+    """Why a signer's or an authority's certificate is out of date or too weak at `moment`; None if it is sound."""
     first, last = certificate.not_valid_before, certificate.not_valid_after
     if not first <= moment <= last:
         return f"is valid only from {first:%Y-%m-%d} to {last:%Y-%m-%d}"
@@ -82,18 +83,18 @@ def _unsound(certificate: asn1.Certificate, moment: datetime) -> str | None:
     least = _LEAST_BITS.get(key.algorithm)
     if least is None or (least and key.bit_size < least):
         return "has a weak key (accepted are RSA from 2,048 bits, elliptic curves from 256 bits, and EdDSA)"
-    # Nothing rests on the signature that a certificate gives itself.
+    # A self-signed certificate is trusted only by being listed, so its own hash does not matter.
     if not certificate.self_issued and certificate.hash_algo in _WEAK_HASHES:
         return f"was issued with the weak hash {certificate.hash_algo.upper()}"
     return None
 
 
-def _unfit(certificate: asn1.Certificate, moment: datetime) -> str | None:
-    """Why a certificate cannot sign documents at `moment`."""
+def _signing_fault(certificate: asn1.Certificate, moment: datetime) -> str | None:
+    """Why a certificate cannot sign documents at `moment`; None if it can."""
     uses = certificate.key_usage_value
     if uses is not None and not uses.native & {"digital_signature", "non_repudiation"}:
         return "is not issued for signing"
-    return _unsound(certificate, moment)
+    return _validity_fault(certificate, moment)
 
 
 def holder(certificate: asn1.Certificate) -> str:
@@ -115,37 +116,32 @@ def read_certificates(path: Path) -> list[asn1.Certificate]:
     return [asn1.Certificate.load(each.public_bytes(serialization.Encoding.DER)) for each in found]
 
 
-def distrust(
-    certificate: asn1.Certificate,
-    hash_name: str,
-    intermediates: Sequence[asn1.Certificate],
-    trusted: Sequence[asn1.Certificate],
-    moment: datetime,
-) -> str | None:
-    """Why a signature that was made at `moment` with this certificate and hash is not trusted; None if it is.
+def distrust(signature: EmbeddedPdfSignature, trusted: Sequence[asn1.Certificate], moment: datetime) -> str | None:
+    """Why a signature that was made at `moment` is not trusted; None if it is.
 
-    The certificate must be one of `trusted`, or be issued under an authority among them, and each link must have
+    Its certificate must be one of `trusted`, or be issued under an authority among them, and each link must have
     been valid and strong. A person's certificate vouches for that person alone, or its holder could issue one in
     any name.
     """
+    certificate, intermediates = signature.signer_cert, signature.other_embedded_certs
     if not trusted:
         return "no certificates were given"
-    if fault := _unfit(certificate, moment):
+    if fault := _signing_fault(certificate, moment):
         return f"its certificate {fault}"
-    if hash_name in _WEAK_HASHES:
-        return f"it was made with the weak hash {hash_name.upper()}"
+    if signature.md_algorithm in _WEAK_HASHES:
+        return f"it was made with the weak hash {signature.md_algorithm.upper()}"
     if any(each.sha256 == certificate.sha256 for each in trusted):
         return None
-    # The validator takes a root on faith, whatever its dates and its key.
-    roots = [each for each in trusted if each.ca and not _unsound(each, moment)]
-    links = [each for each in intermediates if not _unsound(each, moment)]
+    # pyHanko does not check a root's dates or key.
+    roots = [each for each in trusted if each.ca and not _validity_fault(each, moment)]
+    links = [each for each in intermediates if not _validity_fault(each, moment)]
     context = ValidationContext(trust_roots=roots, moment=moment)
     try:
         asyncio.run(CertificateValidator(certificate, links, context).async_validate_path())
     except (PathError, ValidationError):
         issuers = [each.issuer for each in (certificate, *intermediates)]
         for each in (*intermediates, *trusted):
-            if each.subject in issuers and (fault := _unsound(each, moment)):
+            if each.subject in issuers and (fault := _validity_fault(each, moment)):
                 return f'the certificate of its issuer "{holder(each)}" {fault}'
         return "none of them is its certificate or its issuer's"
     return None

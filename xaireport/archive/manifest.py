@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
+from typing import Self
 
 from xaireport import __version__
 from xaireport.errors import InputError
@@ -58,22 +59,18 @@ class Manifest(Record):
 
     @classmethod
     def of(
-        cls,
-        evidence: Evidence,
-        version_info: VersionInfo,
-        files: Mapping[str, bytes],
-        stored_models: Mapping[str, str],
-    ) -> "Manifest":
+        cls, evidence: Evidence, info: VersionInfo, files: Mapping[str, bytes], stored_models: dict[str, str]
+    ) -> Self:
         data, report = evidence.find(DataSummary), evidence.settings.get("report")
         return cls(
             kind=evidence.kind,
             id=evidence.id,
             period=evidence.period,
-            edition=version_info,
+            edition=info,
             seed=report.get("seed", 0) if isinstance(report, dict) else None,
             data=data.digest if data else None,
             models={facts.model: facts.digest for facts in evidence.find_all(ModelFacts)},
-            stored_models=dict(stored_models),
+            stored_models=stored_models,
             settings=dict(evidence.settings),
             files={name: digest(files[name]) for name in sorted(files)},
         )
@@ -95,13 +92,13 @@ class Manifest(Record):
             "Upgrade xaireport."
         )
 
-    def sums_up(self, content: bytes) -> bool:
-        """Whether `content`, the file that this was read from, still has its checksum."""
+    def matches_checksum(self, content: bytes) -> bool:
+        """Whether `content`, the file that this manifest was read from, is unedited according to `checksum`."""
         return self.checksum == digest(_CHECKSUM.sub(_BLANK.encode(), content))
 
 
 def now() -> datetime:
-    """The time to the second, or the one that SOURCE_DATE_EPOCH fixes."""
+    """The current time to the second, or SOURCE_DATE_EPOCH if that is set."""
     fixed = os.environ.get("SOURCE_DATE_EPOCH")
     try:
         return datetime.fromtimestamp(int(fixed), UTC) if fixed else datetime.now(UTC).replace(microsecond=0)

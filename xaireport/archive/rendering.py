@@ -26,6 +26,7 @@ def render_version(
     else:
         sealed = {name: version.read(name) for name in version.manifest.files if name.startswith("templates/")}
         composer = Composer(Pictures(), path / "templates" if sealed else None, Confines(path.absolute()))
+        # Reading refuses a template that the manifest does not list.
         for name in composer.overrides:
             version.read(f"templates/{name}")
     version_info = version.info.model_copy(update={"templates_digest": templates_digest(composer.overrides)})

@@ -15,31 +15,32 @@ _SET_BY_ANY_WRITER = ("/ModDate", "/Producer")
 
 
 def only_signing(changes: object, most: ModificationLevel = ModificationLevel.FORM_FILLING) -> bool:
+    """Whether pyHanko's review of a PDF's revisions found no change beyond the level `most`."""
     return isinstance(changes, DiffResult) and changes.modification_level <= most
 
 
 def appended_problems(reader: PdfFileReader, signed: bytes, original: bytes) -> list[str]:
-    """What is wrong with `signed` beyond its signatures. `reader` has opened it."""
+    """What is wrong with the parts appended to `original`, signatures aside. `reader` has `signed` open."""
     unsigned = PdfFileReader(io.BytesIO(original))
-    broken = [
-        f'{SIGNED}: the timestamp in the field "{each.field_name}" is broken: what it stamped has changed.'
-        for each in reader.embedded_timestamp_signatures
-        if not _holds(each)
-    ]
-    if broken:
-        return broken
+    if broken := [each.field_name for each in reader.embedded_timestamp_signatures if not _is_intact(each)]:
+        fault = "is broken: what it stamped has changed"
+        return [f'{SIGNED}: the timestamp in the field "{name}" {fault}.' for name in broken]
     last = reader.embedded_signatures[-1]
     is_sealed = last.evaluate_signature_coverage() == SignatureCoverageLevel.ENTIRE_FILE
     if not is_sealed and not _ends_in_validation_data(reader, signed, last):
         return [f"{SIGNED} has changed since its last signature."]
     changes = DEFAULT_DIFF_POLICY.review_file(reader, unsigned.total_revisions - 1)
-    if not only_signing(changes) or _description(reader) != _description(unsigned) or _overlays(reader, unsigned):
+    if (
+        not only_signing(changes)
+        or _document_info(reader) != _document_info(unsigned)
+        or _shows_other_field(reader, unsigned)
+    ):
         return [f"{SIGNED} differs from report.pdf by more than signatures."]
     return []
 
 
-def _holds(timestamp: EmbeddedPdfSignature) -> bool:
-    """Whether it is intact. Who issued it does not matter, since no verdict rests on its time."""
+def _is_intact(timestamp: EmbeddedPdfSignature) -> bool:
+    """Whether what the timestamp covers is unchanged. Its issuer is not checked, since its time is never used."""
     if timestamp.evaluate_signature_coverage() < SignatureCoverageLevel.ENTIRE_REVISION:
         return False
     status = validate_pdf_timestamp(timestamp, ValidationContext(trust_roots=[]), skip_diff=True)
@@ -47,7 +48,7 @@ def _holds(timestamp: EmbeddedPdfSignature) -> bool:
 
 
 def _ends_in_validation_data(reader: PdfFileReader, signed: bytes, last: EmbeddedPdfSignature) -> bool:
-    """Long-term archiving appends the certificates that validate a timestamp in a revision after it."""
+    """Whether all that follows the last signature is validation data, which long-term archiving appends."""
     offset = reader.xrefs.get_startxref_for_revision(reader.total_revisions - 1)
     ending = re.compile(rb"startxref\s+%d\s+%%%%EOF\s{0,2}" % offset).search(signed, offset)
     return (
@@ -61,13 +62,13 @@ def _ends_in_validation_data(reader: PdfFileReader, signed: bytes, last: Embedde
     )
 
 
-def _description(reader: PdfFileReader) -> dict[str, object]:
+def _document_info(reader: PdfFileReader) -> dict[str, object]:
     """The title, author and dates that a PDF reader shows. pyHanko lets any revision change them."""
     info = reader.trailer_view["/Info"] if "/Info" in reader.trailer_view else {}  # noqa: SIM401  (no dict)
     return {key: info[key] for key in info if key not in _SET_BY_ANY_WRITER}
 
 
-def _overlays(reader: PdfFileReader, unsigned: PdfFileReader) -> bool:
+def _shows_other_field(reader: PdfFileReader, unsigned: PdfFileReader) -> bool:
     """Whether a field that is no role's signature shows on a page, where it could cover or imitate anything."""
     roles = {name for name, _, _ in enumerate_sig_fields(unsigned)}
     stamped = {each.field_name for each in reader.embedded_timestamp_signatures}

@@ -5,9 +5,9 @@ import logging
 import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from asn1crypto.x509 import Certificate
 from pyhanko.pdf_utils.reader import PdfFileReader
@@ -47,13 +47,21 @@ class Signature:
     certificate: str
     distrust: str | None = "it was not checked"
 
+    @classmethod
+    def by(
+        cls, certificate: Certificate, role: str, decision: str, comment: str, time: datetime, manifest: str
+    ) -> Self:
+        """The signature of the certificate's holder, whose trust is not yet checked."""
+        digests = certificate.public_key.sha256.hex(), certificate.sha256.hex()
+        return cls(holder(certificate), role, decision, comment, time, manifest, *digests)
+
     @property
     def trusted(self) -> bool:
         return self.distrust is None
 
     @property
     def statement(self) -> str:
-        """What is signed. It is the signature's reason, so that any PDF reader shows it."""
+        """The signed text. It is stored as the PDF signature's reason, so that any PDF reader shows it."""
         text = f"Role: {self.role}; decision: {self.decision}; manifest SHA-256: {self.manifest}"
         return f"{text}; comment: {self.comment}" if self.comment else text
 
@@ -62,7 +70,7 @@ class Signature:
         return DECISIONS[self.decision]
 
 
-def with_pyhanko(work: Callable[[], T]) -> T:
+def run_pyhanko(work: Callable[[], T]) -> T:
     """Runs `work` on a thread of its own, because pyHanko starts an event loop and a notebook already runs one."""
     # pyHanko logs a traceback for each signer whom it does not trust, and we report that in our own words.
     loggers, quiet = list(map(logging.getLogger, ("pyhanko", "pyhanko_certvalidator"))), logging.NullHandler()
@@ -79,11 +87,11 @@ def with_pyhanko(work: Callable[[], T]) -> T:
 def read_signatures(
     signed: bytes, original: bytes, manifest: str, trusted: Sequence[Certificate] = ()
 ) -> tuple[list[Signature], list[str]]:
-    """The signatures that hold for this report.pdf and this manifest digest, and what is wrong with the rest."""
+    """The valid signatures for this report.pdf and this manifest digest, and a sentence for each problem."""
     if not signed.startswith(original):
         return [], [f"{SIGNED} is not this version's report.pdf with signatures added."]
     try:
-        return with_pyhanko(lambda: _read(signed, original, manifest, trusted))
+        return run_pyhanko(lambda: _read(signed, original, manifest, trusted))
     except Exception as error:
         raise_if_fatal(error)
         # A damaged PDF or signature fails anywhere in three parsers, and with any type of error.
@@ -118,17 +126,9 @@ def _read(
 def _signature(
     embedded: EmbeddedPdfSignature, statement: re.Match[str], trusted: Sequence[Certificate]
 ) -> Signature:
-    certificate, time = embedded.signer_cert, embedded.self_reported_timestamp
+    time = embedded.self_reported_timestamp
     if time is None:
         raise ValueError("the signature has no time")
-    return Signature(
-        signer=holder(certificate),
-        role=statement[1],
-        decision=statement[2],
-        comment=statement[4] or "",
-        time=time,
-        manifest=statement[3],
-        key=certificate.public_key.sha256.hex(),
-        certificate=certificate.sha256.hex(),
-        distrust=distrust(certificate, embedded.md_algorithm, embedded.other_embedded_certs, trusted, time),
-    )
+    role, decision, manifest, comment = statement.groups("")
+    signature = Signature.by(embedded.signer_cert, role, decision, comment, time, manifest)
+    return replace(signature, distrust=distrust(embedded, trusted, time))

@@ -14,12 +14,11 @@ from pyhanko.sign.signers import PdfSignatureMetadata, PdfSigner, SimpleSigner
 from pyhanko.stamp import StaticStampStyle
 
 from xaireport.archive.independence import conflicts
-from xaireport.archive.keys import holder
 from xaireport.archive.manifest import PDF, SIGNED
-from xaireport.archive.signatures import DECISIONS, Signature, read_signatures, with_pyhanko
-from xaireport.archive.stored import Version, require_version_folder
+from xaireport.archive.signatures import DECISIONS, Signature, read_signatures, run_pyhanko
+from xaireport.archive.stored import Version, require_version
 from xaireport.archive.verification import inspect_version
-from xaireport.archive.writing import refusing_disk_errors, search_rows, write_files
+from xaireport.archive.writing import locked_scratch, refusing_disk_errors, write_files
 from xaireport.errors import InputError, listing, suggestion
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.governance import Response, require_role
@@ -37,30 +36,21 @@ def sign(path: Path, key: SimpleSigner, role: str, decision: str, comment: str =
         raise InputError(f'There is no decision "{decision}". {suggestion(decision, DECISIONS)}')
     if len(comment) > _MAX_COMMENT:
         raise InputError(f"The comment has {len(comment):,} characters. Shorten it to {_MAX_COMMENT:,}.")
-    require_version_folder(path)
+    require_version(path)
     path = path.resolve()
     # The work is done beside the version, so that an interruption leaves nothing inside it.
-    with search_rows(path.parent, "signing") as scratch:
+    with locked_scratch(path.parent, "signing") as scratch:
         found = inspect_version(path)
         if found.version is None or found.problems:
             raise InputError(*found.problems, "Nothing was signed. Restore this version, or run the audit again.")
-        version, certificate = found.version, cast(Certificate, key.signing_cert)
-        signature = Signature(
-            signer=holder(certificate),
-            role=role,
-            decision=decision,
-            comment=" ".join("".join(each if each.isprintable() else " " for each in comment).split()),
-            time=datetime.now(UTC).replace(microsecond=0),
-            manifest=version.digest,
-            key=certificate.public_key.sha256.hex(),
-            certificate=certificate.sha256.hex(),
-        )
+        version, now = found.version, datetime.now(UTC).replace(microsecond=0)
+        comment = " ".join("".join(each if each.isprintable() else " " for each in comment).split())
+        signature = Signature.by(cast(Certificate, key.signing_cert), role, decision, comment, now, version.digest)
         _require_allowed(signature, found.signatures, version)
         original = version.read(PDF)
         with refusing_disk_errors(path):
-            signed = _signed(
-                (path / SIGNED).read_bytes() if found.signatures else original, key, signature, scratch
-            )
+            so_far = (path / SIGNED).read_bytes() if found.signatures else original
+            signed = _signed(so_far, key, signature, scratch)
             if problems := read_signatures(signed, original, version.digest)[1]:
                 raise InputError(*problems, "Nothing was signed. Check that the key matches its certificate.")
             write_files(scratch, {SIGNED: signed})
@@ -69,6 +59,7 @@ def sign(path: Path, key: SimpleSigner, role: str, decision: str, comment: str =
 
 
 def _require_allowed(signature: Signature, earlier: list[Signature], version: Version) -> None:
+    """Refuses a role that has signed, a signer who is not independent, or approval of an unanswered failure."""
     if PDF not in version.manifest.files:
         raise InputError(f"{version.info.label} has no {PDF} to sign. Run the audit with --format html,pdf.")
     for each in earlier:
@@ -93,6 +84,7 @@ def _require_allowed(signature: Signature, earlier: list[Signature], version: Ve
 
 
 def _signed(content: bytes, key: SimpleSigner, signature: Signature, scratch: Path) -> bytes:
+    """The PDF with the signature added in its role's field."""
     writer = IncrementalPdfFileWriter(io.BytesIO(content))
     fields = list(enumerate_sig_fields(writer, with_name=signature.role))
     if not fields:
@@ -115,12 +107,12 @@ def _signed(content: bytes, key: SimpleSigner, signature: Signature, scratch: Pa
         subfilter=SigSeedSubFilter.PADES,
     )
     signer = PdfSigner(details, key, stamp_style=style)
-    return with_pyhanko(lambda: signer.sign_pdf(writer, existing_fields_only=True).getvalue())
+    return run_pyhanko(lambda: signer.sign_pdf(writer, existing_fields_only=True).getvalue())
 
 
 def _stamp(signature: Signature, width: float, height: float) -> bytes:
-    """The field's face, as a PDF of its own: pyHanko's text stamp embeds no font, which PDF/A requires."""
-    font = data_uri("font/ttf", (TEMPLATES / "fonts/SourceSans3-Regular.ttf").read_bytes())
-    bold = data_uri("font/ttf", (TEMPLATES / "fonts/SourceSans3-Semibold.ttf").read_bytes())
+    """The visible signature as a small PDF. pyHanko's text stamp embeds no font, which PDF/A requires."""
+    files = {400: "fonts/SourceSans3-Regular.ttf", 600: "fonts/SourceSans3-Semibold.ttf"}
+    fonts = {weight: data_uri("font/ttf", (TEMPLATES / name).read_bytes()) for weight, name in files.items()}
     template = environment().get_template("parts/stamp.html")
-    return to_pdf(template.render(signature=signature, width=width, height=height, fonts={400: font, 600: bold}))
+    return to_pdf(template.render(signature=signature, width=width, height=height, fonts=fonts))

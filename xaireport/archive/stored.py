@@ -30,7 +30,7 @@ def latest_version(folder: Path) -> Path | None:
 
 
 def read_own(folder: Path, name: str) -> bytes:
-    """A file of the version in `folder`. A received version cannot lead elsewhere, by a name or by a link."""
+    """Reads a version's file. Refuses links and names that leave `folder`, since a version may come from anyone."""
     path = folder.resolve() / name
     is_own = "\0" not in name and path.is_relative_to(folder.resolve()) and Path(os.path.realpath(path)) == path
     if not is_own or (path.exists() and not path.is_file()):
@@ -40,7 +40,7 @@ def read_own(folder: Path, name: str) -> bytes:
 
 @dataclass(frozen=True)
 class Version:
-    """A stored version. `digest` is the SHA-256 of its manifest. Whatever is read is checked against the seal."""
+    """A stored version. `digest` is the SHA-256 of its manifest, against which `read` checks every file."""
 
     path: Path
     manifest: Manifest
@@ -68,16 +68,15 @@ class Version:
         return content
 
     def model_file(self, name: str) -> Path | None:
-        """The stored form of a model, if it has one."""
-        stored = self.manifest.stored_models.get(name)
-        if stored is None:
+        """The path of a stored model, after checking its digest; None if the model was not stored."""
+        if (stored := self.manifest.stored_models.get(name)) is None:
             return None
         self.read(stored)
         return self.path / stored
 
 
-def require_version_folder(path: Path) -> None:
-    """Refuses a path that is not, and never was, a version."""
+def require_version(path: Path) -> None:
+    """Refuses a path that is no version folder. A damaged version passes, so that it can be verified."""
     if not path.is_dir():
         raise InputError(f'"{path}" is not a folder. Name a version folder, such as reports/my-model/v0001.')
     if version_number(path.resolve()) is None and not any((path / name).exists() for name in (MANIFEST, RESULTS)):
@@ -86,6 +85,6 @@ def require_version_folder(path: Path) -> None:
 
 
 def open_version(path: Path) -> Version:
-    require_version_folder(path)
+    require_version(path)
     content = read_own(path, MANIFEST)
     return Version(path, Manifest.from_json(content), digest(content))

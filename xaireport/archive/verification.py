@@ -10,14 +10,7 @@ from typing import TYPE_CHECKING
 from xaireport.archive.contents import file_problems
 from xaireport.archive.independence import conflicts
 from xaireport.archive.manifest import MANIFEST, PDF, SIGNED
-from xaireport.archive.stored import (
-    Version,
-    open_version,
-    read_own,
-    require_version_folder,
-    version_number,
-    versions_in,
-)
+from xaireport.archive.stored import Version, open_version, read_own, require_version, version_number, versions_in
 from xaireport.archive.versions import ARCHIVE_JOB
 from xaireport.errors import InputError, listing, raise_if_fatal
 from xaireport.evidence.governance import require_role
@@ -46,9 +39,9 @@ _OFFLINE = (
 
 @dataclass
 class Verification:
-    """`problems` is empty if the version holds. `notes` say what was and was not shown.
+    """The result of checking a version. It passes if `problems` is empty; `notes` say what that does not prove.
 
-    `conflicts` are those of the problems that are about who signed, where the files themselves are intact.
+    `conflicts` are the problems of independence among the signers. They are looked for only if all else is intact.
     """
 
     version: Version | None = None
@@ -58,6 +51,11 @@ class Verification:
     conflicts: list[str] = field(default_factory=list)
 
     @property
+    def damaged(self) -> bool:
+        """Whether there is a problem other than who signed."""
+        return self.problems != self.conflicts
+
+    @property
     def rejections(self) -> list["Signature"]:
         return [each for each in self.signatures if each.decision == "reject"]
 
@@ -65,7 +63,11 @@ class Verification:
 def verify(
     path: Path, trust: Sequence[Path] = (), require: Sequence[str] = (), expect: str | None = None
 ) -> Verification:
-    """All checks. `expect` is the version's digest, or its start. With `require`, no role may have rejected."""
+    """Checks a version's files, chain and signatures.
+
+    `trust` names certificate files that must vouch for every signer. `require` names roles that must have signed,
+    and makes any rejection a problem. `expect` is the manifest's digest, or its start.
+    """
     for role in require:
         require_role(role)
     if expect is not None:
@@ -108,7 +110,7 @@ def verify(
 
 def inspect_version(path: Path, trust: Sequence[Path] = ()) -> Verification:
     """The checks that need nothing outside the folder: its files, its name and its signatures."""
-    require_version_folder(path)
+    require_version(path)
     path = path.resolve()
     if not (path / MANIFEST).is_file():
         return Verification(problems=[f"{MANIFEST} is missing, so no file can be checked."])
@@ -152,19 +154,19 @@ def _check_chain(found: Verification, version: Version) -> None:
     """Follows the digests of the manifests back to the first version, and from the next version to this one."""
     folder, number = version.path.parent, version.info.version or 0
     siblings = versions_in(folder)
-    is_at_home = version_number(version.path) is not None and (
+    is_in_its_archive = version_number(version.path) is not None and (
         len(siblings) > 1
         or folder.name == (version.manifest.period or version.manifest.id)
         or (folder / f".{ARCHIVE_JOB}.lock").exists()
     )
-    if not is_at_home:
+    if not is_in_its_archive:
         if version.info.previous:
             found.notes.append("The chain was not checked: this is a copy, without the versions before it.")
         return
     if latest := max((each for each in siblings if each > number), default=None):
         found.notes.append(f"{version_label(latest)} is newer than this version.")
     if number + 1 in siblings:
-        following = _opened(siblings[number + 1])
+        following = _open_or_none(siblings[number + 1])
         link = following and following.info.previous
         if link and link.digest != version.digest:
             found.problems.append(
@@ -172,7 +174,7 @@ def _check_chain(found: Verification, version: Version) -> None:
                 f"{version.path.name}. One of the two was replaced."
             )
     while link := version.info.previous:
-        earlier = _opened(folder / link.label)
+        earlier = _open_or_none(folder / link.label)
         if earlier is None or earlier.digest != link.digest:
             fate = "is missing or unreadable" if earlier is None else "is not the one that it was made after"
             found.problems.append(
@@ -182,7 +184,7 @@ def _check_chain(found: Verification, version: Version) -> None:
         version = earlier
 
 
-def _opened(path: Path) -> Version | None:
+def _open_or_none(path: Path) -> Version | None:
     try:
         return open_version(path)
     except InputError:

@@ -1,31 +1,26 @@
-"""Publishing the next version of a report: whole or not at all, and never over another."""
+"""Publishing a report's next version. It appears whole or not at all, and never replaces another."""
 
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from xaireport.archive import manifest
 from xaireport.archive.changes import changes_between
 from xaireport.archive.manifest import MANIFEST, RESULTS, Manifest, digest
 from xaireport.archive.stored import open_version, versions_in
 from xaireport.archive.tables import table_files
-from xaireport.archive.writing import refusing_disk_errors, require_writable, search_rows, write_files
+from xaireport.archive.writing import locked_scratch, refusing_disk_errors, require_writable, write_files
 from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.version_info import Previous, VersionInfo
 from xaireport.render.composition import Composer
 from xaireport.render.documents import documents
 
+if TYPE_CHECKING:
+    from xaireport.models.base import StoredModel
+
 ARCHIVE_JOB = "publishing"
-
-
-class ModelFile(Protocol):
-    @property
-    def suffix(self) -> str: ...
-
-    @property
-    def content(self) -> bytes: ...
 
 
 def draft_version_info(evidence: Evidence, overrides: Mapping[str, bytes] | None = None) -> VersionInfo:
@@ -40,9 +35,13 @@ def draft_version_info(evidence: Evidence, overrides: Mapping[str, bytes] | None
 
 
 def publish(
-    folder: Path, evidence: Evidence, formats: Collection[str], composer: Composer, models: Mapping[str, ModelFile]
+    folder: Path,
+    evidence: Evidence,
+    formats: Collection[str],
+    composer: Composer,
+    models: Mapping[str, "StoredModel"],
 ) -> Path:
-    """Writes the next version inside `folder`, and returns it. Runs that come at once take turns."""
+    """Writes the next version inside `folder`, and returns its path. Simultaneous runs wait for each other."""
     require_writable(folder)
     composer.reread()
     model_files = {
@@ -55,8 +54,8 @@ def publish(
         **{model_files[name]: model.content for name, model in models.items()},
         **{f"templates/{name}": text for name, text in composer.overrides.items()},
     }
-    # The documents print their number and the changes, so they too are made while the number is held.
-    with search_rows(folder, ARCHIVE_JOB) as scratch:
+    # The documents print their number and the changes, so they too are made under the lock.
+    with locked_scratch(folder, ARCHIVE_JOB) as scratch:
         version_info = _next_version_info(folder, evidence, draft_version_info(evidence, composer.overrides))
         files |= documents(evidence, version_info, formats, composer)
         files[MANIFEST] = Manifest.of(evidence, version_info, files, model_files).to_json()
@@ -66,6 +65,7 @@ def publish(
 
 
 def _next_version_info(folder: Path, evidence: Evidence, draft: VersionInfo) -> VersionInfo:
+    """The draft with the next number, the previous version's digest, and the changes since that version."""
     earlier = versions_in(folder)
     if not earlier:
         return draft.model_copy(update={"version": 1})

@@ -1,4 +1,4 @@
-"""Writing that survives a crash: one writer at a time, out of sight, then a single rename."""
+"""Writing that survives a crash: one process at a time fills a hidden folder, which is then renamed."""
 
 import os
 import shutil
@@ -15,6 +15,7 @@ from xaireport.errors import InputError
 
 @contextmanager
 def refusing_disk_errors(folder: Path) -> Iterator[None]:
+    """Turns an OSError into an InputError that names the folder."""
     try:
         yield
     except OSError as error:
@@ -36,7 +37,7 @@ def require_writable(folder: Path) -> None:
 
 
 @contextmanager
-def search_rows(folder: Path, job: str) -> Iterator[Path]:
+def locked_scratch(folder: Path, job: str) -> Iterator[Path]:
     """An empty hidden folder inside `folder`, held by one process at a time and removed afterwards.
 
     The system frees the lock of a process that dies, and the next holder clears what it left.
@@ -56,7 +57,7 @@ def search_rows(folder: Path, job: str) -> Iterator[Path]:
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Writes through to the disk, so that a later rename cannot outlive the content in a power cut."""
+    """Writes the files and flushes them to disk, so that a power cut after the rename leaves none of them empty."""
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("wb") as file:

@@ -1,4 +1,4 @@
-"""xaireport demo, check and run"""
+"""The commands demo, check and run."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,17 +7,11 @@ import typer
 
 from xaireport.cli import options
 from xaireport.cli.interruption import stop_if_interrupted
-from xaireport.cli.options import progress_display, say
-from xaireport.cli.starting import init
-
-
-def register(app: typer.Typer) -> None:
-    for command in (demo, init, check, run):
-        app.command()(command)
+from xaireport.cli.options import argument, option, progress_display, say
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")] = Path("xaireport-demo"),
+    out: Annotated[Path, option("The folder to write into.", "DIR")] = Path("xaireport-demo"),
     formats: options.Formats = options.ALL_FORMATS,
 ) -> None:
     """Write the embedded example's data and audit.toml, and audit it."""
@@ -39,7 +33,7 @@ def check(
 
 
 def run(
-    specs: Annotated[list[Path], typer.Argument(metavar="SPEC...", help="One audit.toml or more.")],
+    specs: Annotated[list[Path], argument("One audit.toml or more.", "SPEC...")],
     out: options.Out = None,
     formats: options.Formats = options.ALL_FORMATS,
     fail_on: options.FailOn = None,
@@ -50,10 +44,9 @@ def run(
     """Audit the models, and write the next version of each report."""
     from xaireport.api.jobs import AuditJob, run_jobs
 
-    chosen = tuple(options.formats_from(formats))
-    level = fail_on.value if fail_on else None
+    chosen, out = tuple(options.formats_from(formats)), out and out.absolute()
     trusted = tuple(each.absolute() for each in trust_folders or ())
-    jobs = [AuditJob(spec.absolute(), out and out.absolute(), chosen, level, trust_code, trusted) for spec in specs]
+    jobs = [AuditJob(spec.absolute(), out, chosen, fail_on, trust_code, trusted) for spec in specs]
     statuses = []
     with progress_display() as progress:
         for spec, done in zip(specs, run_jobs(jobs, scheduler, progress), strict=True):

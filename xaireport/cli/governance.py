@@ -1,46 +1,35 @@
-"""The commands on stored versions."""
+"""The commands that read stored versions: render, reproduce, diff and list."""
 
-from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from xaireport.cli.options import ALL_FORMATS, Formats, TrustCode, TrustFolders, formats_from, progress_display, say
-from xaireport.cli.signing import VersionFolder, keygen, show, sign, verify
+from xaireport.cli import options
+from xaireport.cli.options import VersionFolder, argument, option, progress_display, say, show
 from xaireport.errors import ExitStatus, InputError
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(render)
-    app.command(context_settings={"allow_extra_args": True})(verify)
-    for command in (reproduce, diff, keygen, sign):
-        app.command()(command)
-    app.command("list")(list_models)
 
 
 def render(
     folder: VersionFolder,
-    to: Annotated[Path, typer.Option(metavar="DIR", help="Where the documents go.")],
-    templates: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Templates in place of the product's.")
-    ] = None,
-    formats: Formats = ALL_FORMATS,
-    trust_folders: TrustFolders = None,
+    to: Annotated[Path, option("Where the documents go.", "DIR")],
+    templates: Annotated[Path | None, option("Templates in place of the product's.", "DIR")] = None,
+    formats: options.Formats = options.ALL_FORMATS,
+    trust_folders: options.TrustFolders = None,
 ) -> None:
     """Render stored evidence again, without data or model."""
     from xaireport.archive.rendering import render_version
 
-    render_version(folder, to, formats_from(formats), templates, trust_folders or ())
+    render_version(folder, to, options.formats_from(formats), templates, trust_folders or ())
     show(str(to))
 
 
 def reproduce(
     folder: VersionFolder,
-    spec: Annotated[Path, typer.Argument(metavar="SPEC", help="The audit.toml that the version was made from.")],
+    spec: Annotated[Path, argument("The audit.toml that the version was made from.", "SPEC")],
     tolerance: Annotated[float, typer.Option(min=0, help="The relative difference allowed in each number.")] = 1e-9,
-    trust_code: TrustCode = False,
-    trust_folders: TrustFolders = None,
+    trust_code: options.TrustCode = False,
+    trust_folders: options.TrustFolders = None,
 ) -> None:
     """Run the audit again and compare every number. Writes nothing, and exits 1 if any differs."""
     from xaireport.api.report import audit
@@ -69,8 +58,8 @@ def reproduce(
 
 
 def diff(
-    old: Annotated[Path, typer.Argument(metavar="OLD_DIR", help="The earlier version.")],
-    new: Annotated[Path, typer.Argument(metavar="NEW_DIR", help="The later version.")],
+    old: Annotated[Path, argument("The earlier version.", "OLD_DIR")],
+    new: Annotated[Path, argument("The later version.", "NEW_DIR")],
 ) -> None:
     """Show what changed in inputs, settings, numbers and findings."""
     from xaireport.archive.changes import changes_between
@@ -102,18 +91,15 @@ def diff(
             show(f"  {line}")
 
 
-def list_models(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The folder of reports.")] = Path("reports"),
-) -> None:
+def list_models(folder: Annotated[Path, argument("The folder of reports.", "[DIR]")] = Path("reports")) -> None:
     """The inventory: each model's latest version, open findings, sign-off and last monitoring verdict."""
-    from xaireport.archive.inventory import inventory
+    from xaireport.archive.inventory import COLUMNS, inventory
 
-    holdings = inventory(folder)
-    if not holdings:
+    models = inventory(folder)
+    if not models:
         say(f'There are no reports in "{folder}".')
         return
-    titles = ("Model", "Version", "Date", "Owner", "Tier", "Next review", "Open findings", "Sign-off", "Monitoring")
-    columns = [column for column in zip(titles, *map(astuple, holdings), strict=True) if any(column[1:])]
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    columns = [[title, *(model.get(title, "") for model in models)] for title in COLUMNS]
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns if any(column[1:])]
     for row in zip(*padded, strict=True):
         show("  ".join(row).rstrip())

@@ -12,6 +12,7 @@ _pressed = threading.Event()
 
 
 def stop_if_interrupted() -> None:
+    """Raises KeyboardInterrupt if Ctrl-C was pressed, even if something caught the first one."""
     if _pressed.is_set():
         raise KeyboardInterrupt
 
@@ -23,6 +24,7 @@ def _interrupt(number: int, frame: object) -> None:
 
 @contextmanager
 def ending_on_interrupt() -> Iterator[None]:
+    """Records each Ctrl-C, and then exits with status 130 however the code inside ends."""
     # A job that was started in the background ignores Ctrl-C, and only the main thread may handle signals.
     handles = (
         signal.getsignal(signal.SIGINT) is signal.default_int_handler
@@ -41,7 +43,7 @@ def ending_on_interrupt() -> Iterator[None]:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         # If Ctrl-C met code that was run from a string, as a dataclass's is, Python would end by the signal and
-        # not by our status. Running another string makes it forget that.
+        # not by our status. Running another string clears that state.
         exec("pass")
         sys.exit(ExitStatus.INTERRUPTED)
     finally:

@@ -8,16 +8,20 @@ from typing import Annotated
 import typer
 
 from xaireport import __version__
-from xaireport.cli import auditing, governance, monitor
+from xaireport.cli.auditing import check, demo, run
+from xaireport.cli.governance import diff, list_models, render, reproduce
 from xaireport.cli.interruption import ending_on_interrupt, stop_if_interrupted
+from xaireport.cli.monitor import monitor
 from xaireport.cli.options import say
+from xaireport.cli.signing import keygen, sign, verify
+from xaireport.cli.starting import init
 from xaireport.errors import ending
 from xaireport.memory import collect_rarely
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-auditing.register(app)
-monitor.register(app)
-governance.register(app)
+for command in (demo, init, check, run, monitor, render, verify, reproduce, diff, keygen, sign):
+    app.command(context_settings={"allow_extra_args": command is verify})(command)
+app.command("list")(list_models)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,41 +1,27 @@
-"""xaireport monitor"""
+"""The command monitor."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from xaireport.cli import options
+from xaireport.cli.options import argument, option
 from xaireport.errors import ExitStatus
-
-
-class Length(StrEnum):
-    month = "month"
-    quarter = "quarter"
-    year = "year"
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(monitor)
 
 
 def monitor(
     spec: options.SpecPath,
-    data: Annotated[
-        Path, typer.Argument(metavar="DATA", help="The new rows: a file, or a folder of Parquet files.")
-    ],
-    period: Annotated[str | None, typer.Option(metavar="LABEL", help="The period's name, such as 2025-Q1.")] = None,
-    by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Cut the data into periods by this column instead.")
+    data: Annotated[Path, argument("The new rows: a file, or a folder of Parquet files.", "DATA")],
+    period: Annotated[str | None, option("The period's name, such as 2025-Q1.", "LABEL")] = None,
+    by: Annotated[str | None, option("Cut the data into periods by this column instead.", "COLUMN")] = None,
+    every: Annotated[
+        Literal["month", "quarter", "year"] | None, option("The length of a period, for a column of dates.")
     ] = None,
-    every: Annotated[Length | None, typer.Option(help="The length of a period, for a column of dates.")] = None,
-    immature: Annotated[
-        bool, typer.Option("--immature", help="Ignore the outcomes, and judge drift only.")
-    ] = False,
+    immature: Annotated[bool, option("Ignore the outcomes, and judge drift only.", None, "--immature")] = False,
     out: options.Out = None,
     baseline: Annotated[
-        Path | None, typer.Option(metavar="VERSION_DIR", help="The audit to compare with. Default: the latest.")
+        Path | None, option("The audit to compare with. Default: the latest.", "VERSION_DIR")
     ] = None,
     formats: options.Formats = options.ALL_FORMATS,
     fail_on: options.FailOn = None,
@@ -53,7 +39,7 @@ def monitor(
             spec,
             data,
             by,
-            every.value if every else None,  # type: ignore[arg-type]
+            every,
             period=period,
             out=out,
             baseline=baseline,
@@ -66,5 +52,5 @@ def monitor(
         for report, folder in zip(reports, save_each(reports, chosen, progress), strict=True):
             options.say(report.conclusion)
             typer.echo(folder)
-    if fail_on and any(report.trips(fail_on.value) for report in reports):  # type: ignore[arg-type]
+    if fail_on and any(report.trips(fail_on) for report in reports):
         raise typer.Exit(ExitStatus.NEGATIVE)

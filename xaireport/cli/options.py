@@ -3,48 +3,44 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from xaireport.cli.interruption import stop_if_interrupted
 
 
-class Gravity(StrEnum):
-    warn = "warn"
-    fail = "fail"
+def option(text: str, metavar: str | None = None, *names: str) -> object:
+    return typer.Option(*names, metavar=metavar, help=text)
 
 
-SpecPath = Annotated[Path, typer.Argument(metavar="SPEC", help="An audit.toml.", show_default=False)]
-Out = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Where versions are kept. Default: reports/ beside audit.toml.")
-]
-Formats = Annotated[str, typer.Option("--format", metavar="html,pdf", help="The documents to write.")]
+def argument(text: str, metavar: str) -> object:
+    return typer.Argument(metavar=metavar, help=text)
+
+
+SpecPath = Annotated[Path, argument("An audit.toml.", "SPEC")]
+VersionFolder = Annotated[Path, argument("Such as reports/my-model/v0001.", "VERSION_DIR")]
+Out = Annotated[Path | None, option("Where versions are kept. Default: reports/ beside audit.toml.", "DIR")]
+Formats = Annotated[str, option("The documents to write.", "html,pdf", "--format")]
 FailOn = Annotated[
-    Gravity | None, typer.Option(help="Exit with 1 if a finding on the subject is this grave, or a check broke.")
+    Literal["warn", "fail"] | None,
+    option("Exit with 1 if a finding on the subject is this grave, or a check broke."),
 ]
 TrustCode = Annotated[
-    bool, typer.Option("--trust-code", help="Load pickles and Python functions, which can run any code.")
+    bool, option("Load pickles and Python functions, which can run any code.", None, "--trust-code")
 ]
 TrustFolders = Annotated[
     list[Path] | None,
-    typer.Option(
-        "--trust-folder",
-        metavar="DIR",
-        help="Also take logos, templates and frameworks from here; can be repeated.",
-    ),
+    option("Also take logos, templates and frameworks from here; can be repeated.", "DIR", "--trust-folder"),
 ]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler's workers.")
-]
+Scheduler = Annotated[str | None, option("Spread the work over this Dask scheduler's workers.", "ADDRESS")]
 
 ALL_FORMATS = "html,pdf"
 
 
 def formats_from(option: str) -> list[str]:
-    """The formats that --format names, if they can be written here."""
+    """The formats that --format names. Refuses one that cannot be written on this machine."""
     from xaireport.render.documents import require_formats
 
     formats = [name.strip().lower() for name in option.split(",")]
@@ -53,18 +49,26 @@ def formats_from(option: str) -> list[str]:
 
 
 def say(message: object) -> None:
-    """A message goes to standard error, which leaves standard output to the results."""
+    """Prints a message to standard error, so that standard output holds only results."""
     typer.echo(message, err=True)
+
+
+def show(line: str = "") -> None:
+    """Prints a result. Text from a received version may hold control characters, which become spaces."""
+    typer.echo("".join(each if each.isprintable() else " " for each in line))
 
 
 @contextmanager
 def progress_display() -> Iterator[Callable[[str], None]]:
-    """Shows each piece of work as it starts: in place on a terminal, and as a line each in a log."""
-    with _display() as show:
+    """A function that shows the current step: in place on a terminal, or as a line each in a log.
+
+    It also raises KeyboardInterrupt if a library has swallowed a Ctrl-C.
+    """
+    with _display() as display:
 
         def progress(title: str) -> None:
             stop_if_interrupted()
-            show(title)
+            display(title)
 
         yield progress
 

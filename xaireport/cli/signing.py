@@ -7,19 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from xaireport.cli.options import VersionFolder, option, show
 from xaireport.errors import ExitStatus, InputError
 
 if TYPE_CHECKING:
     from xaireport.archive.signatures import Signature
 
 PASSWORD_VARIABLE = "XAIREPORT_KEY_PASSWORD"
-
-VersionFolder = Annotated[Path, typer.Argument(metavar="VERSION_DIR", help="Such as reports/my-model/v0001.")]
-
-
-def show(line: str = "") -> None:
-    """Prints a line that may hold a stranger's text, which must not move the cursor or start another line."""
-    typer.echo("".join(each if each.isprintable() else " " for each in line))
 
 
 def _passphrase(confirm: bool = False) -> str:
@@ -33,8 +27,8 @@ def _passphrase(confirm: bool = False) -> str:
 
 
 def keygen(
-    name: Annotated[str, typer.Option(help="The signer's name, as signatures will show it.")],
-    to: Annotated[Path, typer.Option(metavar="FILE.p12", help="The key. Its certificate goes to FILE.pem.")],
+    name: Annotated[str, option("The signer's name, as signatures will show it.")],
+    to: Annotated[Path, option("The key. Its certificate goes to FILE.pem.", "FILE.p12")],
 ) -> None:
     """Make a signing key and its certificate, for teams without their own."""
     from xaireport.archive.keys import generate_key
@@ -46,9 +40,9 @@ def keygen(
 
 def sign(
     folder: VersionFolder,
-    key: Annotated[Path, typer.Option(metavar="FILE.p12", help="A PKCS#12 key, your company's or from keygen.")],
-    role: Annotated[str, typer.Option(help="developer, owner, validator or approver.")],
-    decision: Annotated[str, typer.Option(help="approve, conditional or reject.")],
+    key: Annotated[Path, option("A PKCS#12 key, your company's or from keygen.", "FILE.p12")],
+    role: Annotated[str, option("developer, owner, validator or approver.")],
+    decision: Annotated[str, option("approve, conditional or reject.")],
     comment: Annotated[str, typer.Option(help="Conditions or reasons. It is signed too.", show_default=False)] = "",
 ) -> None:
     """Sign off a version. The passphrase is asked for, or read from XAIREPORT_KEY_PASSWORD."""
@@ -63,22 +57,21 @@ def sign(
 
 
 def _in_words(signature: "Signature") -> str:
-    return f"{signature.role}: {signature.decision} by {signature.signer}, {signature.time:%Y-%m-%d %H:%M} UTC" + (
-        f', "{signature.comment}"' if signature.comment else ""
-    )
+    comment = f', "{signature.comment}"' if signature.comment else ""
+    time = f"{signature.time:%Y-%m-%d %H:%M} UTC"
+    return f"{signature.role}: {signature.decision} by {signature.signer}, {time}{comment}"
 
 
 def verify(
     context: typer.Context,
     folder: VersionFolder,
     trust: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="CERT...", help="Every signer must be, or be issued by, one of these."),
+        list[Path] | None, option("Every signer must be, or be issued by, one of these.", "CERT...")
     ] = None,
     require: Annotated[
-        list[str] | None, typer.Option(metavar="ROLE...", help="These roles must have signed, and nobody rejected.")
+        list[str] | None, option("These roles must have signed, and nobody rejected.", "ROLE...")
     ] = None,
-    expect: Annotated[str | None, typer.Option(metavar="DIGEST", help="The SHA-256 of manifest.json.")] = None,
+    expect: Annotated[str | None, option("The SHA-256 of manifest.json.", "DIGEST")] = None,
 ) -> None:
     """Check a version's files, its chain and its signatures. Exits 1 if anything is wrong."""
     from xaireport.archive import verification

@@ -15,11 +15,27 @@ from xaireport.randomness import lottery, some_rows
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Encoded features, outcomes per unit of weight, positive weights and groups, row for row.
+    """Rows with their encoded features, outcomes, weights and groups.
 
-    `y` is NaN throughout where there are no outcomes. `group` holds a hash of each row's group, so it means
-    the same in every sample; without groups each row is its own. `extra` holds the columns that have a role
-    but need not be features (id, protected attributes, segments, scores, time), as the user's table has them.
+    Attributes
+    ----------
+    name : str
+        The sample's name in tables, such as "train" or "test".
+    schema : Schema
+        The features' names, kinds and levels.
+    family : Family
+        The distribution of the outcomes.
+    X : numpy.ndarray
+        Rows by features, encoded as floats. `frame()` decodes them.
+    y : numpy.ndarray
+        The outcomes per unit of weight or exposure. NaN throughout if there are none.
+    weight : numpy.ndarray
+        The weights or exposures, all positive.
+    group : numpy.ndarray
+        A hash of each row's group, which means the same in every sample. Without groups each row is its own.
+    extra : DataFrame
+        The columns that have a role but need not be features (id, protected attributes, segments, scores, time), as
+        the user's table has them.
     """
 
     name: str
@@ -35,6 +51,20 @@ class Sample:
         return len(self.X)
 
     def take(self, rows: IntArray | BoolArray, name: str | None = None) -> "Sample":
+        """Selects some of the rows.
+
+        Parameters
+        ----------
+        rows : numpy.ndarray
+            Their positions, or a boolean mask.
+        name : str, optional
+            The new sample's name. By default this one's.
+
+        Returns
+        -------
+        Sample
+            Those rows, with their outcomes, weights and groups.
+        """
         index = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows.astype(np.int64, copy=False)
         return replace(
             self,
@@ -60,7 +90,13 @@ class Sample:
         return self.X[:, self.schema.index(name)]
 
     def frame(self) -> pd.DataFrame:
-        """The features in the user's own types."""
+        """The features, decoded.
+
+        Returns
+        -------
+        DataFrame
+            A column for each feature, in the user's own types.
+        """
         return self.schema.decode(self.X)
 
     def mean(self, values: FloatArray) -> float:
@@ -93,7 +129,17 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """A sample with one model's predictions: on the response scale, per unit of exposure."""
+    """A sample with one model's predictions.
+
+    Attributes
+    ----------
+    model : str
+        The model's name.
+    sample : Sample
+        The rows.
+    predicted : numpy.ndarray
+        One prediction for each row: on the response scale, per unit of exposure.
+    """
 
     model: str
     sample: Sample

@@ -13,7 +13,21 @@ _FILES = ("audit.toml", "visits.parquet", "CREDIT.md")
 
 
 def demo_data() -> "pd.DataFrame":
-    """20,190 person-years of 5,912 people, with their visits to a physician."""
+    """The demo's table: visits to a physician in the RAND Health Insurance Experiment.
+
+    Returns
+    -------
+    DataFrame
+        20,190 person-years of 5,912 people. `visits` is the count, `exposure` the part of the year that was
+        covered, and `person` the group.
+
+    Examples
+    --------
+    >>> from xaireport.demo import demo_data
+    >>> data = demo_data()
+    >>> len(data), data["person"].nunique()
+    (20190, 5912)
+    """
     import pandas as pd
 
     return pd.read_parquet(_HERE / "visits.parquet")

@@ -47,9 +47,24 @@ class Entry:
 
 @dataclass
 class Study:
-    """`entries` lists the subject first. `evidence` holds the results of the steps so far.
+    """The data, models and results of one audit. Every step receives it, and so does a check of your own.
 
-    `folder` anchors the spec's relative paths, and `custom_checks` are the user's own, from Python.
+    A property or method raises NotRun if the audit lacks what it asks for, such as training rows.
+
+    Attributes
+    ----------
+    spec : Spec
+        The settings.
+    folder : pathlib.Path
+        The folder that the settings' relative paths start from.
+    data : Dataset
+        The training and test rows, with their summaries.
+    entries : dict of Entry
+        All models by name, the one under review first.
+    evidence : Evidence
+        The results so far. `evidence.tables()` gives them as DataFrames.
+    custom_checks : tuple of callable
+        The user's own checks, from Python.
     """
 
     spec: Spec
@@ -62,6 +77,7 @@ class Study:
 
     @property
     def subject(self) -> str:
+        """The name of the model under review."""
         return next(iter(self.entries))
 
     @property
@@ -81,10 +97,12 @@ class Study:
 
     @property
     def test(self) -> Sample:
+        """The held-out rows."""
         return self.data.test
 
     @property
     def train(self) -> Sample:
+        """The training rows. Raises NotRun if every row is held out."""
         if self.data.train is None:
             raise NotRun("It needs training rows, and every row is held out.")
         return self.data.train
@@ -133,7 +151,20 @@ class Study:
         return None if setting == "all" else setting or engine.affordable_rows(task)
 
     def scored(self, name: str, sample: Sample) -> Scored:
-        """A model's predictions for the sample's rows. Those for `train` and `test` are computed once."""
+        """A model's predictions for some rows. Those for `train` and `test` are computed once.
+
+        Parameters
+        ----------
+        name : str
+            One of `entries`, such as `subject`.
+        sample : Sample
+            `train`, `test`, or a part such as `test.take(mask)`.
+
+        Returns
+        -------
+        Scored
+            Its `predicted` has one prediction for each row, per unit of exposure.
+        """
         if known := self._scores.get((name, sample)):
             return known
         entry = self.entries[name]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from xaireport.errors import InputError, suggestion
+from xaireport.errors import refuse_if_any, suggestion
 from xaireport.spec.base import Names, Settings
 
 
@@ -25,9 +25,6 @@ class AdvisorSpec(Settings):
     exclude: Names = ()
 
     def require_features(self, features: Sequence[str]) -> None:
-        """Refuses to exclude what is not a feature: a misspelt name would leave the real one open."""
-        unknown = [name for name in self.exclude if name not in features]
-        if unknown:
-            raise InputError(
-                *(f'advisor.exclude: "{name}" is not a feature. {suggestion(name, features)}' for name in unknown)
-            )
+        """Refuses a name in `exclude` that is no feature, since a misspelling would leave the real one in use."""
+        unknown = [key for key in self.exclude if key not in features]
+        refuse_if_any(f'advisor.exclude: "{key}" is not a feature. {suggestion(key, features)}' for key in unknown)

@@ -4,14 +4,19 @@ import math
 from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
 from xaireport.evidence.wording import MISSING
 from xaireport.spec.base import Names, Settings
 from xaireport.spec.data import Level
 
 Rows = Annotated[int, Field(ge=10)] | Literal["all"] | None
-"""A sample size. Left out, it is what the model's engine affords."""
+"""A sample size. Left out, it is chosen to suit the model's speed."""
+
+
+def _nan_as_missing(value: object) -> object:
+    """TOML can hold nan, and the stored settings, which are JSON, cannot."""
+    return MISSING if isinstance(value, float) and math.isnan(value) else value
 
 
 class CaseSpec(Settings):
@@ -19,16 +24,7 @@ class CaseSpec(Settings):
 
     name: str | None = None
     id: Level | None = None
-    values: dict[str, Level | date] = {}
-
-    @field_validator("values")
-    @classmethod
-    def _nan_is_missing(cls, values: dict[str, Level | date]) -> dict[str, Level | date]:
-        """TOML can say nan, which the stored settings cannot."""
-        return {
-            name: MISSING if isinstance(value, float) and math.isnan(value) else value
-            for name, value in values.items()
-        }
+    values: dict[str, Annotated[Level | date, AfterValidator(_nan_as_missing)]] = {}
 
 
 class AnalysisSpec(Settings):

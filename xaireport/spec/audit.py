@@ -12,11 +12,11 @@ from xaireport.errors import InputError, suggestion
 from xaireport.spec.advisor import AdvisorSpec
 from xaireport.spec.analysis import AnalysisSpec
 from xaireport.spec.base import FilePath, Names, Settings
-from xaireport.spec.card import CardSpec, CommentarySpec, Responses
+from xaireport.spec.card import CardSpec, ResponseSpec
 from xaireport.spec.data import DataSpec, SplitSpec
 from xaireport.spec.models import ModelSpec
 from xaireport.spec.monitoring import MonitoringSpec
-from xaireport.spec.thresholds import Thresholds
+from xaireport.spec.thresholds import Threshold
 from xaireport.text import read_text
 
 IMPROVED_GLM = "improved_glm"
@@ -25,7 +25,7 @@ S = TypeVar("S", bound=Settings)
 
 
 def folder_name(name: str) -> str:
-    """The name, if it is safe as a folder's name on every system."""
+    """Returns the name, or raises ValueError if some operating system would not take it as a folder's."""
     reserved = re.fullmatch(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name)
     if reserved or not re.fullmatch(r"\w([\w. -]{0,78}\w)?", name):
         raise ValueError(
@@ -36,6 +36,8 @@ def folder_name(name: str) -> str:
 
 
 class ReportSpec(Settings):
+    """[report]: the report's name, seed, frameworks and styling. `subject` is the model under review."""
+
     id: str
     title: str | None = None
     subject: str | None = None
@@ -58,20 +60,22 @@ class ReportSpec(Settings):
 
 
 class Spec(Settings):
+    """All the tables. `commentary` is keyed by section, `responses` by finding, and `thresholds` by check."""
+
     report: ReportSpec
     data: DataSpec
     split: SplitSpec = SplitSpec()
     models: dict[str, ModelSpec] = {}
     card: CardSpec = CardSpec()
-    commentary: CommentarySpec = {}
-    responses: Responses = {}
-    thresholds: Thresholds = {}
+    commentary: dict[str, str] = {}
+    responses: dict[str, ResponseSpec] = {}
+    thresholds: dict[str, Threshold] = {}
     analysis: AnalysisSpec = AnalysisSpec()
     advisor: AdvisorSpec = AdvisorSpec()
     monitoring: MonitoringSpec = MonitoringSpec()
 
     @model_validator(mode="after")
-    def _models_are_named_soundly(self) -> Self:
+    def _check_model_names(self) -> Self:
         if IMPROVED_GLM in self.models:
             raise ValueError(f'the model name "{IMPROVED_GLM}" is kept for the advisor\'s result. Choose another.')
         names = list(self.models) or ["lightgbm", "glm", "gam"]
@@ -101,13 +105,13 @@ def parse_spec(settings: Mapping[str, Any], source: str) -> Spec:
 
 
 def parse_settings(kind: type[S], settings: Mapping[str, Any], source: str) -> S:
-    """The typed settings, or all their problems at once."""
+    """Validates the settings as a `kind`. One InputError lists all problems, each starting with `source`."""
     try:
         return kind.model_validate(dict(settings))
     except ValidationError as error:
         problems: dict[tuple[object, ...], str] = {}
         for each in error.errors():
-            place = _keys_along(each["loc"], settings, each["type"] == "missing")
+            place = _written_keys(each["loc"], settings, each["type"] == "missing")
             where = f"{source}: {'.'.join(map(str, place))}" if place else source
             if each["type"] == "missing":
                 problems[place] = f"{where} is required. Add it."
@@ -119,8 +123,8 @@ def parse_settings(kind: type[S], settings: Mapping[str, Any], source: str) -> S
         raise InputError(*problems.values()) from error
 
 
-def _keys_along(location: tuple[int | str, ...], settings: Any, missing: bool) -> tuple[int | str, ...]:
-    """The part of pydantic's location that the user wrote; the rest names members of a union."""
+def _written_keys(location: tuple[int | str, ...], settings: Any, missing: bool) -> tuple[int | str, ...]:
+    """The start of an error's location that consists of the user's keys. Pydantic adds union members after it."""
     for depth, key in enumerate(location):
         try:
             settings = settings[key]

@@ -27,12 +27,7 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
-        if isinstance(given, dict):
-            problems = [
-                f'the key "{key}" is unknown. {suggestion(str(key), cls.model_fields)}'
-                for key in given
-                if key not in cls.model_fields
-            ]
-            if problems:
-                raise ValueError("\n".join(problems))
+        known = cls.model_fields
+        if isinstance(given, dict) and (unknown := [str(key) for key in given if key not in known]):
+            raise ValueError("\n".join(f'the key "{key}" is unknown. {suggestion(key, known)}' for key in unknown))
         return given

@@ -1,4 +1,4 @@
-"""[card], [commentary] and [responses]: what only people can write."""
+"""[card] and [responses]: the text that people write for the report."""
 
 from datetime import date
 
@@ -29,6 +29,8 @@ class CardSpec(Settings):
 
 
 class ResponseSpec(Settings):
+    """The answer to one finding: what will be done, by whom and by when."""
+
     owner: str | None = None
     text: str
     due: date | None = None
@@ -39,10 +41,3 @@ class ResponseSpec(Settings):
         if not text.strip():
             raise ValueError("the response is empty. Say what will be done, or remove it.")
         return text
-
-
-CommentarySpec = dict[str, str]
-"""The validator's own words, by section."""
-
-Responses = dict[str, ResponseSpec]
-"""Responses to findings, by the finding's key."""

@@ -33,7 +33,7 @@ class ControlTotals(Settings):
 
 
 class FileSpec(Settings):
-    """How a text file or a workbook is spelled, for the cases that the file itself leaves open."""
+    """How to read a text file or a workbook, where the file itself leaves that open."""
 
     encoding: str | None = None
     sheet: str | None = None
@@ -55,6 +55,8 @@ class FileSpec(Settings):
 
 
 class DataSpec(FileSpec):
+    """[data]: the table's file, the roles of its columns, and the rules for their values."""
+
     path: FilePath | None = None
     target: str
     weight: str | None = None
@@ -86,6 +88,8 @@ class DataSpec(FileSpec):
 
 
 class SplitSpec(Settings):
+    """[split]: which rows are test rows. They are marked in a column, late in time, all rows, or drawn by group."""
+
     group: Names = ()
     column: str | None = None
     time: str | None = None

@@ -6,7 +6,7 @@ from xaireport.spec.base import Names, Settings
 
 
 class ClauseSpec(Settings):
-    """`evidence` names what a report can hold for the clause. `elsewhere` says what no report holds."""
+    """One requirement. `evidence` names the report's parts that bear on it, and `elsewhere` what no report has."""
 
     model_config = {"coerce_numbers_to_str": True}
 

@@ -43,7 +43,7 @@ class ModelSpec(Settings):
 
     @field_validator("missing", mode="before")
     @classmethod
-    def _nan_is_no_marker(cls, value: object) -> object:
+    def _nan_as_none(cls, value: object) -> object:
         return "none" if isinstance(value, float) and math.isnan(value) else value
 
     @property
@@ -51,13 +51,9 @@ class ModelSpec(Settings):
         return [key for key in _SOURCES if getattr(self, key) is not None]
 
     @model_validator(mode="after")
-    def _one_source(self) -> Self:
+    def _keys_suit_one_source(self) -> Self:
         if len(self.sources) > 1:
             raise ValueError(f"a model has one source, but {' and '.join(self.sources)} are given. Keep one.")
-        return self
-
-    @model_validator(mode="after")
-    def _keys_fit_the_source(self) -> Self:
         fitted_keys, built_in_keys = READING_KEYS[1:], ("formula", "params", "search")
         for key in fitted_keys if self.fit else built_in_keys:
             if getattr(self, key) not in (None, {}) and (key != "search" or self.search):

@@ -1,4 +1,4 @@
-"""[thresholds]: the user's overrides of a check's conventions, by its code."""
+"""[thresholds]: the user's own thresholds for a check, by its code."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ class Threshold(Settings):
         return {"warn": given} if isinstance(given, int | float) else given
 
     def applied_to(self, rule: Rule) -> Rule:
-        """A threshold that was not given moves along where it would otherwise come before the given one."""
+        """The rule with these thresholds. If only one is given and it passes the other, both take its value."""
         warn = rule.warn if self.warn is None else self.warn
         fail = rule.fail if self.fail is None else self.fail
         if rule.out_of_order(warn, fail):
@@ -28,6 +28,3 @@ class Threshold(Settings):
         if (warn, fail) == (rule.warn, rule.fail):
             return rule
         return rule.model_copy(update={"warn": warn, "fail": fail, "convention": (rule.warn, rule.fail)})
-
-
-Thresholds = dict[str, Threshold]
