@@ -29,7 +29,13 @@ class ExitStatus(IntEnum):
 
 
 class InputError(ValueError):
-    """The user's input is refused. Each problem names the cause, the place and the remedy."""
+    """The input is refused. It is a `ValueError`, and ends a command with status 2.
+
+    Parameters
+    ----------
+    *problems : str
+        One message for each problem, with its cause, place and remedy. The attribute `problems` keeps them.
+    """
 
     def __init__(self, *problems: str) -> None:
         super().__init__(*problems)
@@ -40,7 +46,10 @@ class InputError(ValueError):
 
 
 class NotRun(Exception):
-    """An analysis does not apply to this model or these rows. The message is one sentence that says why."""
+    """An analysis does not apply to this model or these rows. The message is one sentence that says why.
+
+    An audit prints that sentence and goes on. A check of your own may raise it too.
+    """
 
 
 class TooLittleData(NotRun):

@@ -79,19 +79,6 @@ class Manifest(Record):
         blank = self.model_copy(update={"checksum": _BLANK}).model_dump_json(indent=2).encode() + b"\n"
         return _CHECKSUM.sub(digest(blank).encode(), blank)
 
-    @classmethod
-    def from_json(cls, content: bytes) -> "Manifest":
-        try:
-            stored = json.loads(content)
-            if stored["format_version"] <= FORMAT_VERSION:
-                return cls.model_validate(stored)
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise InputError(f"{MANIFEST} is damaged. Restore it from a backup of this version.") from error
-        raise InputError(
-            f"{MANIFEST} has format {stored['format_version']}, and this release reads up to {FORMAT_VERSION}. "
-            "Upgrade xaireport."
-        )
-
     def matches_checksum(self, content: bytes) -> bool:
         """Whether `content`, the file that this manifest was read from, is unedited according to `checksum`."""
         return self.checksum == digest(_CHECKSUM.sub(_BLANK.encode(), content))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from xaireport.archive.manifest import MANIFEST, RESULTS, Manifest, digest
 from xaireport.errors import InputError
-from xaireport.evidence.document import Evidence
+from xaireport.evidence.document import Evidence, parse_stored
 from xaireport.evidence.version_info import VersionInfo
 from xaireport.text import read_bytes
 
@@ -87,4 +87,4 @@ def require_version(path: Path) -> None:
 def open_version(path: Path) -> Version:
     require_version(path)
     content = read_own(path, MANIFEST)
-    return Version(path, Manifest.from_json(content), digest(content))
+    return Version(path, parse_stored(Manifest, content, MANIFEST), digest(content))

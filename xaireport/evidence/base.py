@@ -85,7 +85,20 @@ class Result(Record):
         return {}
 
     def plot(self, *others: "Result", **options: Any) -> "Figure":
-        """The result's figure; with `others` of the same type, the models side by side."""
+        """Draws the result. One that has no figure of its own is drawn as a table.
+
+        Parameters
+        ----------
+        *others : Result
+            Other models' results of the same type, to draw beside this one.
+        **options
+            Keywords of the result's own figure, such as `depth` for a surrogate tree or `count` for importance.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A new figure. Write it to a file with its `savefig`.
+        """
         # Looked up by name because figures come later in the flow, and need matplotlib.
         lookup = import_module("xaireport.figures.canvas").drawing_named
         return lookup(self.figure or "tables.as_table")(self, *others, **options)

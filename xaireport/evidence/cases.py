@@ -214,7 +214,19 @@ class Lime(Result):
         return by_feature.reindex(case.contributions.feature).fillna(0).to_numpy(dtype=np.float64)
 
     def agreement(self, case: Case) -> float | None:
-        """The cosine between these contributions and the case's SHAP values: 1 if they are proportional."""
+        """How far LIME and SHAP agree on one row.
+
+        Parameters
+        ----------
+        case : Case
+            The same row's SHAP values, on the same scale.
+
+        Returns
+        -------
+        float or None
+            The cosine between the two sets of contributions: 1 if they are proportional. None if either is all
+            zero, or the model is constant.
+        """
         lime, shap = self.contributions_to(case), case.contributions.shap.to_numpy()
         lengths = float(np.linalg.norm(lime) * np.linalg.norm(shap))
         return float(lime @ shap) / lengths if lengths and self.r2 is not None else None

@@ -17,6 +17,7 @@ from xaireport.evidence.base import Record, Result
 FORMAT_VERSION = 1
 
 R = TypeVar("R", bound=Result)
+Stored = TypeVar("Stored", bound=Record)
 
 
 class Look(Record):
@@ -104,7 +105,13 @@ class Evidence(Record):
         return listed
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The files under tables/, by stem."""
+        """Every result as the rows of the CSV files under tables/.
+
+        Returns
+        -------
+        dict of DataFrame
+            By the file's name without the extension, such as "performance".
+        """
         parts: dict[str, list[pd.DataFrame]] = {}
         for result in self.results:
             for name, table in result.tables().items():
@@ -117,16 +124,7 @@ class Evidence(Record):
 
     @classmethod
     def from_json(cls, content: bytes) -> "Evidence":
-        try:
-            stored = json.loads(content)
-            if stored["format_version"] <= FORMAT_VERSION:
-                return cls.model_validate(stored)
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise InputError("results.json is damaged. Restore it from a backup of this version.") from error
-        raise InputError(
-            f"results.json has format {stored['format_version']}, and this release reads up to {FORMAT_VERSION}. "
-            "Upgrade xaireport."
-        )
+        return parse_stored(cls, content, "results.json")
 
     @field_serializer("results", when_used="json")
     def _store_results(self, results: tuple[Result, ...]) -> list[dict[str, Any]]:
@@ -136,6 +134,20 @@ class Evidence(Record):
     @classmethod
     def _open_results(cls, results: Any) -> list[Result]:
         return [each if isinstance(each, Result) else _open_result(**each) for each in results]
+
+
+def parse_stored(kind: type[Stored], content: bytes, name: str) -> Stored:
+    """The record in a version's JSON file `name`. Refuses a damaged file, or one of a later format."""
+    try:
+        stored = json.loads(content)
+        if stored["format_version"] <= FORMAT_VERSION:
+            return kind.model_validate(stored)
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(f"{name} is damaged. Restore it from a backup of this version.") from error
+    raise InputError(
+        f"{name} has format {stored['format_version']}, and this release reads up to {FORMAT_VERSION}. "
+        "Upgrade xaireport."
+    )
 
 
 def _in_words(value: JsonValue, nested: bool = False) -> str:

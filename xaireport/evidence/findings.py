@@ -75,12 +75,58 @@ class Rule(Record):
 
 
 class Finding(Record):
-    """One check's answer, on the whole model or `about` one feature, attribute or challenger.
+    """One check's answer, on the whole model or on one feature, attribute or challenger.
 
-    `about` never holds a number or a bin, so that `key` stays the same from version to version. `anchor` is the
-    id in the document of the evidence. `cause` is the key of the finding that probably brought this one about.
-    `broke` marks a check that did not run because of a fault. `suspect` marks an undecided one whose value is grave
-    and whose interval on page one excludes the target, though less surely than the error budget asks for.
+    A check of your own returns one or several. All fields are keywords.
+
+    Parameters
+    ----------
+    code : str
+        The check's name, such as "prediction-cap". The product's own codes are taken.
+    status : {"pass", "warn", "fail", "not_enough_data", "not_run"}
+        The answer.
+    message : str
+        What was found, for the reader of the document.
+    model : str, optional
+        The model under review. The audit fills it in.
+    about : str, optional
+        The feature, attribute or challenger. Never a number or a bin, so that `key` stays the same from version to
+        version.
+    value : float, optional
+        What the check measured.
+    threshold : float, optional
+        What the value was compared with.
+    unit : {"number", "percent", "count"}, default "number"
+        How the two are printed. With "percent", 0.05 is 5%.
+    p_value : float, optional
+        The p-value, if the check is a statistical test.
+    anchor : str, default "findings"
+        The id of the place in the document that shows the evidence.
+    recommendation : str, optional
+        What to do about it.
+    cause : str, optional
+        The key of the finding that probably brought this one about.
+    broke : bool, default False
+        Marks a check that did not run because of a fault.
+    suspect : bool, default False
+        Marks an undecided check whose value is grave and whose interval on page one excludes the target, though
+        less surely than the error budget asks for.
+
+    Examples
+    --------
+    A check to pass as `audit(..., checks=[prediction_cap])`:
+
+    >>> from xaireport import Finding
+    >>> def prediction_cap(study):
+    ...     highest = study.scored(study.subject, study.test).predicted.max()
+    ...     status = "warn" if highest > 20 else "pass"
+    ...     return Finding(code="prediction-cap", status=status, message=f"The highest is {highest:.1f}.")
+
+    A finding on one feature:
+
+    >>> finding = Finding(code="gaps", about="age", status="warn", message="Age is often missing.")
+    >>> finding.key, finding.needs_attention
+    ('gaps:age', True)
     """
 
     code: str
@@ -100,20 +146,23 @@ class Finding(Record):
 
     @property
     def key(self) -> str:
+        """The finding's name under [responses] and from version to version: "code", or "code:about"."""
         return f"{self.code}:{self.about}" if self.about else self.code
 
     @property
     def needs_attention(self) -> bool:
+        """Whether the status is "warn" or "fail"."""
         return self.status in ("warn", "fail")
 
     @property
     def value_text(self) -> str:
-        """With a further digit if it would look like the threshold without being it."""
+        """The value as printed, with a further digit if it would look like the threshold without being it."""
         alike = self.value != self.threshold and written(self.value, self.unit) == self.threshold_text
         return written(self.value, self.unit, finer=int(alike))
 
     @property
     def threshold_text(self) -> str:
+        """The threshold as printed; empty if there is none."""
         return written(self.threshold, self.unit)
 
 
