@@ -37,5 +37,5 @@ def render_sections(evidence, *keys):
     sections = Composer(pictures).sections(evidence, draft_version_info(evidence), only=keys)
     html = "".join(section.body for section in sections)
     for address in html.split('src="picture:')[1:]:
-        pictures.png(address[:64])
+        pictures.drawn([address[:64]])
     return html

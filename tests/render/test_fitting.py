@@ -12,7 +12,8 @@ from PIL import Image
 from tests.archives import evidence_of
 from xaireport.archive.versions import draft_version_info
 from xaireport.evidence.wording import fixed, number
-from xaireport.figures.canvas import canvas, drawing, row_labels, to_png
+from xaireport.figures.canvas import canvas, drawing, to_png
+from xaireport.figures.labels import row_labels
 from xaireport.render.composition import Composer, Section
 from xaireport.render.documents import documents
 from xaireport.render.pictures import Pictures

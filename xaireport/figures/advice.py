@@ -1,5 +1,6 @@
 """The GLM advisor's figures: the diagnoses, the path, and each suggestion before and after."""
 
+from math import ceil
 from textwrap import wrap
 
 import numpy as np
@@ -10,19 +11,10 @@ from matplotlib.patches import Patch
 from xaireport.evidence.advice import Advice, Contrast, Diagnosis, Suggestion
 from xaireport.evidence.effects import Effect
 from xaireport.figures import effect_panels
-from xaireport.figures.canvas import (
-    INK,
-    MUTED,
-    canvas,
-    colour,
-    drawing,
-    legend,
-    number_ticks,
-    row_labels,
-    shorten,
-    text_width,
-)
-from xaireport.figures.shap import grouped_bars
+from xaireport.figures.canvas import canvas, drawing
+from xaireport.figures.labels import label_at, number_ticks, row_labels, say_instead, shorten, text_width
+from xaireport.figures.marks import grouped_bars, legend
+from xaireport.figures.style import INK, MUTED, colour
 
 _IMPROVED = "improved_glm"
 _BARS = 6
@@ -46,7 +38,7 @@ def diagnosis(result: Diagnosis) -> Figure:
     for panel, rows in ((first, result.importance), (second, effects), (third, result.interactions)):
         if not rows:
             panel.set(xticks=[], yticks=[], xlabel="")
-            panel.text(0.5, 0.5, "None to show", ha="center", color=MUTED, transform=panel.transAxes)
+            say_instead(panel, "None to show")
         elif panel is not first:
             number_ticks(panel.xaxis, count=3)
     legend(figure, [(Patch(color=colour(name)), name) for name in (result.black_box, result.model)], 0.85)
@@ -67,12 +59,10 @@ def _paired(panel: Axes, result: Diagnosis, contrasts: tuple[Contrast, ...], inc
 def main_effects(*effects: Effect) -> Figure:
     """A panel per feature, with each model's partial dependence."""
     features = list(dict.fromkeys(effect.feature for effect in effects))
-    figure, panels = canvas(1.85, max(3, len(features)), top=0.48, bottom=0.42, across=0.5)
-    for panel, feature in zip(panels, features, strict=False):
+    figure, panels = canvas(1.85, max(3, len(features)), len(features), top=0.48, bottom=0.42, across=0.5)
+    for panel, feature in zip(panels, features, strict=True):
         entries = effect_panels.models(panel, [effect for effect in effects if effect.feature == feature])
         panel.set_title(shorten(feature, 1.7, 8.8))
-    for panel in panels[len(features) :]:
-        panel.remove()
     panels[0].set_ylabel(shorten(effects[0].units.axis_label, 1.3))
     legend(figure, entries)
     return figure
@@ -93,11 +83,9 @@ def path(advice: Advice) -> Figure:
     entries.append((ceiling, "The search's black box, validation rows"))
     seen = set()
     for step, (count, value) in enumerate(zip(counts, validation, strict=True)):
-        # A simplification returns to a count that is taken, and would cover its label.
+        # A step that simplifies returns to an earlier count, and its label would cover the one there.
         if count not in seen and (len(counts) <= 30 or step % 5 == 0):
-            panel.annotate(
-                str(step or "start"), (count, value), (0, -9), textcoords="offset points", ha="center", size=7
-            )
+            label_at(panel, str(step or "start"), (count, value), (0, -9), ha="center", size=7)
         seen.add(count)
     number_ticks(panel.xaxis, whole=True, count=10)
     number_ticks(panel.yaxis, percent=True)
@@ -112,15 +100,13 @@ def path(advice: Advice) -> Figure:
 def steps(advice: Advice, first: int = 1, last: int | None = None, weight_word: str = "weight") -> Figure:
     """For the steps from `first` to `last`: the validation rows' outcomes, and predictions before and after."""
     chosen = list(enumerate(advice.suggestions, 1))[first - 1 : last]
-    rows = max(1, -(-len(chosen) // _COLUMNS))
+    rows = max(1, ceil(len(chosen) / _COLUMNS))
     figure, panels = canvas(
-        0.3 + 1.38 * rows, _COLUMNS, rows, left=0.45, top=0.68, bottom=0.38, across=0.45, down=0.76
+        0.3 + 1.38 * rows, _COLUMNS, len(chosen), left=0.45, top=0.68, bottom=0.38, across=0.45, down=0.76
     )
     entries: effect_panels.Entries = []
-    for panel, (step, suggestion) in zip(panels, chosen, strict=False):
+    for panel, (step, suggestion) in zip(panels, chosen, strict=True):
         entries = _step(panel, step, suggestion, advice.model, weight_word) or entries
-    for panel in panels[len(chosen) :]:
-        panel.remove()
     if entries:
         names = ("Observed", "Before the step", "After the step", weight_word.capitalize())
         legend(figure, [(handle, name) for (handle, _), name in zip(entries, names, strict=True)], 0.45)
@@ -133,13 +119,11 @@ def _step(panel: Axes, step: int, each: Suggestion, start: str, weight_word: str
     words = each.within.replace(" is ", " ").replace(" and ", ", ") or "All rows"
     first, *rest = wrap(words, 28)
     within = "\n".join(shorten(line, 1.3, 6.5) for line in (first, " ".join(rest)))
-    panel.annotate(within, (0, 1), (0, 16.5), "axes fraction", "offset points", color=MUTED, size=6.5, va="top")
+    label_at(panel, within, (0, 1), (0, 16.5), xycoords="axes fraction", color=MUTED, size=6.5, va="top")
     if each.before is None or each.after is None:
         panel.set(xticks=[], yticks=[])
-        panel.text(0.5, 0.5, "Too few rows to show", ha="center", color=MUTED, transform=panel.transAxes)
+        say_instead(panel, "Too few rows to show")
         return []
     number_ticks(panel.yaxis, count=3)
-    named = ((each.before, start), (each.after, _IMPROVED))
-    return effect_panels.overview(
-        panel, [p.model_copy(update={"model": name}) for p, name in named], [], weight_word
-    )
+    profiles = [each.before.model_copy(update={"model": start}), each.after.model_copy(update={"model": _IMPROVED})]
+    return effect_panels.overview(panel, profiles, [], weight_word)

@@ -11,24 +11,10 @@ from matplotlib.patches import Patch
 from xaireport.errors import InputError
 from xaireport.evidence import wording
 from xaireport.evidence.cases import Case, Lime, WaterfallStep
-from xaireport.figures.canvas import (
-    DOWN,
-    INK,
-    MUTED,
-    SERIES,
-    UP,
-    WIDTH,
-    canvas,
-    colour,
-    drawing,
-    label_margin,
-    legend,
-    number_ticks,
-    row_labels,
-    shorten,
-    text_width,
-)
-from xaireport.figures.shap import grouped_bars, model_legend
+from xaireport.figures.canvas import canvas, drawing
+from xaireport.figures.labels import label_at, label_margin, number_ticks, row_labels, shorten, text_width
+from xaireport.figures.marks import grouped_bars, legend, model_legend
+from xaireport.figures.style import DOWN, INK, MUTED, SERIES, UP, WIDTH, colour
 
 _LABEL = 1.9
 _STEPS = 9
@@ -66,8 +52,7 @@ def _waterfall(panel: Axes, case: Case, steps: Sequence[WaterfallStep]) -> None:
     panel.set_xlim(low - 0.05 * span, high + 0.22 * span)
     for row, step in enumerate(steps):
         edge = max(step.end + errors[row], step.end - step.shap)
-        text = case.effect_text(step.shap)
-        panel.annotate(text, (edge, row), (3, 0), textcoords="offset points", va="center", size=7.2)
+        label_at(panel, case.effect_text(step.shap), (edge, row), (3, 0), va="center", size=7.2)
     row_labels(panel, _labels(steps), _LABEL)
     panel.set_xlabel(_sum_label(case))
 
@@ -79,13 +64,13 @@ def waterfall(*cases: Case, limes: Sequence[Lime] = ()) -> Figure:
     left = label_margin([label for each in steps for label in _labels(each)], _LABEL)
     columns, top = (2, 0.48) if limes else (1, 0.3)
     height = top - 0.25 + len(cases) * (0.7 + 0.175 * max(*map(len, steps), 3))
-    widths = (1.55, 1)[:columns]
-    figure, panels = canvas(height, columns, len(cases), left=left, top=top, across=0.3, down=0.7, widths=widths)
+    count, widths = columns * len(cases), (1.55, 1)[:columns]
+    figure, panels = canvas(height, columns, count, left=left, top=top, across=0.3, down=0.7, widths=widths)
     for place, (case, own) in enumerate(zip(cases, steps, strict=True)):
         _waterfall(panels[place * columns], case, own)
         panels[place * columns].set_title(_title(case, cases))
         if found := next((each for each in limes if (each.model, each.case) == (case.model, case.case)), None):
-            _beside(panels[place * columns + 1], case, own, found)
+            _lime_bars(panels[place * columns + 1], case, own, found)
         elif limes:
             panels[place * columns + 1].set_visible(False)
     if limes:
@@ -94,7 +79,8 @@ def waterfall(*cases: Case, limes: Sequence[Lime] = ()) -> Figure:
     return figure
 
 
-def _beside(panel: Axes, case: Case, steps: Sequence[WaterfallStep], result: Lime) -> None:
+def _lime_bars(panel: Axes, case: Case, steps: Sequence[WaterfallStep], result: Lime) -> None:
+    """LIME's contributions beside SHAP's, in the rows of the waterfall."""
     values = result.contributions_to(case)
     pooled = [*values[: len(steps) - 1], values[len(steps) - 1 :].sum()]
     grouped_bars(panel, [([step.shap for step in steps], _SHAP), (pooled, _LIME)])
@@ -129,14 +115,13 @@ def force(*cases: Case) -> Figure:
                 panel.text(middle, -0.65, text, ha="center", va="top", size=7.2, color=UP if side > 0 else DOWN)
         shades = [UP if step.shap > 0 else DOWN for step in steps]
         panel.add_collection(PolyCollection(arrows, facecolors=shades, edgecolors="white", linewidths=0.8))
-        marks = [
-            (case.total, "prediction", case.prediction),
-            (case.basis.baseline, "baseline", case.baseline_prediction),
-        ]
-        for (at, name, value), (other, _, _) in zip(marks, marks[::-1], strict=True):
+        rise = case.total - case.basis.baseline
+        for at, name, value, outwards in (
+            (case.total, "prediction", case.prediction, "left" if rise >= 0 else "right"),
+            (case.basis.baseline, "baseline", case.baseline_prediction, "right" if rise >= 0 else "left"),
+        ):
             panel.plot([at, at], [0.5, 0.8], color=INK, linewidth=0.7)
-            apart = "left" if (at, name) > (other, "other") else "right"
-            align = "center" if abs(at - other) * inch > 1.1 else apart
+            align = "center" if abs(rise) * inch > 1.1 else outwards
             panel.text(at, 0.9, f" {name} {wording.number(value)} ", ha=align, size=7.4)
         panel.set(yticks=[], xlabel=_sum_label(case))
         panel.set_title(shorten(f"{case.case}, {case.model}", 5, 9))

@@ -1,6 +1,7 @@
 """Effects of features: the figures behind `.plot()`, and those of the document."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -11,49 +12,47 @@ from xaireport.errors import InputError
 from xaireport.evidence.effects import EFFECT_NAMES, CeterisParibus, Curves, Effect, Profile
 from xaireport.evidence.shap import ShapSummary
 from xaireport.figures import effect_panels as draw
-from xaireport.figures.canvas import INK, MUTED, canvas, colour, drawing, legend, marker, number_ticks, shorten
+from xaireport.figures.canvas import canvas, drawing
 from xaireport.figures.feature_axis import FeatureAxis, fit_heights
+from xaireport.figures.labels import number_ticks, shorten
+from xaireport.figures.marks import legend
 from xaireport.figures.shap import dependence_panel
+from xaireport.figures.style import INK, MUTED, colour, marker
 
 _LINES = 8
 
 
 def _small_panels(names: Sequence[str], unit: str) -> tuple[Figure, list[Axes]]:
     """A titled panel per feature, up to four in a row, under room for a legend."""
-    rows = -(-len(names) // 4)
-    columns = max(2, -(-len(names) // rows))
+    rows = ceil(len(names) / 4)
+    columns = max(2, ceil(len(names) / rows))
     figure, panels = canvas(
-        0.3 + 1.72 * rows, columns, rows, top=0.48, bottom=0.46, across=0.54, down=0.66, left=0.68
+        0.3 + 1.72 * rows, columns, len(names), top=0.48, bottom=0.46, across=0.54, down=0.66, left=0.68
     )
-    for panel in panels[len(names) :]:
-        panel.remove()
-    for panel, name in zip(panels, names, strict=False):
+    for panel, name in zip(panels, names, strict=True):
         panel.set_title(shorten(name, 5 / columns, 9))
         number_ticks(panel.yaxis, count=4)
-    label = shorten(unit, 1.72 * rows)
-    figure.text(0.004, 0.5, label, rotation=90, va="center", ha="left", color=MUTED)
-    return figure, panels[: len(names)]
+    figure.text(0.004, 0.5, shorten(unit, 1.72 * rows), rotation=90, va="center", ha="left", color=MUTED)
+    return figure, panels
 
 
 def _same_feature(results: Sequence[Effect | Curves | Profile]) -> None:
-    first = results[0]
-    if any(
-        (type(each), each.feature, each.by_feature) != (type(first), first.feature, first.by_feature)
-        for each in results
-    ):
+    if len({(type(each), each.feature, each.by_feature) for each in results}) > 1:
         raise InputError("Results are drawn together only if they are of one method and the same features.")
     if len({each.scale for each in results}) > 1:
         raise InputError("The results are on different scales. Compute them with the same scale=.")
 
 
 def _name_axes(panel: Axes, feature: str, unit: str | None) -> None:
+    """Keeps in brackets the remark that `FeatureAxis` may have left as the x label."""
     note = panel.get_xlabel()
     panel.set_xlabel(shorten(feature) + (f" ({note})" if note else ""))
     panel.set_ylabel(shorten(unit, 2.0) if unit else "")
 
 
 def _side_key(panel: Axes, title: str, entries: draw.Entries) -> None:
-    entries = entries[:: -(-len(entries) // 10)]
+    """A legend to the right of the panel, thinned to at most ten entries."""
+    entries = entries[:: ceil(len(entries) / 10)]
     key = panel.legend(
         [handle for handle, _ in entries],
         [shorten(label, 0.6, 7.4) for _, label in entries],
@@ -72,13 +71,9 @@ def _side_key(panel: Axes, title: str, entries: draw.Entries) -> None:
 
 def _keyed_panels(count: int) -> tuple[Figure, list[Axes]]:
     """Two panels in a row, each with room for a key on its right."""
-    columns, rows = min(count, 2), -(-count // 2)
-    figure, panels = canvas(
-        2.35 * rows + 0.6 * (count == 1), columns, rows, left=0.8, right=0.95, across=1.72, down=0.92, bottom=0.62
-    )
-    for panel in panels[count:]:
-        panel.remove()
-    return figure, panels[:count]
+    columns, rows = min(count, 2), ceil(count / 2)
+    height = 2.35 * rows + 0.6 * (count == 1)
+    return canvas(height, columns, count, left=0.8, right=0.95, across=1.72, down=0.92, bottom=0.62)
 
 
 @drawing
@@ -125,8 +120,7 @@ def ice(*results: Curves) -> Figure:
     _same_feature(results)
     figure, panels = _keyed_panels(len(results))
     for panel, result in zip(panels, results, strict=True):
-        entries = draw.curves(panel, result)
-        _side_key(panel, result.by_feature or "", entries)
+        _side_key(panel, result.by_feature or "", draw.curves(panel, result))
         centred = "" if result.centred_at is None else f", centred at {shorten(result.centred_at, 0.7)}"
         panel.set_title(f"{shorten(result.model, 1.1, 9)}: ICE{centred}")
         _name_axes(panel, result.feature, result.units.axis_label)
@@ -157,15 +151,13 @@ def ceteris_paribus(*results: CeterisParibus) -> Figure:
     entries: dict[str, Any] = {}
     for panel, name in zip(panels, names, strict=True):
         shown = [(result, curve) for result in results for curve in result.curves if curve.grid.feature == name]
-        axis = FeatureAxis([curve.grid for _, curve in shown])
-        axis.apply(panel)
+        axis = FeatureAxis(panel, [curve.grid for _, curve in shown])
         for result, curve in shown:
             style: dict[str, Any] = {"color": colour(result.model), "marker": marker(result.model)}
-            entries[result.model] = draw.line(panel, axis, curve.grid, curve.values, **style)
+            entries[result.model] = draw.line(axis, curve.grid, curve.values, **style)
             own = (axis.place(curve.grid)[curve.own], curve.values[curve.own])
             (ring,) = panel.plot(*own, "o", markersize=7, markerfacecolor="none", color=INK, zorder=4)
         fit_heights(panel, heights, over_bars=False)
-        panel.set_xlabel(axis.note)
     legend(figure, [*((handle, model) for model, handle in entries.items()), (ring, "The case's own value")], 0.68)
     return figure
 
@@ -190,17 +182,8 @@ def feature_rows(
 ) -> Figure:
     """For each feature of one model a row: the overview, ICE curves and SHAP dependence."""
     columns = 2 + (shap is not None)
-    widths = (1.45, 1, 1)[:columns]
-    figure, panels = canvas(
-        0.36 + 1.8 * len(features),
-        columns,
-        len(features),
-        top=0.48,
-        bottom=0.52,
-        across=0.5,
-        down=0.63,
-        widths=widths,
-    )
+    height, count, widths = 0.36 + 1.8 * len(features), columns * len(features), (1.45, 1, 1)[:columns]
+    figure, panels = canvas(height, columns, count, top=0.48, bottom=0.52, across=0.5, down=0.63, widths=widths)
     entries: dict[str, Any] = {}
     for row, name in enumerate(features):
         main, second, *third = panels[row * columns : (row + 1) * columns]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import pairwise, starmap
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,36 +11,32 @@ from matplotlib.ticker import FixedLocator
 from xaireport.arrays import FloatArray
 from xaireport.evidence import wording
 from xaireport.evidence.effects import Grid
-from xaireport.figures.canvas import FILL, level_ticks, number_ticks, text_width
+from xaireport.figures.labels import level_ticks, number_ticks, panel_width, text_width
+from xaireport.figures.style import FILL
 
 _BAR_HEIGHT = 0.28
 
 
 class FeatureAxis:
-    """Spans the given grids of one feature. Missing stands apart on the right.
+    """Makes the panel's x axis span the given grids of one feature. Missing stands apart on the right.
 
     A feature whose values crowd into a sliver of their range is `stretched`: the grid points are spaced evenly.
     """
 
-    def __init__(self, grids: Sequence[Grid]) -> None:
-        self.kind, self.feature = grids[0].kind, grids[0].feature
-        points = np.concatenate([grid.array for grid in grids])
-        self.has_missing = bool(np.isnan(points).any())
-        self.knots = np.unique(points[~np.isnan(points)])
+    def __init__(self, panel: Axes, grids: Sequence[Grid]) -> None:
+        self.panel, self.categorical = panel, grids[0].kind == "categorical"
         if self.categorical:
             self._labels = _level_labels(grids)
+            level_ticks(panel, list(self._labels.values()), 0.5)
             return
+        points = np.concatenate([grid.array for grid in grids])
+        self.knots = np.unique(points[~np.isnan(points)])
         self.stretched = _crowded(self.knots)
-        ends = self._along(self.knots[[0, -1]]) if len(self.knots) else np.zeros(2)
-        self.low, self.high = ends
+        self.low, self.high = self._along(self.knots[[0, -1]]) if len(self.knots) else np.zeros(2)
         self.span = self.high - self.low or 1.0
-        self.missing_at = self.high + 0.22 * self.span
         self.margin = self.span * (0.04 if len(self.knots) > 12 else 0.5 / max(1, len(self.knots) - 1))
-        self.missing_at += self.margin
-
-    @property
-    def categorical(self) -> bool:
-        return self.kind == "categorical"
+        self.missing_at = self.high + 0.22 * self.span + self.margin
+        self._label(grids[0].kind == "date", bool(np.isnan(points).any()))
 
     def _along(self, values: FloatArray) -> FloatArray:
         return np.interp(values, self.knots, np.arange(len(self.knots))) if self.stretched else values
@@ -55,23 +50,18 @@ class FeatureAxis:
         inside = (points >= self.knots.min(initial=np.inf)) & (points <= self.knots.max(initial=-np.inf))
         return np.where(np.isnan(points), self.missing_at, np.where(inside, self._along(points), np.nan))
 
-    def apply(self, panel: Axes) -> None:
-        """Sets the panel's limits and ticks along x."""
-        if self.categorical:
-            level_ticks(panel, list(self._labels.values()), 0.5)
-            return
-        end = self.missing_at + 0.15 * self.span if self.has_missing else self.high + self.margin
-        panel.set_xlim(self.low - self.margin, end)
-        width = panel.get_position().width * panel.figure.get_figwidth()  # type: ignore[union-attr]
-        values, labels = self._ticks(panel, 4 if width < 2 else 5)
+    def _label(self, is_date: bool, has_missing: bool) -> None:
+        """Sets the limits and ticks of an axis of numbers or dates. A stretched one says so, lest it mislead."""
+        end = self.missing_at + 0.15 * self.span if has_missing else self.high + self.margin
+        self.panel.set(xlim=(self.low - self.margin, end), xlabel="uneven axis" if self.stretched else "")
+        width = panel_width(self.panel)
+        values, labels = _calendar_ticks(self.knots) if is_date else self._number_ticks(4 if width < 2 else 5)
         ticks = list(zip(self._along(np.array(values)).tolist(), labels, strict=True)) if len(self.knots) else []
-        ticks += [(self.missing_at, "missing")] * self.has_missing
+        ticks += [(self.missing_at, "missing")] * has_missing
         ticks = _uncrowded(ticks, width / (end - self.low + self.margin))
-        panel.set_xticks([x for x, _ in ticks], [label for _, label in ticks])
+        self.panel.set_xticks([x for x, _ in ticks], [label for _, label in ticks])
 
-    def _ticks(self, panel: Axes, count: int) -> tuple[list[float], list[str]]:
-        if self.kind == "date":
-            return _calendar_ticks(self.knots)
+    def _number_ticks(self, count: int) -> tuple[list[float], list[str]]:
         if len(self.knots) <= 3:
             return self.knots.tolist(), [wording.number_label(value) for value in self.knots]
         low, high = self.knots[[0, -1]]
@@ -83,18 +73,13 @@ class FeatureAxis:
                     break
             values = [value for value in values if low <= value <= high]
             return values, [wording.number_label(value, digits) for value in values]
-        number_ticks(panel.xaxis, False, count, bool(np.all(self.knots == np.rint(self.knots))))
-        located = panel.xaxis.get_major_locator().tick_values(low, high)
+        number_ticks(self.panel.xaxis, count=count, whole=bool(np.all(self.knots == np.rint(self.knots))))
+        located = self.panel.xaxis.get_major_locator().tick_values(low, high)
         values = [float(value) for value in located if low - self.margin <= value <= high + self.margin]
-        return values, panel.xaxis.get_major_formatter().format_ticks(values)
-
-    @property
-    def note(self) -> str:
-        """What the axis's label must say for it not to mislead."""
-        return "uneven axis" if not self.categorical and self.stretched else ""
+        return values, self.panel.xaxis.get_major_formatter().format_ticks(values)
 
     def segments(self, grid: Grid, lines: FloatArray) -> FloatArray:
-        """Lines by vertices by (x, y), from left to right. Missing is a short dash of its own."""
+        """The lines' vertices from left to right, in the shape (lines, vertices, 2). Missing is a dash apart."""
         x = self.place(grid)
         order = np.array([index for index in np.argsort(x, kind="stable") if not np.isnan(x[index])], dtype=int)
         x, y = x[order], lines[:, order]
@@ -104,20 +89,19 @@ class FeatureAxis:
             y = np.column_stack([y[:, :-1], np.full(len(y), np.nan), y[:, -1], y[:, -1]])
         return np.stack([np.broadcast_to(x, y.shape), np.where(np.isfinite(y), y, np.nan)], axis=2)
 
-    def bars(self, panel: Axes, grid: Grid, weights: FloatArray) -> None:
+    def bars(self, grid: Grid, weights: FloatArray) -> None:
         """The weight along the foot of the panel, as a histogram: a bar's area shows its weight."""
         x = self.place(grid)
-        if self.categorical:
-            left, right = x - 0.4, x + 0.4
-        else:
-            left, right = self._cells(grid, x)
+        left, right = (x - 0.4, x + 0.4) if self.categorical else self._cells(grid, x)
         heights = np.nan_to_num(weights / (right - left))
         heights *= _BAR_HEIGHT / (heights.max(initial=0) or 1)
         shapes = [[(a, 0), (a, h), (b, h), (b, 0)] for a, b, h in zip(left, right, heights, strict=True) if h > 0]
-        style: dict[str, Any] = {"facecolors": FILL, "edgecolors": "white", "linewidths": 0.4, "zorder": 0}
-        panel.add_collection(PolyCollection(shapes, transform=panel.get_xaxis_transform(), **style), autolim=False)
+        bars = PolyCollection(shapes, facecolors=FILL, edgecolors="white", linewidths=0.4, zorder=0)
+        bars.set_transform(self.panel.get_xaxis_transform())
+        self.panel.add_collection(bars, autolim=False)
 
     def _cells(self, grid: Grid, x: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The left and right edges of the bars at the positions `x`."""
         missing, low, high = np.isnan(grid.array), self.low - self.margin, self.high + self.margin
         if grid.spans:
             left, right = np.clip(self._along(np.array(grid.spans)), low, high).T

@@ -38,7 +38,7 @@ def families() -> list[str]:
 
 @contextmanager
 def without_font_warnings() -> Iterator[None]:
-    """matplotlib warns of each missing glyph in each label, and of fallback fonts that have no semibold."""
+    """Silences matplotlib on fallback fonts without a semibold, and on missing glyphs, which we report once."""
 
     def is_of_interest(record: logging.LogRecord) -> bool:
         return "font weight" not in record.getMessage()

@@ -1,4 +1,4 @@
-"""The one line that reports characters which no font has, in figures and in the PDF alike."""
+"""The warning about characters that no font has. The PDF shares it, so it does not import matplotlib."""
 
 import logging
 from collections.abc import Collection

@@ -1,14 +1,17 @@
 """Importance as bars: a panel per method, a bar per model."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from xaireport.evidence.importance import Importance
 from xaireport.evidence.wording import UNDEFINED
-from xaireport.figures.canvas import MUTED, canvas, colour, drawing, label_margin, number_ticks, row_labels, shorten
-from xaireport.figures.shap import grouped_bars, model_legend
+from xaireport.figures.canvas import canvas, drawing
+from xaireport.figures.labels import label_margin, number_ticks, row_labels, shorten
+from xaireport.figures.marks import grouped_bars, model_legend
+from xaireport.figures.style import MUTED, colour
 
 _SHARES = ("pd", "gain", "surrogate")
 
@@ -22,16 +25,16 @@ def bars(*results: Importance, features: Sequence[str] = (), count: int = 15) ->
     by_title: dict[tuple[str, str], list[Importance]] = {}
     for result in results:
         by_title.setdefault((result.title, result.axis_label), []).append(result)
-    rows = -(-len(by_title) // 4)
-    columns = -(-len(by_title) // rows)
+    rows = ceil(len(by_title) / 4)
+    columns = ceil(len(by_title) / rows)
     top, left = 0.28 + 0.22 * (len(models) > 1), label_margin(names, 1.3)
     pitch = 0.1 + 0.06 * max(map(len, by_title.values()))
     height = top - 0.25 + rows * (0.68 + pitch * max(len(names), 2))
     figure, panels = canvas(
-        height, columns, rows, left=left, right=0.2, top=top, bottom=0.42, across=0.28, down=0.68
+        height, columns, len(by_title), left=left, right=0.2, top=top, bottom=0.42, across=0.28, down=0.68
     )
     room = (figure.get_figwidth() - left) / columns - 0.12
-    for place, (panel, ((title, _), own)) in enumerate(zip(panels, by_title.items(), strict=False)):
+    for place, (panel, ((title, _), own)) in enumerate(zip(panels, by_title.items(), strict=True)):
         tables = [result.table.set_index("feature").reindex(names) for result in own]
         series = [(table.value.to_numpy(), colour(each.model)) for table, each in zip(tables, own, strict=True)]
         grouped_bars(panel, series, [table.std_error.to_numpy() for table in tables])
@@ -44,7 +47,5 @@ def bars(*results: Importance, features: Sequence[str] = (), count: int = 15) ->
             if np.isnan(series[0][0][row]):
                 text = UNDEFINED if name in first.features else "not computed"
                 panel.text(0.04, row, text, transform=panel.get_yaxis_transform(), va="center", color=MUTED, size=7)
-    for panel in panels[len(by_title) :]:
-        panel.remove()
     model_legend(figure, models, left)
     return figure

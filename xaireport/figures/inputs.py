@@ -1,7 +1,7 @@
 """The features' distributions, and their dependence."""
 
-import math
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,11 +10,19 @@ from matplotlib.figure import Figure
 
 from xaireport.evidence import wording
 from xaireport.evidence.inputs import Associations, DataProfile, Distribution
-from xaireport.figures import canvas as look
-from xaireport.figures.canvas import canvas, drawing
+from xaireport.figures.canvas import canvas, drawing, tidy_columns
+from xaireport.figures.labels import (
+    date_ticks,
+    label_margin,
+    level_ticks,
+    number_ticks,
+    row_labels,
+    shorten,
+    text_width,
+)
+from xaireport.figures.style import INK, SERIES, WIDTH
 
 _PANELS = 12
-_ACROSS = 3
 _MATRIX_FEATURES = 14
 _BAR, _SPECIAL_BAR = "#7f9db8", "#c3cad1"
 
@@ -24,17 +32,17 @@ def distributions(profile: DataProfile, features: Sequence[str] | None = None, w
     """Each bin's share of the weight, for the named features or the first twelve."""
     by_name = {each.feature: each for each in profile.distributions}
     shown = [by_name[name] for name in features or by_name][:_PANELS]
-    columns = 4 if len(shown) in (4, 7, 8) or len(shown) > 9 else _ACROSS
-    rows = math.ceil(len(shown) / columns)
-    figure, panels = canvas(1.3 * rows, columns, rows, left=0.55, top=0.22, bottom=0.45, across=0.45, down=0.67)
-    for position, (panel, distribution) in enumerate(zip(panels, shown, strict=False)):
+    columns = tidy_columns(len(shown))
+    rows = ceil(len(shown) / columns)
+    figure, panels = canvas(
+        1.3 * rows, columns, len(shown), left=0.55, top=0.22, bottom=0.45, across=0.45, down=0.67
+    )
+    for position, (panel, distribution) in enumerate(zip(panels, shown, strict=True)):
         _bars(panel, distribution)
-        look.number_ticks(panel.yaxis, percent=True, count=3)
-        panel.set_title(look.shorten(distribution.feature, look.WIDTH / columns - 0.5, 8.8))
+        number_ticks(panel.yaxis, percent=True, count=3)
+        panel.set_title(shorten(distribution.feature, WIDTH / columns - 0.5, 8.8))
         if position % columns == 0:
             panel.set_ylabel(f"Share of {weight}")
-    for panel in panels[len(shown) :]:
-        panel.remove()
     return figure
 
 
@@ -43,13 +51,13 @@ def _bars(panel: Axes, distribution: Distribution) -> None:
     if labels:
         colours = [_SPECIAL_BAR if label in (wording.MISSING, wording.OTHER) else _BAR for label in labels]
         panel.bar(range(len(shares)), shares, 0.82, color=colours)
-        look.level_ticks(panel, labels, 0.55)
+        level_ticks(panel, labels, 0.55)
         return
     panel.stairs(shares, distribution.edges, fill=True, color=_BAR)
     if distribution.is_date:
-        look.date_ticks(panel.xaxis)
+        date_ticks(panel.xaxis)
     else:
-        look.number_ticks(panel.xaxis, count=4)
+        number_ticks(panel.xaxis, count=4)
 
 
 @drawing
@@ -63,22 +71,22 @@ def associations(result: Associations) -> Figure:
         if first in names and second in names:
             matrix[names.index(second), names.index(first)] = value
     matrix, size = matrix[1:, :-1], len(names) - 1
-    left = look.label_margin(names[1:])
-    width = min(look.WIDTH, left + 0.8 * size + 0.15)
-    slanted = max(map(look.text_width, names[:-1])) > 0.92 * (width - left - 0.15) / size
+    left = label_margin(names[1:])
+    width = min(WIDTH, left + 0.8 * size + 0.15)
+    slanted = max(map(text_width, names[:-1])) > 0.92 * (width - left - 0.15) / size
     bottom = 0.7 if slanted else 0.25
     figure, (panel,) = canvas(
         0.05 + bottom + 0.21 * size, left=left, right=0.15, top=0.05, bottom=bottom, width=width
     )
-    shades = LinearSegmentedColormap.from_list("dependence", ["#f2f5f8", look.SERIES[0]])
+    shades = LinearSegmentedColormap.from_list("dependence", ["#f2f5f8", SERIES[0]])
     edges = np.arange(size + 1) - 0.5
     panel.pcolormesh(edges, edges, matrix, cmap=shades, vmin=0, vmax=1, edgecolors="white", linewidth=0.8)
     for row, column in zip(*np.nonzero(~np.isnan(matrix)), strict=True):
         value = matrix[row, column]
-        ink = "white" if value > 0.6 else look.INK
+        ink = "white" if value > 0.6 else INK
         panel.text(column, row, wording.fixed(value, 2), ha="center", va="center", color=ink, size=7.6)
-    look.row_labels(panel, names[1:])
-    look.level_ticks(panel, names[:-1], 0.85)
+    row_labels(panel, names[1:])
+    level_ticks(panel, names[:-1], 0.85)
     panel.tick_params(length=0)
     panel.spines[:].set_visible(False)
     return figure

@@ -4,8 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from xaireport.evidence.interactions import Interactions
-from xaireport.figures.canvas import MUTED, canvas, colour, drawing, label_margin, number_ticks, row_labels, shorten
-from xaireport.figures.shap import grouped_bars, model_legend
+from xaireport.figures.canvas import canvas, drawing
+from xaireport.figures.labels import label_margin, number_ticks, row_labels, say_instead, shorten
+from xaireport.figures.marks import grouped_bars, model_legend
+from xaireport.figures.style import colour
 
 
 @drawing
@@ -35,7 +37,7 @@ def strengths(*results: Interactions, count: int = 8) -> Figure:
         row_labels(panel, [*names, *[""] * (rows - len(names))], 1.2 if source == "overall" else 1.9)
         if not any(np.any(values > 0) for values, _ in series):
             panel.set_xlim(0, 1)
-            panel.text(0.5, 0.5, "No interaction", transform=panel.transAxes, ha="center", color=MUTED)
+            say_instead(panel, "No interaction")
     panels[0].set(title="Each feature with all others", xlabel="Overall H²")
     panels[1].set(title="Pairs", xlabel=f"Absolute H, {first.units.scale_words}")
     number_ticks(panels[0].xaxis, percent=True, count=4)

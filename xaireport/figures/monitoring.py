@@ -1,6 +1,7 @@
 """Figures of a monitoring report."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -10,38 +11,32 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from xaireport.evidence import wording
-from xaireport.evidence.estimates import Estimate
 from xaireport.evidence.monitoring import Controlled, Drift, ImportanceShift, Shift, Trend
-from xaireport.figures.calibration import bin_ticks, points
-from xaireport.figures.canvas import (
-    FILL,
-    INK,
-    MUTED,
-    UP,
-    canvas,
-    colour,
-    drawing,
+from xaireport.figures.canvas import canvas, drawing
+from xaireport.figures.labels import (
+    bin_ticks,
     label_margin,
-    legend,
     level_ticks,
     number_ticks,
     row_labels,
     shorten,
     text_width,
 )
+from xaireport.figures.marks import legend, points
+from xaireport.figures.style import FILL, INK, MUTED, UP, colour
 
 _BEFORE = "#aeb7bf"
 _COLUMNS = 4
 
 
-def _floats(values: Sequence[float | None]) -> np.ndarray:
-    return np.array(values, dtype=float)
+def _fields(records: Sequence[object], *names: str) -> np.ndarray:
+    """A row for each named field, with NaN where a record or its field is None."""
+    return np.array([[getattr(each, name, None) for each in records] for name in names], dtype=float)
 
 
 def _control_chart(panel: Axes, figures: Sequence[Controlled | None], ink: str, two_sided: bool) -> None:
-    value, expected, lower, upper = (
-        _floats([getattr(each, part, None) for each in figures]) for part in ("value", "expected", "lower", "upper")
-    )
+    """Each period's value over a stable period's range. Marks values below it and, if `two_sided`, above it."""
+    value, expected, lower, upper = _fields(figures, "value", "expected", "lower", "upper")
     x, limited = np.arange(len(figures)), np.isfinite(lower)
     panel.bar(x[limited], (upper - lower)[limited], 0.9, lower[limited], color=FILL)
     panel.hlines(expected, x - 0.45, x + 0.45, color=MUTED, linewidth=0.7)
@@ -52,39 +47,30 @@ def _control_chart(panel: Axes, figures: Sequence[Controlled | None], ink: str, 
     panel.margins(y=0.12)
 
 
-def _intervals(panel: Axes, estimates: Sequence[Estimate], ink: str) -> None:
-    value, lower, upper = (
-        _floats([getattr(each, part) for each in estimates]) for part in ("value", "lower", "upper")
-    )
-    points(panel, value, lower, upper, ink)
-    panel.plot(value, color=ink)
-
-
 @drawing
 def trend(result: Trend, most: int = 24) -> Figure:
     """The last periods' level and ranking in their control bands, skill, means and stability."""
     shown, ink = result.points[-most:], colour(result.model)
     labelled, relative = any(point.observed is not None for point in shown), shown[-1].relative
-    figure, panels = canvas(
-        3.75 if labelled else 2.1, 3, 2 if labelled else 1, top=0.5, bottom=0.6, across=0.5, down=0.85
-    )
-    keys: list[tuple[Artist, str]] = [
-        (Line2D([], [], color=INK, marker="s", linestyle="--", linewidth=0.9), "Mean prediction")
-    ]
+    height, count = (3.75, 6) if labelled else (2.1, 3)
+    figure, panels = canvas(height, 3, count, top=0.5, bottom=0.6, across=0.5, down=0.85)
+    keys: list[tuple[Artist, str]] = []
     if labelled:
         level, ranking, skill = panels[:3]
         _control_chart(level, [point.level for point in shown], ink, two_sided=True)
         level.set_title("Actual / expected" if relative else "Mean residual")
         _control_chart(ranking, [point.ranking for point in shown], ink, two_sided=False)
         ranking.set_title("Gini" if relative else "Ranking")
-        _intervals(skill, [point.pseudo_r2 for point in shown], ink)
+        value, lower, upper = _fields([point.pseudo_r2 for point in shown], "value", "lower", "upper")
+        points(skill, value, lower, upper, ink)
+        skill.plot(value, color=ink)
         number_ticks(skill.yaxis, percent=True)
         skill.set_title("Pseudo R², with 95% interval")
         outside = Line2D([], [], color=UP, marker="D", linestyle="none", markersize=4.5)
-        keys = [(Patch(color=FILL), "Range of a stable period"), (outside, "Beyond noise"), *keys]
+        keys = [(Patch(color=FILL), "Range of a stable period"), (outside, "Beyond noise")]
     means, overall, largest = panels[-3:]
-    means.plot([point.predicted for point in shown], "s--", color=INK, linewidth=0.9)
-    means.plot(_floats([point.observed for point in shown]), "o-", color=ink)
+    (predicted,) = means.plot([point.predicted for point in shown], "s--", color=INK, linewidth=0.9)
+    means.plot(*_fields(shown, "observed"), "o-", color=ink)
     if relative:
         means.set_ylim(0, 1.1 * means.get_ylim()[1])
     means.set_title("Mean outcome and prediction" if labelled else "Mean prediction")
@@ -97,10 +83,10 @@ def trend(result: Trend, most: int = 24) -> Figure:
         panel.hlines(limits, -1, len(shown), color=MUTED, linewidth=0.7, linestyle=":")
         panel.plot(values, "o-", color=ink, clip_on=False)
         panel.set(title=title, ylim=(0, 1.12 * max(*values, *limits, 0.01)))
-    keys.append((Line2D([], [], color=MUTED, linewidth=0.7, linestyle=":"), "PSI thresholds"))
+    threshold = Line2D([], [], color=MUTED, linewidth=0.7, linestyle=":")
     for panel in panels:
         level_ticks(panel, [point.period for point in shown], 0.55)
-    legend(figure, keys)
+    legend(figure, [*keys, (predicted, "Mean prediction"), (threshold, "PSI thresholds")])
     return figure
 
 
@@ -110,9 +96,8 @@ def _histogram(panel: Axes, shift: Shift, ink: str) -> None:
     for offset, shares, fill in ((-0.4, shift.before, _BEFORE), (0.0, shift.after, ink)):
         # One outline for all bars costs a fraction of one patch each.
         heights = np.column_stack([np.take(shares, used), np.zeros(len(used))]).ravel()[:-1]
-        panel.stairs(
-            heights, np.column_stack([x + offset, x + offset + 0.4]).ravel(), fill=True, color=fill, linewidth=0
-        )
+        edges = np.column_stack([x + offset, x + offset + 0.4]).ravel()
+        panel.stairs(heights, edges, fill=True, color=fill, linewidth=0)
     number_ticks(panel.yaxis, percent=True, count=3)
     bin_ticks(panel, [shift.labels[i] for i in used], shift.ordered)
     index = f"PSI {wording.fixed(shift.psi, 2)}"
@@ -127,14 +112,12 @@ def drift(result: Drift, names: Sequence[str] = (), model: str = "") -> Figure:
     features = [each for each in result.features if each.name in names] if names else result.features[:11]
     shifts = [result.prediction, *features]
     columns = min(_COLUMNS, len(shifts))
-    rows = -(-len(shifts) // columns)
+    rows = ceil(len(shifts) / columns)
     figure, panels = canvas(
-        0.25 + 1.5 * rows, columns, rows, left=0.55, top=0.5, bottom=0.62, across=0.45, down=0.85
+        0.25 + 1.5 * rows, columns, len(shifts), left=0.55, top=0.5, bottom=0.62, across=0.45, down=0.85
     )
-    for panel, shift in zip(panels, shifts, strict=False):
+    for panel, shift in zip(panels, shifts, strict=True):
         _histogram(panel, shift, colour(model))
-    for panel in panels[len(shifts) :]:
-        panel.remove()
     legend(figure, [(Patch(color=_BEFORE), "Audit"), (Patch(color=colour(model)), "This period")])
     return figure
 

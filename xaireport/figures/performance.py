@@ -1,6 +1,6 @@
 """Figures of the models' performance, and of where two of them disagree."""
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,23 +11,11 @@ from matplotlib.lines import Line2D
 from xaireport.evidence.calibration import Calibration
 from xaireport.evidence.estimates import METRICS
 from xaireport.evidence.performance import Disagreement, Performance, Ranking
-from xaireport.figures.calibration import model_key, model_line, points
-from xaireport.figures.canvas import (
-    INK,
-    MUTED,
-    canvas,
-    colour,
-    drawing,
-    label_margin,
-    legend,
-    level_ticks,
-    marker,
-    number_ticks,
-    row_labels,
-    shorten,
-)
+from xaireport.figures.canvas import canvas, drawing
+from xaireport.figures.labels import label_margin, level_ticks, number_ticks, row_labels, shorten
+from xaireport.figures.marks import legend, model_key, model_line, points
+from xaireport.figures.style import DASHED, INK, MUTED, colour, marker
 
-_DASHED: dict[str, Any] = {"color": INK, "linewidth": 0.6, "linestyle": (0, (3, 2))}
 _OBSERVED = Line2D([], [], color=INK, marker="o", linestyle="none"), "Observed, with 95% interval"
 
 
@@ -38,9 +26,8 @@ def metrics(*results: Performance) -> Figure:
     has_ratio = any(result.estimate("actual_to_expected").value is not None for result in results)
     last = "auc" if results[0].is_binary else "gini" if has_ratio else "rmse"
     shown = ("pseudo_r2", "actual_to_expected" if has_ratio else "mean_residual", last)
-    figure, panels = canvas(
-        0.8 + 0.27 * len(models), 3, left=label_margin(models, 1.2), top=0.48, bottom=0.25, across=0.35
-    )
+    left = label_margin(models, 1.2)
+    figure, panels = canvas(0.8 + 0.27 * len(models), 3, left=left, top=0.48, bottom=0.25, across=0.35)
     paired = any(result.sample == "train" for result in results) and len(results) > len(models)
     for panel, metric in zip(panels, shown, strict=True):
         for result in results:
@@ -58,25 +45,16 @@ def metrics(*results: Performance) -> Figure:
         panel.set_title(METRICS[metric][0])
         panel.grid(axis="x")
     if paired:
-        keys = [
-            Line2D([], [], color=INK, marker="o", markersize=4, markerfacecolor=face) for face in ("white", INK)
-        ]
-        legend(figure, list(zip(keys, ("Train", "Test"), strict=True)), label_margin(models, 1.2))
+        key = partial(Line2D, [], [], color=INK, marker="o", markersize=4)
+        legend(figure, [(key(markerfacecolor="white"), "Train"), (key(), "Test")], left)
     return figure
 
 
 @drawing
 def ranking(*results: Ranking, bands: Calibration | None = None, unit: str = "", weight: str = "weight") -> Figure:
     """Lorenz curves, or for a binary target ROC and precision-recall curves, and beside them one model's lift."""
-    curves = [
-        (
-            "Lorenz curve",
-            "weight_share",
-            f"Share of {weight}, lowest predictions first",
-            "outcome_share",
-            "Share of outcomes",
-        )
-    ]
+    along = f"Share of {weight}, lowest predictions first"
+    curves = [("Lorenz curve", "weight_share", along, "outcome_share", "Share of outcomes")]
     if results[0].binary:
         curves = [
             ("ROC curve", "false_positive_rate", "False positive rate", "recall", "Recall"),
@@ -87,7 +65,7 @@ def ranking(*results: Ranking, bands: Calibration | None = None, unit: str = "",
         for index, result in enumerate(results):
             table = result.table.dropna(subset=y)
             model_line(panel, result.model, table[x], table[y], index == 0)
-        panel.plot([0, 1], [results[0].observed] * 2 if y == "precision" else [0, 1], **_DASHED)
+        panel.plot([0, 1], [results[0].observed] * 2 if y == "precision" else [0, 1], **DASHED)
         panel.set(title=title, xlabel=x_name, ylabel=y_name, xlim=(0, 1), ylim=(0, None if y == "precision" else 1))
         number_ticks(panel.xaxis, percent=True, count=4)
         number_ticks(panel.yaxis, percent=True, count=4)

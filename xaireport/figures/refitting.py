@@ -9,19 +9,10 @@ from matplotlib.lines import Line2D
 
 from xaireport.evidence.coefficients import Coefficients
 from xaireport.evidence.refitting import CrossValidation, LeakageExperiment
-from xaireport.figures.canvas import (
-    INK,
-    MUTED,
-    canvas,
-    colour,
-    drawing,
-    label_margin,
-    legend,
-    marker,
-    number_ticks,
-    row_labels,
-)
-from xaireport.figures.shap import model_legend
+from xaireport.figures.canvas import canvas, drawing
+from xaireport.figures.labels import label_margin, number_ticks, row_labels
+from xaireport.figures.marks import legend, model_legend
+from xaireport.figures.style import INK, MUTED, colour, marker
 
 _Z = 1.96
 

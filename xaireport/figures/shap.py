@@ -1,45 +1,37 @@
 """SHAP values over many rows: beeswarm, dependence, interaction values and shares by refitting."""
 
 from collections.abc import Sequence
-from typing import Any
+from math import ceil
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from xaireport.arrays import FloatArray
 from xaireport.errors import InputError, suggestion
 from xaireport.evidence import wording
 from xaireport.evidence.effects import Grid
 from xaireport.evidence.shap import RefitShapley, ShapInteractions, ShapPoints, ShapSummary, scale_words
-from xaireport.figures.canvas import (
-    DOWN,
-    INK,
-    MUTED,
-    UP,
-    canvas,
-    colour,
-    drawing,
+from xaireport.figures.canvas import canvas, drawing
+from xaireport.figures.feature_axis import FeatureAxis
+from xaireport.figures.labels import (
+    label_at,
     label_margin,
-    legend,
     level_ticks,
     number_ticks,
     row_labels,
+    say_instead,
     shorten,
     text_width,
 )
-from xaireport.figures.feature_axis import FeatureAxis
+from xaireport.figures.marks import grouped_bars, legend, model_legend
+from xaireport.figures.style import DOWN, INK, MUTED, UP, colour
 
 _RANKS = LinearSegmentedColormap.from_list("ranks", [DOWN, "#b9a9b4", UP])
 _LEVEL, _MISSING = "#6f8f84", INK
 _ROWS = 12
-
-
-def _dot(shade: object) -> Line2D:
-    return Line2D([], [], marker="o", linestyle="", color=shade, markersize=4)  # type: ignore[arg-type]
 
 
 def _evenly(count: int) -> FloatArray:
@@ -51,9 +43,8 @@ def _evenly(count: int) -> FloatArray:
 def beeswarm(*summaries: ShapSummary) -> Figure:
     """A dot per row and feature at its SHAP value, coloured by the feature's value; a panel per model."""
     names = summaries[0].features[:_ROWS]
-    figure, panels = canvas(
-        0.95 + 0.34 * len(names), len(summaries), left=label_margin(names), right=0.75, top=0.5, across=0.85
-    )
+    left = label_margin(names)
+    figure, panels = canvas(0.95 + 0.34 * len(names), len(summaries), left=left, right=0.75, top=0.5, across=0.85)
     for panel, summary in zip(panels, summaries, strict=True):
         swarms = {row: points for row, name in enumerate(names) if (points := summary.points_of(name))}
         _swarm(panel, swarms)
@@ -61,21 +52,16 @@ def beeswarm(*summaries: ShapSummary) -> Figure:
         panel.set_xlabel(f"SHAP value, {summary.basis.scale_words}")
         panel.set_title(shorten(summary.model) if len(summaries) > 1 else "")
         sizes = dict(zip(summary.table.feature, summary.table.mean_abs, strict=True))
-        beside: dict[str, Any] = {
-            "xycoords": panel.get_yaxis_transform(),
-            "textcoords": "offset points",
-            "ha": "right",
-            "va": "center",
-        }
-        for row, text in [(-0.75, "Mean |SHAP|"), *((row, wording.number(sizes[names[row]])) for row in swarms)]:
-            panel.annotate(
-                text, (1, row), (48, 0), color=MUTED if row < 0 else INK, annotation_clip=False, **beside
-            )
+        beside = {"xycoords": panel.get_yaxis_transform(), "ha": "right", "va": "center", "annotation_clip": False}
+        label_at(panel, "Mean |SHAP|", (1, -0.75), (48, 0), color=MUTED, **beside)
+        for row in swarms:
+            label_at(panel, wording.number(sizes[names[row]]), (1, row), (48, 0), color=INK, **beside)
     shown = [points for summary in summaries for points in summary.points if points.feature in names]
     entries = [(DOWN, "Low value"), (UP, "High value")] if any(not each.levels for each in shown) else []
     entries += [(_LEVEL, "Level, named for the outermost dots")] if any(each.levels for each in shown) else []
     entries += [(_MISSING, "Missing")] if any(None in each.x for each in shown) else []
-    legend(figure, [(_dot(shade), text) for shade, text in entries], left=label_margin(names))
+    dots = [(Line2D([], [], marker="o", linestyle="", color=shade, markersize=4), text) for shade, text in entries]
+    legend(figure, dots, left)
     return figure
 
 
@@ -92,14 +78,9 @@ def _swarm(panel: Axes, swarms: dict[int, ShapPoints]) -> None:
         shades = _RANKS.with_extremes(bad=_LEVEL if points.levels else _MISSING)(points.ranks)
         panel.scatter(shap[order], heights[order], s=3.5 if len(shap) > 200 else 9, c=shades[order], linewidths=0)
         if len(points.levels) > 1 and np.ptp(shap) > 0:
-            for outermost, side in ((shap.argmin(), -1), (shap.argmax(), 1)):
+            for outermost, gap, align in ((shap.argmin(), -4, "right"), (shap.argmax(), 4, "left")):
                 text = shorten(points.levels[int(points.x[outermost] or 0)], 0.55, 7)
-                align: dict[str, Any] = {
-                    "ha": "left" if side > 0 else "right",
-                    "va": "center",
-                    "textcoords": "offset points",
-                }
-                panel.annotate(text, (shap[outermost], row), (4 * side, 0), size=7, color=MUTED, **align)
+                label_at(panel, text, (shap[outermost], row), (gap, 0), size=7, color=MUTED, ha=align, va="center")
     panel.set_xlim(low - 0.13 * span, low + 1.13 * span)
     panel.axvline(0, color=MUTED, linewidth=0.6, zorder=0)
 
@@ -137,18 +118,16 @@ def _number_axis(panel: Axes, points: ShapPoints, x: FloatArray) -> FloatArray:
 
     distinct = np.unique(x[np.isfinite(x)])
     knots = distinct[np.unique(np.linspace(0, len(distinct) - 1, min(len(distinct), 30)).round().astype(int))]
-    axis = FeatureAxis([grid(np.append(knots, x[np.isnan(x)][:1]))])
-    axis.apply(panel)
-    panel.set_xlabel(axis.note)
+    axis = FeatureAxis(panel, [grid(np.append(knots, x[np.isnan(x)][:1]))])
     return axis.place(grid(x)) + np.isnan(x) * 0.08 * axis.span * _evenly(len(x))
 
 
 def _key(panel: Axes, words: Sequence[tuple[str, str]]) -> None:
-    offset = 4.0
+    """A line of (word, colour) in the panel's top left corner; the first is the heading."""
+    offset, corner = 4.0, {"xycoords": "axes fraction", "va": "top"}
     for place, (word, shade) in enumerate(words):
         text = word if place == 0 else "• " + shorten(word, 0.45, 7)
-        where: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "top"}
-        panel.annotate(text, (0, 1), (offset, 0), size=7, color=shade, weight=600 if place else None, **where)
+        label_at(panel, text, (0, 1), (offset, 0), size=7, color=shade, weight=600 if place else None, **corner)
         offset += 72 * text_width(text, 7) + 5
 
 
@@ -157,34 +136,13 @@ def dependence(*summaries: ShapSummary, features: Sequence[str] = ()) -> Figure:
     """Dependence plots of the features, by default the leading six; with several models, a row per feature."""
     pairs = [(summary, name) for name in features or summaries[0].features[:6] for summary in summaries]
     columns = len(summaries) if len(summaries) > 1 else min(3, len(pairs))
-    rows = -(-len(pairs) // columns)
-    figure, panels = canvas(0.1 + 2.3 * rows, columns, rows, bottom=0.6, across=0.55, down=0.85)
-    for place, (panel, (summary, name)) in enumerate(zip(panels, pairs, strict=False)):
+    rows = ceil(len(pairs) / columns)
+    figure, panels = canvas(0.1 + 2.3 * rows, columns, len(pairs), bottom=0.6, across=0.55, down=0.85)
+    for place, (panel, (summary, name)) in enumerate(zip(panels, pairs, strict=True)):
         dependence_panel(panel, summary, name)
         panel.set_title(shorten(name if len(summaries) == 1 else f"{name}, {summary.model}"))
         panel.set_ylabel("" if place % columns else f"SHAP value, {summary.basis.scale_words}")
-    for panel in panels[len(pairs) :]:
-        panel.set_visible(False)
     return figure
-
-
-def grouped_bars(
-    panel: Axes, series: Sequence[tuple[Sequence[float] | FloatArray, str]], errors: Sequence[FloatArray] = ()
-) -> None:
-    """Horizontal bars for the rows 0, 1, ...; one bar per row for each (values, colour)."""
-    height = 0.72 / len(series)
-    for place, (values, shade) in enumerate(series):
-        rows = np.arange(len(values)) - 0.36 + height * (place + 0.5)
-        panel.barh(rows, values, height, color=shade)
-        if errors:
-            panel.hlines(rows, values - errors[place], values + errors[place], color=INK, linewidth=0.9)
-    panel.axvline(0, color=MUTED, linewidth=0.6)
-    panel.grid(axis="x")
-
-
-def model_legend(figure: Figure, models: Sequence[str], left: float) -> None:
-    if len(models) > 1:
-        legend(figure, [(Patch(color=colour(model)), model) for model in models], left)
 
 
 @drawing
@@ -208,14 +166,14 @@ def interactions(*results: ShapInteractions, count: int = 7) -> Figure:
         panel.set_xlim(0, 1.05 * max(result.table.mean_abs.max() for result in results) or 1)
         panel.set(title=title, xlabel=f"Mean absolute value, {results[0].basis.scale_words}")
     if not keys[1]:
-        panels[1].text(0.5, 0.5, "No pair interacts", transform=panels[1].transAxes, ha="center", color=MUTED)
+        say_instead(panels[1], "No pair interacts")
     model_legend(figure, [result.model for result in results], left)
     return figure
 
 
 @drawing
 def refitting(*results: RefitShapley) -> Figure:
-    """A panel for each quantity that was shared out, with a bar per feature and model."""
+    """Shapley values by refitting: a panel for the test score and for each case, a bar per feature and model."""
     names = results[0].table.feature.tolist()
     cases, models = (list(dict.fromkeys(each)) for each in zip(*((r.case, r.model) for r in results), strict=True))
     top = 0.3 + 0.22 * (len(models) > 1)

@@ -8,7 +8,9 @@ from matplotlib.figure import Figure
 
 from xaireport.evidence import wording
 from xaireport.evidence.surrogate import Node, Surrogate
-from xaireport.figures.canvas import INK, MUTED, WIDTH, canvas, colour, drawing, shorten, text_width
+from xaireport.figures.canvas import canvas, drawing
+from xaireport.figures.labels import label_at, shorten, text_width
+from xaireport.figures.style import INK, MUTED, WIDTH, colour
 
 _PITCH, _SIZE = 0.235, 7.6
 _TREE_WIDTH, _BARS = 4.95, 0.8
@@ -33,11 +35,9 @@ def tree(*results: Surrogate, depth: int = 4) -> Figure:
 
 
 def _ends(result: Surrogate, depth: int) -> list[int]:
-    return [
-        i
-        for i, node in enumerate(result.nodes)
-        if node.depth == depth or (node.depth < depth and not node.children)
-    ]
+    """The positions of the nodes that are the leaves of the tree when it is cut off at `depth`."""
+    kept = [(i, node) for i, node in enumerate(result.nodes) if node.depth <= depth]
+    return [i for i, node in kept if node.depth == depth or not node.children]
 
 
 def _branches(panel: Axes, result: Surrogate, ends: list[int]) -> None:
@@ -65,14 +65,13 @@ def _branches(panel: Axes, result: Surrogate, ends: list[int]) -> None:
 def _condition(panel: Axes, node: Node, x: float, y: float, room: float, end: bool) -> None:
     """Writes above the branch. An inner branch has space under it too, for a condition that needs two lines."""
     text = f"{node.feature} {node.condition}"
-    style: dict[str, Any] = {"size": _SIZE, "textcoords": "offset points"}
     if not end and text_width(text, _SIZE) > room:
-        panel.annotate(shorten(node.condition, room, _SIZE), (x, y), (0, -2.2), va="top", **style)
+        label_at(panel, shorten(node.condition, room, _SIZE), (x, y), (0, -2.2), va="top", size=_SIZE)
         text = node.feature
     elif text_width(text, _SIZE) > room:
         name = shorten(node.feature, max(room - text_width(f" {node.condition}", _SIZE), 0.3 * room), _SIZE)
         text = f"{name} {shorten(node.condition, room - text_width(name, _SIZE) - 0.03, _SIZE)}"
-    panel.annotate(shorten(text, room + 0.03, _SIZE), (x, y), (0, 3.4), **style)
+    label_at(panel, shorten(text, room + 0.03, _SIZE), (x, y), (0, 3.4), size=_SIZE)
 
 
 def _leaves(panel: Axes, result: Surrogate, leaves: list[Node]) -> None:

@@ -5,7 +5,9 @@ from matplotlib.figure import Figure
 
 from xaireport.evidence import wording
 from xaireport.evidence.base import Result
-from xaireport.figures.canvas import RULE, WIDTH, canvas, drawing, shorten
+from xaireport.figures.canvas import canvas, drawing
+from xaireport.figures.labels import shorten
+from xaireport.figures.style import RULE, WIDTH
 
 _ROWS = 30
 

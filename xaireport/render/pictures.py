@@ -45,15 +45,16 @@ def run_here(allowance: Allowance | None, function: Callable[..., Any], *argumen
 
 
 def _load_fonts() -> None:
+    # The canvas brings all of matplotlib that drawing needs, so its import counts against no figure's allowance.
     from xaireport.figures import canvas
 
     canvas.fonts.families()
 
 
 def _draw(order: Order) -> Picture:
-    from xaireport.figures import canvas, fonts
+    from xaireport.figures import canvas, fonts, style
 
-    with canvas.model_order(order.models):
+    with style.model_order(order.models):
         figure = canvas.drawing_named(order.name)(*order.arguments, **order.options)
         return Picture(canvas.to_png(figure), fonts.missing_glyphs(figure))
 
@@ -109,9 +110,6 @@ class Pictures:
                     for key in reversed(left):
                         self._draw_once(key, run, wait)
         return {key: self._drawn[key] for key in keys}
-
-    def png(self, key: str) -> bytes:
-        return self.drawn([key])[key].png
 
     @contextmanager
     def helped(self, most: int = _MAX_HELPERS) -> Iterator[None]:
