@@ -37,6 +37,7 @@ class _ShapResult:
 
     @property
     def table(self) -> pd.DataFrame:
+        """The values as one long table, which is also what a notebook displays."""
         raise NotImplementedError
 
     @property

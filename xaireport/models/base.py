@@ -85,7 +85,18 @@ class Model(ABC):
         """The library's own predictions on the link scale. Columns are matched by name; others are ignored."""
 
     def predict(self, rows: pd.DataFrame) -> FloatArray:
-        """The library's own predictions on the response scale."""
+        """The library's own predictions on the response scale.
+
+        Parameters
+        ----------
+        rows : pandas.DataFrame
+            Columns are matched by name, and others are ignored.
+
+        Returns
+        -------
+        numpy.ndarray
+            One prediction for each row, per unit of exposure.
+        """
         return self.link.inverse(self.predict_link(rows))
 
     def own_call(self, rows: pd.DataFrame) -> FloatArray | None:

@@ -49,9 +49,54 @@ def load_model(
     transform: Literal["none", "log", "log1p", "log10", "sqrt"] | None = None,
     trust_code: bool = False,
 ) -> Model:
-    """A model from a file, a fitted object, a function of a DataFrame, or a pair of these to multiply.
+    """Opens a model file, or wraps a fitted object, for `Explainer` and `audit`.
 
-    The keywords mean what they do under [models.NAME] in audit.toml. A pickle loads only with `trust_code`.
+    The keywords are the keys of [models.NAME] in audit.toml. They are needed only where the model itself leaves
+    the matter open, and a refusal then asks for them.
+
+    Parameters
+    ----------
+    source : path or object
+        A model file, a fitted object, a function of a DataFrame, or a pair of these to multiply: first the
+        frequency, then the severity.
+    codes : dict, optional
+        For each feature, the number that the model reads for each level.
+    offset : bool, optional
+        Whether the model was fitted with log(exposure) as its offset.
+    link : {"identity", "log", "logit"}, optional
+        How a score becomes a prediction.
+    features : list of str, optional
+        The columns that the model reads, in the order of fitting.
+    per : {"unit", "row"}, optional
+        Whether the model gives a rate per unit of exposure, or the row's expected outcome.
+    classes : pair, optional
+        The target's label for each of the model's classes, in ascending order of the classes.
+    missing : float or str, optional
+        For XGBoost, the number that was read as missing, or "none". For CatBoost, the text of a missing level.
+    transform : {"none", "log", "log1p", "log10", "sqrt"}, optional
+        The function of the target that the model was fitted to.
+    trust_code : bool, default False
+        Whether to load a pickle, which can run any code.
+
+    Returns
+    -------
+    Model
+        Its `predict(rows)` gives predictions per unit of exposure.
+
+    Raises
+    ------
+    InputError
+        If the source is no model that can be read, or a keyword does not suit it.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from xaireport import load_model
+    >>> def frequency(rows):
+    ...     return 2 / rows["age"]
+    >>> model = load_model(frequency, features=["age"], link="log")
+    >>> model.predict(pd.DataFrame({"age": [20, 40]})).round(2).tolist()
+    [0.1, 0.05]
     """
     labelled = {str(name): {level_label(k): v for k, v in each.items()} for name, each in (codes or {}).items()}
     listed = features if features is None or isinstance(features, str) else list(map(str, features))
