@@ -1,4 +1,4 @@
-"""Compiled loops, and a way to run them on every core without the core count reaching the results."""
+"""Loops compiled with Numba, and a way to run them on all cores with results that do not depend on how many."""
 
 import os
 from collections.abc import Callable, Iterable

@@ -1,4 +1,4 @@
-"""The two ways in which work is declined, and the wording that their messages share."""
+"""The errors for refused input and for analyses that do not apply, and helpers that word their messages."""
 
 import logging
 import os

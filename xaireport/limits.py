@@ -14,5 +14,6 @@ MODEL_BYTES = 2 * 10**9
 
 
 def require_within(amount: int, limit: int, subject: str, unit: str, remedy: str) -> None:
+    """Raises InputError above the limit: "SUBJECT has AMOUNT UNIT, and the limit is LIMIT. REMEDY"."""
     if amount > limit:
         raise InputError(f"{subject} has {amount:,} {unit}, and the limit is {limit:,}. {remedy}")

@@ -1,8 +1,8 @@
-"""Garbage collection in the processes that are the product's own. A user's Python process is left as it is."""
+"""Garbage collection in the command and its helper processes. A user's own Python process is left as it is."""
 
 import gc
 
 
 def collect_rarely() -> None:
-    """Imports, figures and templates make millions of lasting objects, and searching them often finds little."""
+    """Collects garbage less often: imports, figures and templates make millions of objects that last."""
     gc.set_threshold(100_000, 20, 100)

@@ -1,6 +1,6 @@
-"""Keeps what someone else's files name inside the folders that they may read from.
+"""Keeps a settings file or a stored version, which may be someone else's, from reading outside its folder.
 
-Whatever a settings file or a stored version pulls into a document is opened through `Confines`.
+Whatever they pull into a document, such as a logo or a template, is opened through `Confines`.
 """
 
 import os
@@ -24,6 +24,7 @@ class Confines:
     trusted: tuple[Path, ...] = ()
 
     def trusting(self, places: Iterable[str | os.PathLike[str]]) -> "Confines":
+        """A copy that also allows paths into these folders."""
         return Confines(self.folder, (*self.trusted, *(Path(each).absolute() for each in places)))
 
     def locate(self, path: str | Path, what: str) -> Path:
@@ -39,7 +40,7 @@ class Confines:
         return target
 
     def file(self, path: str | Path, what: str, max_bytes: int) -> Path:
-        """As `locate`, for a plain file. A link cannot pass one kind of file off as another."""
+        """As `locate`, for a plain file of at most `max_bytes`. A link to a file with another suffix is refused."""
         target = self.locate(path, what)
         if not os.path.isfile(target):  # noqa: PTH113  (pathlib raises for a name that is too long)
             raise InputError(f'{what} "{path}" cannot be read: there is no such file. Check the path.')

@@ -41,9 +41,9 @@ class Stopped(Exception):
 
 
 class Helper:
-    """Runs one call at a time. It ends with the `with` block, and by itself if this process is killed.
+    """A child process that runs one call at a time. It ends with the `with` block, or if this process is killed.
 
-    Unless it `speaks`, what it prints and logs is dropped.
+    What it prints and logs is dropped, unless `speaks` is set.
     """
 
     def __init__(self, speaks: bool = False) -> None:
@@ -93,6 +93,7 @@ class Helper:
         return value
 
     def _watch(self, worker: psutil.Process, answer: Future[Any], allowance: Allowance) -> None:
+        """Waits for the answer. Kills the process and raises `Stopped` if it passes its allowance first."""
         seconds, memory = sum(worker.cpu_times()[:2]), worker.memory_info().rss
         while not wait([answer], _POLL_SECONDS).done:
             if sum(worker.cpu_times()[:2]) - seconds > allowance.seconds:

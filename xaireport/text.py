@@ -11,7 +11,7 @@ _NAMES = {"utf-8": "UTF-8", "utf-16-le": "UTF-16", "utf-16-be": "UTF-16", "cp125
 
 @dataclass(frozen=True)
 class Text:
-    """`encoding` is the name that a reader knows. It is `assumed` if other code pages would have fitted as well."""
+    """A decoded file. `encoding` is a name to print; `assumed` says that other code pages would have fitted too."""
 
     text: str
     encoding: str

@@ -47,7 +47,8 @@ def outline(kind: str) -> list[Section]:
 class Composer:
     """Renders one report's templates. Figures are ordered from `pictures` and left as "picture:KEY" addresses.
 
-    `overrides` holds the files of the folder `templates`, so that what is rendered is what is sealed.
+    `overrides` holds the files of the user's folder `templates`. They are read once for both rendering and storing,
+    so a version stores exactly the templates that it was rendered with.
     """
 
     def __init__(self, pictures: Pictures, templates: Path | None = None, confines: Confines | None = None) -> None:
@@ -60,13 +61,13 @@ class Composer:
         self._models: tuple[str, ...] = ()
 
     def reread(self) -> None:
-        """Takes up edits of the template folder."""
+        """Reads the template folder again, so that edits made since take effect."""
         if self._templates:
             self.overrides = template_files(self._templates, self._confines)
             vars(self).pop("_environment", None)
 
     def __getstate__(self) -> dict[str, object]:
-        """Another process gets the templates, and orders pictures of its own."""
+        """What is pickled for another process: the templates, but no environment and no pictures."""
         return {name: each for name, each in vars(self).items() if name != "_environment"} | {
             "pictures": Pictures()
         }
@@ -90,6 +91,8 @@ class Composer:
         return sections
 
     def render(self, template: str, evidence: Evidence, version_info: VersionInfo, **variables: object) -> str:
+        """One template's text. It sees the evidence, `find`, `find_all`, the macros and `variables`."""
+
         def find_all(kind: str, /, **fields: object) -> list[Result]:
             if kind not in result_types():
                 raise TemplateError(f'there is no type of result "{kind}"')

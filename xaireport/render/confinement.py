@@ -22,16 +22,18 @@ _REMEDY = "Correct it, or remove it to use the product's own."
 
 
 def composing_allowance(evidence: Evidence) -> Allowance:
+    """The time and memory that running a user's templates may take. The time grows with the number of results."""
     return Allowance(seconds=5 + len(evidence.results) / 50, memory=10**9)
 
 
 def layout_allowance(evidence: Evidence) -> Allowance:
+    """The time and memory that laying out the PDF from a user's templates may take."""
     return Allowance(seconds=20 + len(evidence.results) / 3, memory=2 * 10**9)
 
 
 @contextmanager
 def runner_for(composer: Composer) -> Iterator[Run]:
-    """The product's own templates run in this process, without limits."""
+    """A way to call functions: in a limited process if the user overrides templates, and otherwise directly."""
     if not composer.overrides:
         yield run_here
         return
@@ -57,7 +59,7 @@ def runner_for(composer: Composer) -> Iterator[Run]:
 
 
 def require_modest(page: str, evidence: Evidence, composer: Composer) -> None:
-    """Refuses at once a page that would take minutes to draw or to lay out."""
+    """Raises InputError for a page so large that it would take minutes to draw or to lay out."""
     results, subject = len(evidence.results), f"The document from the templates in {composer.overrides_name}"
     for amount, limit, unit in [
         (len(page), _MAX_CHARACTERS, "characters"),

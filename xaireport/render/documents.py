@@ -59,7 +59,7 @@ def documents(
 
 
 def rehearse(composer: Composer, blank: Evidence) -> None:
-    """Runs the user's templates on evidence without results, to refuse what it can before the analyses."""
+    """Tries the user's templates on evidence without results, so that most errors show before the analyses run."""
     if any(mark in text for text in composer.overrides.values() for mark in (b"{%", b"{{")):
         with runner_for(composer) as run:
             run(composing_allowance(blank), _rehearsed, blank, composer)

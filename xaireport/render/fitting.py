@@ -1,4 +1,4 @@
-"""Keeps text on the page, and numbers in one piece, however long the names and however large the numbers."""
+"""Keeps the PDF's text within the margins and its numbers unbroken, however long the names and numbers are."""
 
 import re
 from typing import Any

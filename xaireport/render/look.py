@@ -59,6 +59,7 @@ def _as_png(content: bytes, name: str) -> bytes:
 
 
 def _self_contained(content: bytes, name: str) -> bytes:
+    """The SVG as it came. Raises InputError if it is invalid, loads another file or is too complex to draw."""
     try:
         root = ElementTree.fromstring(content)
     except ElementTree.ParseError as error:
@@ -82,7 +83,7 @@ def _self_contained(content: bytes, name: str) -> bytes:
 
 
 def _addresses(element: ElementTree.Element) -> list[str]:
-    """What an element loads. A hyperlink loads nothing."""
+    """The addresses that an element loads. A hyperlink's is not among them, since it loads nothing."""
     linked = [value for attribute, value in element.items() if attribute.endswith("href")]
     styles = [*element.attrib.values(), *[element.text or ""] * element.tag.endswith("style")]
     return linked * (not element.tag.endswith("}a")) + [

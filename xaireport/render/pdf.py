@@ -5,10 +5,12 @@ import gc
 import io
 import logging
 import re
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
+from logging.handlers import BufferingHandler
 from typing import Any
 
 from xaireport.errors import InputError, raise_if_fatal
@@ -27,7 +29,7 @@ _laying_out = threading.Lock()
 
 @dataclass(frozen=True)
 class Printed:
-    """A PDF, with the flaws that can come from a user's text and are no error."""
+    """A PDF, with the flaws that a user's text can cause and that earn only a warning."""
 
     content: bytes
     dead_links: tuple[str, ...]
@@ -39,6 +41,7 @@ class Printed:
 
 
 def require_renderer() -> None:
+    """Raises InputError, with the way to install it, if WeasyPrint cannot load Pango."""
     try:
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
             import_module("weasyprint")
@@ -55,6 +58,7 @@ def require_renderer() -> None:
 
 
 def write_pdf(page: str, evidence: Evidence, version_info: VersionInfo) -> Printed:
+    """The report's PDF. The caller warns of its flaws, since this may run in a process whose log is dropped."""
     require_renderer()
     from weasyprint import Attachment
 
@@ -72,7 +76,7 @@ def write_pdf(page: str, evidence: Evidence, version_info: VersionInfo) -> Print
 
 
 def to_pdf(page: str, **options: Any) -> bytes:
-    """Lays out a page that holds all its resources. It fetches nothing, and drops nothing silently."""
+    """Any page as a plain PDF, with WeasyPrint's `options`. Raises InputError if it refers to a file or a URL."""
     printed = _printed(page, **options)
     printed.warn_of_dead_links()
     warn_of_missing_glyphs(printed.missing_glyphs)
@@ -89,47 +93,37 @@ def _printed(page: str, finisher: Callable[[Any, Any], None] | None = None, **op
 
     resources = Resources()
     page = resources.take_from(page)
-    # The log and the collector are global, so threads take turns, and each puts the user's own settings back.
-    with _laying_out, _complaints() as records, _collector_paused():
+    # The log and the garbage collector are global, so threads take turns, and each restores the user's settings.
+    with _laying_out, _logged() as records, _gc_paused():
         try:
             # With a cache, a second layout does not decode the figures again.
             document = fitted(HTML(string=page, url_fetcher=resources), cache={}, **options)
             content = document.write_pdf(finisher=finisher, **options)
         except FatalURLFetchingError as error:
             raise _incomplete([str(error)]) from None
-    return _judged(content, records)
-
-
-class _Collector(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.records: list[logging.LogRecord] = []
-        self._thread = threading.get_ident()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if threading.get_ident() == self._thread:
-            self.records.append(record)
+    return _checked(content, records)
 
 
 @contextlib.contextmanager
-def _complaints() -> Iterator[list[logging.LogRecord]]:
-    """WeasyPrint only logs what it leaves out, and the host program may have silenced that log."""
-    logger, collector = logging.getLogger("weasyprint"), _Collector()
+def _logged() -> Iterator[list[logging.LogRecord]]:
+    """What WeasyPrint logs in this thread, even if the user silenced it. Only the log tells of lost content."""
+    logger, kept, thread = logging.getLogger("weasyprint"), BufferingHandler(sys.maxsize), threading.get_ident()
+    kept.addFilter(lambda _: threading.get_ident() == thread)
     level, disabled, propagate = logger.level, logger.disabled, logger.propagate
-    logger.addHandler(collector)
+    logger.addHandler(kept)
     logger.setLevel(logging.WARNING)
     logger.disabled = logger.propagate = False
     try:
-        yield collector.records
+        yield kept.buffer
     finally:
-        logger.removeHandler(collector)
+        logger.removeHandler(kept)
         logger.setLevel(level)
         logger.disabled, logger.propagate = disabled, propagate
 
 
 @contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Layout makes millions of objects that live to its end, and searching them for garbage finds little."""
+def _gc_paused() -> Iterator[None]:
+    """Pauses garbage collection: layout makes millions of objects that live to its end, so it finds little."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -139,8 +133,8 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _judged(content: bytes, records: list[logging.LogRecord]) -> Printed:
-    """Lost content is an error. A dead link or a missing glyph is noted."""
+def _checked(content: bytes, records: list[logging.LogRecord]) -> Printed:
+    """Reads WeasyPrint's log. Raises InputError for lost content, and notes dead links and missing glyphs."""
     lost, links, glyphs = [], [], set()
     for record in records:
         message = record.getMessage()

@@ -41,6 +41,7 @@ class Picture:
 
 
 def run_here(allowance: Allowance | None, function: Callable[..., Any], *arguments: object) -> Any:
+    """A `Run` that calls the function in this process, without limits."""
     return function(*arguments)
 
 
@@ -60,7 +61,7 @@ def _draw(order: Order) -> Picture:
 
 
 class _ByValue(pickle.Pickler):
-    """Gives equal orders equal bytes, whichever process made them and whichever of their parts are shared."""
+    """Pickles equal orders to equal bytes, in any process and however they share parts, so a hash is their key."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, protocol=4)
@@ -75,7 +76,7 @@ class _ByValue(pickle.Pickler):
 class Pictures:
     """The figures asked for so far, by key. Each is drawn once, however often it is asked for.
 
-    Helpers only save time. Whatever they have not finished, for any reason, `drawn` draws itself.
+    Helper processes only save time: `drawn` itself draws whatever they have not finished, for any reason.
     """
 
     def __init__(self) -> None:
@@ -87,7 +88,7 @@ class Pictures:
     def order(
         self, name: str, arguments: Sequence[object], options: Mapping[str, object], models: Sequence[str]
     ) -> str:
-        """Returns the key to collect the picture by. Helpers that are running start on it."""
+        """Asks for a figure, and returns the key that `drawn` takes. Running helpers start on it at once."""
         order, stream = Order(name, tuple(arguments), options, tuple(models)), io.BytesIO()
         _ByValue(stream).dump(order)
         key = hashlib.sha256(stream.getbuffer()).hexdigest()
@@ -95,6 +96,7 @@ class Pictures:
         return key
 
     def add(self, orders: Mapping[str, Order]) -> None:
+        """Takes on orders by key, such as those that templates placed in another process."""
         for key, order in orders.items():
             if key not in self.orders:
                 self.orders[key], self._turns[key] = order, Lock()
@@ -113,7 +115,7 @@ class Pictures:
 
     @contextmanager
     def helped(self, most: int = _MAX_HELPERS) -> Iterator[None]:
-        """Within it, up to `most` processes draw on the cores that this one leaves. None outlives it."""
+        """Within it, up to `most` helper processes draw on the spare cores. They end with the block."""
         if self._waiting:
             yield
             return
@@ -132,6 +134,7 @@ class Pictures:
             yield
 
     def _assist(self, helper: Helper, waiting: SimpleQueue[str | None]) -> None:
+        """Passes waiting keys to one helper until it meets None, which it puts back for the other threads."""
         with suppress(Exception):
             helper.call(None, _load_fonts)
             while key := waiting.get():
@@ -145,6 +148,7 @@ class Pictures:
             waiting.put(None)
 
     def _draw_once(self, key: str, run: Run, wait: bool) -> None:
+        """Draws the picture unless that is done. If another thread is at it, waits only if `wait` is set."""
         if self._turns[key].acquire(blocking=wait):
             try:
                 if key not in self._drawn:
