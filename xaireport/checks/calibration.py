@@ -28,11 +28,11 @@ _Z = float(ndtri(1 - TAIL))
 
 
 def _level_apart(calibration: Calibration, test: Performance) -> pd.DataFrame:
-    """The cells with their `deviation` from the overall level, its 95% interval from `low` to `high`, its normal
-    `score`, and their `share` of all cells. Those that have no interval are left out.
+    """The cells that have an interval, with their errors once the overall level is corrected.
 
-    A cell counts as off only as far as it is off both from the overall level and from the predictions as they are:
-    the second test allows for skew, and the first keeps an error of the level from being reported twice.
+    It adds the `deviation`, its 95% interval from `low` to `high`, its normal `score`, and the cell's `share` of
+    all. The score is the lower of two: against the corrected predictions, so that an error of the level is not
+    reported twice, and against the predictions as they are, which allows for skew.
     """
     cells = calibration.cells
     means = cells[["observed", "observed_lower", "observed_upper"]].to_numpy().T
@@ -41,10 +41,9 @@ def _level_apart(calibration: Calibration, test: Performance) -> pd.DataFrame:
             expected, mass = cells.predicted.to_numpy() + test.observed - test.predicted, cells.weight
             deviation, low, high = value, bottom, top = (means - expected) / outcome_spread(test)
         else:
-            expected = (
-                cells.predicted.where(cells.predicted > 0).to_numpy() * test.observed / (test.predicted or np.nan)
-            )
-            mass = cells.weight * cells.predicted.where(cells.predicted > 0, cells.observed)
+            positive = cells.predicted.where(cells.predicted > 0)
+            expected = positive.to_numpy() * test.observed / (test.predicted or np.nan)
+            mass = cells.weight * positive.fillna(cells.observed)
             deviation, low, high = means / expected - 1
             # The square root steadies the variance, so the interval's end can be carried on to the expected mean.
             value, bottom, top = np.sqrt(means / expected) - 1
@@ -190,9 +189,8 @@ def segment_bias(context: CheckContext) -> list[Finding]:
     findings = []
     for about, rows in table[material & (table.p_value <= context.level)].groupby("about", sort=False):
         named = rows[~(rows.deviation > 0).duplicated()]
-        if (largest := rows["size"].idxmax()) not in named.index and rows["size"].max() > 1.25 * named[
-            "size"
-        ].max():
+        largest = rows["size"].idxmax()
+        if largest not in named.index and rows["size"].max() > 1.25 * named["size"].max():
             named = pd.concat([named, rows.loc[[largest]]])
         places = [
             f"{_figure(row)} where {row.segment} ({percent(row.weight_share)} of the {word})"
@@ -212,15 +210,12 @@ def segment_bias(context: CheckContext) -> list[Finding]:
     if len(likely := table[material & (table.p_value <= ERROR_BUDGET)]):
         row = next(likely.sort_values("size", ascending=False).itertuples())
         place = f"{row.segment} ({percent(row.weight_share)} of the {word})"
-        return [
-            context.tested(row.size, row.p_value, None, f"{_figure_name(likely)} is {_figure(row)} where {place}.")
-        ]
+        message = f"{_figure_name(likely)} is {_figure(row)} where {place}."
+        return [context.tested(row.size, row.p_value, None, message)]
+    none = f"None of {counted(found.tests, 'segment')}"
     if context.status(0.0, 1.0, found.reach) == "not_enough_data":
-        raise TooLittleData(
-            f"None of {counted(found.tests, 'segment')} is shown to be off, but a grave error could hide."
-        )
-    message = f"None of {counted(found.tests, 'segment')} is off both materially and beyond noise."
-    return [context.finding("pass", message)]
+        raise TooLittleData(f"{none} is shown to be off, but a grave error could hide.")
+    return [context.finding("pass", f"{none} is off both materially and beyond noise.")]
 
 
 def _segment_advice(context: CheckContext, about: str) -> str:

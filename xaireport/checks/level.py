@@ -33,8 +33,10 @@ _SCALES = {
     monitoring=Basis(("outcomes",), "performance"),
 )
 def global_bias(context: CheckContext) -> Iterator[Finding]:
-    """For the gaussian family, the mean residual is a share of the outcome's standard deviation in the audit, if
-    that is below the mean prediction or A/E is undefined: an outcome far from 0 must not excuse any error.
+    """Tests A/E against 1 or, for outcomes of both signs, the mean residual against 0.
+
+    The residual counts as a share of the outcome's standard deviation in the audit. It is used if that is below the
+    mean prediction or A/E is undefined, since a mean far from 0 would make any error look small.
     """
     found = context.need(Performance, model=context.subject, sample=context.sample)
     ratio = found.estimate("actual_to_expected")
@@ -62,8 +64,8 @@ def global_bias(context: CheckContext) -> Iterator[Finding]:
     status, advice = context.status(distance, found.level_p_value, worst), _advice(context.evidence)
     if status in ("warn", "fail"):
         message += f": the model predicts too {'little' if found.observed > found.predicted else 'much'}."
-        if context.evidence.kind == "audit" and (slip := _slip(context.evidence, found)):
-            message, advice = f"{message} {slip.sentence}", slip.remedy
+        if context.evidence.kind == "audit" and (mistake := _setup_mistake(context.evidence, found)):
+            message, advice = f"{message} {mistake.sentence}", mistake.remedy
     else:
         message += "."
     test = {"p_value": found.level_p_value, "off_target": figure.side_of(centre) != 0}
@@ -73,13 +75,12 @@ def global_bias(context: CheckContext) -> Iterator[Finding]:
 def _advice(evidence: Evidence) -> str:
     if (period := evidence.find(Deterioration)) is None:
         return "Find the cause (a trend, a change of mix, a different target), then rescale or refit."
-    return "Rule out late or missing outcomes" + (
-        f", then {period.correction.advice}." if period.correction else "."
-    )
+    then = f", then {period.correction.advice}" if period.correction else ""
+    return f"Rule out late or missing outcomes{then}."
 
 
 @dataclass(frozen=True)
-class _Slip:
+class _SetupMistake:
     """A mistake in the set-up, with the checks that it upsets besides the level."""
 
     sentence: str
@@ -87,7 +88,7 @@ class _Slip:
     upsets: tuple[str, ...] = ()
 
 
-def _slip(evidence: Evidence, test: Performance) -> _Slip | None:
+def _setup_mistake(evidence: Evidence, test: Performance) -> _SetupMistake | None:
     """The mistake whose size fits the level's error, if one does."""
     ratio, summary = test.estimate("actual_to_expected"), evidence.find(DataSummary)
     if ratio.lower is None or ratio.upper is None or summary is None:
@@ -98,23 +99,22 @@ def _slip(evidence: Evidence, test: Performance) -> _Slip | None:
         return not 0.85 < factor < 1 / 0.85 and (low <= factor <= high or low <= 1 / factor <= high)
 
     if test.estimate("auc").side_of(0.5) < 0 and abs(test.observed + test.predicted - 1) < 0.1:
-        return _Slip(
+        return _SetupMistake(
             "That fits predictions of the other class.",
             "Check which class the model and data.positive call positive.",
             ("miscalibration", "segment-bias", "fairness-gap", "monotonicity"),
         )
     weight, exposure = summary.outcome.weight, test.weight / test.rows
     if weight and not test.is_binary and fits(exposure):
-        return _Slip(
+        return _SetupMistake(
             f"That fits a forgotten offset, since {weight} averages {number(exposure)} per row.",
             'Check whether the model predicts per row or per unit of exposure, and its "offset" or "per" setting.',
             ("exposure-bias",),
         )
     for factor, words in _SCALES.items():
         if fits(factor):
-            return _Slip(
-                f"That fits a wrong scale, such as {words}.", "Bring the predictions to the target's unit."
-            )
+            remedy = "Bring the predictions to the target's unit."
+            return _SetupMistake(f"That fits a wrong scale, such as {words}.", remedy)
     return None
 
 
@@ -122,7 +122,7 @@ def consequences_of_level(evidence: Evidence) -> tuple[str, ...]:
     """The codes of the checks that the subject's error of level probably upsets as well."""
     test = evidence.find(Performance, model=evidence.subject, sample="test")
     ratio = test.estimate("actual_to_expected").value if test else None
-    slip = _slip(evidence, test) if test else None
-    if not slip and ratio is not None and 0.8 < ratio < 1.25:
+    mistake = _setup_mistake(evidence, test) if test else None
+    if not mistake and ratio is not None and 0.8 < ratio < 1.25:
         return ()
-    return ("no-skill", "challenger-better", *(slip.upsets if slip else ()))
+    return ("no-skill", "challenger-better", *(mistake.upsets if mistake else ()))

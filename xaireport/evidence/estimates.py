@@ -1,7 +1,9 @@
 """A figure with its uncertainty, and how each performance metric is named and written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+
+import pandas as pd
 
 from xaireport.evidence import wording
 from xaireport.evidence.base import Record
@@ -27,6 +29,13 @@ class Estimate(Record):
         if self.lower is None or self.upper is None:
             return 0
         return (self.lower > reference) - (self.upper < reference)
+
+
+def estimate_table(metrics: Mapping[str, Estimate]) -> pd.DataFrame:
+    """One row per metric, with its value, lower, upper and std_error. NaN means undefined."""
+    rows = [(each.value, each.lower, each.upper, each.std_error) for each in metrics.values()]
+    table = pd.DataFrame(rows, list(metrics), ["value", "lower", "upper", "std_error"], dtype=float)
+    return table.reset_index(names="metric")
 
 
 Writer = Callable[[float | None], str]

@@ -8,7 +8,7 @@ from xaireport.evidence.base import Frame, Record, Result
 
 
 class Outcome(Record):
-    """What is predicted. With `is_exposure`, the target was divided by the `weight` column at the door."""
+    """What is predicted. With `is_exposure`, the target was divided by the `weight` column on reading."""
 
     target: str
     weight: str | None = None
@@ -168,5 +168,4 @@ class ModelFacts(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        shown = ("model", "origin", "description", "source", "link", "engine", "digest")
-        return pd.DataFrame([{name: getattr(self, name) for name in shown}])
+        return self._row("model", "origin", "description", "source", "link", "engine", "digest")

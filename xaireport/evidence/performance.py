@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from xaireport.evidence.base import Frame, Record, Result
-from xaireport.evidence.estimates import Estimate, Reading
+from xaireport.evidence.estimates import Estimate, Reading, estimate_table
 
 SEEN_GROUPS, NEW_GROUPS = "test_seen_groups", "test_new_groups"
 """The samples into which an out-of-time test sample is cut."""
@@ -74,12 +74,7 @@ class Performance(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        rows = [
-            {"model": self.model, "sample": self.sample, "metric": metric, **estimate.model_dump(exclude={"dof"})}
-            for metric, estimate in self.metrics.items()
-        ]
-        numbers = ["value", "lower", "upper", "std_error"]
-        return pd.DataFrame(rows)[["model", "sample", "metric", *numbers]].astype(dict.fromkeys(numbers, float))
+        return self._labelled(estimate_table(self.metrics), "model", "sample")
 
     def method_notes(self) -> dict[str, str]:
         if self.out_of_bag:
@@ -108,13 +103,9 @@ class Comparison(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        names = {"model": self.model, "challenger": self.challenger, "sample": self.sample}
         differences = {name: getattr(self, name) for name in ("deviance", "relative_deviance", "pseudo_r2", "gini")}
-        rows = [
-            {**names, "metric": name, "advantage": each.value, "lower": each.lower, "upper": each.upper}
-            for name, each in differences.items()
-        ]
-        return pd.DataFrame(rows).astype(dict.fromkeys(["advantage", "lower", "upper"], float))
+        table = estimate_table(differences).drop(columns="std_error").rename(columns={"value": "advantage"})
+        return self._labelled(table, "model", "challenger", "sample")
 
 
 class Disagreement(Result):
@@ -142,11 +133,8 @@ class Disagreement(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         lift = self.double_lift.rename(columns={"challenger": "challenger_predicted"})
-        names = pd.DataFrame([{"model": self.model, "challenger": self.challenger}])
-        return {
-            "double_lift": names.merge(lift, how="cross"),
-            "dislocation": names.merge(self.dislocation, how="cross"),
-        }
+        parts = {"double_lift": lift, "dislocation": self.dislocation}
+        return {name: self._labelled(table, "model", "challenger") for name, table in parts.items()}
 
 
 class Ranking(Result):
@@ -167,7 +155,7 @@ class Ranking(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        table = pd.DataFrame([{"model": self.model}]).merge(self.curve, how="cross")
+        table = self._labelled(self.curve, "model")
         if not self.binary:
             return table
         selected, recall = 1 - table["weight_share"], 1 - table["outcome_share"]

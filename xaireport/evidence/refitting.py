@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from xaireport.evidence.base import Frame, Record, Result
-from xaireport.evidence.estimates import Estimate
+from xaireport.evidence.estimates import Estimate, estimate_table
 from xaireport.evidence.wording import counted
 
 _ROUNDS = "any boosting keeps the number of rounds chosen on all those rows"
@@ -103,9 +103,8 @@ class LeakageExperiment(_Refitted):
     @property
     def table(self) -> pd.DataFrame:
         figures = {"grouped": self.grouped, "random": self.random, "random less grouped": self.optimism}
-        rows = [(self.model, split, each.value, each.lower, each.upper) for split, each in figures.items()]
-        table = pd.DataFrame(rows, columns=["model", "split", "pseudo_r2", "lower", "upper"])
-        return table.astype(dict.fromkeys(table.columns[2:], float))
+        table = estimate_table(figures).drop(columns="std_error")
+        return self._labelled(table.rename(columns={"metric": "split", "value": "pseudo_r2"}), "model")
 
     def method_notes(self) -> dict[str, str]:
         folds = f"{self.folds} grouped and {self.folds} random folds"

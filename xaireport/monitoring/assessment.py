@@ -29,8 +29,10 @@ from xaireport.spec.thresholds import Threshold
 
 @dataclass(frozen=True)
 class Standard:
-    """What a period is held to: the audit's baseline and test performance, the user's thresholds, and the
-    tolerated share of the weight without an outcome."""
+    """What a period is compared with: the audit's baseline and test performance, and the user's thresholds.
+
+    `missing_outcomes` is the share of the weight that may lack an outcome.
+    """
 
     baseline: Baseline
     audited: Performance
@@ -87,10 +89,9 @@ def assess(period: str, sums: PeriodSums, standard: Standard) -> tuple[Decision,
 
 
 def _with_statuses(drift: Drift, evidence: Evidence, thresholds: Mapping[str, Threshold]) -> Drift:
-    """The findings name only the features that drifted; the table gives each its status."""
-    each, overall = (
-        context_for(CHECKS[code], evidence, thresholds) for code in ("feature-drift", "prediction-drift")
-    )
+    """The drift with a status for every feature. The findings name only those that drifted."""
+    each = context_for(CHECKS["feature-drift"], evidence, thresholds)
+    overall = context_for(CHECKS["prediction-drift"], evidence, thresholds)
     features = tuple(
         shift.model_copy(update={"status": judge_shift(each, shift, len(drift.features)).status})
         for shift in drift.features
@@ -121,7 +122,10 @@ def _obstacle(quality: Quality, labelled: CellSums, standard: Standard) -> Skipp
 
 
 def _nearly_the_test_rows(labelled: CellSums, standard: Standard) -> bool:
-    """The audit keeps no rows, but it keeps its bands' weights. Other rows would change nearly all of those."""
+    """Whether the period is the audit's test rows but for one or two, whose outcomes the totals would reveal.
+
+    The audit stores no rows, so this is told from its bands' weights, nearly all of which other rows would change.
+    """
     before, audited = standard.baseline.predictions, standard.audited
     change = labelled.merged(np.array(before.band_of)).totals[0] - before.shares.array * audited.weight
     noise = 1e-10 * audited.weight
@@ -152,9 +156,8 @@ def _level(now: Performance, relative: bool, significance: float) -> Controlled 
 
 def _ranking(test: RankingTest, significance: float) -> Controlled:
     reach = float(stdtrit(test.dof, 1 - significance)) * test.std_error
-    return Controlled(
-        value=test.found, expected=test.expected, lower=test.expected - reach, upper=test.expected + reach
-    )
+    lower, upper = test.expected - reach, test.expected + reach
+    return Controlled(value=test.found, expected=test.expected, lower=lower, upper=upper)
 
 
 def _mix(audited: Performance, now: Performance | None, predicted: float) -> MixSplit:

@@ -117,9 +117,8 @@ def _residuals(fine: CellSums, into: IntArray) -> tuple[FloatArray, FloatArray]:
 
 def _dependence_between(fine: CellSums) -> float:
     """By how much groups that span several bins raise the variance of a sum over the bins."""
-    together, apart = (
-        np.nansum((table.std_error * table.weight) ** 2) for table in map(cell_statistics, (fine.whole(), fine))
-    )
+    tables = cell_statistics(fine.whole()), cell_statistics(fine)
+    together, apart = (np.nansum((table.std_error * table.weight) ** 2) for table in tables)
     return max(1.0, together / apart) if apart > 0 else 1.0
 
 

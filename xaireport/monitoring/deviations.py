@@ -60,7 +60,11 @@ class Deviations:
 
 
 def deviations(sums: CellSums, kind: CorrectionKind, spread: float) -> Deviations:
-    """For outcomes that cannot be negative it is 2 (sqrt(A/E) - 1), which is near normal even for few events."""
+    """How far each cell is off once the overall level is corrected in the way `kind`.
+
+    For outcomes that cannot be negative it is 2 (sqrt(A/E) - 1), which is near normal even for few events. For
+    others it is the mean residual over `spread`, the outcome's standard deviation.
+    """
     weight, actual, expected = sums.totals
     means = quotient(expected, weight)
     corrected = weight * corrected_means(sums.family, kind, means, weight, actual.sum())[0]
@@ -74,9 +78,8 @@ def deviations(sums: CellSums, kind: CorrectionKind, spread: float) -> Deviation
             values, variances = 2 * (np.sqrt((actual + variance / 4) / corrected) - 1), variance / corrected
             mass, enough = corrected, variances <= _LARGEST_VARIANCE
         usable = enough & (variances > 0) & np.isfinite(values) & (sums.rows >= MIN_CELL_ROWS)
-        return Deviations(
-            values, variances, mass / mass.sum(), sums.family.link_values(np.nan_to_num(means)), usable
-        )
+        scores = sums.family.link_values(np.nan_to_num(means))
+        return Deviations(values, variances, mass / mass.sum(), scores, usable)
 
 
 def frozen_errors(sums: CellSums, into: IntArray, kind: CorrectionKind, spread: float) -> Errors:
@@ -106,7 +109,7 @@ class LocalError:
 
 
 def local_error(sums: CellSums, before: Errors, kind: CorrectionKind, spread: float) -> LocalError | None:
-    """None if the events are too few, or fewer than two cells hold enough to be tested.
+    """The cells' new error. None if the events are too few, or fewer than two cells can be tested.
 
     An error that the audit already showed is no deterioration, and a change towards the predictions is none either.
     So the cells must fail both tests, and the larger p-value counts.
@@ -117,13 +120,10 @@ def local_error(sums: CellSums, before: Errors, kind: CorrectionKind, spread: fl
     if used.sum() < 2 or sums.events.sum() < FEWEST_EVENTS:
         return None
     values, variances, shares = found.values[used], found.variances[used], found.shares[used]
-    now = _Misfit.of(values, variances, shares, found.scores[used])
-    changed = _Misfit.of(
-        values - np.array(before.deviations)[used],
-        variances + np.array(before.variances)[used],
-        shares,
-        found.scores[used],
-    )
+    scores = found.scores[used]
+    now = _Misfit.of(values, variances, shares, scores)
+    change = values - np.array(before.deviations)[used]
+    changed = _Misfit.of(change, variances + np.array(before.variances)[used], shares, scores)
     sizes = np.minimum(now.sizes, changed.sizes) * (shares >= _LIGHTEST_SHARE)
     members = np.flatnonzero(cell_of == np.flatnonzero(used)[np.argmax(sizes)])
     heavy = shares >= min(_HEAVY_SHARE, shares.max())
@@ -147,7 +147,7 @@ class _Misfit:
 
     @classmethod
     def of(cls, values: FloatArray, variances: FloatArray, shares: FloatArray, scores: FloatArray) -> "_Misfit":
-        """Two tests share the level: of all cells, and of their trend along the model's own effect.
+        """Combines two tests by Bonferroni: of all cells, and of their trend along the model's own effect.
 
         The second has most of the power against an effect that has faded or turned.
         """

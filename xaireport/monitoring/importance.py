@@ -81,7 +81,10 @@ def background_in(schema: Schema, baseline: Baseline, frozen: ShapBaseline) -> t
 
 
 def with_originals(schema: Schema, X: FloatArray, columns: pd.DataFrame, frozen: ShapBaseline) -> Schema:
-    """The schema that restores `X` to `columns`. Where these have no gap, the audit's marker applies."""
+    """The schema that turns `X` back into `columns` as they came, for a model that runs its own code.
+
+    Where these rows have no missing value to learn from, it is written as it was in the audit: None or NA.
+    """
     originals = {}
     for name, column in columns.items():
         original = schema[name].original_of(column, X[:, schema.index(name)])
@@ -93,22 +96,17 @@ def with_originals(schema: Schema, X: FloatArray, columns: pd.DataFrame, frozen:
 def importance_shift(
     engine: Engine, sample: Sample, background: FloatArray, frozen: ShapBaseline, seed: int
 ) -> ImportanceShift:
-    """A change is beyond noise if its interval, widened for the number of features, excludes 0."""
+    """Each feature's mean |SHAP| now and in the audit, against the same background.
+
+    A change is beyond noise if its interval, widened for the number of features, excludes 0.
+    """
     if (before := frozen.importance) is None:
         raise NotRun("The audit could not compute SHAP values for this model.")
     after = mean_shap(engine, sample, background, frozen.samples, seed)
     errors = np.hypot(before.std_errors, after.std_errors)
     change = np.abs(np.subtract(after.values, before.values))
-    table = pd.DataFrame(
-        {
-            "feature": sample.schema.names,
-            "before": before.values,
-            "after": after.values,
-            "std_error": errors,
-            "beyond_noise": change > -ndtri(TAIL / len(errors)) * errors + 1e-9 * max(before.values),
-        }
-    )
-    order = np.argsort(-np.maximum(table.before, table.after).to_numpy(), kind="stable")
-    return ImportanceShift(
-        model=frozen.model, rows_before=before.rows, rows_after=after.rows, table=table.iloc[order]
-    )
+    beyond_noise = change > -ndtri(TAIL / len(errors)) * errors + 1e-9 * max(before.values)
+    columns = {"before": before.values, "after": after.values, "std_error": errors, "beyond_noise": beyond_noise}
+    table = pd.DataFrame({"feature": sample.schema.names, **columns})
+    table = table.iloc[np.argsort(-np.maximum(before.values, after.values), kind="stable")]
+    return ImportanceShift(model=frozen.model, rows_before=before.rows, rows_after=after.rows, table=table)

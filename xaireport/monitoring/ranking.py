@@ -30,7 +30,7 @@ class RankingTest:
 
 
 def ranking_test(fine: CellSums, before: Predictions, kind: CorrectionKind) -> RankingTest | None:
-    """None if the events are too few, or the predictions all fall into one bin.
+    """The period's Gini against the expected one. None if events are too few, or all predictions share a bin.
 
     A more uniform portfolio has a lower Gini under a perfect model. So the expected Gini is computed on the current
     weights and predictions, with each bin's residual as it was in the audit, and corrected to the current level.
@@ -64,6 +64,5 @@ def ranking_test(fine: CellSums, before: Predictions, kind: CorrectionKind) -> R
         return None
     # Both Ginis rest on one event rate, so that of a binary target is this multiple of the Lorenz curve's.
     scale = 1 / (1 - actual.sum() / weight.sum()) if fine.family.is_binary else 1.0
-    return RankingTest(
-        now.value * scale, stable.value * scale, float(np.sqrt(own + inherited)) * scale, occupied - 1
-    )
+    std_error = float(np.sqrt(own + inherited))
+    return RankingTest(now.value * scale, stable.value * scale, std_error * scale, occupied - 1)

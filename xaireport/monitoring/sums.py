@@ -84,8 +84,9 @@ class Draw:
 
 @dataclass(frozen=True)
 class PeriodSums:
-    """`every` sums all rows, for drift. `labelled` and `losses` sum those with an outcome.
+    """The sums of one period's rows, or of one batch of them. They merge with `+`.
 
+    `every` sums all rows, for drift. `labelled` and `losses` sum those with an outcome.
     `breaches` counts the rows that break each (column, rule). `rows_read` includes those of weight zero.
     `parts` holds the rows, weight and expected total of each part of a feature's bins, and under None of the bands.
     `notes` say what was inferred in reading the rows.
@@ -120,10 +121,8 @@ def period_sums(scored: Scored, baseline: Baseline) -> PeriodSums:
     sample = scored.sample
     fine = baseline.predictions.bins.assign(scored.predicted)
     totals = sample.weight, sample.weight * scored.predicted
-    codes, strays = {}, {}
-    parts: dict[str | None, FloatArray] = {
-        None: prediction_parts(baseline.predictions).sums(scored.predicted, (), *totals)
-    }
+    codes, strays, parts = {}, {}, dict[str | None, FloatArray]()
+    parts[None] = prediction_parts(baseline.predictions).sums(scored.predicted, (), *totals)
     for column in baseline.columns:
         if column.is_feature:
             feature, values = sample.schema[column.name], np.ascontiguousarray(sample.column(column.name))
