@@ -14,7 +14,7 @@ from xaireport.data.tables import Table, as_pandas
 from xaireport.errors import InputError, unwrapping_fatal_errors
 from xaireport.evidence.monitoring import Decision
 from xaireport.monitoring_run.audited import Audited, audited_model, latest_audit, open_audit
-from xaireport.monitoring_run.periods import Monitoring, monitored
+from xaireport.monitoring_run.run import Monitoring, monitored
 from xaireport.pipeline.prepare import Progress, quietly
 from xaireport.spec.audit import Spec, parse_spec, read_spec
 from xaireport.spec.monitoring import Every

@@ -6,7 +6,7 @@ import numpy as np
 
 from xaireport.analysis.accuracy import calibration
 from xaireport.analysis.accuracy.comparison import compare, disagreement
-from xaireport.analysis.accuracy.performance import confusion, performance, require_outcomes
+from xaireport.analysis.accuracy.performance import confusion, performance
 from xaireport.analysis.accuracy.ranking import can_rank, lorenz
 from xaireport.analysis.feature_effects.observed import outcome_bands, profiles
 from xaireport.analysis.uncertainty.cells import CellSummer, CellSums
@@ -166,7 +166,7 @@ class ValidationMethods(ExplainerBase):
 
     @cached_property
     def _with_outcomes(self) -> Scored:
-        require_outcomes(self._scored)
+        self._scored.sample.require_outcomes()
         return self._scored
 
     @cached_property

@@ -1,6 +1,7 @@
 """Checks of a period's rows that need no outcomes: their mix, their levels and the feed that they come from."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from xaireport.checks.context import CheckContext, multiplied, raised, raised_or_one
 from xaireport.checks.definition import Basis, check
@@ -22,30 +23,23 @@ def judge_shift(context: CheckContext, shift: Shift, among: int = 0) -> Finding:
     )
 
 
-@check(
-    "prediction-drift",
-    "Prediction drift",
-    "population stability index",
-    "number",
+_drift_check = partial(
+    check,
+    measure="population stability index",
+    unit="number",
     warn=0.10,
     fail=0.25,
     tested=True,
     monitoring=Basis(("drift",), "drift"),
 )
+
+
+@_drift_check("prediction-drift", "Prediction drift")
 def prediction_drift(context: CheckContext) -> Iterator[Finding]:
     yield judge_shift(context, context.need(Drift).prediction)
 
 
-@check(
-    "feature-drift",
-    "Feature drift",
-    "population stability index",
-    "number",
-    warn=0.10,
-    fail=0.25,
-    tested=True,
-    monitoring=Basis(("drift",), "drift"),
-)
+@_drift_check("feature-drift", "Feature drift")
 def feature_drift(context: CheckContext) -> list[Finding]:
     features = context.need(Drift).features
     findings = [judge_shift(context, shift, len(features)) for shift in features]

@@ -32,9 +32,9 @@ def init(
     to: Annotated[Path, option("The file to write.", "FILE", "--to", "--out")] = Path("audit.toml"),
 ) -> None:
     """Look at the data and write a commented audit.toml."""
+    from xaireport.cli.starter import starter_text
     from xaireport.data.proposal import propose_roles
     from xaireport.data.reading import open_source
-    from xaireport.pipeline.starter import starter_text
     from xaireport.spec.audit import parse_spec
 
     to = to / "audit.toml" if to.is_dir() else to

@@ -105,9 +105,12 @@ class Sample:
 
     def deviance(self, predicted: FloatArray) -> float:
         """The weighted mean deviance of response-scale predictions."""
+        self.require_outcomes()
+        return self.family.deviance(self.y, predicted, self.weight)
+
+    def require_outcomes(self) -> None:
         if not self.has_outcomes:
             raise NotRun("It needs outcomes, and no target was given.")
-        return self.family.deviance(self.y, predicted, self.weight)
 
     @cached_property
     def has_outcomes(self) -> bool:

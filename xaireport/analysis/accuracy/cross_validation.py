@@ -34,8 +34,7 @@ def _balanced_folds(sample: Sample, count: int, seed: int) -> IntArray:
 
 def _held_out_deviances(fit: Fit, sample: Sample, fold: IntArray) -> tuple[FloatArray, FloatArray]:
     """Each row's deviance under the model of the other folds, and under their mean; NaN in a fold left unscored."""
-    if not sample.has_outcomes:
-        raise NotRun("It needs outcomes, and no target was given.")
+    sample.require_outcomes()
     deviances = np.full((2, len(sample)), np.nan)
     for index in np.unique(fold):
         held, others = sample.take(fold == index), sample.take(fold != index)

@@ -75,15 +75,10 @@ def rival_gain_from_more(scored: Scored, rival: FloatArray | float) -> float:
 def performance(scored: Scored, constant: float | None = None) -> Performance:
     """Every metric of the family, with exact ranks. `constant` is the training mean, or else the sample's."""
     sample = scored.sample
-    require_outcomes(scored)
+    sample.require_outcomes()
     losses = loss_sums(scored, sample.mean(sample.y) if constant is None else constant)
     whole = CellSummer(scored).whole()
     return performance_from(scored.model, sample.name, whole, losses, Ranks.of_rows(scored))
-
-
-def require_outcomes(scored: Scored) -> None:
-    if not scored.sample.has_outcomes:
-        raise NotRun("It needs outcomes, and no target was given.")
 
 
 def performance_from(model: str, sample: str, sums: CellSums, losses: LossSums, ranks: Ranks) -> Performance:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from xaireport.analysis.accuracy.performance import require_outcomes
 from xaireport.analysis.feature_effects.grids import bands
 from xaireport.analysis.privacy.ledger import Ledger, pooled_labels
 from xaireport.analysis.uncertainty.cells import CellSummer, CellSums, cell_statistics
@@ -33,7 +32,7 @@ def profiles(
 
     The intervals allow for groups and dispersion, and take the predictions as given.
     """
-    require_outcomes(scored)
+    scored.sample.require_outcomes()
     sample, summer, ledger = scored.sample, CellSummer(scored), ledger or Ledger()
     if len(sample) < MIN_CELL_ROWS:
         raise NotRun(f"Outcomes are shown only for {MIN_CELL_ROWS} rows or more.")

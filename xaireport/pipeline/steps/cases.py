@@ -97,9 +97,8 @@ def shap_summary(study: Study, name: str) -> Iterator[Result]:
             # A point's height and colour can tell its row's protected value, so the points get other rows' values.
             rng = study.rng("shap", "protected")
             rows = with_shuffled(sample.at_most(budgets.DISGUISED_ROWS, rng), study.protected_features, sample, rng)
-            drawn = summarise(
-                name, rows, _contributions(study, engine, rows.X, size.samples), rng, summary.features
-            )
+            shuffled = _contributions(study, engine, rows.X, size.samples)
+            drawn = summarise(name, rows, shuffled, rng, summary.features)
             summary = summary.model_copy(update={"points": tuple(map(drawn.points_of, summary.features))})
         yield summary
     yield mean_absolute(name, sample, contributions)

@@ -124,9 +124,8 @@ def pair_effects(study: Study) -> Iterator[Result]:
     units = effects.units_of(engine, "link", study.outcome)
     for pair in pairs:
         # The richer feature goes along the axis, and the other makes the lines.
-        by, along = sorted(
-            (_grid(rows, name) for name in pair), key=lambda each: (each.kind != "categorical", len(each))
-        )
+        both = [_grid(rows, name) for name in pair]
+        by, along = sorted(both, key=lambda each: (each.kind != "categorical", len(each)))
         if not len(along):
             continue
         if by.kind == "categorical" or len(by) < _HEAT_MAP_POINTS:
