@@ -16,7 +16,7 @@ from xaireport.data.probes import probes_of
 from xaireport.data.sample import Sample
 from xaireport.data.screening import giveaways, looks_like_id
 from xaireport.data.source import Source
-from xaireport.errors import InputError, listing
+from xaireport.errors import InputError, listing, refuse_if_any
 from xaireport.evidence.inputs import DataSummary, Outcome
 from xaireport.evidence.wording import in_words
 from xaireport.spec.audit import Spec
@@ -26,9 +26,12 @@ MIN_ROWS = 20
 
 @dataclass(frozen=True)
 class Needs:
-    """What the fitted models ask of the table. `complete` means that every one of them names its features.
+    """What the fitted models ask of the table.
 
-    `verbatim` tells whether a model's own code reads a column for which it lists no levels.
+    `features` are the columns that they read, and `complete` says that every model names its own. `categorical`,
+    `numeric`, `levels` and `gapped` are as in `Layout`. `any_model` says that some model arrives fitted, and
+    `original_types` that one runs its own code. `verbatim` tells whether such code reads a column for which it
+    lists no levels.
     """
 
     features: tuple[str, ...] = ()
@@ -63,6 +66,7 @@ def layout_of(spec: Spec, source: Source, outcome: Outcome, needs: Needs) -> tup
     if outcome.weight and folded(outcome.weight) == folded(data.target):
         raise InputError(f'"{data.target}" cannot be both the target and its weight. Name another column.')
     extra = (*data.protected, *spec.analysis.segments, *filter(None, (split.column, split.time)))
+    with_listed_levels = {name for name, rule in data.columns.items() if rule.levels}
     layout = Layout(
         outcome=outcome,
         features=features,
@@ -70,8 +74,7 @@ def layout_of(spec: Spec, source: Source, outcome: Outcome, needs: Needs) -> tup
         numeric=needs.numeric,
         levels=needs.levels,
         gapped=needs.gapped,
-        verbatim=frozenset(filter(needs.verbatim, features))
-        - {n for n, rule in data.columns.items() if rule.levels},
+        verbatim=frozenset(filter(needs.verbatim, features)) - with_listed_levels,
         group=split.group,
         id=data.id,
         extra=extra,
@@ -83,15 +86,13 @@ def layout_of(spec: Spec, source: Source, outcome: Outcome, needs: Needs) -> tup
 
 
 def _require_one_spelling(positions: Mapping[str, int]) -> None:
-    """Under two names a column would be two, and a rule or a protection would miss the feature."""
+    """Refuses settings that call one column by two names: a rule or a protection would then miss the feature."""
     first: dict[int, str] = {}
-    problems = [
+    refuse_if_any(
         f'One column is called both "{first[position]}" and "{name}". Spell it "{first[position]}" throughout.'
         for name, position in positions.items()
         if first.setdefault(position, name) != name
-    ]
-    if problems:
-        raise InputError(*problems)
+    )
 
 
 def _features(spec: Spec, source: Source, needs: Needs) -> tuple[tuple[str, ...], list[str]]:
@@ -100,9 +101,8 @@ def _features(spec: Spec, source: Source, needs: Needs) -> tuple[tuple[str, ...]
             raise InputError(f"A model reads {listing(absent)}, which data.features does not list. Add them.")
         return tuple(dict.fromkeys(listed)), []
     if needs.complete:
-        return needs.features, [
-            f"The features are those that the fitted models read: {in_words(needs.features, 12)}."
-        ]
+        note = f"The features are those that the fitted models read: {in_words(needs.features, 12)}."
+        return needs.features, [note]
     taken = set(map(folded, (*columns_with_a_role(spec), *needs.features)))
     # A column that the settings mention keeps their spelling, whatever this export has made of it.
     mentioned = source.positions([*spec.data.categorical, *spec.data.columns, *spec.analysis.segments])
@@ -117,7 +117,11 @@ def _features(spec: Spec, source: Source, needs: Needs) -> tuple[tuple[str, ...]
 def dataset_from(
     spec: Spec, source: Source, outcome: Outcome, needs: Needs, inferred: Sequence[str], declared: bool
 ) -> Dataset:
-    """`inferred` holds what was inferred before. `declared` says that the subject was not fitted by this audit."""
+    """The audit's rows: validated, encoded, grouped and split.
+
+    `inferred` holds the sentences on what was inferred before. `declared` says that the audited model was fitted
+    elsewhere, so that the split is the user's word.
+    """
     layout, about_features = layout_of(spec, source, outcome, needs)
     checked = check_rows(source, layout)
     frame, split, notes = checked.frame, spec.split, [*inferred, *about_features, *checked.notes]
@@ -142,22 +146,17 @@ def dataset_from(
     train, test = splitting.samples_of(whole, is_test, description)
     if train is None and split.time:
         raise InputError(f"{description} That leaves no training rows. Give a later split.test_from.")
-    return Dataset(
-        whole=whole,
-        train=train,
-        test=test,
-        summary=_summary(source, layout, checked, whole, notes),
-        split=splitting.summarise(whole, is_test, split, description, group, declared),
-        probes=probes_of(whole, frame, checked.loaded, source, layout, needs.original_types)
-        if needs.any_model
-        else None,
-    )
+    summary = _summary(source, layout, checked, whole, notes)
+    split_summary = splitting.summarise(whole, is_test, split, description, group, declared)
+    dataset = Dataset(whole, train, test, summary, split_summary)
+    if not needs.any_model:
+        return dataset
+    return replace(dataset, probes=probes_of(whole, frame, checked.loaded, source, layout, needs.original_types))
 
 
 def _refuse_guess(names: list[str], reason: str) -> None:
     remedy = "List the features as data.features; xaireport init proposes a list."
-    if names:
-        raise InputError(*(f'The column "{name}" would be a feature, but it {reason}. {remedy}' for name in names))
+    refuse_if_any(f'The column "{name}" would be a feature, but it {reason}. {remedy}' for name in names)
 
 
 def _summary(source: Source, layout: Layout, checked: Checked, whole: Sample, notes: list[str]) -> DataSummary:

@@ -15,7 +15,7 @@ from xaireport.data.parsing import filled_cells, folded
 from xaireport.data.source import Source, first_rows
 from xaireport.data.tables import EXACT_IN_A_FLOAT
 from xaireport.data.value_labels import partly_labelled_notes
-from xaireport.errors import InputError, listing
+from xaireport.errors import InputError, collecting, listing
 from xaireport.evidence.wording import counted
 
 Expected = Literal["amounts", "numbers", "levels", "keys", "any"]
@@ -50,7 +50,7 @@ def convert(
     columns, result = {}, Converted(pd.DataFrame())
     for name, column in stored.items():
         role = _role(name, layout) if layout else _Role("levels" if name in categorical else "any")
-        try:
+        with collecting(result.problems, f'{source.name}: column "{name}" '):
             if source.typed_by_hand and layout and name in layout.gapped:
                 column = spellings.without_gaps(column, role.levels, result.notes)
             if role.expected == "keys":
@@ -59,9 +59,7 @@ def convert(
             typed = _convert(column, spelled, role, result.notes).rename(name)
             if spelled.typed_by_hand and role.expected == "any":
                 typed = _as_dates_if_they_are(typed, result.notes)
-            columns[name] = _measured(typed, role.expected, result.notes)
-        except InputError as error:
-            result.problems.append(f'{source.name}: column "{name}" {error}')
+            columns[name] = _without_time_spans(typed, role.expected, result.notes)
     result.frame = pd.DataFrame(columns, index=stored.index, copy=False)
     features = result.frame[[name for name in columns if layout is None or name in layout.features]]
     result.notes += partly_labelled_notes(features, source)
@@ -71,14 +69,12 @@ def convert(
 
 
 def _role(name: str, layout: Layout) -> _Role:
-    rule = layout.rules.get(name)
-    levels = tuple(map(level_label, rule.levels)) if rule and rule.levels else layout.levels.get(name, ())
-    verbatim = name in layout.verbatim
+    rule, levels, verbatim = layout.rules.get(name), layout.listed_levels(name), name in layout.verbatim
     if name == layout.target and layout.outcome.is_binary:
         return _Role("any" if layout.outcome.positive in (None, "1") else "levels")
     if name in (layout.target, layout.outcome.weight, *layout.scores):
         return _Role("amounts")
-    if rule is not None and (rule.min is not None or rule.max is not None):
+    if layout.is_bounded(name):
         return _Role("numbers")
     if name in layout.categorical or (rule and rule.levels):
         return _Role("levels", levels, verbatim)
@@ -88,11 +84,12 @@ def _role(name: str, layout: Layout) -> _Role:
 
 
 def _convert(column: pd.Series, source: Source, role: _Role, notes: list[str]) -> pd.Series:
+    """One column in its type. Text is parsed only if it comes from a file of text or cells, or must be numbers."""
     column = _from_objects(column, role)
     if source.typed_by_hand and source.spelling.missing and types.is_float_dtype(column):
         column = column.mask(column.isin(parsing.parse_numbers(pd.Series(source.spelling.missing), usual=".")))
     if types.is_numeric_dtype(column) or column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
-        return _whole_if_possible(column) if source.typed_by_hand and types.is_float_dtype(column) else column
+        return whole_if_possible(column) if source.typed_by_hand and types.is_float_dtype(column) else column
     if not source.typed_by_hand and role.expected not in ("amounts", "numbers"):
         return column
     # Each distinct spelling is read once.
@@ -114,7 +111,7 @@ def _convert(column: pd.Series, source: Source, role: _Role, notes: list[str]) -
         kind = {"M": "a date", "m": "a duration"}.get(values.dtype.kind, "a number")
         raise _unreadable(texts[unread], column.index[np.append(unread, False)[codes]], kind, role.expected)
     converted = pd.Series(values.array.take(codes, allow_fill=True), column.index)
-    return _whole_if_possible(converted) if types.is_float_dtype(converted) else converted
+    return whole_if_possible(converted) if types.is_float_dtype(converted) else converted
 
 
 def _unreadable(examples: pd.Series, rows: pd.Index, kind: str, expected: Expected) -> InputError:
@@ -154,12 +151,12 @@ def _from_objects(column: pd.Series, role: _Role) -> pd.Series:
 
 
 def _spelled_as(objects: pd.Series, levels: Sequence[str]) -> bool:
-    """Whether known levels, if there are any, were learnt from such objects: a date has no 00:00:00."""
+    """Whether the known levels, if any, were learnt from such Python objects: a `date` has no 00:00:00."""
     return not levels or not set(map(level_label, objects.unique())).isdisjoint(levels)
 
 
 def _require_all_digits(keys: pd.Series, source: Source) -> None:
-    """Long ids that a float or a spreadsheet has rounded would join rows that have nothing in common."""
+    """Refuses long ids that a float or a spreadsheet has rounded: they would join unrelated rows."""
     if types.is_float_dtype(keys):
         bits = np.finfo(getattr(keys.dtype, "numpy_dtype", keys.dtype)).nmant + 1
         rounded = keys[keys.abs() >= (10**_EXCEL_DIGITS if source.typed_by_hand else 2**bits)]
@@ -174,7 +171,7 @@ def _require_all_digits(keys: pd.Series, source: Source) -> None:
         )
 
 
-def _measured(column: pd.Series, expected: Expected, notes: list[str]) -> pd.Series:
+def _without_time_spans(column: pd.Series, expected: Expected, notes: list[str]) -> pd.Series:
     """Durations as their days and periods as their first days, unless they are levels."""
     is_period = isinstance(column.dtype, pd.PeriodDtype)
     if expected in ("levels", "keys") or not (is_period or column.dtype.kind == "m"):
@@ -207,7 +204,8 @@ def _as_dates_if_they_are(column: pd.Series, notes: list[str]) -> pd.Series:
     return column
 
 
-def _whole_if_possible(numbers: pd.Series) -> pd.Series:
+def whole_if_possible(numbers: pd.Series) -> pd.Series:
+    """Floats as integers, if all are whole and none is missing or too large to be exact."""
     whole = ((numbers % 1 == 0) & (numbers.abs() < EXACT_IN_A_FLOAT)).all()
     return numbers.astype(np.int64) if whole else numbers
 

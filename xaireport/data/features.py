@@ -19,7 +19,7 @@ from pandas.api import types
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.level_order import spelled_order
 from xaireport.data.originals import Original
-from xaireport.errors import InputError, listing, suggestion
+from xaireport.errors import InputError, listing, refuse_if_any, suggestion
 from xaireport.evidence.wording import MISSING, date_label, number_label
 
 _EPOCH = pd.Timestamp("1970-01-01")
@@ -45,12 +45,17 @@ def level_codes(encoded: FloatArray) -> IntArray:
 
 
 def level_among(label: str, known: Container[str]) -> str:
-    """The label as a model's list has it: libraries turn True and False into 1 and 0, and exports do too.
+    """The label in the spelling that a model's list has, or unchanged if the list has it in none.
 
-    A day may also be listed as its midnight, or the reverse.
+    Libraries and exports turn True and False into 1 and 0, and a day may be listed as its midnight, or the reverse.
     """
     other = _TRUTH.get(label) or (label.removesuffix(_MIDNIGHT) if label.endswith(_MIDNIGHT) else label + _MIDNIGHT)
     return other if label not in known and other in known else label
+
+
+def is_quantity(column: pd.Series) -> bool:
+    """Whether the column holds numbers. Truth values do not count."""
+    return types.is_numeric_dtype(column.dtype) and not types.is_bool_dtype(column.dtype)
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,7 @@ class Feature:
         dtype = column.dtype
         if not categorical and types.is_datetime64_any_dtype(dtype):
             return cls(name, "date", dtype=dtype)
-        if not categorical and types.is_numeric_dtype(dtype) and not types.is_bool_dtype(dtype):
+        if not categorical and is_quantity(column):
             return cls(name, dtype=dtype)
         return cls(name, "categorical", dtype=dtype).including(column)
 
@@ -129,9 +134,8 @@ class Feature:
         codes = pd.Index(self.levels, dtype=object).get_indexer(pd.Index(labels, dtype=object))
         # Arrow also lists the entries of a dictionary that no row has.
         if unknown := [labels[each] for each in np.flatnonzero(codes < 0) if each in positions]:
-            raise InputError(
-                f'"{self.name}" has no level {listing(unknown)}. {suggestion(unknown[0], self.levels)}'
-            )
+            nearest = suggestion(unknown[0], self.levels)
+            raise InputError(f'"{self.name}" has no level {listing(unknown)}. {nearest}')
         return np.append(codes.astype(np.float64), np.nan)[positions]
 
     def decode(self, encoded: FloatArray) -> Any:
@@ -184,7 +188,10 @@ class Feature:
 
 
 def _days(column: pd.Series) -> FloatArray:
-    """Days since 1970 by the wall clock. When summer time ends an hour comes twice: one ulp tells the second."""
+    """Days since 1970 by the wall clock.
+
+    When summer time ends, an hour comes twice. The second is marked by the next larger float, which `decode` reads.
+    """
     moments = pd.to_datetime(column)
     wall = moments.dt.tz_localize(None)
     days = ((wall - _EPOCH) / _DAY).to_numpy(dtype=np.float64, na_value=np.nan)
@@ -257,6 +264,7 @@ class Schema:
         return matrix
 
     def decode(self, matrix: FloatArray) -> pd.DataFrame:
+        """The matrix as a table of plain numbers, dates and levels."""
         columns = {feature.name: feature.decode(matrix[:, j]) for j, feature in enumerate(self)}
         return pd.DataFrame(columns, index=pd.RangeIndex(len(matrix)))
 
@@ -275,24 +283,25 @@ class Schema:
         return self if wider == known else self.with_originals(wider)
 
     def restore(self, matrix: FloatArray) -> pd.DataFrame:
+        """The matrix as a table in the types that the user's columns came with, where those are known."""
         columns = {feature.name: feature.restore(matrix[:, j]) for j, feature in enumerate(self)}
         return pd.DataFrame(columns, index=pd.RangeIndex(len(matrix)))
 
     def restored_parts(self, matrix: FloatArray) -> Iterator[tuple[IntArray | slice, pd.DataFrame]]:
-        """The restored rows after their positions, in one part unless some value does not fit its dtype.
+        """The restored rows in parts, each with its positions; one part unless a value does not fit its dtype.
 
-        Such rows then come apart, so that 2.5 in a grid does not turn the integers of all other rows into floats.
+        Such rows are kept apart, so that 2.5 in a grid does not turn the integers of all other rows into floats.
         """
         columns = {feature.name: feature.restore(matrix[:, j]) for j, feature in enumerate(self)}
-        at_home = [
-            each.original.at_home(matrix[:, j])
+        fitting = [
+            each.original.fits_dtype(matrix[:, j])
             for j, each in enumerate(self)
             if each.original is not None and columns[each.name].dtype != each.original.dtype
         ]
-        if not at_home:
+        if not fitting:
             yield slice(None), pd.DataFrame(columns, index=pd.RangeIndex(len(matrix)))
             return
-        for rows in pd.DataFrame(np.column_stack(at_home)).groupby(list(range(len(at_home)))).indices.values():
+        for rows in pd.DataFrame(np.column_stack(fitting)).groupby(list(range(len(fitting)))).indices.values():
             yield rows, self.restore(matrix[rows])
 
 
@@ -305,5 +314,4 @@ def require_columns(frame: pd.DataFrame, names: Sequence[str]) -> None:
     ]
     if repeated := set(frame.columns[frame.columns.duplicated()]) & set(names):
         problems.append(f"The rows have more than one column {listing(sorted(repeated))}. Keep one of each.")
-    if problems:
-        raise InputError(*problems)
+    refuse_if_any(problems)

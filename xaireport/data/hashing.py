@@ -35,9 +35,8 @@ def key_hashes(column: pd.Series) -> HashArray:
     if types.is_float_dtype(column):
         values = column.to_numpy(np.float64, na_value=0)
         whole = (values == np.rint(values)) & (np.abs(values) < 2**63)
-        return pd.util.hash_array(
-            np.where(whole, np.where(whole, values, 0).astype(np.int64), values.view(np.int64))
-        )
+        bits = np.where(whole, np.where(whole, values, 0).astype(np.int64), values.view(np.int64))
+        return pd.util.hash_array(bits)
     codes, distinct = pd.factorize(column)
     return _label_hashes(map(level_label, distinct.tolist()))[codes]
 
@@ -54,7 +53,10 @@ def feature_hashes(schema: Schema, X: FloatArray) -> list[HashArray]:
 
 
 def _rounded_bits(values: FloatArray) -> HashArray:
-    """Single precision. Far from zero that would join time stamps or long codes, so there 13 digits count."""
+    """The bits of each number in single precision.
+
+    Far from zero that would merge time stamps or long codes, so there about 13 digits are kept.
+    """
     with np.errstate(over="ignore"):
         single = np.where(np.isnan(values), np.inf, values + 0.0).astype(np.float32)
     bits = single.view(np.uint32).astype(np.uint64)

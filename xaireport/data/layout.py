@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from xaireport.data.family import Family
+from xaireport.data.features import level_label
 from xaireport.evidence.inputs import Outcome
 from xaireport.spec.data import ColumnSpec
 
@@ -59,3 +60,13 @@ class Layout:
         """Every column that is read."""
         named = (self.target, self.outcome.weight, *self.features, *self.group, *self.carried, *self.rules)
         return tuple(dict.fromkeys(filter(None, named)))
+
+    def listed_levels(self, name: str) -> tuple[str, ...]:
+        """The labels that a rule lists for the column, or else those that the fitted models know; often none."""
+        rule = self.rules.get(name)
+        return tuple(map(level_label, rule.levels)) if rule and rule.levels else self.levels.get(name, ())
+
+    def is_bounded(self, name: str) -> bool:
+        """Whether a rule gives the column a minimum or a maximum, so that it must hold numbers."""
+        rule = self.rules.get(name)
+        return rule is not None and (rule.min is not None or rule.max is not None)

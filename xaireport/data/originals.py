@@ -14,13 +14,12 @@ import pandas as pd
 from pandas.api import types
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray
+from xaireport.data.tables import EXACT_IN_A_FLOAT
 from xaireport.errors import InputError
 
 Decode = Callable[[FloatArray], Any]
 """From encoded floats to plain numbers, dates or levels."""
 
-WHOLE_FLOATS = 2**53
-"""Up to here a float holds every whole number."""
 
 _EXAMPLES = 50
 _ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %Y", "%d %b %y", "%Y %m", "%b %Y")
@@ -30,9 +29,10 @@ _TIME_PATTERNS = ("", " %H:%M:%S", "T%H:%M:%S", " %H:%M", " %H:%M:%S.%f", "T%H:%
 
 @dataclass(frozen=True, eq=False)
 class Original:
-    """A column's own `cells`, one for each of the encoded values in `keys`.
+    """One column as the user's table had it, so that a model's own code can be handed the same types again.
 
-    Plain numbers need no cells but their dtype, and have no `keys`.
+    `keys` are the distinct encoded values, and `cells` holds the original cell for each. A column of plain numbers
+    has no `keys`, and its `cells` are empty and keep only the dtype.
     """
 
     cells: pd.Series
@@ -81,7 +81,10 @@ class Original:
         return replace(self, cells=cells, keys=self.keys[filled].append(pd.Index([np.nan])))
 
     def restore(self, encoded: FloatArray, decode: Decode) -> Any:
-        """These values as an array, or a Series of objects. The dtype is wider only if some are not `at_home`."""
+        """The encoded values as original cells: an array, or a Series of objects.
+
+        The dtype is the original one unless some value does not fit it. `decode` serves for values without a key.
+        """
         if self.keys is None:
             return self._numbers(encoded)
         cells, positions = self.cells, self._positions(encoded)
@@ -95,7 +98,7 @@ class Original:
 
     def _numbers(self, encoded: FloatArray) -> Any:
         if not isinstance(self.dtype, np.dtype):
-            return pd.Series(encoded).astype(self.dtype).array if self.at_home(encoded).all() else encoded
+            return pd.Series(encoded).astype(self.dtype).array if self.fits_dtype(encoded).all() else encoded
         with np.errstate(invalid="ignore", over="ignore"):
             cast = encoded.astype(self.dtype, copy=False)
         return cast if self.dtype.kind == "f" or (cast == encoded).all() else encoded
@@ -108,13 +111,13 @@ class Original:
 
     @cached_property
     def _position_by_code(self) -> IntArray:
-        """For a gap, for each code, and last for any later code."""
+        """The position among the keys of a missing value, of each code in turn, and last of any higher code."""
         codes = np.fmax(np.asarray(self.keys) + 1, 0).astype(np.intp)
         positions = np.full(codes.max(initial=0) + 2, -1)
         positions[codes] = np.arange(len(codes))
         return positions
 
-    def at_home(self, encoded: FloatArray) -> BoolArray:
+    def fits_dtype(self, encoded: FloatArray) -> BoolArray:
         """The values that the dtype is sure to hold. Integers have no room for 2.5, nor a bool for a gap."""
         if self.keys is not None:
             return self.keys.get_indexer(encoded) >= 0
@@ -161,11 +164,14 @@ def _plain_text(value: object) -> str:
 def _survives_as_floats(column: pd.Series, encoded: FloatArray) -> bool:
     if column.dtype.kind not in "iuf" or isinstance(column.dtype, pd.SparseDtype):
         return False
-    return column.dtype.kind == "f" or not (np.abs(encoded) >= WHOLE_FLOATS).any()
+    return column.dtype.kind == "f" or not (np.abs(encoded) >= EXACT_IN_A_FLOAT).any()
 
 
 def _of_the_type(like: Any, value: Any) -> Any:
-    """A duration comes as its days, and any level of a stored baseline may come as its label."""
+    """The value in the type of the cell `like`, or unchanged if that fails.
+
+    A duration arrives as its days, and any level of a stored baseline may arrive as its label.
+    """
     with suppress(ValueError, TypeError, ArithmeticError):
         match like:
             case timedelta():
@@ -174,9 +180,8 @@ def _of_the_type(like: Any, value: Any) -> Any:
             case pd.Period():
                 return pd.Period(value, like.freq)
             case datetime():
-                return (
-                    pd.Timestamp(value) if isinstance(like, pd.Timestamp) else pd.Timestamp(value).to_pydatetime()
-                )
+                moment = pd.Timestamp(value)
+                return moment if isinstance(like, pd.Timestamp) else moment.to_pydatetime()
             case date():
                 return pd.Timestamp(value).date()
             case Decimal():

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from xaireport.arrays import FloatArray
 from xaireport.data.family import Family
-from xaireport.data.features import level_label
-from xaireport.data.parsing import ANSWERS, folded
+from xaireport.data.features import is_quantity, level_label
+from xaireport.data.parsing import ANSWERS, folded, label_meaning
 from xaireport.errors import InputError, listing
 from xaireport.evidence.inputs import Outcome
 from xaireport.spec.data import DataSpec
@@ -24,20 +23,17 @@ class Proposal:
     certain: bool = True
 
 
-def _is_quantity(target: pd.Series) -> bool:
-    return types.is_numeric_dtype(target) and not types.is_bool_dtype(target)
-
-
 def _are_two_labels(y: FloatArray) -> bool:
     """Whether the numbers are two whole ones, such as -1 and 1, or 1 and 2."""
     return len(distinct := pd.unique(y[np.isfinite(y)])) == 2 and not (distinct % 1).any()
 
 
 def propose_family(target: pd.Series, weight: pd.Series | None = None, is_exposure: bool = False) -> Proposal:
-    if not _is_quantity(target):
+    """The family that the target's values suggest. `weight` is the exposure if `is_exposure`, else a weight."""
+    if not is_quantity(target):
         return Proposal("binomial", "holds labels")
     y = target.to_numpy(np.float64, na_value=np.nan)
-    w = weight.to_numpy(np.float64, na_value=np.nan) if weight is not None and _is_quantity(weight) else y * 0 + 1
+    w = weight.to_numpy(np.float64, na_value=np.nan) if weight is not None and is_quantity(weight) else y * 0 + 1
     used = np.isfinite(y) & (w > 0)
     y, w = y[used], w[used]
     if not is_exposure and np.isin(y, (0, 1)).all():
@@ -62,9 +58,8 @@ def propose_family(target: pd.Series, weight: pd.Series | None = None, is_exposu
         return Proposal("tweedie", "holds zeros and positive amounts", certain=False)
     if not zeros and np.mean((y - y.mean()) ** 3) > 0.75 * y.std() ** 3:
         return Proposal("gamma", "is positive, with a long right tail", certain=False)
-    return Proposal(
-        "gaussian", "is continuous, with no long right tail", certain=not zeros and len(np.unique(y)) > 10
-    )
+    certain = not zeros and len(np.unique(y)) > 10
+    return Proposal("gaussian", "is continuous, with no long right tail", certain)
 
 
 def settle_outcome(data: DataSpec, frame: pd.DataFrame) -> tuple[Outcome, list[str]]:
@@ -105,7 +100,7 @@ def settle_outcome(data: DataSpec, frame: pd.DataFrame) -> tuple[Outcome, list[s
 def _event_label(target: pd.Series, data: DataSpec) -> str | None:
     if data.positive is not None:
         return level_label(data.positive)
-    if _is_quantity(target):
+    if is_quantity(target):
         y = target.to_numpy(np.float64, na_value=np.nan)
         if not _are_two_labels(y) or (ends := (np.nanmin(y), np.nanmax(y))) == (0, 1):
             return None
@@ -121,22 +116,19 @@ def _event_label(target: pd.Series, data: DataSpec) -> str | None:
 
 def events(target: pd.Series, outcome: Outcome) -> pd.Series:
     """A binary target as 1 for the event and 0 for the other label. Shares between 0 and 1 stay as they are."""
-    if _is_quantity(target) and outcome.positive is None:
+    if is_quantity(target) and outcome.positive is None:
         return target
     codes, distinct = pd.factorize(target)
     labels = [level_label(value) for value in distinct]
 
-    def meaning(label: str) -> object:
-        return ANSWERS.get(folded(label), folded(label))
-
-    meanings = [meaning(label) for label in labels]
+    meanings = list(map(label_meaning, labels))
     classes = set(meanings)
     if len(classes) > 2:
         raise InputError(
             f'The target "{outcome.target}" has {len(classes):,} different values ({listing(labels, 5)}), and a '
             "binary target has two. Correct the stray ones, or recode it: several classes are not supported."
         )
-    event = 1.0 if outcome.positive is None else meaning(outcome.positive)
+    event = 1.0 if outcome.positive is None else label_meaning(outcome.positive)
     if outcome.positive is None and not classes <= {0.0, 1.0}:
         raise InputError(
             f'The target "{outcome.target}" holds {listing(labels)}. Name the event as data.positive = "...".'

@@ -1,4 +1,4 @@
-"""From a table's stored columns to a validated sample: the door through which all rows come in."""
+"""From a table's stored columns to a validated sample. All rows come in through here, in audits and monitoring."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from xaireport.data.probes import Probes, probes_of
 from xaireport.data.sample import Sample
 from xaireport.data.source import Source, first_rows, frame_source
 from xaireport.data.value_labels import labelled, labelled_for
-from xaireport.errors import InputError
+from xaireport.errors import InputError, refuse_if_any
 from xaireport.evidence.inputs import Exclusion, Outcome
 from xaireport.evidence.wording import counted
 from xaireport.spec.audit import parse_spec
@@ -47,8 +47,7 @@ def outcome_of(source: Source, data: DataSpec) -> tuple[Outcome, list[str]]:
         return settle_outcome(data, pd.DataFrame())
     loaded = source.load([*filter(None, (data.target, data.exposure, data.weight))])
     converted = convert(labelled(loaded, source, data), source)
-    if converted.problems:
-        raise InputError(*converted.problems)
+    refuse_if_any(converted.problems)
     return settle_outcome(data, converted.frame)
 
 
@@ -85,8 +84,7 @@ def check_rows(source: Source, layout: Layout) -> Checked:
         exclusions.append(Exclusion(reason=f'"{weight}" is zero', rows=int(weightless.sum())))
         frame = frame[~weightless]
     rules = validation.rules_for(frame, layout)
-    if problems := problems + validation.breaches(frame, rules, source.name):
-        raise InputError(*problems)
+    refuse_if_any(problems + validation.breaches(frame, rules, source.name))
     return Checked(frame, loaded, rows_read, tuple(exclusions), tuple(rules), tuple(converted.notes))
 
 
@@ -102,8 +100,9 @@ def _outcomes_without_exposure(outcomes: pd.Series, exposure: str, source: str) 
 def encode(frame: pd.DataFrame, layout: Layout, name: str, schema: Schema | None = None) -> Sample:
     """Checked rows as a sample, with the target per unit of exposure. A given schema is extended by new levels."""
     schema = schema.including(frame) if schema else _schema(frame, layout)
+    remedy = "Group its levels, or leave it out of the features."
     for feature in schema:
-        validation.require_level_count(feature.name, len(feature.values))
+        limits.require_within(len(feature.values), limits.LEVELS, f'The feature "{feature.name}"', "levels", remedy)
     X, outcome = schema.encode(frame), layout.outcome
     weight = frame[outcome.weight].to_numpy(np.float64) if outcome.weight else np.ones(len(frame))
     y = frame[layout.target].to_numpy(np.float64, na_value=np.nan) if layout.target else np.full(len(X), np.nan)
@@ -138,21 +137,19 @@ def sample_from(
     features: Sequence[str],
     *,
     target: str | None = None,
-    weight: str | None = None,
-    exposure: str | None = None,
-    family: str | None = None,
-    power: float | None = None,
-    positive: object = None,
     group: str | Sequence[str] | None = None,
     categorical: Collection[str] = (),
     name: str = "test",
     with_originals: bool = False,
+    **keys: object,
 ) -> tuple[Sample, Outcome, Probes]:
-    """A DataFrame as a validated sample. Without a target, outcomes are NaN and the default family is gaussian."""
+    """A DataFrame as a validated sample, with what it predicts and its check rows for the guard.
+
+    `keys` are those of [data] that describe the outcome: weight, exposure, family, power and positive. Without a
+    target, outcomes are NaN and the default family is gaussian.
+    """
     source = frame_source(frame)
-    outcome = outcome_from(
-        frame, target, weight=weight, exposure=exposure, family=family, power=power, positive=positive
-    )
+    outcome = outcome_from(frame, target, **keys)
     layout = Layout(outcome, tuple(map(str, features)), "required" if target else "absent", frozenset(categorical))
     layout = replace(layout, group=(group,) if isinstance(group, str) else tuple(group or ()))
     checked = check_rows(source, layout)

@@ -1,7 +1,7 @@
-"""Some of the user's rows as they came, beside what typing and encoding made of them: what the guard compares."""
+"""Check rows for the guard: some of the user's rows as they came, beside what typing and encoding made of them."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from xaireport import budgets
 from xaireport.arrays import FloatArray, IntArray
+from xaireport.data.conversion import whole_if_possible
 from xaireport.data.features import level_codes
 from xaireport.data.layout import Layout
 from xaireport.data.originals import Original, differing, with_marker
@@ -20,14 +21,20 @@ _KEYS = {"numeric": "decimal", "date": "date_order"}
 
 @dataclass(frozen=True, eq=False)
 class Probes:
-    """The same rows three times. The tables hold the features, under the row numbers that the user sees.
+    """The same rows in three forms: encoded as `X`, `typed` by our rules, and `untouched`.
 
-    `originals` lead from `X` back to `untouched`. `from_text` names the columns of a text file or a workbook
-    that are untouched only in being read as `pandas.read_csv` does; its other columns are the typed ones.
-    Of SAS, Stata and SPSS, it names the columns that are codes when untouched, and their labels when typed.
-    `dressed` are those of them in which pandas sees text and we see numbers or dates, each with the setting that
-    would say that we are right, or None if it is given. `from_file` says that no missing marker is the user's own.
-    `from_seconds` are times that came in another unit than they were saved from.
+    The two tables hold the features, under the row numbers that the user sees. `originals` lead from `X` back to
+    `untouched`.
+
+    A text file or a workbook has no types of its own. Its `from_text` columns are untouched in the sense of being
+    read as `pandas.read_csv` would, and its other columns are the typed ones. For SAS, Stata and SPSS, `from_text`
+    names the columns that are codes when untouched, and labels when typed.
+
+    `parsed_text` are the `from_text` columns that are text to pandas but numbers or dates to us. Each maps to the
+    setting that would confirm our reading, or to None if the user has given it.
+
+    `from_file` says that the reader chose the markers for missing values, not the user. `from_seconds` are times
+    that were saved in seconds and came back in another unit.
     """
 
     X: FloatArray
@@ -35,7 +42,7 @@ class Probes:
     untouched: pd.DataFrame
     originals: Mapping[str, Original]
     from_text: frozenset[str] = frozenset()
-    dressed: Mapping[str, str | None] = field(default_factory=dict)
+    parsed_text: Mapping[str, str | None] = field(default_factory=dict)
     from_file: bool = False
     from_seconds: tuple[str, ...] = ()
 
@@ -45,11 +52,17 @@ class Probes:
         originals = {**self.originals, name: self.originals[name].with_gap(marker)}
         return replace(self, untouched=untouched, originals=originals)
 
+    def mixed(self, untouched: Container[str]) -> pd.DataFrame:
+        """The rows with the named columns as they came, and all others typed."""
+        return pd.DataFrame(
+            {name: (self.untouched if name in untouched else self.typed)[name] for name in self.typed}
+        )
+
 
 def probes_of(
     sample: Sample, typed: pd.DataFrame, loaded: pd.DataFrame, source: Source, layout: Layout, with_originals: bool
 ) -> Probes:
-    """`typed` holds the sample's rows, and `loaded` all of the source's, of which some may have been left out.
+    """The probes of a sample. `typed` holds its rows, and `loaded` all of the source's, even those left out.
 
     `with_originals` is for a model that runs its own code. The rows then include some that cannot be restored
     exactly, if there are any.
@@ -83,7 +96,7 @@ def probes_of(
         untouched=pd.DataFrame({name: column.take(rows) for name, column in columns.items()}),
         originals=originals,
         from_text=from_text,
-        dressed={name: None if getattr(source.spelling, key) else key for name, key in keys.items()},
+        parsed_text={name: None if getattr(source.spelling, key) else key for name, key in keys.items()},
         from_file=source.read_as is not None,
         from_seconds=tuple(seconds),
     )
@@ -127,8 +140,7 @@ def as_pandas_reads(cells: pd.Series, source: Source, beside: Sequence[str] = ()
     """
     if not isinstance(cells.dtype, pd.StringDtype):
         # A workbook's numbers and dates, of which `read_excel` makes integers where it can.
-        whole = cells.dtype.kind == "f" and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
-        return cells.astype(np.int64) if whole else cells
+        return whole_if_possible(cells) if cells.dtype.kind == "f" else cells
     codes, distinct = pd.factorize(cells.fillna(""))
     lines = '"\n"'.join(cell.replace('"', '""') for cell in (*distinct.tolist(), *beside))
     read = pd.read_csv(

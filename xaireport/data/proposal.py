@@ -17,7 +17,7 @@ from xaireport.data.source import Source
 from xaireport.data.splitting import SAMPLE_LABELS
 from xaireport.data.value_labels import labelled
 from xaireport.data.weighting import Measures
-from xaireport.errors import InputError
+from xaireport.errors import InputError, refuse_if_any
 from xaireport.spec.data import DataSpec
 
 _CODES = {"code", "zip", "zipcode", "postcode", "region", "site", "type", "category", "district", "zone"}
@@ -51,8 +51,7 @@ def propose_roles(source: Source, given: DataSpec, group: str | None) -> Roles:
     source.positions(named)
     declared = [source.header[position] for position in source.positions(given.categorical).values()]
     converted = convert(labelled(source.load([*named, *others]), source, given), source, categorical=declared)
-    if converted.problems:
-        raise InputError(*converted.problems)
+    refuse_if_any(converted.problems)
     frame = converted.frame
     roles.notes = converted.notes
     measures = Measures(frame, given, others)

@@ -7,7 +7,7 @@ from pandas.api import types
 from xaireport import budgets
 from xaireport.arrays import FloatArray
 from xaireport.data.binning import make_bins
-from xaireport.data.features import Feature
+from xaireport.data.features import Feature, is_quantity
 from xaireport.data.parsing import words_of
 from xaireport.data.sample import Sample
 from xaireport.randomness import lottery
@@ -33,7 +33,7 @@ def named_like_id(name: str) -> bool:
 def looks_like_id(name: str, column: pd.Series) -> bool:
     """Whether whole numbers or labels are too varied to describe a row, or are named as an id and many."""
     present = column.dropna()
-    numeric = types.is_numeric_dtype(present) and not types.is_bool_dtype(present)
+    numeric = is_quantity(present)
     if types.is_datetime64_any_dtype(present) or (numeric and not (present.astype(float) % 1 == 0).all()):
         return False
     distinct = present.nunique()
@@ -52,10 +52,9 @@ def giveaways(sample: Sample) -> list[str]:
     tickets = lottery(sample.group, 0, "screening")
     sample = sample.take(np.sort(np.argsort(tickets, kind="stable")[: budgets.GIVEAWAY_ROWS]))
     learn = np.arange(len(sample)) % 2 == 0
-    totals = (
-        (sample.y, sample.y * sample.weight) if np.ptp(sample.weight) and (sample.y == 0).any() else (sample.y,)
-    )
-    ranks = [pd.Series(each).rank().to_numpy() for each in totals]
+    also_totals = np.ptp(sample.weight) and (sample.y == 0).any()
+    targets = (sample.y, sample.y * sample.weight) if also_totals else (sample.y,)
+    ranks = [pd.Series(each).rank().to_numpy() for each in targets]
     return [
         feature.name
         for feature, values in zip(sample.schema, sample.X.T, strict=True)
@@ -64,6 +63,7 @@ def giveaways(sample: Sample) -> list[str]:
 
 
 def _explained_share(feature: Feature, values: FloatArray, targets: list[FloatArray], learn: np.ndarray) -> float:
+    """The largest R² of any of the targets on the feature: by bins fitted on the `learn` rows, or by ranks."""
     bins = make_bins(feature, values[learn], np.ones(learn.sum()), count=100, min_rows=2)
     cells = bins.assign(values, feature.levels)
     counts = np.bincount(cells[learn], minlength=len(bins))

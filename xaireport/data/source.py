@@ -10,7 +10,7 @@ import pandas as pd
 from xaireport import limits
 from xaireport.data.parsing import Decimal, folded
 from xaireport.data.tables import Table, as_pandas
-from xaireport.errors import InputError, suggestion
+from xaireport.errors import InputError, refuse_if_any, suggestion
 from xaireport.spec.data import FileSpec
 
 
@@ -57,11 +57,9 @@ class Source:
             elif candidates:
                 problems.append(f'{self.name} has {len(candidates)} columns "{name}". Rename all but one.')
             else:
-                problems.append(
-                    f'{self.name} has no column "{name}". {suggestion(name, filter(None, self.header))}'
-                )
-        if problems:
-            raise InputError(*problems)
+                nearest = suggestion(name, filter(None, self.header))
+                problems.append(f'{self.name} has no column "{name}". {nearest}')
+        refuse_if_any(problems)
         return found
 
     def labels_of(self, names: Iterable[str]) -> dict[str, Mapping[Any, str]]:
@@ -81,7 +79,7 @@ class Source:
 
 
 def first_rows(rows: pd.Index) -> str:
-    """ "rows 17, 204, 9811", for a message."""
+    """The first three row numbers, for a message: "rows 17, 204, 9811, ..."."""
     return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:3]))}{', ...' * (len(rows) > 3)}"
 
 

@@ -17,7 +17,7 @@ _GROUPED_NUMBER = r"[1-9]\d{0,2}([,. ']\d{3}){0,4}"
 
 
 def without_gaps(column: pd.Series, levels: Sequence[str], notes: list[str]) -> pd.Series:
-    """A word such as NA is missing if the model does not know it, as pandas and R read it so for the fit."""
+    """Makes words such as NA missing unless the model knows them, as pandas and R did for its fit."""
     unknown = _GAPS - set(map(folded, levels))
     if not (gaps := [each for each in column.dropna().unique() if folded(each) in unknown]):
         return column
@@ -42,10 +42,8 @@ def as_numbered(texts: pd.Series, levels: Sequence[str], source: Source) -> pd.S
 
 def as_labels(texts: pd.Series, levels: Sequence[str], source: Source, are_keys: bool) -> pd.Series:
     """Levels stay text, unless all are whole numbers or all are true and false, which models expect as such."""
-    if (
-        texts.isin(levels).any()
-        and not pd.Series(levels, dtype="str").str.fullmatch(_WHOLE_NUMBER + "|True|False").all()
-    ):
+    known = pd.Series(levels, dtype="str")
+    if texts.isin(levels).any() and not known.str.fullmatch(_WHOLE_NUMBER + "|True|False").all():
         return texts
     filled = texts[filled_cells(texts)]
     if len(filled) and filled.str.fullmatch(_WHOLE_NUMBER).all():
@@ -62,7 +60,11 @@ def as_labels(texts: pd.Series, levels: Sequence[str], source: Source, are_keys:
 def one_spelling(
     texts: pd.Series, counts: np.ndarray, levels: Sequence[str], notes: list[str], name: str
 ) -> pd.Series:
-    """Spellings that differ in letter case become the known level, or else the most frequent one."""
+    """Spellings that differ only in letter case become the known level, or else the most frequent one.
+
+    `counts` holds each text's number of rows. Codes of one or two letters, such as "a" and "A", are refused
+    instead.
+    """
     known, found = defaultdict(list), defaultdict(list)
     for level in levels:
         known[folded(level)].append(level)
@@ -98,9 +100,8 @@ def encoding_note(features: pd.DataFrame) -> list[str]:
             examples += counts.index[counts >= MIN_CELL_ROWS].tolist()
     if not (examples or affected):
         return []
-    evidence = (
-        f"which gives {listing(examples, 5)}" if examples else f"as were rare levels of {listing(affected, 3)}"
-    )
+    rare = f"as were rare levels of {listing(affected, 3)}"
+    evidence = f"which gives {listing(examples, 5)}" if examples else rare
     return [
         f"The file is not UTF-8, and was read as Windows-1252, {evidence}. Other code pages look the same: "
         'if those letters are wrong, set data.encoding, such as "cp1250".'

@@ -114,7 +114,11 @@ def _from_then_on(column: pd.Series, start: object) -> BoolArray:
 
 
 def _drawn(whole: Sample, share: float, seed: int) -> tuple[BoolArray, str]:
-    """Each group draws a ticket from its value. Where chance would unbalance the samples, tickets are ranked."""
+    """A random split by groups, and a sentence on it.
+
+    Each group gets a number between 0 and 1 from its own value and the seed, and is held out if that is below
+    `share`. With few groups or few events, the lowest numbers are taken instead, so that the share is met exactly.
+    """
     codes = whole.group_codes
     tickets = np.empty(whole.group_count)
     tickets[codes] = lottery(whole.group, seed, "split")
@@ -134,7 +138,7 @@ def _drawn(whole: Sample, share: float, seed: int) -> tuple[BoolArray, str]:
 
 
 def separately_numbered(whole: Sample, is_test: BoolArray) -> Sample:
-    """Ungrouped rows with hashes that do not depend on the other sample's outcomes."""
+    """Each row as its own group, under a hash that does not depend on the other sample's outcomes."""
     rows = combine([*feature_hashes(whole.schema, whole.X), is_test.astype(np.uint64)])
     return replace(whole, group=told_apart(rows, whole.y, whole.weight))
 

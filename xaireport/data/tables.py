@@ -51,7 +51,10 @@ def as_pandas(table: object) -> pd.DataFrame:
 
 
 def gap_dtype(kind: pa.DataType, large: bool) -> Any:
-    """What holds Arrow's integers or truth values beside a gap: as in pandas, unless a float would round them."""
+    """The dtype for a column of Arrow's integers or truth values that has missing values.
+
+    It is the one that pandas would choose, unless the integers are so `large` that a float would round them.
+    """
     if pa.types.is_boolean(kind):
         return np.dtype(object)
     if large:
@@ -84,9 +87,8 @@ def arrow_frame(table: pa.Table, with_gaps: Mapping[str, Any] | None = None, use
     for position, dtype in dtypes.items():
         # A nullable dtype that pandas recorded holds gaps as it is.
         if isinstance(frame.dtypes.iloc[position], np.dtype):
-            frame.isetitem(
-                position, exact[position] if position in exact else frame.iloc[:, position].astype(dtype)
-            )
+            column = exact[position] if position in exact else frame.iloc[:, position].astype(dtype)
+            frame.isetitem(position, column)
     return frame
 
 

@@ -48,7 +48,7 @@ def rules_for(frame: pd.DataFrame, layout: Layout) -> list[ColumnRule]:
 
 
 def _past_the_largest(column: pd.Series) -> pd.Series:
-    """Squares and cubes of such numbers overflow. They are some program's mark for missing, such as 1.8e308."""
+    """Marks numbers whose squares or cubes overflow. They are usually a code for missing, such as 1.8e308."""
     return column.abs().astype(np.float64) > limits.NUMBER
 
 
@@ -103,7 +103,10 @@ def declared_rules(name: str, spec: ColumnSpec) -> Iterator[ColumnRule]:
 
 @contextmanager
 def _environment_kept() -> Iterator[None]:
-    """Importing pandera sets variables that would bind the user's Spark to this machine, and drop Arrow's zones."""
+    """Removes the environment variables that are set within it.
+
+    Importing pandera sets some, which would bind the user's Spark to this machine and make Arrow drop time zones.
+    """
     known = set(os.environ)
     try:
         yield
@@ -127,13 +130,11 @@ def breaches(frame: pd.DataFrame, rules: list[ColumnRule], source: str) -> list[
     checks: dict[str, list[pandera.Check]] = {}
     for position, rule in enumerate(rules):
         checks.setdefault(rule.column, []).append(check(position, rule))
-    schema = pandera.DataFrameSchema(
-        {name: pandera.Column(None, each, nullable=True) for name, each in checks.items()}
-    )
+    columns = {name: pandera.Column(None, each, nullable=True) for name, each in checks.items()}
     try:
         # Left to itself, pandera lets environment variables switch its checks off.
         with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
-            schema.validate(frame[list(checks)], lazy=True)
+            pandera.DataFrameSchema(columns).validate(frame[list(checks)], lazy=True)
     except pandera.errors.SchemaErrors as errors:
         failed = sorted({int(error.check.name) for error in errors.schema_errors})
         return [_message(frame, rules[position], source) for position in failed]
@@ -175,8 +176,3 @@ def total_row(frame: pd.DataFrame, layout: Layout, source: str) -> Iterator[str]
             f'{source}: row {frame.index[-1]} looks like a total of the others (see "{(sums + labelled)[0]}"). '
             "Remove it."
         )
-
-
-def require_level_count(name: str, count: int) -> None:
-    remedy = "Group its levels, or leave it out of the features."
-    limits.require_within(count, limits.LEVELS, f'The feature "{name}"', "levels", remedy)

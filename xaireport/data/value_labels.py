@@ -19,9 +19,7 @@ def labelled_for(stored: pd.DataFrame, source: Source, layout: Layout) -> pd.Dat
     """The loaded columns, with labels in place of codes unless a role, a rule or a model asks for the codes."""
     wanted = {}
     for name, labels in source.labels_of(stored).items():
-        rule = layout.rules.get(name)
-        known = set(map(level_label, rule.levels) if rule and rule.levels else layout.levels.get(name, ()))
-        bounded = rule is not None and (rule.min is not None or rule.max is not None)
+        known, bounded = set(layout.listed_levels(name)), layout.is_bounded(name)
         if name == layout.target:
             wanted[name] = _names_the_event(labels, layout.outcome.positive)
         elif bounded or name in (layout.outcome.weight, *layout.scores, *layout.numeric, *layout.keys):
@@ -83,7 +81,7 @@ def _distinct(labels: Labels) -> dict[Any, str]:
 
 
 def _with_labels(stored: pd.DataFrame, source: Source, wanted: Mapping[str, bool]) -> pd.DataFrame:
-    """Levels stand in the order of their codes. A code without a label is its own."""
+    """The table with labels in the `wanted` columns, ordered by their codes. A code without a label stays."""
     columns = {}
     for name, labels in source.labels_of(filter(wanted.__getitem__, wanted)).items():
         names, (positions, codes) = _distinct(labels), pd.factorize(stored[name], sort=True)

@@ -52,6 +52,7 @@ class Measures:
         self.count = next(filter(self._counts_the_claims, candidates), None)
 
     def weighting(self) -> Weighting:
+        """The column to propose as `weight` or `exposure`. None is proposed if the user has given one."""
         if given := self.data.weight or self.data.exposure:
             return Weighting(is_severity=self._holds_amounts() and given == self.count)
         if severity := self._as_severity():
@@ -72,9 +73,8 @@ class Measures:
         found = {self.count: "it counts the claims behind the target"} if self.count else {}
         named = dict.fromkeys(filter(None, (self.count, self.exposure, self.data.weight, self.data.exposure)))
         units = [name for name in named if self.frame[name].dtype.kind in "iuf"]
-        forms = [self.target * self.frame[unit] for unit in units] + [
-            self.target / self.frame[unit] for unit in units
-        ]
+        forms = [self.target * self.frame[unit] for unit in units]
+        forms += [self.target / self.frame[unit] for unit in units]
         for above, below in permutations(units, 2):
             ratio = self.frame[above] / self.frame[below]
             forms += [self.target * ratio, ratio] if above == self.count else [self.target * ratio]
@@ -128,6 +128,7 @@ class Measures:
         return Weighting("exposure", count, reason, is_severity=True)
 
     def _by_exposure(self, exposure: str) -> Weighting:
+        """The exposure column as `weight` if the target looks like a rate, and as `exposure` if like a total."""
         target, years = self.target, self.frame[exposure]
         family = propose_family(target, years).family
         if family == "binomial" and not (types.is_numeric_dtype(target) and years.max() <= 2):
@@ -141,9 +142,8 @@ class Measures:
             is_rate = (family == "gaussian" and not grows) or (family == "poisson" and (target.dropna() % 1).any())
         if is_rate:
             return Weighting("weight", exposure, "the target looks like a rate per unit of it")
-        return Weighting(
-            "exposure", exposure, 'the target is taken to be earned over it; for a rate write "weight"'
-        )
+        reason = 'the target is taken to be earned over it; for a rate write "weight"'
+        return Weighting("exposure", exposure, reason)
 
     def _is_average_per(self, unit: str) -> bool | None:
         """True if another column is the target times the unit, False if one is the target per unit, else None."""

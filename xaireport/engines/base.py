@@ -27,9 +27,10 @@ _WORTH_A_CALL = 5_000
 class Engine:
     """Evaluates one model on encoded rows and their hybrids. This class works for any model.
 
-    Faster engines override what they can answer from the model's structure, and must give the same numbers.
-    Values are on the link scale unless a `scale` is passed. `name` is the model's name in the audit, and
-    `note` says why a faster engine was not used, if one was tried.
+    A hybrid is a row that takes some features from one place and the rest from another. Faster engines override
+    what they can answer from the model's structure, and must give the same numbers. Values are on the link scale
+    unless a `scale` is passed. `name` is the model's name in the audit, and `note` says why a faster engine was not
+    used, if one was tried.
     """
 
     method = "plain"
@@ -135,7 +136,7 @@ class Engine:
         raise NotRun("Split gains need a tree model whose structure can be read.")
 
     def _tables(self, X: FloatArray) -> Iterable[tuple[IntArray | slice, pd.DataFrame]]:
-        """The rows as the model takes them, after their positions."""
+        """The rows as tables that the model takes, each with its rows' positions."""
         if self._all_floats:
             view = X.view()
             view.flags.writeable = False
@@ -143,6 +144,13 @@ class Engine:
         if self.model.takes_original_types:
             return self.schema.restored_parts(X)
         return [(slice(None), self.schema.decode(X))]
+
+    def _flags(self, subsets: Sequence[Columns]) -> BoolArray:
+        """Subsets by features: whether the subset holds the feature."""
+        flags = np.zeros((len(subsets), len(self.schema)), dtype=bool)
+        for line, columns in zip(flags, subsets, strict=True):
+            line[list(columns)] = True
+        return flags
 
     @cached_property
     def _all_floats(self) -> bool:

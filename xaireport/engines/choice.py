@@ -36,9 +36,9 @@ def engine_for(model: Model, sample: Sample, name: str = "model", rows: FloatArr
     if (fast := _fast_engine(model, sample, name)) is None:
         return plain
     probes, expected = _probed(plain, rows, sample)
-    size = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    tolerance = _TOLERANCE * largest_finite(expected)
     try:
-        differing = int(np.sum(~np.isclose(fast.predict(probes), expected, rtol=0, atol=_TOLERANCE * size)))
+        differing = int(np.sum(~np.isclose(fast.predict(probes), expected, rtol=0, atol=tolerance)))
     except (ValueError, LookupError):
         differing = len(probes)
     if not differing:
@@ -55,15 +55,18 @@ def require_features(model: Model, sample: Sample) -> None:
         raise InputError(f'The model reads {listing(absent)}, which "features" does not list. Add them.')
 
 
+def largest_finite(predictions: FloatArray) -> float:
+    """The size of the largest finite prediction, to which tolerances are relative; 0 if there is none."""
+    return np.abs(predictions[np.isfinite(predictions)]).max(initial=0)
+
+
 def _require_row_by_row(plain: Engine, rows: FloatArray) -> None:
-    """Every method here mixes rows freely, which gives wrong numbers if a prediction depends on its neighbours."""
+    """Refuses a model whose prediction for a row depends on other rows, as every method here mixes rows freely."""
     together = plain.predict(rows, "response")
     # The rows with the lowest predictions differ most from the whole, in their means and in their levels.
     few = np.argsort(together, kind="stable")[: max(2, len(rows) // 50)][::-1]
-    size = np.abs(together[np.isfinite(together)]).max(initial=0)
-    if not np.allclose(
-        plain.predict(rows[few], "response"), together[few], rtol=0, atol=1e-4 * size, equal_nan=True
-    ):
+    alone = plain.predict(rows[few], "response")
+    if not np.allclose(alone, together[few], rtol=0, atol=1e-4 * largest_finite(together), equal_nan=True):
         raise InputError(
             "The model gives a row different predictions depending on the rows beside it, or at random. Fix means, "
             "medians, bands and lists of levels at their training values, rather than computing them from the rows."

@@ -17,14 +17,7 @@ from xaireport.data.probes import Probes
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
 from xaireport.engines.choice import engine_for, require_features
-from xaireport.engines.readings import (
-    ColumnNames,
-    agree,
-    mixed_table,
-    require_known_units,
-    untouched_columns,
-    with_fitted_gaps,
-)
+from xaireport.engines.readings import ColumnNames, agree, require_known_units, untouched_columns, with_fitted_gaps
 from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model
@@ -56,7 +49,10 @@ def guarded_engine(model: Model, sample: Sample, probes: Probes, name: str = "mo
 
 
 def guard_rows(engine: Engine, table: pd.DataFrame, X: FloatArray) -> None:
-    """The guard for further rows, encoded as `X`. A column of another dtype is taken to the audited table's."""
+    """The guard for further rows, encoded as `X`: refuses those whose encoding would change their prediction.
+
+    Only columns in the audited table's dtype are compared. Any other is converted to that dtype.
+    """
     lost, own = np.zeros(len(X), np.bool_), {}
     for feature, encoded in zip(engine.schema, X.T, strict=True):
         original = feature.original
@@ -92,7 +88,7 @@ def _own_calls(
 ) -> Iterator[tuple[Call, pd.DataFrame, BoolArray]]:
     """Each way to call the model, with its table and the rows for which its answer counts."""
     model = plain.model
-    table = mixed_table(probes, untouched if model.takes_original_types else frozenset())
+    table = probes.mixed(untouched if model.takes_original_types else frozenset())
     yield model.predict, table, np.ones(len(table), np.bool_)
 
     def by_library(rows: pd.DataFrame) -> FloatArray:
@@ -101,12 +97,13 @@ def _own_calls(
         return model.link.inverse(np.asarray(own, dtype=np.float64))
 
     if not model.takes_original_types:
-        table = mixed_table(probes, frozenset(probes.typed) - probes.from_text)
+        table = probes.mixed(frozenset(probes.typed) - probes.from_text)
     # Libraries fail on a level that they have not seen, or score it as its neighbour; we state a policy instead.
     yield by_library, table, _with_seen_levels(model, plain.schema, probes.X)
 
 
 def _with_seen_levels(model: Model, schema: Schema, X: FloatArray) -> BoolArray:
+    """The rows that hold only levels that the model was fitted on, or missing values."""
     seen = np.ones(len(X), np.bool_)
     for name, levels in model.training_levels().items():
         if name in schema.names and schema[name].categorical:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import tee
+from operator import add
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray, Scale
 from xaireport.data.sample import Sample
@@ -30,24 +31,20 @@ class ProductEngine(Engine):
         return (a + b for a, b in zip(first, second, strict=True))
 
     def ice(self, X: FloatArray, columns: Columns, points: FloatArray) -> FloatArray:
-        first, second = (part.ice(X, columns, points) for part in self.parts)
-        return first + second
+        return add(*(part.ice(X, columns, points) for part in self.parts))
 
     def partial_dependence(
         self, background: Sample, columns: Columns, points: FloatArray, scale: Scale = "link"
     ) -> FloatArray:
         if scale == "response":
             return super().partial_dependence(background, columns, points, scale)
-        first, second = (part.partial_dependence(background, columns, points) for part in self.parts)
-        return first + second
+        return add(*(part.partial_dependence(background, columns, points) for part in self.parts))
 
     def dependence_at_rows(self, sample: Sample, subsets: Sequence[Columns]) -> FloatArray:
-        first, second = (part.dependence_at_rows(sample, subsets) for part in self.parts)
-        return first + second
+        return add(*(part.dependence_at_rows(sample, subsets) for part in self.parts))
 
     def coalition_values(self, X: FloatArray, coalitions: BoolArray, background: Sample) -> FloatArray:
-        first, second = (part.coalition_values(X, coalitions, background) for part in self.parts)
-        return first + second
+        return add(*(part.coalition_values(X, coalitions, background) for part in self.parts))
 
     def shap_tree_path(self, X: FloatArray) -> tuple[FloatArray, float]:
         return _added(*(part.shap_tree_path(X) for part in self.parts))

@@ -15,41 +15,42 @@ from xaireport.arrays import BoolArray, FloatArray
 from xaireport.data.features import level_label
 from xaireport.data.originals import differing, with_marker
 from xaireport.data.probes import Probes
+from xaireport.engines.choice import largest_finite
 from xaireport.errors import InputError, listing
 from xaireport.models.base import Model
 
 ColumnNames = frozenset[str]
 
+_Answers = Callable[[ColumnNames], FloatArray | None]
+"""The model's predictions when it gets these columns untouched; None if it fails."""
+
 _TRIED_SINGLY = 20
-
-
-def mixed_table(probes: Probes, untouched: ColumnNames) -> pd.DataFrame:
-    """The probes with the named columns as they came, and all others typed."""
-    columns = {name: (probes.untouched if name in untouched else probes.typed)[name] for name in probes.typed}
-    return pd.DataFrame(columns)
 
 
 def agree(ours: FloatArray, theirs: FloatArray) -> BoolArray:
     """Row by row, up to the noise of sums in single precision."""
-    size = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
-    return np.isclose(ours, theirs, rtol=1e-5, atol=1e-6 * size, equal_nan=True)
+    return np.isclose(ours, theirs, rtol=1e-5, atol=1e-6 * largest_finite(theirs), equal_nan=True)
 
 
 def untouched_columns(model: Model, probes: Probes) -> ColumnNames:
-    """The columns that the model gets as they came."""
+    """The columns that the model gets as they came; it gets all others as they were typed here.
+
+    The first reading on which the model does not fail is taken. A column of a text file then changes sides if the
+    model knows its values only in the other reading.
+    """
     typed, untouched = probes.typed, probes.untouched
     read = [name for name in typed if model.features is None or name in model.features]
     spelled = probes.from_text.difference(model.training_levels())
     usable = [name for name in read if name not in probes.from_text or name in spelled]
     changed = [name for name in usable if _changed(untouched[name], typed[name])]
     # Whoever has dates or 1.234,5 in a file tells pandas so, or else converts them next.
-    preferred = frozenset(usable).difference(probes.dressed)
+    preferred = frozenset(usable).difference(probes.parsed_text)
     if not changed:
         return preferred
 
     @cache
     def answers(names: ColumnNames) -> FloatArray | None:
-        return _attempt(model, mixed_table(probes, names))
+        return _attempt(model, probes.mixed(names))
 
     chosen = next((each for each in _alternatives(preferred, changed, typed) if answers(each) is not None), None)
     if chosen is None:
@@ -64,11 +65,11 @@ def untouched_columns(model: Model, probes: Probes) -> ColumnNames:
 
 
 def with_fitted_gaps(model: Model, probes: Probes, untouched: ColumnNames) -> Probes:
-    """The probes with another missing marker in each column where the model knows that one and not the file's.
+    """The probes with the marker for missing values (None, NaN or NA) that the model was fitted on.
 
-    A file has one kind of gap, whichever marker the table had that the model was fitted on.
+    A file keeps only one kind of gap, whatever the training table had, but encoders can tell the markers apart.
     """
-    table = mixed_table(probes, untouched)
+    table = probes.mixed(untouched)
     for name in filter(untouched.__contains__, table if probes.from_file else ()):
         gaps, original = table[name].isna().to_numpy(), probes.originals[name]
         may_have_been_objects = original.dtype in ("str", "object") or original.is_levels
@@ -87,18 +88,19 @@ def with_fitted_gaps(model: Model, probes: Probes, untouched: ColumnNames) -> Pr
                 taken.append((not _tells_apart(model, marked, name, answers), marker))
         if taken:
             probes = probes.with_gap(name, min(taken, key=itemgetter(0))[1])
-            table = mixed_table(probes, untouched)
+            table = probes.mixed(untouched)
     return probes
 
 
 def require_known_units(model: Model, probes: Probes, untouched: ColumnNames) -> None:
-    """Refuses a model that counts in a time's unit, which Parquet changed either before the fit or after it."""
+    """Refuses a model whose predictions depend on the unit of a time column that Parquet has changed.
+
+    The file cannot say whether the model was fitted before that change or after it.
+    """
     for name in filter(untouched.__contains__, probes.from_seconds):
-        table = mixed_table(probes, untouched)
-        as_read, as_saved = (
-            _attempt(model, table),
-            _attempt(model, table.assign(**{name: table[name].dt.as_unit("s")})),
-        )
+        table = probes.mixed(untouched)
+        as_read = _attempt(model, table)
+        as_saved = _attempt(model, table.assign(**{name: table[name].dt.as_unit("s")}))
         if as_read is not None and as_saved is not None and not agree(as_read, as_saved).all():
             raise InputError(
                 f'"{name}" was saved from datetime64[s], which Parquet turns into milliseconds, and the model '
@@ -128,25 +130,22 @@ def _alternatives(preferred: ColumnNames, changed: list[str], typed: pd.DataFram
         yield from (start ^ {name} for name in changed[:_TRIED_SINGLY])
 
 
-def _other_is_meant(
-    model: Model,
-    probes: Probes,
-    chosen: ColumnNames,
-    name: str,
-    answers: Callable[[ColumnNames], FloatArray | None],
-) -> bool:
-    """Whether the model tells the column's values from a made-up one under the other reading, and only there."""
+def _other_is_meant(model: Model, probes: Probes, chosen: ColumnNames, name: str, answers: _Answers) -> bool:
+    """Whether the model knows the column's values in the other reading, and not in the `chosen` one.
+
+    If text against numbers or dates makes a difference that this cannot settle, the user is asked.
+    """
     other = chosen ^ {name}
     now, then = answers(chosen), answers(other)
     if now is None or then is None or agree(now, then).all():
         return False
     disputed = ~agree(now, then)
     knows_now, knows_then = (
-        _tells_apart(model, mixed_table(probes, names)[disputed], name, predicted[disputed])
+        _tells_apart(model, probes.mixed(names)[disputed], name, predicted[disputed])
         for names, predicted in ((chosen, now), (other, then))
     )
     knows_text, knows_typed = (knows_now, knows_then) if name in chosen else (knows_then, knows_now)
-    if (knows_typed or not knows_text) and (key := probes.dressed.get(name)):
+    if (knows_typed or not knows_text) and (key := probes.parsed_text.get(name)):
         kind = "dates" if probes.typed[name].dtype.kind == "M" else "numbers"
         raise InputError(
             f'The model scores "{name}" differently as {kind} and as text such as '
@@ -157,6 +156,7 @@ def _other_is_meant(
 
 
 def _tells_apart(model: Model, table: pd.DataFrame, name: str, predicted: FloatArray) -> bool:
+    """Whether the model knows the column's values: a made-up value in their place changes `predicted`, or fails."""
     stranger = {"M": pd.Timestamp("1701-01-01"), "f": -987654321.0, "i": -987654321}.get(table[name].dtype.kind)
     made_up = _attempt(model, table.assign(**{name: "no such level" if stranger is None else stranger}))
     return made_up is None or not agree(made_up, predicted).all()
@@ -168,7 +168,7 @@ def reading_note(model: str, probes: Probes, untouched: ColumnNames) -> str | No
         name
         for name in probes.typed
         if name in probes.from_text & untouched
-        and (name in probes.dressed or (_labels(probes.typed[name]) != _labels(probes.untouched[name])).any())
+        and (name in probes.parsed_text or (_labels(probes.typed[name]) != _labels(probes.untouched[name])).any())
     ]
     if not names:
         return None

@@ -101,7 +101,10 @@ class _Part:
         return means
 
     def dividends(self, X: FloatArray, background: Sample) -> dict[Columns, FloatArray]:
-        """What each subset of the term's features adds beyond its own subsets. Together they are the term."""
+        """The Harsanyi dividends: what each subset of the term's features adds beyond its own subsets.
+
+        They sum to the term, and a feature's SHAP value is its equal share of each dividend that it is part of.
+        """
         subsets = [each for size in range(len(self.columns) + 1) for each in combinations(self.columns, size)]
         worth = {subset: self.mean(X, subset, background) for subset in subsets}
         for column in self.columns:
@@ -122,9 +125,8 @@ class TermEngine(Engine):
     def affordable_rows(self, task: Task) -> int:
         # Averaging a term such as log(a + b) of two numbers takes every pair of their values.
         tangled = (part for part in self._parts if not part.term.separable)
-        if task != "permutation" and any(
-            sum(not self.schema[j].categorical for j in p.columns) > 1 for p in tangled
-        ):
+        quadratic = any(sum(not self.schema[j].categorical for j in each.columns) > 1 for each in tangled)
+        if quadratic and task != "permutation":
             return min(budgets.TERM_ROWS[task], budgets.TERM_ROWS_IF_QUADRATIC)
         width = len(self.schema) * {"shap_interactions": len(self.schema), "effects": 20}.get(task, 1)
         return max(super().affordable_rows(task), min(budgets.TERM_ROWS[task], BATCH_CELLS // width))
@@ -203,9 +205,7 @@ class TermEngine(Engine):
 
     def _means(self, X: FloatArray, subsets: Sequence[Columns], background: Sample) -> FloatArray:
         """Subsets by rows: the mean over the background when a row keeps the subset's features."""
-        kept = np.zeros((len(subsets), len(self.schema)), dtype=np.bool_)
-        for row, subset in zip(kept, subsets, strict=True):
-            row[list(subset)] = True
+        kept = self._flags(subsets)
         values, level = np.zeros((len(subsets), len(X))), self.model.intercept
         for part in self._parts if len(X) else ():
             level += (overall := part.overall(background))

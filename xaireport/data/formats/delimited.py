@@ -162,6 +162,7 @@ def text_source(path: Path, spelling: FileSpec, names: Sequence[str]) -> Source:
 
 
 def _usual_decimal(rows: list[list[str]], separator: str) -> Decimal | None:
+    """The decimal mark that the first rows show; failing that, a point in a file separated by commas."""
     cells = pd.Series([cell for row in rows for cell in row], dtype="str")
     points = separator == "," and not cells.str.fullmatch(r"-?\d+,\d+").any()
     return decimal_mark(cells) or ("." if points else None)

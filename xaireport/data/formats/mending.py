@@ -105,26 +105,22 @@ def _places(rows: list[int], columns: list[int], cells: int, sheet: str) -> Plac
 
 
 def _with_markers(xml: bytes, awaits_calculation: bool) -> bytes:
-    """openpyxl stores no result. XlsxWriter stores 0 for every formula, and asks for a calculation on opening."""
+    """The sheet with `UNCALCULATED` in place of each formula that has no real result.
+
+    openpyxl stores no result. XlsxWriter stores 0 for every formula, and asks for a calculation on opening.
+    """
     if not re.search(rb"<(?:\w+:)?f[\s>]" if b":sheetData" in xml else rb"<f[\s>]", xml):
         return xml
-    placeholders = awaits_calculation and all(
-        each["result"] in (None, b"", b"0") for each in _FORMULA.finditer(xml)
-    )
+    results = (each["result"] for each in _FORMULA.finditer(xml))
+    placeholders = awaits_calculation and all(each in (None, b"", b"0") for each in results)
 
     def marked(cell: re.Match[bytes]) -> bytes:
         gives_empty_text = not cell["result"] and re.search(rb"""\st=["']str""", cell["attributes"])
         if gives_empty_text or (cell["result"] and not placeholders):
             return cell[0]
         attributes, prefix = re.sub(rb"\st=\S+", b"", cell["attributes"]), cell["prefix"]
-        return b'<%sc%s t="str"><%sv>%s</%sv></%sc>' % (
-            prefix,
-            attributes,
-            prefix,
-            UNCALCULATED.encode(),
-            prefix,
-            prefix,
-        )
+        value = b"<%sv>%s</%sv>" % (prefix, UNCALCULATED.encode(), prefix)
+        return b'<%sc%s t="str">%s</%sc>' % (prefix, attributes, value, prefix)
 
     return _FORMULA.sub(marked, xml)
 

@@ -38,11 +38,8 @@ def parquet_source(path: Path) -> Source:
         return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
     saved = (dataset.schema.pandas_metadata or {}).get("columns", ())
-    seconds = {
-        each.get("field_name")
-        for each in saved
-        if re.match(r"(datetime64|timestamp)\[s\b", str(each.get("numpy_type")))
-    }
+    in_seconds = re.compile(r"(datetime64|timestamp)\[s\b").match
+    seconds = {each.get("field_name") for each in saved if in_seconds(str(each.get("numpy_type")))}
     return Source(
         path.resolve().name,
         header,

@@ -77,7 +77,7 @@ def statistical_source(path: Path, spelling: FileSpec) -> Source:
         frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
         columns = {}
         for name in names:
-            column = _without(spelling.missing, frame[name].infer_objects(), labels.get(name) or {})
+            column = _with_missing(spelling.missing, frame[name].infer_objects(), labels.get(name) or {})
             if described.readstat_variable_types[name] == "float":
                 column = column.astype(np.float32)
             columns[name] = _timed(column, formats.get(name) or "", program, path)
@@ -117,7 +117,7 @@ def _read(function: str, path: Path, program: str, **options: Any) -> tuple[pd.D
         ) from error
 
 
-def _without(missing: tuple[str, ...], column: pd.Series, labels: dict[Any, str]) -> pd.Series:
+def _with_missing(missing: tuple[str, ...], column: pd.Series, labels: dict[Any, str]) -> pd.Series:
     """Blank text is missing in these programs. So is a value that data.missing names, by itself or by its label."""
     if column.dtype == object:
         column = column.astype(np.float64)
@@ -125,10 +125,8 @@ def _without(missing: tuple[str, ...], column: pd.Series, labels: dict[Any, str]
         column = column.mask(column.str.strip() == "")
     if not missing:
         return column
-    named = [
-        each for each in column.dropna().unique() if level_label(each) in missing or labels.get(each) in missing
-    ]
-    return column.mask(column.isin(named))
+    values = column.dropna().unique()
+    return column.mask(column.isin([x for x in values if level_label(x) in missing or labels.get(x) in missing]))
 
 
 def _timed(column: pd.Series, display: str, program: str, path: Path) -> pd.Series:

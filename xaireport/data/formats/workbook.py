@@ -107,9 +107,8 @@ def _sheets(path: Path, wanted: str | None) -> Iterator[tuple[str, SheetRows]]:
             if wanted is not None and wanted not in names:
                 raise InputError(f'{path.name} has no sheet "{wanted}". {suggestion(wanted, names)}')
             for name in names if wanted is None else [wanted]:
-                if rows := _rows(
-                    book, name, mended.places.get(name, Places()), merges=path.suffix.lower() != ".ods"
-                ):
+                places = mended.places.get(name, Places())
+                if rows := _rows(book, name, places, merges=path.suffix.lower() != ".ods"):
                     yield name, rows
 
 
@@ -150,7 +149,10 @@ def _require_results(where: str, rows: pd.Index) -> None:
 
 
 def _require_one_date_order(where: str, cells: list[Any]) -> None:
-    """A spreadsheet that takes day-first dates for month-first swaps those it can, and keeps the rest as text."""
+    """Refuses a column in which a spreadsheet has swapped days and months.
+
+    One that takes day-first dates for month-first converts those up to the twelfth, and keeps the rest as text.
+    """
     dates = [cell for cell in cells if isinstance(cell, date)]
     if not dates or any(cell.day > 12 for cell in dates) or all(cell.day == cell.month for cell in dates):
         return

@@ -108,23 +108,15 @@ class TreeEngine(Engine):
 
     def split_statistics(self) -> tuple[FloatArray, IntArray]:
         feature, count = self.layout.splits[:, FEATURE], len(self.schema)
-        return np.bincount(feature, self.layout.gain, count).astype(np.float64), np.bincount(
-            feature, minlength=count
-        )
+        gain = np.bincount(feature, self.layout.gain, count).astype(np.float64)
+        return gain, np.bincount(feature, minlength=count)
 
     def binned(self, X: FloatArray) -> BinCodes:
-        return np.concatenate(
-            on_threads(lambda part: self._bins(X[part]), chunks(len(X), 4 * _PART_ROWS) or [slice(0)])
-        )
-
-    def _flags(self, subsets: Sequence[Columns]) -> BoolArray:
-        flags = np.zeros((len(subsets), len(self.schema)), dtype=bool)
-        for line, columns in zip(flags, subsets, strict=True):
-            line[list(columns)] = True
-        return flags
+        parts = chunks(len(X), 4 * _PART_ROWS) or [slice(0)]
+        return np.concatenate(on_threads(lambda part: self._bins(X[part]), parts))
 
     def _hybrids(self, rows: BinCodes, changes: Sequence[tuple[Columns, BinCodes]], per_row: bool) -> FloatArray:
-        """Changes by rows."""
+        """Changes by rows: the predictions when some columns get new bins, one set `per_row` or one for all."""
         values = np.empty((len(changes), len(rows)))
 
         def fill(part: slice) -> None:
@@ -142,6 +134,7 @@ class TreeEngine(Engine):
         return self._trees.averages(rows, subsets, self.binned(background.X), share) + self.layout.intercept
 
     def _against(self, background: Sample, X: FloatArray, order: int) -> tuple[FloatArray, float]:
+        """Interventional SHAP values (order 1) or interaction values (order 2), and their baseline."""
         share = background.weight / background.total_weight
         values = background_shap(self.layout, self.binned(X), self.binned(background.X), share, order)
         return values, background.mean(self.predict(background.X))

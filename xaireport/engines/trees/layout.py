@@ -15,7 +15,7 @@ from xaireport.models.trees.structure import LEAF, Ensemble, Tree
 
 Nodes = NDArray[np.uint32]
 
-# The columns of `Layout.splits`; the right child follows the left one.
+# The columns of `TreeLayout.splits`; the right child follows the left one.
 FEATURE, LOW, SPAN, SIDES, CHILD = range(5)
 _TREE_GROUPS = 8
 
@@ -89,12 +89,8 @@ def mark_right(
     splits: Nodes, sides: NDArray[np.uint8], split: int, columns: BinCodes, out: BinCodes, line: int
 ) -> None:
     """`goes_right` for every row of `columns` (features by rows), written to one line of `out`."""
-    feature, low, span, start = (
-        splits[split, FEATURE],
-        splits[split, LOW],
-        splits[split, SPAN],
-        splits[split, SIDES],
-    )
+    feature, start = splits[split, FEATURE], splits[split, SIDES]
+    low, span = splits[split, LOW], splits[split, SPAN]
     if start == 0:
         for row in range(columns.shape[1]):
             out[line, row] = np.uint32(columns[feature, row] - low) > span
@@ -116,10 +112,8 @@ def lay_out(ensemble: Ensemble, columns: Sequence[int], features: int) -> TreeLa
     for parents in reversed(levels):
         left, right = nodes.left[parents], nodes.right[parents]
         count[parents] = count[left] + count[right]
-        fewest[parents], most[parents] = (
-            np.minimum(fewest[left], fewest[right]),
-            np.maximum(most[left], most[right]),
-        )
+        fewest[parents] = np.minimum(fewest[left], fewest[right])
+        most[parents] = np.maximum(most[left], most[right])
     first[roots] = np.cumsum(count[roots]) - count[roots]
     for parents in levels:
         left, right = nodes.left[parents], nodes.right[parents]

@@ -39,7 +39,7 @@ def masks_cost(layout: TreeLayout) -> float:
 
 
 class Masks:
-    """Sums of leaves, without the intercept. Words are kept in blocks that fit the processor's cache."""
+    """Sums of leaves by bit masks, without the intercept. Words are kept in blocks that fit the CPU's cache."""
 
     def __init__(self, layout: TreeLayout) -> None:
         words = _words_per_tree(layout)
@@ -50,10 +50,8 @@ class Masks:
 
         # Each tree starts a word of its own.
         shift = _LEAVES * (np.cumsum(words) - words) - layout.first_leaf[layout.roots]
-        tree = np.concatenate(
-            [layout.tree_of_split, np.repeat(np.arange(len(words)), layout.leaf_count[layout.roots])]
-        )
-        first_bit = layout.first_leaf + shift[tree]
+        tree_of_leaf = np.repeat(np.arange(len(words)), layout.leaf_count[layout.roots])
+        first_bit = layout.first_leaf + shift[np.concatenate([layout.tree_of_split, tree_of_leaf])]
         table = np.full((sizes.sum(), blocks * width), 2**_LEAVES - 1, dtype=np.uint32)
         _rule_out(layout.splits, layout.sides, first_bit, layout.leaf_count, self._first_bin, sizes, table)
         self._table = np.ascontiguousarray(table.reshape(-1, blocks, width).transpose(1, 0, 2))
@@ -73,9 +71,8 @@ class Masks:
             changed = np.array(columns, dtype=np.intp)
             kept = self._used.copy()
             kept[changed] = False
-            new = (np.stack([bins for _, bins in alike], axis=1) + self._first_bin[changed])[
-                :, :, self._used[changed]
-            ]
+            lines = np.stack([bins for _, bins in alike], axis=1) + self._first_bin[changed]
+            new = lines[:, :, self._used[changed]]
             sums = np.zeros((len(rows), new.shape[1]))
             _sum_leaves(self._table, self._values, self._lines(rows, kept), np.ascontiguousarray(new), sums)
             parts.append(sums)

@@ -87,17 +87,8 @@ class Walks:
             rows = np.hstack([rows, *(np.broadcast_to(bins, (len(rows), bins.shape[1])) for _, bins in changes)])
         sums = np.zeros((len(rows), 1 + len(changes)))
         by_feature = change[order].astype(np.uint32)
-        _walk(
-            layout.splits,
-            layout.sides,
-            layout.value,
-            roots,
-            np.ascontiguousarray(rows),
-            place,
-            starts,
-            by_feature,
-            sums,
-        )
+        trees = (layout.splits, layout.sides, layout.value, roots)
+        _walk(*trees, np.ascontiguousarray(rows), place, starts, by_feature, sums)
         return sums
 
 
