@@ -14,6 +14,14 @@ Unit = Literal["percent", "number", "count"]
 STATUSES: tuple[Status, ...] = ("fail", "warn", "not_run", "not_enough_data", "pass")
 """From the most to the least pressing."""
 
+FORMER_CODES = {
+    "calibration-loss": "miscalibration",
+    "segment-change": "segment-bias",
+    "new-level": "unseen-level",
+    "feed-quality": "data-quality",
+}
+"""The codes that four monitoring checks were first released under, and that users' templates still ask for."""
+
 
 def written(value: float | None, unit: Unit, finer: int = 0) -> str:
     """A value or a threshold as the document shows it; empty if there is none."""
@@ -207,7 +215,8 @@ class Findings(Result):
         return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(("value", "threshold", "p_value"), float))
 
     def of(self, code: str) -> list[Finding]:
-        return [finding for finding in self.findings if finding.code == code]
+        """The findings of the check that has this code, or had it in an earlier release."""
+        return [finding for finding in self.findings if code in (finding.code, FORMER_CODES.get(finding.code))]
 
     def at(self, anchor: str) -> list[Finding]:
         """The findings whose evidence is at this place in the document."""

@@ -1,7 +1,7 @@
 """The sandbox in which all templates run, the user's and ours alike."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from markupsafe import Markup
 from pydantic import BaseModel
 
 from xaireport.evidence import wording
+from xaireport.evidence.findings import FORMER_CODES
 from xaireport.sentences import phrases
 from xaireport.sentences.catalogue import catalogue
 from xaireport.text import decoded_text
@@ -59,6 +60,11 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return _plain(super().call(context, obj, *args, **kwargs))
 
 
+def _is_in(value: object, listed: Container[object]) -> bool:
+    """Jinja's test "in". It knows checks' former codes, or a template that selects by one would miss findings."""
+    return value in listed or (isinstance(value, str) and value in FORMER_CODES and FORMER_CODES[value] in listed)
+
+
 def environment(overrides: Mapping[str, bytes] | None = None) -> ImmutableSandboxedEnvironment:
     """Each of `overrides` takes the place of the product's file of the same relative name."""
 
@@ -86,5 +92,5 @@ def environment(overrides: Mapping[str, bytes] | None = None) -> ImmutableSandbo
         markdown=lambda text: Markup(_MARKDOWN.render(str(text))),
     )
     sandbox.globals["say"] = catalogue()
-    sandbox.tests["finite"] = wording.is_defined
+    sandbox.tests.update({"finite": wording.is_defined, "in": _is_in})
     return sandbox
