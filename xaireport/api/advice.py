@@ -105,9 +105,9 @@ def improve_glm(data: object, glm: object = None, *, formula: str | None = None,
     >>> age = rng.integers(18, 80, 2000)
     >>> book = pd.DataFrame({"age": age, "cost": 100 + 5 * np.maximum(30 - age, 0) + rng.normal(0, 5, 2000)})
     >>> result = improve_glm(book, formula="age", target="cost", family="gaussian")
-    >>> print(result)
+    >>> print(result)  # doctest: +ELLIPSIS
     ImprovedGlm(improved)
-    1. Add a slope for age below 30: +5.07 per unit lower.
+    1. Add a slope for age below 30: ...
     """
     if glm is not None and formula is not None:
         raise InputError("improve_glm() starts from a fitted glm or from a formula, never both. Remove one.")

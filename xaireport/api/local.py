@@ -171,7 +171,7 @@ class LocalMethods(ExplainerBase):
         Parameters
         ----------
         row : Series, dict or DataFrame of one row, optional
-            The row whose prediction is shared out. Without it, the test pseudo R² is.
+            The row whose link-scale prediction is shared out. Without it, the test pseudo R² is.
         fit : {"glm", "gam", "lightgbm", "forest"}, default "glm"
             The built-in model.
         params : dict, optional

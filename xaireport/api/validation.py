@@ -87,7 +87,7 @@ class ValidationMethods(ExplainerBase):
         Raises
         ------
         NotRun
-            If the outcomes are constant, or can be negative.
+            If the outcomes have no positive total to share out, or a binary target has one class only.
         """
         if not can_rank(self._fine_sums):
             raise NotRun("A Lorenz curve needs outcomes that vary and are not negative.")
@@ -126,7 +126,7 @@ class ValidationMethods(ExplainerBase):
         Returns
         -------
         Profile
-            In `table`, `lower` and `upper` bound the 95% intervals.
+            In `table`, `lower` and `upper` bound the observed mean's 95% interval.
         """
         return next(profiles(self._with_outcomes, [outcome_bands(self.sample, str(feature))], self.outcome.unit))
 
@@ -143,7 +143,7 @@ class ValidationMethods(ExplainerBase):
         Returns
         -------
         Comparison
-            The challenger's advantage in each metric.
+            The challenger's advantage in each metric: above 0, the challenger is better.
         """
         constant = self.sample.mean(self.sample.y) if constant is None else constant
         return compare(self._with_outcomes, self._rival(challenger), constant)

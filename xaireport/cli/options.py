@@ -39,11 +39,11 @@ Scheduler = Annotated[str | None, option("Spread the work over this Dask schedul
 ALL_FORMATS = "html,pdf"
 
 
-def formats_from(option: str) -> list[str]:
+def formats_from(text: str) -> list[str]:
     """The formats that --format names. Refuses one that cannot be written on this machine."""
     from xaireport.render.documents import require_formats
 
-    formats = [name.strip().lower() for name in option.split(",")]
+    formats = [name.strip().lower() for name in text.split(",")]
     require_formats(formats)
     return formats
 
