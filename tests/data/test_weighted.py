@@ -11,6 +11,11 @@ from xaireport.data.features import Feature, Schema, level_codes
 from xaireport.data.sample import Sample, Scored
 
 
+def sample_of(x, weight):
+    schema, groups = Schema((Feature("x", "numeric"),)), np.arange(len(x), dtype=np.uint64)
+    return Sample("test", schema, Family.named("gaussian"), x[:, None], x, weight, groups)
+
+
 @pytest.mark.parametrize("unit", [1, 0.1, 1 / 3, 1 / 365, 1e9])
 def test_quantiles_are_those_of_repeated_rows_in_any_unit_of_weight(unit):
     repeats = np.random.default_rng(0).multinomial(128, np.full(20, 0.05))
@@ -65,6 +70,14 @@ def test_events_are_the_outcomes_that_inform_a_fit(name, y, events):
     assert Family.named(name).event_count(np.array(y, dtype=float)) == events
 
 
+def test_the_spread_is_that_of_repeated_rows_wherever_they_are_centred():
+    rng = np.random.default_rng(4)
+    x, repeats = rng.normal(size=40), rng.integers(1, 5, 40)
+    sample = sample_of(x, repeats / 7)
+    assert sample.spread(x) == pytest.approx(np.repeat(x, repeats).std())
+    assert sample.spread(x + 1e6) == pytest.approx(sample.spread(x))
+
+
 def test_levels_are_found_in_a_models_own_spelling():
     feature = Feature("flag", "categorical", values=(False, True, "unknown"))
     assert feature.among(["1", "unknown"]).tolist() == [False, True, True]
@@ -72,8 +85,7 @@ def test_levels_are_found_in_a_models_own_spelling():
 
 def test_predictions_are_drawn_with_the_rows_that_the_sample_draws():
     x = np.arange(40.0)
-    schema = Schema((Feature("x", "numeric"),))
-    sample = Sample("test", schema, Family.named("gaussian"), x[:, None], x, np.ones(40), x.astype(np.uint64))
+    sample = sample_of(x, np.ones(40))
     scored = Scored("model", sample, 2 * x)
     drawn = scored.at_most(15, np.random.default_rng(3))
     assert len(set(drawn.predicted)) == 15

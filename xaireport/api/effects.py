@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from xaireport import budgets
 from xaireport.analysis.feature_effects import ale, effects
 from xaireport.analysis.feature_effects.grids import GRID_SIZE, default_grid, given_grid, grid_at
 from xaireport.api.arguments import MaxRows, RowsLike, as_frame, names_of, whole_number
@@ -17,7 +18,7 @@ from xaireport.evidence.effects import CeterisParibus, Curves, Effect, Grid
 GridLike = int | Iterable[Any] | Mapping[str, Any] | None
 """A feature's values, or how many to choose; for several features, a list of those or a mapping by name."""
 
-_PAIR_GRID_SIZE, _SECOND_ICE_POINTS, _CURVES = 15, 4, 100
+_PAIR_GRID_SIZE, _SECOND_ICE_POINTS = 15, 4
 
 
 class EffectMethods(ExplainerBase):
@@ -108,7 +109,7 @@ class EffectMethods(ExplainerBase):
         """
         first, *second = self._grids(_one_or_two(features, by), grid, (GRID_SIZE, _SECOND_ICE_POINTS))
         if rows is None:
-            engine, sample = self.engine, self._subsample(max_rows, "effects", _CURVES)
+            engine, sample = self.engine, self._subsample(max_rows, "effects", budgets.EXPLAINER_ICE_CURVES)
         else:
             engine, given = self._samples_of({"rows": as_frame(rows)})
             sample = given["rows"].take(given["rows"].weight > 0)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from xaireport import budgets
 from xaireport.api.arguments import RowsLike, checked_scale, names_of, whole_number
 from xaireport.api.base import warn_of_unseen_levels
 from xaireport.api.effects import EffectMethods
@@ -26,8 +27,6 @@ from xaireport.models.questions import require_understood
 from xaireport.pipeline.audit_models import columns_of
 from xaireport.spec.audit import parse_settings
 from xaireport.spec.models import READING_KEYS, ModelSpec
-
-_CHECKED_ROWS = 2_000
 
 
 class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMethods, LocalMethods):
@@ -145,7 +144,7 @@ class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMet
         self.seed, self.engine = whole_number("seed", seed, 0), guarded_engine(adopted, sample, probes, str(name))
         self.sample = replace(sample, schema=self.engine.schema)
         adopted.require_settings(self.sample)
-        some = self.sample.at_most(_CHECKED_ROWS, self._rng("settings"))
+        some = self.sample.at_most(budgets.EXPLAINER_CHECK_ROWS, self._rng("settings"))
         require_understood(adopted, spec, some, self.engine.predict(some.X, "response"), self.outcome)
         warn_of_unseen_levels(adopted, self.sample)
 

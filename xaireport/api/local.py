@@ -8,10 +8,12 @@ from typing import Any, Literal, TypeAlias, cast, get_args
 import numpy as np
 import pandas as pd
 
+from xaireport import budgets
 from xaireport.analysis.attribution import lime, refit_shapley
 from xaireport.analysis.attribution.population import Population, population_of
 from xaireport.analysis.attribution.shap import budget, shap_values
 from xaireport.analysis.attribution.shap_interactions import interaction_values, strengths_of
+from xaireport.analysis.attribution.shap_summary import mean_absolute
 from xaireport.api.arguments import MaxRows, RowsLike, as_frame, checked_scale, one_of, row_limit, whole_number
 from xaireport.api.base import ExplainerBase
 from xaireport.api.shap_values import ShapInteractionValues, ShapValues
@@ -123,14 +125,14 @@ class LocalMethods(ExplainerBase):
         rng = self._rng("shap", "subsets")
 
         def ranking() -> list[str]:
-            sizes = np.abs(shap_values(engine, explained.X, against, rng, scale=scale, samples=1).values)
-            return [self.features[j] for j in np.argsort(-explained.weight @ sizes, kind="stable")]
+            contributions = shap_values(engine, explained.X, against, rng, scale=scale, samples=1)
+            return mean_absolute(engine.name, explained, contributions).table.feature.tolist()
 
         values = interaction_values(engine, explained.X, None if method == "tree_path" else against, ranking, scale)
         strengths = strengths_of(self.name, [(values, explained.weight)])
         return ShapInteractionValues(values.basis, values.features, values.values, strengths)
 
-    def lime(self, row: RowsLike, scale: Scale = "response", *, samples: int = lime.SAMPLES) -> Lime:
+    def lime(self, row: RowsLike, scale: Scale = "response", *, samples: int = budgets.LIME_SAMPLES) -> Lime:
         """Fits a weighted linear model to the predictions around one row.
 
         It does not add up to the prediction. Where it differs from SHAP, rely on SHAP.
@@ -187,7 +189,7 @@ class LocalMethods(ExplainerBase):
         from xaireport.models.builtin import fitter
 
         spec = ModelSpec(fit=one_of("fit", fit, ("glm", "gam", "lightgbm", "forest")), params=dict(params or {}))
-        sample = self._drawn(self.sample, max_rows, refit_shapley.ROWS, "max_rows")
+        sample = self._drawn(self.sample, max_rows, budgets.REFIT_SHAPLEY_ROWS, "max_rows")
         held_out = sample.folds(4, self.seed, "shapley_by_refitting") == 0
         if held_out.all() or not held_out.any():
             raise InputError("The table has too few groups to hold some out. Give more rows.")

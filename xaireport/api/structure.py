@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from xaireport.analysis.feature_effects.interactions import PAIRED, QUADRATIC_ROWS, TRIPLED, interactions
+from xaireport import budgets
+from xaireport.analysis.feature_effects.interactions import PAIRED, TRIPLED, interactions
 from xaireport.analysis.feature_importance import importance
 from xaireport.analysis.feature_importance.out_of_bag import out_of_bag_importance
-from xaireport.analysis.surrogates.surrogate import FITTED_CELLS, surrogate
+from xaireport.analysis.surrogates.surrogate import surrogate
 from xaireport.api.arguments import MaxRows, RowsLike, as_frame, names_of, one_of, row_limit, whole_number
 from xaireport.api.base import ExplainerBase
 from xaireport.arrays import Scale
@@ -161,7 +162,7 @@ class StructureMethods(ExplainerBase):
         """
         units, affordable = self._units(scale), self.engine.affordable_rows("interactions")
         if units.scale == "response" and units.link != "identity":
-            affordable = min(affordable, QUADRATIC_ROWS)
+            affordable = min(affordable, budgets.QUADRATIC_ROWS)
         features = None if features is None else names_of(features)
         pairs = (PAIRED if features is None else len(features)) if pairs is None else pairs
         rows = self._subsample(max_rows, "interactions", affordable)
@@ -186,7 +187,7 @@ class StructureMethods(ExplainerBase):
             `table` has a row for each leaf, and `r2` the share of the predictions' variance that the tree
             reproduces, by sample.
         """
-        rows = self._subsample(max_rows, "effects", FITTED_CELLS // len(self.features))
+        rows = self._subsample(max_rows, "effects", budgets.SURROGATE_CELLS // len(self.features))
         fitted_on = self._scored if rows is self.sample else self._score(self.engine, rows)
         held_out = None
         if test is not None:

@@ -103,6 +103,10 @@ class Sample:
         """The weighted mean of one value per row."""
         return float(np.sum(self.weight * values) / self.total_weight)
 
+    def spread(self, values: FloatArray) -> float:
+        """The weighted standard deviation of one value per row, with the total weight as the divisor."""
+        return float(np.sqrt(self.mean((values - self.mean(values)) ** 2)))
+
     def deviance(self, predicted: FloatArray) -> float:
         """The weighted mean deviance of response-scale predictions."""
         self.require_outcomes()

@@ -77,7 +77,7 @@ def _require_target_scale(sample: Sample, predicted: FloatArray, outcome: Outcom
             continue
         transformed = link.forward(sample.y)
         centre = sample.mean(transformed)
-        spread = np.sqrt(sample.mean((transformed - centre) ** 2))
+        spread = sample.spread(transformed)
         fits_transform = abs(expected - centre) < min(abs(actual - centre) / 4, spread / 3)
         if fits_transform and not actual / 2 <= centre <= actual * 2:
             raise InputError(

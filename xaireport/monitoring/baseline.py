@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from xaireport.analysis.accuracy import calibration
-from xaireport.analysis.accuracy.segments import spread
 from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.samples.drift_bins import level_shares, mass_points
 from xaireport.analysis.samples.stability import shares
@@ -45,7 +44,7 @@ def freeze(
     bins = calibration.fine_bins(test)
     fine = calibration.fine_sums(test, bins)
     band_of = calibration.bands_of(fine)
-    bands, unit = fine.merged(band_of), spread(test.sample) or 1.0
+    bands, unit = fine.merged(band_of), test.sample.spread(test.sample.y) or 1.0
     kind = best_correction(bands, unit).kind
     ledger = ledger or Ledger()
     errors = frozen_errors(bands, ledger.pool(bands), kind, unit)

@@ -6,7 +6,6 @@ import pandas as pd
 from xaireport.analysis.accuracy.calibration import BANDS
 from xaireport.analysis.accuracy.performance import loss_sums, rival_gain_from_more
 from xaireport.analysis.accuracy.ranking import Ranks, can_rank, gini
-from xaireport.analysis.accuracy.segments import spread
 from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.uncertainty.buckets import (
     allowing_for,
@@ -73,7 +72,7 @@ def disagreement(subject: Scored, challenger: Scored, ledger: Ledger | None = No
     if relative:
         distance = challenger.predicted / subject.predicted - 1
     else:
-        distance = (challenger.predicted - subject.predicted) / (spread(sample) or 1.0)
+        distance = (challenger.predicted - subject.predicted) / (sample.spread(sample.y) or 1.0)
     # Models that agree but for rounding have nothing to be sorted by.
     distance = np.round(distance, 9)
     bins = make_bins(Feature("distance"), distance, sample.weight, BANDS)

@@ -5,6 +5,7 @@ from itertools import compress
 
 import numpy as np
 
+from xaireport import budgets
 from xaireport.analysis.attribution import shapley
 from xaireport.arrays import FloatArray
 from xaireport.data.sample import Sample
@@ -12,10 +13,6 @@ from xaireport.errors import NotRun
 from xaireport.evidence.shap import RefitShapley
 from xaireport.models.base import Fit
 from xaireport.models.builtin import narrowed
-
-MAX_FEATURES = 8
-ROWS = 50_000
-"""The default number of rows that each model is fitted on."""
 
 
 def shapley_by_refitting(
@@ -26,10 +23,10 @@ def shapley_by_refitting(
     The model without features predicts the training mean, and so has a pseudo R² of 0.
     """
     schema, count = train.schema, len(train.schema)
-    if count > MAX_FEATURES:
+    if count > budgets.REFIT_SHAPLEY_FEATURES:
         raise NotRun(
-            f"It takes a fit for every subset of the features, which is affordable for {MAX_FEATURES} features, "
-            f"and there are {count:,}."
+            "It takes a fit for every subset of the features, which is affordable for "
+            f"{budgets.REFIT_SHAPLEY_FEATURES} features, and there are {count:,}."
         )
     mean = np.array([train.mean(train.y)])
     constant = test.deviance(np.repeat(mean, len(test)))

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from xaireport.analysis.accuracy.segments import spread
 from xaireport.arrays import FloatArray
 from xaireport.data.binning import weighted_quantiles
 from xaireport.data.sample import Sample
@@ -24,7 +23,7 @@ def robustness(
     """Disturbs one feature at a time. `missing` holds the features to try, each with whether it can be missing."""
     predicted = engine.predict(rows.X, "response")
     signed = bool(np.any(rows.y < 0))
-    unit = spread(rows) if signed else abs(rows.mean(predicted))
+    unit = rows.spread(rows.y) if signed else abs(rows.mean(predicted))
     deviance = rows.deviance(predicted)
     table = []
     for name, can_be_missing in missing.items():

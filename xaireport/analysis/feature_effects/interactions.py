@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from xaireport import budgets
 from xaireport.arrays import FloatArray, Scale
 from xaireport.data.binning import heaviest
 from xaireport.data.distinct import distinct_rows
@@ -16,11 +17,8 @@ from xaireport.evidence.interactions import Interactions, Strength
 
 PAIRED, TRIPLED, SCREENED = 10, 4, 20
 """How many leading features enter the pairs, the triples and the overall statistics by default."""
-QUADRATIC_ROWS = 500
-"""The default limit where the cost grows with the square of the rows, as it does on the response scale."""
 
 _BATCH_CELLS = 20_000_000
-_SCREENING_ROWS = 2_000
 
 
 class _Dependence:
@@ -130,7 +128,7 @@ def interactions(
 
 def _most_influential(engine: Engine, sample: Sample, rng: np.random.Generator, count: int) -> list[int]:
     """The features whose shuffling changes the predictions most, through main effects and interactions alike."""
-    rows = sample.at_most(_SCREENING_ROWS, rng)
+    rows = sample.at_most(budgets.PAIR_SCREENING_ROWS, rng)
     order, before = rng.permutation(len(rows)), engine.predict(rows.X)
     shuffled = engine.permuted(rows.X, (((j,), order) for j in range(len(rows.schema))))
     changes = np.array([rows.mean((after - before) ** 2) for after in shuffled])

@@ -151,7 +151,7 @@ def standardised_coefficients(model: LinearModel, sample: Sample, name: str) -> 
                 part += term.values(sample.schema, sample.X, estimates)
                 if len(term.features) > 1 and not sample.schema[feature].categorical:
                     part -= term.values(sample.schema, _at_median(sample, feature), estimates)
-        sizes.append(np.sqrt(sample.mean((part - sample.mean(part)) ** 2)) if np.ptp(part) else 0.0)
+        sizes.append(sample.spread(part) if np.ptp(part) else 0.0)
     return Importance(
         model=name, method="coefficient", features=features, values=sizes, sample=sample.name, rows=len(sample)
     )

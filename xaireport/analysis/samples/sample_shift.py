@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaireport.analysis.accuracy.segments import spread
 from xaireport.analysis.samples.drift_bins import Parts, level_shares, mass_points
 from xaireport.analysis.samples.stability import psi, psi_upper, shares, shift_p_value
 from xaireport.analysis.uncertainty.cells import CellSummer
@@ -46,7 +45,7 @@ def mean_gap(train: Sample, test: Sample) -> MeanGap:
         CellSummer(Scored("", sample, np.full(len(sample), level or 1.0)))(np.full(len(sample), cell), 2)
         for cell, sample in enumerate((train, test))
     )
-    gaps = Measure.of_sums(first + second, spread(train)).gaps("mean", [train.name, test.name])
+    gaps = Measure.of_sums(first + second, train.spread(train.y)).gaps("mean", [train.name, test.name])
     found: dict[str, Any] = next((dict(zip(GAP_COLUMNS, gap, strict=True)) for gap in gaps), {})
     figures = {name: found[name] for name in ("ratio", "worst", "p_value") if is_defined(found.get(name))}
     return MeanGap(train=level, test=test.mean(test.y), relative=not train.family.is_signed, **figures)

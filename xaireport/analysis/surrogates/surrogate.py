@@ -14,9 +14,6 @@ from xaireport.data.sample import Scored
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.surrogate import Node, Surrogate
 
-FITTED_CELLS = 10_000_000
-"""By default the tree is fitted on at most this many rows times features."""
-
 _ROUNDING = 1e-12
 
 

@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from xaireport.analysis.accuracy.segments import spread
 from xaireport.analysis.uncertainty.buckets import TAIL
 from xaireport.analysis.uncertainty.cells import CellSummer, CellSums, quotient
 from xaireport.arrays import FloatArray, IntArray
@@ -35,7 +34,7 @@ class Measure:
     @classmethod
     def of(cls, scored: Scored, codes: IntArray, count: int) -> "Measure":
         """Actual over expected, or for the gaussian family the mean residual."""
-        return cls.of_sums(CellSummer(scored)(codes, count), spread(scored.sample))
+        return cls.of_sums(CellSummer(scored)(codes, count), scored.sample.spread(scored.sample.y))
 
     @classmethod
     def of_sums(cls, sums: CellSums, outcome_spread: float) -> "Measure":

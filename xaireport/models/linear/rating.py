@@ -10,7 +10,7 @@ import numpy as np
 
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.family import Link
-from xaireport.data.features import Schema, level_among, level_label
+from xaireport.data.features import Schema, level_among, level_codes, level_label
 from xaireport.data.parsing import folded
 from xaireport.errors import InputError
 from xaireport.evidence.wording import MISSING, OTHER, number, number_label
@@ -93,7 +93,7 @@ class Dimension:
             found = [
                 exact.get(level_among(level, exact), by_text.get(folded(level), rest)) for level in feature.levels
             ]
-            return np.array([*found, blank])[np.nan_to_num(column, nan=-1).astype(np.intp)]
+            return np.array([*found, blank])[level_codes(column)]
         if feature.categorical:
             raise InputError(
                 f'The rating table has bands of "{self.feature}", but the data hold levels, such as '

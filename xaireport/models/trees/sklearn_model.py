@@ -11,6 +11,7 @@ from sklearn.utils import get_tags
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.family import IDENTITY, LOG, LOGIT, Link
+from xaireport.data.features import level_codes
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
@@ -105,7 +106,7 @@ class SklearnModel(TreeModel):
         columns: dict[int, Any] = {j: self.as_compared(j, values) for j, values in enumerate(matrix.T)}
         for position, levels in self._levels.items():
             known = np.append(levels.astype(float if levels.dtype.kind in "iuf" else object), np.nan)
-            codes = np.fmax(matrix[:, position], -1).astype(np.intp)
+            codes = level_codes(matrix[:, position])
             columns[position] = pd.Series(known[codes], dtype=known.dtype)
         return self._named(pd.DataFrame(columns))
 
