@@ -9,7 +9,7 @@ import pytest
 
 from tests.own_predictions.columns import KINDS, column
 from xaireport.data.preparation import sample_from
-from xaireport.data.probes import telling_rows
+from xaireport.data.probes import probe_rows
 
 STEPS = np.arange(60) % 6
 
@@ -65,6 +65,6 @@ def test_the_check_rows_hold_gaps_extremes_and_rare_levels():
     frame = pd.DataFrame({"x": np.arange(50_000) % 7 + 10.0, "level": "common"})
     frame.loc[[1001, 2002, 3003], "x"] = [np.nan, 1, 99]
     frame.loc[[4004, 5005], "level"] = ["rare", None]
-    rows = telling_rows(sample_from(frame, ["x", "level"])[0])
+    rows = probe_rows(sample_from(frame, ["x", "level"])[0])
     assert {1001, 2002, 3003, 4004, 5005} <= set(rows)
     assert len(rows) < 520

@@ -46,11 +46,13 @@ class Needs:
 
 
 def score_columns(spec: Spec) -> tuple[str, ...]:
+    """The columns that hold a model's predictions or its production scores."""
     named = (column for model in spec.models.values() for column in (model.predictions, model.production))
     return tuple(dict.fromkeys(filter(None, named)))
 
 
 def columns_with_a_role(spec: Spec) -> list[str]:
+    """The columns that the settings use for something, so that they are not taken for features."""
     data, split = spec.data, spec.split
     named = (data.target, data.weight, data.exposure, data.id, *split.group, split.column, split.time)
     return [*filter(None, named), *score_columns(spec), *data.protected]
@@ -182,6 +184,6 @@ def _summary(source: Source, layout: Layout, checked: Checked, whole: Sample, no
         verbatim=tuple(
             name
             for name in layout.features
-            if name in layout.verbatim and (source.typed_by_hand or source.labels_of([name]))
+            if name in layout.verbatim and (source.needs_parsing or source.labels_of([name]))
         ),
     )

@@ -51,13 +51,13 @@ def convert(
     for name, column in stored.items():
         role = _role(name, layout) if layout else _Role("levels" if name in categorical else "any")
         with collecting(result.problems, f'{source.name}: column "{name}" '):
-            if source.typed_by_hand and layout and name in layout.gapped:
+            if source.needs_parsing and layout and name in layout.gapped:
                 column = spellings.without_gaps(column, role.levels, result.notes)
             if role.expected == "keys":
                 _require_all_digits(column, source)
-            spelled = replace(source, typed_by_hand=True) if layout and name in layout.dates else source
+            spelled = replace(source, needs_parsing=True) if layout and name in layout.dates else source
             typed = _convert(column, spelled, role, result.notes).rename(name)
-            if spelled.typed_by_hand and role.expected == "any":
+            if spelled.needs_parsing and role.expected == "any":
                 typed = _as_dates_if_they_are(typed, result.notes)
             columns[name] = _without_time_spans(typed, role.expected, result.notes)
     result.frame = pd.DataFrame(columns, index=stored.index, copy=False)
@@ -86,11 +86,11 @@ def _role(name: str, layout: Layout) -> _Role:
 def _convert(column: pd.Series, source: Source, role: _Role, notes: list[str]) -> pd.Series:
     """One column in its type. Text is parsed only if it comes from a file of text or cells, or must be numbers."""
     column = _from_objects(column, role)
-    if source.typed_by_hand and source.spelling.missing and types.is_float_dtype(column):
+    if source.needs_parsing and source.spelling.missing and types.is_float_dtype(column):
         column = column.mask(column.isin(parsing.parse_numbers(pd.Series(source.spelling.missing), usual=".")))
     if types.is_numeric_dtype(column) or column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
-        return whole_if_possible(column) if source.typed_by_hand and types.is_float_dtype(column) else column
-    if not source.typed_by_hand and role.expected not in ("amounts", "numbers"):
+        return whole_if_possible(column) if source.needs_parsing and types.is_float_dtype(column) else column
+    if not source.needs_parsing and role.expected not in ("amounts", "numbers"):
         return column
     # Each distinct spelling is read once.
     codes, distinct = pd.factorize(column)
@@ -159,8 +159,8 @@ def _require_all_digits(keys: pd.Series, source: Source) -> None:
     """Refuses long ids that a float or a spreadsheet has rounded: they would join unrelated rows."""
     if types.is_float_dtype(keys):
         bits = np.finfo(getattr(keys.dtype, "numpy_dtype", keys.dtype)).nmant + 1
-        rounded = keys[keys.abs() >= (10**_EXCEL_DIGITS if source.typed_by_hand else 2**bits)]
-    elif source.typed_by_hand and keys.dtype == "str":
+        rounded = keys[keys.abs() >= (10**_EXCEL_DIGITS if source.needs_parsing else 2**bits)]
+    elif source.needs_parsing and keys.dtype == "str":
         rounded = keys[keys.str.fullmatch(r" *\d[.,]\d+[eE]\+\d\d *")]
     else:
         return

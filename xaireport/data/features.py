@@ -17,7 +17,7 @@ import pandas as pd
 from pandas.api import types
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray
-from xaireport.data.level_order import spelled_order
+from xaireport.data.level_order import levels_in_order, spelled_order
 from xaireport.data.originals import Original
 from xaireport.errors import InputError, listing, refuse_if_any, suggestion
 from xaireport.evidence.wording import MISSING, date_label, number_label
@@ -92,9 +92,8 @@ class Feature:
         """This feature with the column's further levels appended, so that existing codes keep their meaning."""
         if not self.categorical:
             return self
-        ordered = _in_order(column)
         known = set(self.levels)
-        new = {label: value for value in ordered if (label := level_label(value)) not in known}
+        new = {label: value for value in levels_in_order(column) if (label := level_label(value)) not in known}
         return replace(self, values=(*self.values, *new.values())) if new else self
 
     def in_order(self, declared: Sequence[object]) -> "Feature":
@@ -201,25 +200,6 @@ def _days(column: pd.Series) -> FloatArray:
     return np.where(repeated, np.nextafter(days, np.inf), days)
 
 
-def _in_order(column: pd.Series) -> list[Any]:
-    """The column's levels: in a category's order if someone chose it, else in the one they spell, else sorted."""
-    present = column.dropna().drop_duplicates()
-    values = sorted(present.tolist(), key=lambda value: (isinstance(value, str), _sort_key(value)))
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        # Left to themselves, libraries sort a category's levels or keep them as they first appear.
-        own = present.sort_values().tolist()
-        if column.dtype.ordered or own not in (values, present.tolist()):
-            return own
-        values = own
-    if all(isinstance(value, str) for value in values) and (found := spelled_order(values)):
-        return [value for _, value in sorted(zip(found.places, values, strict=True))]
-    return values
-
-
-def _sort_key(value: object) -> tuple[float, str]:
-    return (float(value), "") if isinstance(value, int | float) else (0.0, str(value))
-
-
 @dataclass(frozen=True)
 class Schema:
     """The features of an audit, in the order of the matrix's columns."""
@@ -306,6 +286,7 @@ class Schema:
 
 
 def require_columns(frame: pd.DataFrame, names: Sequence[str]) -> None:
+    """Refuses rows in which one of these columns is absent, or present twice."""
     present = set(frame.columns)
     problems = [
         f'The rows have no column "{name}". {suggestion(str(name), map(str, frame.columns))}'

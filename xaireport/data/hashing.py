@@ -67,7 +67,7 @@ def _rounded_bits(values: FloatArray) -> HashArray:
     return bits
 
 
-def told_apart(hashes: HashArray, *tie_breakers: FloatArray) -> HashArray:
+def made_distinct(hashes: HashArray, *tie_breakers: FloatArray) -> HashArray:
     """Distinct hashes: equal ones are numbered in the order of the tie breakers."""
     repeated = np.flatnonzero(pd.Series(hashes).duplicated(keep=False))
     keys: list[np.ndarray] = [each[repeated].astype(np.float32) for each in tie_breakers]

@@ -1,10 +1,12 @@
-"""The order that labels spell: bands such as "<=35", "36-45" and "76+", numbered codes, and words of a scale."""
+"""The order of a column's levels. Labels can spell one: bands such as "36-45", numbered codes, words of a scale."""
 
 import math
 import re
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 _MOST_LABELS = 500
 """No scale has more steps, and reading thousands of codes takes time."""
@@ -47,6 +49,25 @@ class Spelling(NamedTuple):
 
     places: list[tuple[bool, _Band]]
     ordinal: bool
+
+
+def levels_in_order(column: pd.Series) -> list[Any]:
+    """The column's levels: in a category's order if someone chose it, else in the one they spell, else sorted."""
+    present = column.dropna().drop_duplicates()
+    values = sorted(present.tolist(), key=lambda value: (isinstance(value, str), _sort_key(value)))
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        # Left to themselves, libraries sort a category's levels or keep them as they first appear.
+        own = present.sort_values().tolist()
+        if column.dtype.ordered or own not in (values, present.tolist()):
+            return own
+        values = own
+    if all(isinstance(value, str) for value in values) and (found := spelled_order(values)):
+        return [value for _, value in sorted(zip(found.places, values, strict=True))]
+    return values
+
+
+def _sort_key(value: object) -> tuple[float, str]:
+    return (float(value), "") if isinstance(value, int | float) else (0.0, str(value))
 
 
 def spelled_order(labels: Sequence[str]) -> Spelling | None:

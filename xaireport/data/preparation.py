@@ -11,7 +11,7 @@ from xaireport import limits
 from xaireport.data import validation
 from xaireport.data.conversion import convert
 from xaireport.data.features import Schema
-from xaireport.data.hashing import combine, feature_hashes, key_hashes, told_apart
+from xaireport.data.hashing import combine, feature_hashes, key_hashes, made_distinct
 from xaireport.data.layout import Layout
 from xaireport.data.outcomes import events, settle_outcome
 from xaireport.data.probes import Probes, probes_of
@@ -60,11 +60,11 @@ def check_rows(source: Source, layout: Layout) -> Checked:
     stored = source.load(layout.columns)
     loaded = labelled_for(stored, source, layout)
     converted = convert(loaded, source, layout)
-    loaded = loaded[[name for name in layout.features if name in layout.verbatim or not source.typed_by_hand]]
+    loaded = loaded[[name for name in layout.features if name in layout.verbatim or not source.needs_parsing]]
     loaded = loaded.assign(**{name: stored[name] for name in source.labels_of(loaded) if name in layout.verbatim})
     frame, problems = converted.frame, converted.problems
     rows_read, target, weight = len(frame), layout.target, layout.outcome.weight
-    if source.typed_by_hand:
+    if source.needs_parsing:
         problems += validation.total_row(frame, layout, source.name)
     if target in frame and layout.outcome.is_binary:
         try:
@@ -110,7 +110,7 @@ def encode(frame: pd.DataFrame, layout: Layout, name: str, schema: Schema | None
     if layout.group:
         group = combine(key_hashes(frame[each]) for each in layout.group)
     else:
-        group = told_apart(combine(feature_hashes(schema, X)), y, weight)
+        group = made_distinct(combine(feature_hashes(schema, X)), y, weight)
     extra = frame[list(layout.carried)].reset_index(drop=True) if layout.carried else pd.DataFrame()
     return Sample(name, schema, layout.family, X, y, weight, group, extra)
 

@@ -68,14 +68,14 @@ def probes_of(
     exactly, if there are any.
     """
     names = list(sample.schema.names)
-    from_text = layout.verbatim.intersection(names if source.typed_by_hand else source.labels_of(names))
-    columns, originals, chosen = {}, {}, [telling_rows(sample)]
+    from_text = layout.verbatim.intersection(names if source.needs_parsing else source.labels_of(names))
+    columns, originals, chosen = {}, {}, [probe_rows(sample)]
     for feature, encoded in zip(sample.schema, sample.X.T, strict=True):
         name = feature.name
-        if name in from_text and source.typed_by_hand:
+        if name in from_text and source.needs_parsing:
             column = as_pandas_reads(loaded[name], source, layout.levels.get(name, ()))
         else:
-            column = _in_numpy_types(typed[name]) if source.typed_by_hand else loaded[name]
+            column = _in_numpy_types(typed[name]) if source.needs_parsing else loaded[name]
         columns[name] = column = column if len(column) == len(typed) else column.loc[typed.index]
         if with_originals:
             originals[name] = original = feature.original_of(column, encoded)
@@ -113,7 +113,7 @@ def _spread(rows: IntArray, count: int = budgets.PROBE_LOST_ROWS) -> IntArray:
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), count)).astype(np.int64)]
 
 
-def telling_rows(sample: Sample) -> IntArray:
+def probe_rows(sample: Sample) -> IntArray:
     """Rows spread over the sample, and some with each feature's gaps, its extremes and its rarest levels."""
     if not len(sample):
         return np.empty(0, np.int64)

@@ -16,11 +16,16 @@ from xaireport.spec.data import FileSpec
 
 @dataclass(frozen=True)
 class Source:
-    """`fetch` returns the columns at some positions of `header`, indexed by the row numbers that the user sees.
+    """An opened table: its column names, and what is known of how it was stored.
 
-    `typed_by_hand` marks a text file or a workbook, whose text cells may stand for numbers and dates.
-    `usual_decimal` is the decimal mark that the rest of such a file shows. `file_digest` is None without a file.
-    `encoding_assumed` marks text that was read as Windows-1252 only because it is not Unicode.
+    `fetch` returns the columns at some positions of `header`, indexed by the row numbers that the user sees.
+    `file_digest` is None without a file. `spelling` holds the user's settings on how values are written, and
+    `read_as` says how the file was read, for the document.
+
+    `needs_parsing` marks a text file or a workbook, whose text cells may stand for numbers and dates.
+    `usual_decimal` is the decimal mark that the rest of such a file shows. `encoding_assumed` marks text that was
+    read as Windows-1252 only because it is not Unicode.
+
     `value_labels` holds, by a column's position, the names that SAS, Stata or SPSS give its codes.
     `saved_from_seconds` are the positions of times that pandas had in seconds, which Parquet cannot keep.
     """
@@ -30,7 +35,7 @@ class Source:
     fetch: Callable[[list[int]], pd.DataFrame]
     file_digest: Callable[[], str] | None = None
     spelling: FileSpec = FileSpec()  # noqa: RUF009
-    typed_by_hand: bool = False
+    needs_parsing: bool = False
     usual_decimal: Decimal | None = None
     read_as: str | None = None
     encoding_assumed: bool = False

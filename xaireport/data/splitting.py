@@ -9,7 +9,7 @@ from pandas.api import types
 
 from xaireport.arrays import BoolArray, HashArray
 from xaireport.data.features import level_label
-from xaireport.data.hashing import combine, feature_hashes, key_hashes, told_apart
+from xaireport.data.hashing import combine, feature_hashes, key_hashes, made_distinct
 from xaireport.data.parsing import compact_dates, folded
 from xaireport.data.sample import Sample
 from xaireport.data.source import first_rows
@@ -140,7 +140,7 @@ def _drawn(whole: Sample, share: float, seed: int) -> tuple[BoolArray, str]:
 def separately_numbered(whole: Sample, is_test: BoolArray) -> Sample:
     """Each row as its own group, under a hash that does not depend on the other sample's outcomes."""
     rows = combine([*feature_hashes(whole.schema, whole.X), is_test.astype(np.uint64)])
-    return replace(whole, group=told_apart(rows, whole.y, whole.weight))
+    return replace(whole, group=made_distinct(rows, whole.y, whole.weight))
 
 
 def samples_of(whole: Sample, is_test: BoolArray, description: str) -> tuple[Sample | None, Sample]:
@@ -160,6 +160,7 @@ def samples_of(whole: Sample, is_test: BoolArray, description: str) -> tuple[Sam
 def summarise(
     whole: Sample, is_test: BoolArray, split: SplitSpec, description: str, group: str | None, declared: bool
 ) -> SplitSummary:
+    """The size of each sample, and how much of the test sample shares a group with training rows."""
     codes = whole.group_codes
     parts = {"train": ~is_test, "test": is_test}
     present = {name: np.bincount(codes, rows, whole.group_count) > 0 for name, rows in parts.items()}

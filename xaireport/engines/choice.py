@@ -4,7 +4,7 @@ import numpy as np
 
 from xaireport import budgets
 from xaireport.arrays import FloatArray
-from xaireport.data.probes import telling_rows
+from xaireport.data.probes import probe_rows
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
 from xaireport.engines.product import ProductEngine
@@ -28,7 +28,7 @@ def engine_for(model: Model, sample: Sample, name: str = "model", rows: FloatArr
     those to check on, if they have been chosen already.
     """
     require_features(model, sample)
-    rows = sample.X[telling_rows(sample)] if rows is None else rows
+    rows = sample.X[probe_rows(sample)] if rows is None else rows
     if isinstance(model, ProductModel):
         return ProductEngine(model, [engine_for(factor, sample, name, rows) for factor in model.factors], name)
     plain = Engine(model, sample.schema, name)
@@ -51,6 +51,7 @@ def engine_for(model: Model, sample: Sample, name: str = "model", rows: FloatArr
 
 
 def require_features(model: Model, sample: Sample) -> None:
+    """Refuses a model that reads a column that is not among the sample's features."""
     if absent := [feature for feature in model.features or () if feature not in sample.schema.names]:
         raise InputError(f'The model reads {listing(absent)}, which "features" does not list. Add them.')
 

@@ -114,6 +114,8 @@ class _Part:
 
 
 class TermEngine(Engine):
+    """Averages a `LinearModel` term by term, which is exact."""
+
     method = "terms"
     model: LinearModel
 

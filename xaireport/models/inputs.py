@@ -88,7 +88,7 @@ def holds_only(column: pd.Series | pd.Index, levels: Iterable[Any]) -> bool:
     return set(map(_exactly, column.dropna().unique())) <= set(map(_exactly, levels))
 
 
-def as_learnt(column: pd.Series, levels: Sequence[Any]) -> bool:
+def has_training_types(column: pd.Series, levels: Sequence[Any]) -> bool:
     """Whether the column holds the known levels in their training types, so that the library finds them itself."""
     known = codes_of(levels)
     matched = [value for value in column.dropna().unique() if level_among(level_label(value), known) in known]
@@ -107,7 +107,7 @@ def own_table(inputs: Sequence[Input], rows: pd.DataFrame, learnt: Mapping[int, 
     table = rows[[each.name for each in inputs]]
     if sum(each.codes is not None for each in inputs) != len(learnt) or any(each.dated for each in inputs):
         return None
-    return table if all(as_learnt(table.iloc[:, j], levels) for j, levels in learnt.items()) else None
+    return table if all(has_training_types(table.iloc[:, j], levels) for j, levels in learnt.items()) else None
 
 
 def with_categories(table: pd.DataFrame, learnt: Mapping[int, Any]) -> pd.DataFrame:

@@ -124,6 +124,7 @@ def damaged(name: str, library: str, *own_errors: type[Exception]) -> Iterator[N
 
 
 def several_outputs(count: int) -> InputError:
+    """The refusal of a model with more than two classes, or more than one output."""
     return InputError(
         f"The model has {count} classes or outputs, and an audit covers one. "
         "Fit a binary model of the class of interest, or one model for each output."

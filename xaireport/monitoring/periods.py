@@ -72,7 +72,7 @@ def dating_of(source: Source, name: str) -> Dating:
     """Reads the column that dates the rows. Text is parsed as in a text file, so dates may be spelled out."""
     column, notes = labelled(source.load([name]), source)[name], tuple[str, ...]()
     if not isinstance(column.dtype, pd.PeriodDtype):
-        converted = convert(column.to_frame(), replace(source, typed_by_hand=True, encoding_assumed=False))
+        converted = convert(column.to_frame(), replace(source, needs_parsing=True, encoding_assumed=False))
         refuse_if_any(converted.problems)
         column, notes = converted.frame[name], tuple(converted.notes)
     if len(undated := column.index[column.isna()]):

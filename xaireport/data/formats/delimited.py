@@ -122,6 +122,7 @@ def text_cells(path: Path) -> list[list[str]]:
 
 
 def text_source(path: Path, spelling: FileSpec, names: Sequence[str]) -> Source:
+    """A text file as a source of text cells. Its header is the early row that holds the most of `names`."""
     file = _open(path, spelling.encoding)
     head = [[tidy(cell) for cell in row] for row in islice(file.rows(), HEAD_ROWS)]
     start, _ = header_row(head, names)
@@ -154,7 +155,7 @@ def text_source(path: Path, spelling: FileSpec, names: Sequence[str]) -> Source:
         fetch,
         lambda: sha256_of(path),
         spelling,
-        typed_by_hand=True,
+        needs_parsing=True,
         usual_decimal=_usual_decimal(head[start + 1 :], file.separator),
         read_as=f"{file.encoding} text, separated by {file.separators}",
         encoding_assumed=file.encoding_assumed,

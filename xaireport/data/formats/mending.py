@@ -53,6 +53,7 @@ class Mended:
 
 
 def mended_workbook(path: Path) -> Mended:
+    """The workbook with both repairs made in memory. The file itself is never changed."""
     original = io.BytesIO(path.read_bytes())
     if not zipfile.is_zipfile(original):
         return Mended(original)

@@ -47,6 +47,7 @@ def workbook_cells(path: Path, is_header: Callable[[list[str]], object]) -> list
 
 
 def workbook_source(path: Path, spelling: FileSpec, names: Sequence[str]) -> Source:
+    """The sheet that the settings name, or else the one that holds the most of `names`, as a source."""
     sheet, rows, start = _sheet_with(names, path, spelling.sheet)
     header, body = list(rows.values())[start], dict(islice(rows.items(), start + 1, None))
     width = max(position + 1 for position, cell in enumerate(header) if _is_filled(cell))
@@ -68,7 +69,7 @@ def workbook_source(path: Path, spelling: FileSpec, names: Sequence[str]) -> Sou
         lambda positions: pd.DataFrame({each: column(each) for each in positions}).set_axis(numbers),
         lambda: sha256_of(path),
         spelling,
-        typed_by_hand=True,
+        needs_parsing=True,
         usual_decimal=decimal_mark(pd.Series(texts, dtype="str")),
         read_as=f'workbook, sheet "{sheet}"',
     )

@@ -14,7 +14,14 @@ from xaireport.data.features import Schema
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
 from xaireport.models.external import blaming, named_columns, one_per_row
-from xaireport.models.inputs import Input, as_known_levels, as_learnt, by_label, column_names, with_given_codes
+from xaireport.models.inputs import (
+    Input,
+    as_known_levels,
+    by_label,
+    column_names,
+    has_training_types,
+    with_given_codes,
+)
 from xaireport.models.linear.base import Inference, LinearModel, Term
 from xaireport.models.linear.output import Output
 from xaireport.spec.models import ModelSpec
@@ -74,6 +81,7 @@ def _dense(matrix: Any) -> FloatArray:
 
 
 def formulaic_levels(spec: Any) -> dict[str, Sequence[Any]]:
+    """The training levels of each column that a formulaic model reads as a category."""
     states = ((column_behind(code), state) for code, (_, state) in spec.encoder_state.items())
     return {name: state["categories"] for name, state in states if name and "categories" in state}
 
@@ -180,7 +188,7 @@ class LibraryGlm(LinearModel):
         table = rows[list(self.features)].set_axis(list(self.table_names), axis="columns").reset_index(drop=True)
         # Numbers may have been a category at fitting, and the library would now take them for numbers.
         as_fitted = all(
-            table[name].dtype.kind not in "iuf" and as_learnt(table[name], list(known.values()))
+            table[name].dtype.kind not in "iuf" and has_training_types(table[name], list(known.values()))
             for name, known in self._levels.items()
         )
         return self._scores(table) if as_fitted and not self._codes else None

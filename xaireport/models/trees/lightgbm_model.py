@@ -142,6 +142,7 @@ def from_object(fitted: Any, spec: ModelSpec, context: ModelContext) -> LightGBM
 
 
 def from_content(content: bytes, name: str, spec: ModelSpec, context: ModelContext) -> LightGBMModel:
+    """The model in a text file: the user's own, or one that an audit stored."""
     with damaged(name, "LightGBM", lightgbm.basic.LightGBMError):
         text = parse(content.decode("utf-8-sig"))
         if text.own_record is None:
@@ -150,6 +151,7 @@ def from_content(content: bytes, name: str, spec: ModelSpec, context: ModelConte
 
 
 def objective_link(objective: Sequence[str]) -> Link | None:
+    """The link of an objective, given as the words of its line in the model; None for a custom one."""
     return TRANSFORMS["sqrt"] if "sqrt" in objective else _LINKS.get(objective[0])
 
 

@@ -173,6 +173,7 @@ class XGBoostModel(TreeModel):
 
 
 def from_object(fitted: Any, spec: ModelSpec, context: ModelContext) -> XGBoostModel:
+    """A booster or a scikit-learn wrapper, up to its best iteration if it was stopped early."""
     wrapper = _Wrapper()
     if isinstance(fitted, xgboost.XGBModel):
         if not fitted.__sklearn_is_fitted__():
