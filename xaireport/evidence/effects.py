@@ -7,6 +7,7 @@ import pandas as pd
 
 from xaireport.arrays import FloatArray, IntArray, Scale
 from xaireport.evidence.base import Frame, Record, Result
+from xaireport.evidence.shap import scale_words
 from xaireport.evidence.wording import counted, in_words
 
 EFFECT_NAMES = {"pd": "Partial dependence", "ale": "ALE"}
@@ -52,9 +53,7 @@ class Units(Record):
 
     @property
     def scale_words(self) -> str:
-        if self.scale == "response" or self.link == "identity":
-            return "response scale"
-        return "log-odds scale" if self.link == "logit" else f"{self.link} scale"
+        return scale_words(self.link if self.scale == "link" else "identity")
 
     @property
     def axis_label(self) -> str:

@@ -18,7 +18,7 @@ from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.uncertainty.cells import CellSummer
 from xaireport.data.dataset import Dataset
 from xaireport.data.sample import Sample, Scored
-from xaireport.engines.base import Engine, Task
+from xaireport.engines.base import Engine
 from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Evidence, Skipped
@@ -146,9 +146,9 @@ class Study:
         """The models that have an engine, and always the subject, so that its lack of one is reported."""
         return [name for name, entry in self.entries.items() if entry.engine or name == self.subject]
 
-    def row_limit(self, setting: Rows, engine: Engine, task: Task) -> int | None:
-        """The `max_rows` that a sample-size setting stands for."""
-        return None if setting == "all" else setting or engine.affordable_rows(task)
+    def draw(self, sample: Sample, setting: Rows, default: int, *names: str) -> Sample:
+        """As many rows as a sample-size setting asks for, or else `default`, from the random stream of `names`."""
+        return sample.at_most(None if setting == "all" else setting or default, self.rng(*names))
 
     def scored(self, name: str, sample: Sample) -> Scored:
         """A model's predictions for some rows. Those for `train` and `test` are computed once.

@@ -28,20 +28,15 @@ from xaireport.evidence.importance import by_importance
 from xaireport.evidence.shap import ShapMethod, ShapSummary
 from xaireport.pipeline.named_cases import named_rows
 from xaireport.pipeline.study import Study
-from xaireport.spec.analysis import Rows
 
 
 def _method(study: Study, engine: Engine) -> ShapMethod:
     return study.spec.analysis.shap_method if engine.name == study.subject else "interventional"
 
 
-def _drawn(study: Study, setting: Rows, affordable: int, name: str) -> Sample:
-    return study.background.at_most(None if setting == "all" else setting or affordable, study.rng("shap", name))
-
-
 def _background(study: Study, engine: Engine) -> Sample:
     affordable = budget(engine, study.background, _method(study, engine)).background_rows
-    return _drawn(study, study.spec.analysis.background_rows, affordable, "background")
+    return study.draw(study.background, study.spec.analysis.background_rows, affordable, "shap", "background")
 
 
 def _contributions(study: Study, engine: Engine, X: FloatArray, samples: int | None = None) -> Contributions:
@@ -88,7 +83,7 @@ def shap_summary(study: Study, name: str) -> Iterator[Result]:
     """The model's mean |SHAP| by feature and, for the subject, the summary with its plot points."""
     settings, engine = study.spec.analysis, study.engine(name)
     size = budget(engine, study.background, _method(study, engine))
-    sample = _drawn(study, settings.shap_rows, size.rows, "rows")
+    sample = study.draw(study.background, settings.shap_rows, size.rows, "shap", "rows")
     contributions = _contributions(study, engine, sample.X, size.samples)
     if name == study.subject:
         shown = by_importance(study.evidence, sample.schema.names)[: settings.top_features]
@@ -111,7 +106,9 @@ def shap_interactions(study: Study) -> Iterator[Result]:
     summary = study.evidence.find(ShapSummary, model=study.subject)
     scale: Scale = summary.basis.scale if summary else "link"
     ranking = partial(by_importance, study.evidence, engine.schema.names)
-    sample = _drawn(study, None, engine.affordable_rows("shap_interactions"), "interactions")
+    sample = study.background.at_most(
+        engine.affordable_rows("shap_interactions"), study.rng("shap", "interactions")
+    )
     background = None if settings.shap_method == "tree_path" else _background(study, engine)
     yield interaction_strengths(engine, sample, background, ranking, scale, budgets.SHAP_INTERACTION_FEATURES)
 

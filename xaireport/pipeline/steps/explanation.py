@@ -51,7 +51,7 @@ def require_features(analysis: AnalysisSpec, sample: Sample) -> None:
 
 
 def _rows(study: Study, sample: Sample, setting: Rows, engine: Engine, task: Task) -> Sample:
-    return sample.at_most(study.row_limit(setting, engine, task), study.rng(task))
+    return study.draw(sample, setting, engine.affordable_rows(task), task)
 
 
 def permutation(study: Study, name: str) -> Iterator[Result]:
@@ -184,8 +184,7 @@ def _effects(shown: list[Grid], top: list[Grid], study: Study, name: str) -> Ite
     for grid in shown if name == study.subject else top:
         yield effects.partial_dependence(engine, rows, grid, units)
     if name == study.subject:
-        limit = None if setting == "all" else setting or ale.affordable_rows(engine)
-        rows = study.background.at_most(limit, study.rng("effects"))
+        rows = study.draw(study.background, setting, ale.affordable_rows(engine), "effects")
         for grid in top:
             yield ale.ale(engine, rows, grid, units)
             yield effects.ice(engine, _typical_rows(study, rows, grid.feature), grid, units)
