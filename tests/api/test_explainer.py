@@ -145,7 +145,7 @@ def test_dates_go_in_and_come_out_as_dates():
     ex = Explainer(lambda rows: rows["start"].dt.year + 0.0, frame)
     table = ex.partial_dependence("start", ["2020-05-01", "2021-05-01"]).table
     assert table[["x", "value"]].values.tolist() == [["2020-05-01", 2020], ["2021-05-01", 2021]]
-    assert ex.surrogate(1).table["rule"][0] == "start ≤ 2020-12-31"
+    assert ex.surrogate(1).table["rule"][0] == "start is 2020-12-31 or earlier"
 
 
 def test_the_table_is_not_changed(ex):

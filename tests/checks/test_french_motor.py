@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.studies import steps_named, study_of
@@ -47,6 +49,6 @@ def test_the_published_model_is_faulted_for_exposure_alone(audit_of):
 def test_the_plain_glm_misprices_young_drivers_and_new_cars(audit_of):
     findings = audit_of("glm", ["segment-bias", "challenger-better"]).find(Findings)
     raised = {each.key: each.message for each in findings.attention}
-    assert "DrivAge is 18 to " in raised["segment-bias:DrivAge"]
+    assert re.search(r"DrivAge is \d+ or less", raised["segment-bias:DrivAge"])
     assert "where VehAge is 0 " in raised["segment-bias:VehAge"]
     assert "challenger-better:lgb" in raised

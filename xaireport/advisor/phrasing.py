@@ -18,9 +18,10 @@ from xaireport.advisor.terms import (
     Range,
     SplineCurve,
 )
+from xaireport.data.conditions import ValueRange, any_of, are_whole, exact_label
 from xaireport.data.features import level_label
 from xaireport.data.sample import Sample
-from xaireport.evidence.wording import counted, date_label, number_label
+from xaireport.evidence.wording import counted, in_words
 from xaireport.models.linear.expressions import quoted
 
 
@@ -30,10 +31,6 @@ def _literal(value: float) -> str:
 
 def _less(name: str, value: float) -> str:
     return name if value == 0 else f"{name} {'-' if value > 0 else '+'} {_literal(abs(value))}"
-
-
-def _either(words: list[str], joint: str = "or") -> str:
-    return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else words[0]
 
 
 class Phrases:
@@ -103,19 +100,14 @@ class Phrases:
         return self.train.schema[feature].name
 
     def value(self, feature: int, value: float) -> str:
-        return date_label(value) if self._is_date(feature) else number_label(value, 15)
+        return exact_label(value, self._is_date(feature))
 
     def _is_date(self, feature: int) -> bool:
         return self.train.schema[feature].kind == "date"
 
-    def _is_whole(self, feature: int) -> bool:
-        column = self._values(feature)
-        return not np.any(np.abs(column - np.rint(column)) > 0)
-
     def segment(self, term: CandidateTerm) -> str:
         """The rows in which the term's conditions hold, as in "age is under 25 and fuel is diesel"."""
-        clauses = [f"{self.name(each.feature)} is {self._state(each)}" for each in term.conditions]
-        return _either(clauses, "and") if clauses else ""
+        return in_words(f"{self.name(each.feature)} is {self._state(each)}" for each in term.conditions)
 
     def _state(self, condition: Condition) -> str:
         j = condition.feature
@@ -123,9 +115,9 @@ class Phrases:
             case Missing():
                 return "missing"
             case Equals(_, value, _, negated):
-                return "not " * negated + self.value(j, value)
+                return any_of([self.value(j, value)], negated)
             case InLevels(_, codes, negated):
-                return "not " * negated + _either([self.train.schema[j].levels[code] for code in codes])
+                return any_of([self.train.schema[j].levels[code] for code in codes], negated)
             case Range(_, low, high):
                 return self._between(j, low, high)
 
@@ -134,44 +126,43 @@ class Phrases:
         inside = column[(column >= low) & (column < high)]
         if len(inside) == 1 and np.sum(~np.isnan(column)) == 2:
             return self.value(j, inside[0])
-        if not isfinite(high):
-            return f"{self.value(j, low)} or {'later' if self._is_date(j) else 'more'}"
-        if not isfinite(low):
-            if self._is_whole(j) and len(inside) and inside.min() == high - 1 == 0:
-                return "0"
-            return f"{'before' if self._is_date(j) else 'under'} {self.value(j, high)}"
-        if self._is_whole(j) and float(high).is_integer():
-            return f"{self.value(j, low)} to {self.value(j, high - 1)}"
-        return f"{self.value(j, low)} to under {self.value(j, high)}"
+        whole = are_whole(column)
+        if whole and not isfinite(low) and high == 1 and inside.tolist() == [0]:
+            return self.value(j, 0)
+        return ValueRange(low, high, includes_low=True, includes_high=False).words(self._is_date(j), whole)
 
     def curve(self, curve: Curve) -> str:
         """The curve as a noun, as in "a slope for age below 30"."""
+        return f"{'the' if isinstance(curve, Log) else 'a'} {self._bare_curve(curve)}"
+
+    def _bare_curve(self, curve: Curve) -> str:
         j, name = curve.feature, self.name(curve.feature)
         below, above = ("before", "after") if self._is_date(j) else ("below", "above")
         match curve:
             case Log():
-                return f"the logarithm of {name}"
+                return f"logarithm of {name}"
             case SplineCurve(_, knots):
-                return f"a smooth bend in {name}, with knots at {_either([self.value(j, k) for k in knots], 'and')}"
+                return f"smooth bend in {name}, with knots at {in_words(self.value(j, knot) for knot in knots)}"
             case Ramp(_, low, high) if not isfinite(low):
-                return f"a slope for {name} {below} {self.value(j, high)}"
+                return f"slope for {name} {below} {self.value(j, high)}"
             case Ramp(_, low, high) if isfinite(high):
-                return f"a slope for {name} between {self.value(j, low)} and {self.value(j, high)}"
+                return f"slope for {name} between {self.value(j, low)} and {self.value(j, high)}"
             case Ramp(_, low):
-                return f"a slope for {name} {above} {self.value(j, low)}"
+                return f"slope for {name} {above} {self.value(j, low)}"
 
     def label(self, term: CandidateTerm) -> str:
         """The term as a line of a rating table."""
         segment = self.segment(term)
         if term.curve is None:
             return segment
-        curve = self.curve(term.curve).split(" ", 1)[1]
+        curve = self._bare_curve(term.curve)
         return curve[0].upper() + curve[1:] + (f", where {segment}" if segment else "")
 
     def unit(self, curve: Curve, count: int = 1) -> str:
         """What a step of `count` in the curve's column is."""
         is_date = self._is_date(curve.feature)
-        step = counted(count, "day" if is_date else "unit").removeprefix("1 ")
+        noun = "day" if is_date else "unit"
+        step = noun if count == 1 else counted(count, noun)
         match curve:
             case Log():
                 return "per unit of the logarithm"

@@ -71,7 +71,8 @@ def is_straight_line(part: ModelPart) -> bool:
 
 
 def is_missing_flag(part: ModelPart) -> bool:
-    return isinstance(part, StartingTerm) and part.term.name.endswith(".isna()")
+    factor = _only_factor(part)
+    return isinstance(factor, factors.Number) and factor.expression.marks_missing
 
 
 def _only_factor(part: ModelPart) -> factors.Factor | None:

@@ -16,7 +16,7 @@ _TOO_FEW = "The events are too few."
 
 
 def _unit(found: Deterioration) -> str:
-    return " of the outcome's standard deviation" if found.family == "gaussian" else ""
+    return " of the outcome's standard deviation" if found.is_signed else ""
 
 
 @check(

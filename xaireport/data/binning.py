@@ -81,10 +81,12 @@ def make_bins(
     starts = np.append(0, ends[:-1] + 1)
     low, high = distinct[starts], distinct[ends]
     means = np.add.reduceat(distinct * weights, starts) / np.add.reduceat(weights, starts)
+    labels, ticks = _range_labels(feature, low, high)
     return Bins(
         feature=feature.name,
         kind=feature.kind,
-        labels=(*_range_labels(feature, low, high), MISSING),
+        labels=(*labels, MISSING),
+        ticks=(*ticks, MISSING),
         edges=tuple(high[:-1].tolist()),
         centres=tuple(np.clip(means, low, high).tolist()),
     )
@@ -125,8 +127,8 @@ def _halve(ends: IntArray, weights: FloatArray, rows: IntArray, min_rows: int) -
     return np.concatenate(halves)
 
 
-def _range_labels(feature: Feature, low: FloatArray, high: FloatArray) -> list[str]:
-    """Each bin's range, with as many digits as it takes to tell the bins apart."""
+def _range_labels(feature: Feature, low: FloatArray, high: FloatArray) -> tuple[list[str], list[str]]:
+    """Each bin's range and its lower end, with as many digits as it takes to tell the bins apart."""
     for digits in range(3, 18):
         texts = [
             [feature.label(x) if feature.kind == "date" else number_label(x, digits) for x in pair]
@@ -134,5 +136,7 @@ def _range_labels(feature: Feature, low: FloatArray, high: FloatArray) -> list[s
         ]
         labels = [first if first == last else f"{first} to {last}" for first, last in texts]
         if len(set(labels)) == len(labels):
-            return labels
-    return [f"{label} ({index})" for index, label in enumerate(labels, 1)]
+            break
+    else:
+        labels = [f"{label} ({index})" for index, label in enumerate(labels, 1)]
+    return labels, [first for first, _ in texts]

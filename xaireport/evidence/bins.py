@@ -14,7 +14,8 @@ class Bins(Record):
 
     The last bin is for missing. For numbers and dates, bin i ends at `edges[i]` inclusive, the end bins are
     open, and `centres` holds each bin's weighted mean. For levels, each of `levels` has a bin, and the last
-    bin but one pools all others.
+    bin but one pools all others. `ticks` are short labels for a crowded axis: each range's lower end. Levels and
+    older baselines have none.
     """
 
     feature: str
@@ -23,6 +24,7 @@ class Bins(Record):
     edges: tuple[float, ...] = ()
     centres: tuple[float, ...] = ()
     levels: tuple[str, ...] = ()
+    ticks: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -15,6 +15,7 @@ class Calibration(Result):
     observed less predicted), actual_to_expected, lower, upper and p_value (two-sided, for observed = predicted).
     Bands of a binary prediction also have jeffreys_p. Means are per unit of weight. Cells too small to show are
     pooled. With `relative` off, outcomes of both signs leave the ratios undefined. `ordered` is off for levels.
+    `ticks`, if there are any, name the cells on a crowded axis.
     """
 
     stored_as = "calibration"
@@ -28,6 +29,7 @@ class Calibration(Result):
     relative: bool
     ordered: bool = True
     cells: Frame
+    ticks: tuple[str, ...] = ()
 
     @property
     def table(self) -> pd.DataFrame:

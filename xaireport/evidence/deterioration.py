@@ -48,3 +48,8 @@ class Deterioration(Result):
     columns: dict[str, ErrorChange | None]
     absent: tuple[str, ...]
     correction: Correction | None
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether outcomes can be negative, so that errors are measured as differences."""
+        return self.family == "gaussian"

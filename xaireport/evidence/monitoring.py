@@ -29,7 +29,8 @@ class Shift(Record):
     """One column's distribution against the baseline's.
 
     `effect` is the change in the mean prediction if this column alone had moved, and the others with it as they did
-    in the baseline. `psi_upper` is the upper end of the index's 95% interval.
+    in the baseline. `psi_upper` is the upper end of the index's 95% interval. `ticks`, if there are any, name the
+    bins on a crowded axis.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Shift(Record):
     p_value: float
     effect: float
     status: Status = "not_run"
+    ticks: tuple[str, ...] = ()
 
 
 class Drift(Result):

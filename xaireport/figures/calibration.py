@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from xaireport.evidence.calibration import Calibration, Reliability
 from xaireport.figures.canvas import canvas, drawing, tidy_columns
-from xaireport.figures.labels import bin_ticks, panel_width, shorten
+from xaireport.figures.labels import level_ticks, panel_width, shorten
 from xaireport.figures.marks import legend, model_key, model_line, points
 from xaireport.figures.style import DASHED, FILL, MUTED, colour
 
@@ -34,7 +34,7 @@ def cell_panel(panel: Axes, result: Calibration) -> None:
     high = min(shown.max(), max(_LARGEST_RATIO, 1.1 * value.max())) if result.relative else shown.max()
     margin = 0.08 * (high - shown.min()) or 0.1
     panel.set_ylim(shown.min() - margin, high + margin)
-    bin_ticks(panel, list(cells.label), result.ordered)
+    level_ticks(panel, result.ticks or list(cells.label), 0.55)
 
 
 def axis_name(result: Calibration) -> str:

@@ -175,15 +175,15 @@ def lime(*results: Lime) -> Figure:
     """The weight of each of the case's conditions in the local model, with two standard errors."""
     terms = results[0].terms.dropna().head(12)
     conditions = [
-        f"{shorten(feature, 1.2)} {'' if condition[:1] in ('≤', '>') else '= '}{shorten(condition, 1.2)}"
+        f"{shorten(feature, 1.2)} is {shorten(condition, 1.7)}"
         for feature, condition in zip(terms.feature, terms.condition, strict=True)
     ]
-    left, top = label_margin(conditions, 2.5), 0.3 + 0.22 * (len(results) > 1)
+    left, top = label_margin(conditions, 3.1), 0.3 + 0.22 * (len(results) > 1)
     figure, (panel,) = canvas(top + 0.6 + 0.22 * len(terms), left=left, top=top)
     aligned = [result.terms.set_index("feature").reindex(terms.feature) for result in results]
     series = [(each.weight.to_numpy(), colour(result.model)) for each, result in zip(aligned, results, strict=True)]
     grouped_bars(panel, series, [2 * each.std_error.to_numpy() for each in aligned])
-    row_labels(panel, conditions, 2.5)
+    row_labels(panel, conditions, 3.1)
     fits = ", ".join(wording.fixed(result.r2, 2) for result in results)
     panel.set_title(f"{shorten(results[0].case, 2.4, 9)}: local R² {fits}")
     panel.set_xlabel(f"Effect of meeting the condition, {results[0].scale_words}")

@@ -109,11 +109,6 @@ def level_ticks(panel: Axes, labels: Sequence[object], inches: float = 0.6) -> N
         panel.set_xticks(positions, texts[::step], rotation=40, ha="right", rotation_mode="anchor", size=7.4)
 
 
-def bin_ticks(panel: Axes, labels: Sequence[str], ordered: bool) -> None:
-    """Names the bins of a small panel. A range goes by its lower end, which is all there is room for."""
-    level_ticks(panel, [label.partition(" to ")[0] if ordered else label for label in labels], 0.55)
-
-
 def label_at(panel: Axes, text: str, point: tuple[float, float], offset: tuple[float, float], **style: Any) -> None:
     """Writes the text near a point of the data. `offset` is in typographic points, rightwards and upwards."""
     panel.annotate(text, point, offset, textcoords="offset points", **style)

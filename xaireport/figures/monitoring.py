@@ -14,7 +14,6 @@ from xaireport.evidence import wording
 from xaireport.evidence.monitoring import Controlled, Drift, ImportanceShift, Shift, Trend
 from xaireport.figures.canvas import canvas, drawing
 from xaireport.figures.labels import (
-    bin_ticks,
     label_margin,
     level_ticks,
     number_ticks,
@@ -99,7 +98,7 @@ def _histogram(panel: Axes, shift: Shift, ink: str) -> None:
         edges = np.column_stack([x + offset, x + offset + 0.4]).ravel()
         panel.stairs(heights, edges, fill=True, color=fill, linewidth=0)
     number_ticks(panel.yaxis, percent=True, count=3)
-    bin_ticks(panel, [shift.labels[i] for i in used], shift.ordered)
+    level_ticks(panel, [(shift.ticks or shift.labels)[i] for i in used], 0.55)
     index = f"PSI {wording.fixed(shift.psi, 2)}"
     raised = shift.status in ("warn", "fail")
     panel.set_title(shorten(shift.name, 1.2 - text_width(index), 8.8))

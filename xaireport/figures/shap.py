@@ -126,7 +126,7 @@ def _key(panel: Axes, words: Sequence[tuple[str, str]]) -> None:
     """A line of (word, colour) in the panel's top left corner; the first is the heading."""
     offset, corner = 4.0, {"xycoords": "axes fraction", "va": "top"}
     for place, (word, shade) in enumerate(words):
-        text = word if place == 0 else "• " + shorten(word, 0.45, 7)
+        text = word if place == 0 else "• " + shorten(word, 0.6, 7)
         label_at(panel, text, (0, 1), (offset, 0), size=7, color=shade, weight=600 if place else None, **corner)
         offset += 72 * text_width(text, 7) + 5
 

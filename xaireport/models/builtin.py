@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING, cast
 
 from xaireport.data.features import Schema
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.base import Fit, Model
 from xaireport.spec.models import ModelSpec
+
+if TYPE_CHECKING:
+    from xaireport.models.trees.lightgbm_model import LightGBMModel
 
 
 def fitter(spec: ModelSpec, seed: int) -> Fit:
@@ -28,7 +32,7 @@ def refitter(spec: ModelSpec, seed: int, sample: Sample, fitted: Model | None = 
         return fitter(spec, seed)
     from xaireport.models.trees.boosting import MAIN_NAME
 
-    rounds = int((fitted or fitter(spec, seed)(sample)).parameters()["trees"])
+    rounds = len(cast("LightGBMModel", fitted or fitter(spec, seed)(sample)).text.trees)
     stopping = ("num_iterations", "early_stopping_round")
     params = {key: value for key, value in spec.params.items() if MAIN_NAME.get(key) not in stopping}
     return fitter(spec.model_copy(update={"params": params | {"num_iterations": max(1, rounds)}}), seed)

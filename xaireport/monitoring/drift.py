@@ -45,7 +45,7 @@ def drift(sums: PeriodSums, baseline: Baseline, audited: Performance) -> Drift:
 
 
 def _shift(bins: Bins, cells: Refined, effect: float) -> Shift:
-    before, after = cells.before, cells.after
+    before, after, tick = cells.before, cells.after, dict(zip(bins.labels, bins.ticks, strict=False))
     return Shift(
         name=bins.feature,
         labels=cells.labels,
@@ -56,6 +56,7 @@ def _shift(bins: Bins, cells: Refined, effect: float) -> Shift:
         psi_upper=stability.psi_upper(before, after),
         p_value=stability.shift_p_value(before, after),
         effect=effect,
+        ticks=tuple(tick.get(label, label) for label in cells.labels) if tick else (),
     )
 
 

@@ -25,7 +25,7 @@ def conclusion(data: DataSummary, profile: DataProfile | None) -> list[str]:
 
 
 def mean_outcome(value: float | None, outcome: Outcome) -> str:
-    return percent(value, 2) if outcome.family == "binomial" else number(value, 4)
+    return percent(value, 2) if outcome.is_binary else number(value, 4)
 
 
 def total_outcome(data: DataSummary) -> str:

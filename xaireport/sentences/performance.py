@@ -86,7 +86,7 @@ def disagreement(moves: Disagreement, evidence: Evidence) -> str:
 def ranking(own: Performance, bands: Calibration) -> str:
     gini = own.reading("gini")
     said = f"The Gini of {own.model} is {gini.value}{interval(gini)}"
-    if own.family == "binomial":
+    if own.is_binary:
         precision = own.reading("average_precision").value
         said += f", and its average precision is {precision} at an event rate of {percent(own.observed)}"
     if is_defined(bands.lift) and len(bands.cells) > 1:

@@ -8,6 +8,7 @@ from scipy import stats
 from tests.analysis.accuracy.test_performance import FAMILIES, simulated
 from tests.samples import sample_of
 from xaireport.analysis.accuracy import calibration
+from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.samples import stability
 from xaireport.analysis.uncertainty.buckets import buckets_of
 from xaireport.analysis.uncertainty.cells import CellSummer, cells
@@ -139,3 +140,13 @@ def test_weights_that_undo_undersampling_are_no_bands_of_exposure():
 
     assert bands(np.where(frame["y"], 1.0, 5.0)) is None
     assert bands(1 + frame["x"] % 2) is not None
+
+
+def test_a_cell_goes_by_its_lowest_value_on_an_axis_even_if_pooled():
+    age = np.repeat(np.arange(20.0, 60), 10)
+    # The one amount among the ages 32 to 35 would be given away, so that bin joins another.
+    amount = np.where((age < 32) | (age > 35) | (np.arange(400) == 130), age, 0)
+    sample = sample_of(pd.DataFrame({"age": age, "y": amount}), ["age"], "y", family="tweedie")
+    (result,) = calibration.by_features(Scored("m", sample, np.ones(400)), Ledger())
+    assert result.cells.label[3] == "32 to 35, 36 to 39"
+    assert result.ticks == ("20", "24", "28", "32", "40", "44", "48", "52", "56")

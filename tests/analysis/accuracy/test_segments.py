@@ -31,7 +31,7 @@ def test_a_missing_interaction_is_found_and_measured_on_rows_that_did_not_find_i
     predicted = np.exp(true_log_rate(frame) - 0.6 * inside)
     whole, held_out = scored(frame, predicted), (frame["split"] == "test").to_numpy()
     best = search(whole.take(held_out), whole.take(~held_out)).table.iloc[0]
-    assert (best.segment, best.found) == ("power is 9 to 12 and region is city", "training rows")
+    assert (best.segment, best.found) == ("power is over 8 and region is city", "training rows")
     rows = frame[inside & held_out]
     assert best.rows == len(rows)
     assert best.actual_to_expected == pytest.approx(rows["claims"].sum() / (rows["exposure"] * predicted).sum())

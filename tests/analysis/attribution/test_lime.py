@@ -22,7 +22,7 @@ def test_a_model_made_of_the_cases_conditions_is_recovered_exactly():
     result = explain(FRAME, lambda rows: 1 + 3 * (rows.age <= quartile) - 2 * (rows.region == "city"), CASE)
     terms = result.terms.set_index("feature")
     assert terms.weight.tolist() == pytest.approx([3, -2, 0, 0, 0], abs=1e-9)
-    assert terms.condition[["age", "region"]].tolist() == [f"≤ {quartile}", "city"]
+    assert terms.condition[["age", "region"]].tolist() == [f"{quartile} or less", "city"]
     assert terms.contribution["region"] == pytest.approx(-2 * (FRAME.region != "city").mean())
     assert (result.intercept, result.local_prediction, result.prediction) == pytest.approx((1, 2, 2))
     assert (result.r2, result.stability) == pytest.approx((1, 1))

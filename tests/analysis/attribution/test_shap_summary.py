@@ -39,7 +39,7 @@ def test_its_standard_error_counts_groups_and_not_rows():
 def test_dependence_is_coloured_by_the_feature_that_interacts_and_by_no_other(result):
     points = {each.feature: each for each in result[2].points}
     assert (points["power"].partner, points["power"].sides) == ("region", ("city", "other"))
-    assert (points["region"].partner, points["region"].sides) == ("power", ("≤ 8", "> 8"))
+    assert (points["region"].partner, points["region"].sides) == ("power", ("8 or less", "over 8"))
     assert [points[name].partner for name in ("age", "density", "fuel")] == [None] * 3
     power = points["power"]
     strong = np.array(power.x) > 8

@@ -55,7 +55,7 @@ def test_a_move_off_a_mass_point_has_the_index_of_the_two_groups(earlier, rare):
     before, after = mixed(earlier, rare, 0.0), mixed(0.6, rare, 0.0)
     [shift] = monitored(before, after).features
     assert [shift.psi, audited(before, after).psi] == pytest.approx([two_cell_index(earlier, 0.6)] * 2)
-    assert shift.labels[:2] == (("0", "above 0") if rare > 0 else ("below 0", "0"))
+    assert shift.labels[:2] == (("0", "over 0") if rare > 0 else ("under 0", "0"))
 
 
 def test_values_between_mass_points_and_beyond_the_range_show():

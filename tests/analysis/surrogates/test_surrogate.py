@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import r2_score
 from sklearn.tree import DecisionTreeRegressor
 
+from tests.conditions import values_meeting
 from tests.samples import FEATURES, portfolio, sample_of, true_log_rate
 from xaireport.analysis.surrogates.surrogate import surrogate
 from xaireport.data.sample import Scored
@@ -25,15 +26,14 @@ def rows_meeting(frame, rule):
         column = frame[name]
         if text in ("is missing", "is not missing"):
             met &= column.isna() == (text == "is missing")
-        elif text.startswith("is "):
+        elif column.dtype.kind in "iufM" and re.search(
+            r"over|less|after|earlier| to |^is [\d−]+$|not missing", text
+        ):
+            inside = values_meeting(column, text.removeprefix("is ").removesuffix(" or missing"))
+            met &= inside | (column.isna() & text.endswith("or missing"))
+        else:
             levels = re.split(", | or ", text.removeprefix("is ").removeprefix("not "))
             met &= column.fillna("(missing)").isin(levels) != text.startswith("is not ")
-        else:
-            inside = column.notna()
-            for sign, bound in re.findall(r"([>≤]) ([\d.−-]+)", text):
-                value = pd.Timestamp(bound) if column.dtype.kind == "M" else float(bound.replace("−", "-"))
-                inside &= column > value if sign == ">" else column <= value
-            met &= inside | (column.isna() & text.endswith("or missing"))
     return met
 
 

@@ -90,6 +90,9 @@ def by_exposure(scored: Scored, column: str, ledger: Ledger | None = None) -> Ca
 def by_bins(model: str, sample: str, bins: Bins, sums: CellSums, ledger: Ledger | None = None) -> Calibration:
     """Calibration in one column's bins."""
     ordered = bins.kind != "categorical"
+    cells = (ledger or Ledger()).shown_cells(sums, bins.labels, ordered)
+    # Ordered bins pool with their neighbours, so a cell starts in the bin that holds its first row.
+    first_bins = np.cumsum(sums.rows).searchsorted(cells.rows.cumsum() - cells.rows, side="right")
     return Calibration(
         model=model,
         sample=sample,
@@ -97,7 +100,8 @@ def by_bins(model: str, sample: str, bins: Bins, sums: CellSums, ledger: Ledger 
         feature=bins.feature,
         relative=sums.relative,
         ordered=ordered,
-        cells=(ledger or Ledger()).shown_cells(sums, bins.labels, ordered),
+        cells=cells,
+        ticks=tuple(bins.ticks[index] for index in first_bins) if bins.ticks else (),
     )
 
 

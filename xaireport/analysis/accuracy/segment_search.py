@@ -7,10 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray
-from xaireport.data.features import Feature
+from xaireport.data.conditions import bin_words
 from xaireport.data.sample import Sample, Scored
 from xaireport.evidence.bins import Bins
-from xaireport.evidence.wording import MISSING, OTHER
 
 MIN_ROWS = 30
 """The smallest segment that is judged."""
@@ -29,16 +28,17 @@ class Cut:
         codes = self.bins.assign(sample.column(name), sample.schema[name].levels)
         return (codes >= self.first) & (codes <= self.last)
 
-    def words(self, feature: Feature) -> str:
-        """The condition, such as "age is 18 to 25"."""
-        first, last = self.bins.labels[self.first], self.bins.labels[self.last]
-        if self.first == len(self.bins) - 1:
-            return f"{feature.name} is {MISSING.strip('()')}"
-        if first == OTHER:
-            return f"{feature.name} is a rare level"
-        if self.first == self.last:
-            return f"{feature.name} is {first}"
-        return f"{feature.name} is {first.partition(' to ')[0]} to {last.rpartition(' to ')[2]}"
+    def words(self, values: FloatArray) -> str:
+        """The condition, such as "age is 18 to 25". It is exact for the feature's sorted, distinct `values`."""
+        bins = self.bins
+        if self.first == len(bins) - 1:
+            state = "missing"
+        elif bins.kind == "categorical":
+            state = bins.levels[self.first] if self.first < len(bins.levels) else "a rare level"
+        else:
+            edges = (-np.inf, *bins.edges, np.inf)
+            state = bin_words(values, edges[self.first], edges[self.last + 1], bins.kind == "date")
+        return f"{bins.feature} is {state}"
 
 
 @dataclass(frozen=True)

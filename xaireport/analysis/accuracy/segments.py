@@ -13,7 +13,7 @@ from xaireport.analysis.privacy.disclosure import roughly
 from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics
 from xaireport.arrays import FloatArray, IntArray
-from xaireport.data.binning import bin_feature
+from xaireport.data.binning import bin_feature, distinct_values
 from xaireport.data.features import Feature, Schema
 from xaireport.data.sample import Sample, Scored
 from xaireport.errors import TooLittleData
@@ -99,10 +99,11 @@ def segments(
         raise TooLittleData(f"It needs {2 * MIN_ROWS} test rows.")
     unit = (spread(sample) or 1.0) if sample.family.is_signed else None
     whole, bins, tables = _Confirmer.on(test, unit), [], []
+    values = {name: distinct_values(sample.column(name), sample.weight)[0] for name in sample.schema.names}
     for feature in sample.schema:
         partition, codes = bin_feature(sample, feature.name, _LEVELS if feature.categorical else _BINS)
         bins.append(partition)
-        labels = [Cut(partition, index, index).words(feature) for index in range(len(partition))]
+        labels = [Cut(partition, index, index).words(values[feature.name]) for index in range(len(partition))]
         tables.append(whole(codes, len(partition)).assign(about=feature.name, segment=labels, found="bin"))
     plain = _testable(tables, len(sample))
 
@@ -111,7 +112,7 @@ def segments(
     trials = [(halves[i], _Confirmer.on(halves[1 - i], unit), "other half", 2) for i in (0, 1) if _large(*halves)]
     if train and _large(apart := _draw(train, sample, rng)):
         trials.insert(0, (apart, whole, "training rows", 4))
-    confirmed = [found for trial in trials for found in _confirmed(*trial, bins, rng)]
+    confirmed = [found for trial in trials for found in _confirmed(*trial, values, bins, rng)]
     searched = _testable(confirmed, len(sample))
 
     table = pd.concat([part for part in (plain, searched) if len(part)] or [plain], ignore_index=True)
@@ -162,9 +163,18 @@ def _testable(tables: list[pd.DataFrame], rows: int) -> pd.DataFrame:
 
 
 def _confirmed(
-    searched: Scored, confirmer: _Confirmer, found: str, count: int, bins: list[Bins], rng: np.random.Generator
+    searched: Scored,
+    confirmer: _Confirmer,
+    found: str,
+    count: int,
+    values: dict[str, FloatArray],
+    bins: list[Bins],
+    rng: np.random.Generator,
 ) -> Iterator[pd.DataFrame]:
-    """Up to `count` segments found in `searched`, each tested one-sidedly on the confirmer's rows."""
+    """Up to `count` segments found in `searched`, each tested one-sidedly on the confirmer's rows.
+
+    `values` are each feature's distinct values in all test rows, for which a segment's words are exact.
+    """
     searched = levelled(searched.at_most(budgets.SEGMENT_ROWS, rng))
     names = _most_suspect(searched, bins)
     fine = [bin_feature(searched.sample, name, _SEARCH_BINS) for name in names]
@@ -174,7 +184,7 @@ def _confirmed(
         agrees = cell.deviation * box.direction > 0
         yield cell.assign(
             about=" × ".join(cut.bins.feature for cut in box.cuts),
-            segment=" and ".join(cut.words(confirmer.scored.sample.schema[cut.bins.feature]) for cut in box.cuts),
+            segment=" and ".join(cut.words(values[cut.bins.feature]) for cut in box.cuts),
             found=found,
             p_value=(cell.p_value / 2).where(agrees, 1 - cell.p_value / 2),
         )

@@ -10,6 +10,7 @@ import pandas as pd
 from xaireport.analysis.attribution.population import Marginal, Population
 from xaireport.analysis.attribution.subset_game import finite_predictions
 from xaireport.arrays import BoolArray, FloatArray, Scale
+from xaireport.data.conditions import bin_words
 from xaireport.data.features import Feature
 from xaireport.engines.base import Engine
 from xaireport.evidence.cases import Lime
@@ -40,8 +41,11 @@ class _Condition:
             low, high = [-math.inf, *edges, math.inf][place : place + 2]
             inside = slice(*marginal.values.searchsorted((low, high), side="right"))
             if inside.stop - inside.start > 1 or value not in marginal.values[inside]:
-                limits = [f"{sign} {feature.label(x)}" for sign, x in ((">", low), ("≤", high)) if math.isfinite(x)]
-                return cls(low, high, " and ".join(limits), float(marginal.shares[inside].sum()))
+                values = marginal.values
+                if value not in values[inside]:
+                    values = np.insert(values, values.searchsorted(value), value)
+                text = bin_words(values, low, high, feature.kind == "date")
+                return cls(low, high, text, float(marginal.shares[inside].sum()))
         return cls(value, value, feature.label(value), marginal.share_of(value))
 
     def met_by(self, values: FloatArray) -> BoolArray:

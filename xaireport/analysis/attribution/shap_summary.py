@@ -9,7 +9,8 @@ import pandas as pd
 from xaireport import budgets
 from xaireport.analysis.attribution.shap import Contributions
 from xaireport.arrays import BoolArray, FloatArray, IntArray
-from xaireport.data.binning import make_bins, weighted_quantiles
+from xaireport.data.binning import distinct_values, make_bins, weighted_quantiles
+from xaireport.data.conditions import bin_words
 from xaireport.data.sample import Sample
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.bins import Bins
@@ -96,8 +97,11 @@ class _Partner:
         if self.bins.kind == "categorical" or cut[-1]:
             rest = np.unique(self.of_row[~cut[self.of_row]])
             return self.bins.labels[last], self.bins.labels[rest[0]] if len(rest) == 1 else "other"
-        edge = sample.schema[self.column].label(self.bins.edges[last])
-        return f"≤ {edge}", "other" if (self.of_row == len(cut) - 1).any() else f"> {edge}"
+        values, edge = distinct_values(sample.X[:, self.column], sample.weight)[0], self.bins.edges[last]
+        below, above = (
+            bin_words(values, *ends, self.bins.kind == "date") for ends in ((-np.inf, edge), (edge, np.inf))
+        )
+        return below, "other" if (self.of_row == len(cut) - 1).any() else above
 
 
 def _points(

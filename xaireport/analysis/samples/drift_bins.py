@@ -13,6 +13,7 @@ from scipy.special import chdtri, xlogy
 from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.binning import distinct_values
+from xaireport.data.conditions import ValueRange
 from xaireport.data.features import Feature, level_codes
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.bins import Bins
@@ -109,9 +110,8 @@ class Parts:
             near = value + side * max(abs(value) * _ROUNDING, np.finfo(float).tiny)
             low, high = (edges[index], near) if side < 0 else (near, edges[index + 1])
             if low < high and not any((part.bin, part.side) == (index, side) for part in parts):
-                far = low if side < 0 else high
-                words = f"{'below' if side < 0 else 'above'} {label(value)}"
-                words += f", {'above' if side < 0 else 'up to'} {label(far)}" if np.isfinite(far) else ""
+                named = ValueRange(low, value, includes_high=False) if side < 0 else ValueRange(value, high)
+                words = named.words(bins.kind == "date", write=label)
                 parts.append(BinPart(words, index, share, low, high, side, rest))
 
         for point in points:

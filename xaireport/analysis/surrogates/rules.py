@@ -9,9 +9,10 @@ import pandas as pd
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.binning import distinct_values, heaviest, quantile_positions
+from xaireport.data.conditions import ValueRange, any_of, are_whole, shortest_between
 from xaireport.data.features import Feature
 from xaireport.evidence.base import MIN_CELL_ROWS
-from xaireport.evidence.wording import MISSING, number_label
+from xaireport.evidence.wording import MISSING
 
 _MOST_CUTS, _MOST_LEVELS = 2_000, 250
 _BRANCH_CHARACTERS, _TABLE_CHARACTERS = 16, 70
@@ -21,14 +22,15 @@ _BRANCH_CHARACTERS, _TABLE_CHARACTERS = 16, 70
 class Coding:
     """The last code is for missing, which a rule mentions only if the feature `has_missing`.
 
-    For numbers, code i ends at `cuts[i]`. For levels, each of `named` has a code, and the last code but one pools
-    the rare ones, which a rule never names.
+    For numbers, code i ends at `cuts[i]`, and `whole` says that all are whole. For levels, each of `named` has a
+    code, and the last code but one pools the rare ones, which a rule never names.
     """
 
     feature: Feature
     has_missing: bool
     cuts: FloatArray
     named: IntArray
+    whole: bool = False
 
     @property
     def size(self) -> int:
@@ -69,17 +71,8 @@ def coding_of(feature: Feature, column: FloatArray, weight: FloatArray, has_miss
     if len(gaps) > _MOST_CUTS:
         ends = quantile_positions(weights, np.linspace(0, 1, _MOST_CUTS + 2)[1:-1])
         gaps = np.intersect1d(gaps, np.append(ends, ends - 1))
-    return Coding(feature, has_missing, _shortest_between(values[gaps], values[gaps + 1]), np.empty(0, np.int64))
-
-
-def _shortest_between(low: FloatArray, high: FloatArray) -> FloatArray:
-    """Numbers with few decimals, at least `low` and below `high`, so that a printed threshold is exact."""
-    cuts = low.copy()
-    for decimals in range(12, -1, -1):
-        nearest = np.round(low, decimals)
-        rounded = np.where(nearest >= low, nearest, np.round(nearest + 10.0**-decimals, decimals))
-        cuts = np.where((low <= rounded) & (rounded < high), rounded, cuts)
-    return cuts
+    cuts = shortest_between(values[gaps], values[gaps + 1])
+    return Coding(feature, has_missing, cuts, np.empty(0, np.int64), are_whole(values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,21 +80,21 @@ class SplitCondition:
     coding: Coding
     allowed: BoolArray
 
-    def text(self, earlier: Sequence["SplitCondition"], room: float = math.inf) -> str:
-        """What this and the `earlier` conditions on the same feature leave of it, without the feature's name.
+    def options(self, earlier: Sequence["SplitCondition"], room: float) -> tuple[list[str], bool]:
+        """The alternatives that this and the `earlier` conditions leave, and whether they are negated.
 
         A list of levels is cut to about `room` characters.
         """
         if self.coding.feature.categorical:
-            return _levels_text(self.coding, self._left_by(earlier), room)
-        return _range_text(self.coding, self._left_by(earlier))
+            return _level_options(self.coding, self._left_by(earlier), room)
+        return _range_options(self.coding, self._left_by(earlier)), False
 
     def branch_text(self, earlier: Sequence["SplitCondition"]) -> str:
         """The shortest text for a drawn tree, where the earlier thresholds stand on the branches before."""
         left = self._left_by(earlier)
         if self.coding.feature.categorical or not left[:-1].any():
-            return self.text(earlier, _BRANCH_CHARACTERS)
-        return _range_text(self.coding, np.append(self.allowed[:-1], left[-1]))
+            return f"is {any_of(*self.options(earlier, _BRANCH_CHARACTERS))}"
+        return any_of(_range_options(self.coding, np.append(self.allowed[:-1], left[-1])))
 
     def _left_by(self, earlier: Sequence["SplitCondition"]) -> BoolArray:
         return np.logical_and.reduce([each.allowed for each in (*earlier, self) if each.coding is self.coding])
@@ -110,31 +103,23 @@ class SplitCondition:
 def rule_text(path: Sequence[SplitCondition], short: bool = False) -> str:
     """A path's conditions, one for each feature, in the order in which the features first appear."""
     last = {each.coding.feature.name: each for each in path}
-    parts = [f"{name} {each.text(path, _TABLE_CHARACTERS if short else math.inf)}" for name, each in last.items()]
-    parts = [f"({part})" if " or " in part and len(parts) > 1 else part for part in parts]
+    room, parts = _TABLE_CHARACTERS if short else math.inf, []
+    for name, each in last.items():
+        options, negated = each.options(path, room)
+        text = f"{name} is {any_of(options, negated)}"
+        parts.append(f"({text})" if len(options) > 1 and len(last) > 1 else text)
     return " and ".join(parts) or "All rows"
 
 
-def _range_text(coding: Coding, allowed: BoolArray) -> str:
-    codes = np.flatnonzero(allowed[:-1])
+def _range_options(coding: Coding, allowed: BoolArray) -> list[str]:
+    codes, edges = np.flatnonzero(allowed[:-1]), (-math.inf, *coding.cuts, math.inf)
     if not len(codes):
-        return "is missing"
-    bounds = [
-        f"{sign} {_threshold_text(coding.feature, coding.cuts[cut])}"
-        for sign, cut in ((">", codes[0] - 1), ("≤", codes[-1]))
-        if 0 <= cut < len(coding.cuts)
-    ]
-    text = ", ".join(bounds) or "is not missing"
-    return f"{text} or missing" if coding.has_missing and allowed[-1] else text
+        return ["missing"]
+    words = ValueRange(edges[codes[0]], edges[codes[-1] + 1]).words(coding.feature.kind == "date", coding.whole)
+    return [words, "missing"] if coding.has_missing and allowed[-1] else [words]
 
 
-def _threshold_text(feature: Feature, cut: float) -> str:
-    if feature.kind == "date":
-        return feature.label(cut) if cut == math.floor(cut) else str(feature.decode(np.array([cut]))[0])
-    return number_label(cut, next(digits for digits in range(1, 18) if float(f"{cut:.{digits}g}") == cut))
-
-
-def _levels_text(coding: Coding, allowed: BoolArray, room: float) -> str:
+def _level_options(coding: Coding, allowed: BoolArray, room: float) -> tuple[list[str], bool]:
     labels = np.array([*(coding.feature.levels[code] for code in coding.named), "", MISSING], dtype=object)
     nameable = np.append(np.ones(len(coding.named), bool), [False, coding.has_missing])
     inside, outside = labels[allowed & nameable].tolist(), labels[~allowed & nameable].tolist()
@@ -145,7 +130,6 @@ def _levels_text(coding: Coding, allowed: BoolArray, room: float) -> str:
     if len(listed) > 1 and lengths[-1] > room:
         named = int(np.sum(lengths <= room - len(" or 9 more")))
         if not named:
-            return f"is {'none' if negated else 'one'} of {len(listed):,} levels"
+            return [f"{'none' if negated else 'one'} of {len(listed):,} levels"], False
         listed = [*listed[:named], f"{len(listed) - named:,} more"]
-    words = " or ".join(filter(None, [", ".join(listed[:-1]), listed[-1]]))
-    return f"is not {words}" if negated else f"is {words}"
+    return listed, bool(negated)

@@ -208,9 +208,9 @@ class Design:
 
     def _mean(self, values: FloatArray) -> FloatArray:
         mean = self.link.inverse(self._matrix.matvec(values))
-        return (
-            mean if self.link.adds else np.clip(mean, 1e-100, 1 - 1e-15 if self.sample.family.is_bounded else None)
-        )
+        if self.link.adds:
+            return mean
+        return np.clip(mean, 1e-100, 1 - 1e-15 if self.sample.family.is_bounded else None)
 
     def _curvature(self, values: FloatArray, kept: BoolArray, held: BoolArray) -> tuple[FloatArray, FloatArray]:
         """The inverse of the information in the kept columns, and the Newton step on the link scale."""

@@ -101,6 +101,14 @@ class Expression:
         return self.node.id if isinstance(self.node, ast.Name) else None
 
     @property
+    def marks_missing(self) -> bool:
+        """Whether the expression is `column.isna()` and nothing else."""
+        match self.node:
+            case ast.Call(func=ast.Attribute(value=ast.Name(), attr="isna")):
+                return True
+        return False
+
+    @property
     def separable(self) -> bool:
         """Whether it reads one feature, or is a product of parts that do, where "and" is a product too."""
         match self.node:

@@ -1,6 +1,7 @@
 """The building blocks of a formula's terms, with what they learnt from the training rows."""
 
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ from pydantic import Field
 from scipy.interpolate import BSpline, CubicSpline
 
 from xaireport.arrays import FloatArray, IntArray
+from xaireport.data.conditions import ValueRange
 from xaireport.data.features import Schema, level_among, level_label
 from xaireport.errors import InputError
 from xaireport.evidence.base import Record
@@ -213,17 +215,15 @@ class Bands(Classes):
     edges: tuple[float, ...] = Field(min_length=1)
 
     def classes(self) -> list[tuple[str, str]]:
-        shown, value = [number_label(edge, 12) for edge in self.edges], f"({self.of})"
-        inner = [
-            (f"{shown[i]} to under {shown[i + 1]}", f"({value} >= {low!r}) & ({value} < {self.edges[i + 1]!r})")
-            for i, low in enumerate(self.edges[:-1])
-        ]
-        return [
-            (f"under {shown[0]}", f"{value} < {self.edges[0]!r}"),
-            *inner,
-            (f"{shown[-1]} and over", f"{value} >= {self.edges[-1]!r}"),
-            *[(MISSING, f"{value} != {value}")] * self.missing,
-        ]
+        value = f"({self.of})"
+        classes: list[tuple[str, str]] = []
+        for low, high in pairwise((-np.inf, *self.edges)):
+            band = ValueRange(low, high, includes_low=True, includes_high=False)
+            mark = f"({value} >= {low!r}) & ({value} < {high!r})" if classes else f"{value} < {high!r}"
+            classes.append((band.words(write=partial(number_label, digits=12)), mark))
+        # Labels name the coefficients in stored models, so the last cannot become "or more".
+        classes.append((f"{number_label(self.edges[-1], 12)} and over", f"{value} >= {self.edges[-1]!r}"))
+        return classes + [(MISSING, f"{value} != {value}")] * self.missing
 
     def class_of(self, schema: Schema, X: FloatArray) -> IntArray:
         values = self.expression.values(schema, X)

@@ -141,7 +141,7 @@ def _defaults(sample: Sample) -> dict[str, Any]:
 
 def _objective(sample: Sample) -> dict[str, Any]:
     family = sample.family
-    if family.name == "binomial":
+    if family.is_bounded:
         return {"objective": "binary" if np.isin(sample.y, (0, 1)).all() else "cross_entropy"}
     if family.name == "tweedie":
         return {"objective": "tweedie", "tweedie_variance_power": family.power}
