@@ -13,9 +13,9 @@ from typing import Any, Literal
 import numpy as np
 
 from xaireport.analysis.accuracy.null_model import null_prediction
-from xaireport.analysis.accuracy.segments import with_columns
 from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.uncertainty.cells import CellSummer
+from xaireport.data.columns import with_columns
 from xaireport.data.dataset import Dataset
 from xaireport.data.sample import Sample, Scored
 from xaireport.engines.base import Engine

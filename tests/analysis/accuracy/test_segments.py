@@ -6,7 +6,8 @@ import pytest
 
 from tests.samples import FEATURES, portfolio, sample_of, true_log_rate
 from xaireport.analysis.accuracy.level import levelled
-from xaireport.analysis.accuracy.segments import segments, with_columns
+from xaireport.analysis.accuracy.segments import segments
+from xaireport.data.columns import with_columns
 from xaireport.data.sample import Scored
 from xaireport.errors import TooLittleData
 

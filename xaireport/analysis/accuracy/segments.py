@@ -1,7 +1,7 @@
 """Where a model is wrong: every feature's bins, and searched segments confirmed on other rows."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -14,40 +14,14 @@ from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import bin_feature, distinct_values
-from xaireport.data.features import Feature, Schema
 from xaireport.data.sample import Sample, Scored
 from xaireport.errors import TooLittleData
 from xaireport.evidence.bins import Bins
 from xaireport.evidence.segments import Segments
 from xaireport.randomness import some_rows
-from xaireport.spec.data import DataSpec
 
 _BINS, _SEARCH_BINS, _LEVELS = 10, 20, 40
 _ALWAYS_KEPT = 5
-
-
-def with_columns(samples: Sequence[Sample], names: Sequence[str], data: DataSpec | None = None) -> list[Sample]:
-    """The samples with just these columns as their features, whether they were features or were only carried.
-
-    `data` says which of the carried ones hold levels, and in which order.
-    """
-    schema = samples[0].schema
-    if tuple(names) == schema.names:
-        return list(samples)
-
-    def carried(name: str) -> Feature:
-        rule = data.columns.get(name) if data else None
-        levels = (rule.levels if rule else None) or ()
-        categorical = bool(levels or (data and name in data.categorical))
-        return Feature.of(name, pd.concat(each.extra[name] for each in samples), categorical).in_order(levels)
-
-    features = Schema(tuple(schema[name] if name in schema.names else carried(name) for name in names))
-
-    def column(sample: Sample, feature: Feature) -> FloatArray:
-        name = feature.name
-        return sample.column(name) if name in schema.names else feature.encode(sample.extra[name])
-
-    return [replace(s, schema=features, X=np.column_stack([column(s, f) for f in features])) for s in samples]
 
 
 def spread(sample: Sample) -> float:

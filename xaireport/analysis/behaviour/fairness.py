@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaireport.analysis.accuracy.segments import with_columns
 from xaireport.analysis.privacy.disclosure import roughly
 from xaireport.analysis.privacy.ledger import Ledger, pooled_labels
 from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics
 from xaireport.analysis.uncertainty.gaps import GAP_COLUMNS, Measure
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.binning import bin_feature
+from xaireport.data.columns import with_columns
 from xaireport.data.family import Family
 from xaireport.data.sample import Sample, Scored
 from xaireport.errors import TooLittleData

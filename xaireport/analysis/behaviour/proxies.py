@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from xaireport.analysis.accuracy.ranking import Ranks, ranking_metrics
-from xaireport.analysis.accuracy.segments import with_columns
 from xaireport.analysis.behaviour.fairness import groups_of
 from xaireport.analysis.samples.leakage import predictions_from
 from xaireport.arrays import FloatArray, IntArray
+from xaireport.data.columns import with_columns
 from xaireport.data.family import Family
 from xaireport.data.sample import Sample, Scored
 from xaireport.evidence.base import MIN_CELL_ROWS

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from xaireport import budgets
-from xaireport.analysis.accuracy.segments import with_columns
 from xaireport.analysis.behaviour.fairness import fairness
 from xaireport.analysis.behaviour.monotonicity import monotonicity
 from xaireport.analysis.behaviour.proxies import proxy
 from xaireport.analysis.behaviour.robustness import robustness
+from xaireport.data.columns import with_columns
 from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
 from xaireport.evidence.importance import by_importance
