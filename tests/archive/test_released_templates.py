@@ -41,7 +41,7 @@ def versions(tmp_path_factory):
         data=policies(0).eval("claimed = claims > 0"),
         target="claimed",
         family="binomial",
-        features=["age", "region"],
+        features=["age", "region", "sex"],
         protected=["sex"],
         split={"column": "split", "group": "customer"},
         models={"boosted": {"fit": "lightgbm"}, "glm": {"fit": "glm"}},

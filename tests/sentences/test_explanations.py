@@ -166,5 +166,8 @@ def test_shap_gives_a_reason_only_if_there_is_one(contribution, words):
 
 
 def test_shap_places_numbers_levels_and_withheld_values():
-    places = [shap.place(*each) for each in [(0.01, 0.934), (0.25, None), (0.025, math.nan), (None, None)]]
+    places = [
+        shap.place(*each)
+        for each in [("7", 0.01, 0.934), ("a", 0.25, None), ("b", 0.025, math.nan), ("(withheld)", 0.6, None)]
+    ]
     assert places == ["percentile 93", "shared by 25%", "shared by 2.5%", "taken as typical"]

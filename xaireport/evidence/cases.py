@@ -103,7 +103,7 @@ class Case(Result):
 
     def withholding(self, features: Collection[str]) -> "Case":
         table = self.contributions.copy()
-        table.loc[table.feature.isin(features), ["value", "percentile", "share"]] = [WITHHELD, np.nan, np.nan]
+        table.loc[table.feature.isin(features), "value"] = WITHHELD
         return self.model_copy(update={"contributions": table})
 
     def steps(self, count: int) -> list[WaterfallStep]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from xaireport.evidence.cases import Case, Lime
+from xaireport.evidence.cases import WITHHELD, Case, Lime
 from xaireport.evidence.shap import RefitShapley, ShapBasis, ShapInteractions, ShapSummary
 from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number, percent
 from xaireport.sentences.phrases import paragraph
@@ -88,9 +88,9 @@ def waterfall_caption(case: Case, limes: Sequence[Lime]) -> str:
     )
 
 
-def place(share: float | None, percentile: float | None) -> str:
-    """Where a case's value lies in the population. A withheld value has no share, and a level no percentile."""
-    if share is None or not is_defined(share):
+def place(value: str, share: float, percentile: float | None) -> str:
+    """Where a case's value lies in the population. A level has no percentile."""
+    if value == WITHHELD:
         return "taken as typical"
     if percentile is None or not is_defined(percentile):
         return f"shared by {percent(share, 0 if share >= 0.1 else 1)}"
