@@ -86,6 +86,7 @@ ROBUSTNESS_ROWS, ROBUSTNESS_FEATURES, ROBUSTNESS_CELLS = 5_000, 75, 75_000  # th
 # The search for a better GLM
 ADVISOR_ROWS, ADVISOR_CELLS = 1_000_000, 30_000_000  # of the training sample that are searched
 ADVISOR_FEATURES = 16  # among which interactions are sought
+ADVISOR_RANKING_ROWS = 5_000  # to find the GLM's strongest features
 ADVISOR_SKETCH_ROWS = 10_000  # to estimate how much of a candidate term the GLM already holds
 ADVISOR_DIRECTION_ROWS = 40  # along which a term is tested against a declared direction
 ADVISOR_RESPELLING_ROWS = 4_000  # on which a formula must reproduce the GLM

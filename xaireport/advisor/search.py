@@ -157,7 +157,7 @@ def sum_of(model: LinearModel, parts: Sequence[StartingTerm], rows: Sample) -> F
 
 def _leading(ranked: list[int], glm: Glm, rows: Sample) -> list[int]:
     """By turns, the features that the trees use most and the GLM's strongest, as these often interact."""
-    spreads, X = dict.fromkeys(ranked, 0.0), rows.X[:: -(-len(rows) // 5000)]
+    spreads, X = dict.fromkeys(ranked, 0.0), rows.X[:: -(-len(rows) // budgets.ADVISOR_RANKING_ROWS)]
     for term, coefficients in zip(glm.terms, glm.coefficients, strict=True):
         for j in spreads.keys() & term.columns(rows.schema):
             spreads[j] += float(np.var(term.values(rows.schema, X, coefficients)))

@@ -24,11 +24,6 @@ _BINS, _SEARCH_BINS, _LEVELS = 10, 20, 40
 _ALWAYS_KEPT = 5
 
 
-def spread(sample: Sample) -> float:
-    """The outcome's weighted standard deviation."""
-    return float(np.sqrt(sample.mean((sample.y - sample.mean(sample.y)) ** 2)))
-
-
 @dataclass(frozen=True)
 class _Confirmer:
     """Measures segments on rows that had no part in finding them.
@@ -71,7 +66,7 @@ def segments(
     sample = test.sample
     if len(sample) < 2 * MIN_ROWS:
         raise TooLittleData(f"It needs {2 * MIN_ROWS} test rows.")
-    unit = (spread(sample) or 1.0) if sample.family.is_signed else None
+    unit = (sample.spread(sample.y) or 1.0) if sample.family.is_signed else None
     whole, bins, tables = _Confirmer.on(test, unit), [], []
     values = {name: distinct_values(sample.column(name), sample.weight)[0] for name in sample.schema.names}
     for feature in sample.schema:

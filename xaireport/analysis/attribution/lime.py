@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from xaireport import budgets
 from xaireport.analysis.attribution.population import Marginal, Population
 from xaireport.analysis.attribution.subset_game import finite_predictions
 from xaireport.arrays import BoolArray, FloatArray, Scale
@@ -15,7 +16,6 @@ from xaireport.data.features import Feature
 from xaireport.engines.base import Engine
 from xaireport.evidence.cases import Lime
 
-SAMPLES = 5000
 SEEDS = 5
 _LEAST_SHARE = 0.05
 _LEADING = 3
@@ -61,7 +61,7 @@ def lime(
     rng: np.random.Generator,
     case: str,
     scale: Scale = "response",
-    samples: int = SAMPLES,
+    samples: int = budgets.LIME_SAMPLES,
 ) -> Lime:
     """Draws each feature on its own from the population, and weights each draw by its Gower similarity to `row`.
 

@@ -11,7 +11,7 @@ from scipy.interpolate import BSpline, CubicSpline
 
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.conditions import ValueRange
-from xaireport.data.features import Schema, level_among, level_label
+from xaireport.data.features import Schema, level_among, level_codes, level_label
 from xaireport.errors import InputError
 from xaireport.evidence.base import Record
 from xaireport.evidence.wording import MISSING, OTHER, number_label
@@ -188,7 +188,7 @@ class Levels(Classes):
         feature = schema[self.subject]
         column = X[:, schema.index(self.subject)]
         if feature.categorical:
-            codes, labels = np.nan_to_num(column, nan=-1).astype(np.intp), feature.levels
+            codes, labels = level_codes(column), feature.levels
         else:
             codes, distinct = pd.factorize(column)
             labels = tuple(map(level_label, distinct))
