@@ -150,3 +150,12 @@ def test_a_cell_goes_by_its_lowest_value_on_an_axis_even_if_pooled():
     (result,) = calibration.by_features(Scored("m", sample, np.ones(400)), Ledger())
     assert result.cells.label[3] == "32 to 35, 36 to 39"
     assert result.ticks == ("20", "24", "28", "32", "40", "44", "48", "52", "56")
+
+
+def test_the_slope_is_found_where_a_fitted_probability_rounds_to_one():
+    rng = np.random.default_rng(0)
+    score = np.append(rng.normal(size=4800), np.full(200, 20.0))
+    frame = pd.DataFrame({"score": score, "y": rng.binomial(1, stats.logistic.cdf(2.5 * score))})
+    scored = Scored("m", sample_of(frame, ["score"], "y", family="binomial"), stats.logistic.cdf(score))
+    slope = calibration.calibration_slope(fine_of(scored))
+    assert slope.lower < 2.5 < slope.upper

@@ -26,7 +26,7 @@ class _Dependence:
 
     def __init__(self, engine: Engine, sample: Sample, scale: Scale) -> None:
         self.engine, self.sample = engine, sample
-        self.scale: Scale = "link" if engine.model.link.name == "identity" else scale
+        self.scale: Scale = "link" if engine.model.link.adds else scale
         predicted = engine.predict(sample.X, self.scale)
         if not np.isfinite(predicted).all():
             raise NotRun("Some predictions lie at the very end of their range, where the link scale is infinite.")
