@@ -9,7 +9,7 @@ import pytest
 from tests.checks.audited import FRAME, evidence_of, findings_of, importance, judged, raised, steps_for, truth
 from tests.samples import FEATURES, portfolio, true_log_rate
 from tests.studies import PORTFOLIO, render_sections, steps_named, study_of
-from xaireport import Finding
+from xaireport import Finding, InputError, audit
 from xaireport.checks.register import checks_of, judge, steps_under
 from xaireport.errors import NotRun
 from xaireport.evidence.document import Evidence
@@ -265,3 +265,12 @@ def test_users_checks_join_the_register_and_a_broken_one_trips_the_gate(monkeypa
         findings = findings_of(checks=(broken,))
         assert findings.trips("fail")
         assert findings.table.key.is_unique
+
+
+def test_a_misspelt_gate_is_refused_and_not_taken_for_the_higher_one():
+    others = [step.key for step in plan.STEPS]
+    report = audit(
+        data=FRAME, models={"m": truth}, **PORTFOLIO, analysis={"skip": others, "add_challengers": False}
+    )
+    with pytest.raises(InputError, match='no level "Warn"'):
+        report.trips("Warn")

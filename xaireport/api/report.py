@@ -12,7 +12,7 @@ from xaireport.api.keywords import Location, Locations, Request, framework_files
 from xaireport.archive.versions import draft_version_info, publish
 from xaireport.checks.register import require_sound_thresholds
 from xaireport.data.tables import Table
-from xaireport.errors import unwrapping_fatal_errors
+from xaireport.errors import InputError, unwrapping_fatal_errors
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
 from xaireport.models.base import Model
@@ -74,6 +74,8 @@ class Report:
         bool
             True if a finding on the model under review is this grave, a check broke, or the checks did not run.
         """
+        if level not in ("warn", "fail"):
+            raise InputError(f'There is no level "{level}". Give "warn" or "fail".')
         findings = self.evidence.find(Findings)
         return findings is None or findings.trips(level)
 
