@@ -4,9 +4,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from xaireport.data.family import LOG, LOGIT
+from xaireport.models.external import Rescaled
 from xaireport.models.inputs import as_known_levels, by_label, level_codes
 from xaireport.models.loading import load_model
-from xaireport.models.rescaled import Rescaled
 
 
 @pytest.mark.parametrize("dtype", ["str", "object", "category"])

@@ -18,9 +18,8 @@ def file_problems(version: Version) -> tuple[list[str], list[str]]:
     folders = {parent.as_posix() for name in sealed for parent in PurePosixPath(name).parents}
     own = {*sealed, *folders, MANIFEST, SIGNED}
     present = dict(_entries(version.path, "", folders))
-    problems = (
-        [] if version.manifest.matches_checksum(read_own(version.path, MANIFEST)) else [f"{MANIFEST} has changed."]
-    )
+    is_intact = version.manifest.matches_checksum(read_own(version.path, MANIFEST))
+    problems = [] if is_intact else [f"{MANIFEST} has changed."]
     ignored = []
     for name in sorted({*present, *sealed} - {MANIFEST}):
         entry = present.get(name)

@@ -1,7 +1,6 @@
 """manifest.json: the digests that seal one version."""
 
 import hashlib
-import json
 import os
 import platform
 import re
@@ -112,7 +111,3 @@ def templates_digest(overrides: Mapping[str, bytes]) -> str:
     own = (path for pattern in ("*.html", "*.css") for path in TEMPLATES.rglob(pattern))
     files = {path.relative_to(TEMPLATES).as_posix(): path.read_bytes() for path in own} | dict(overrides)
     return digest("".join(f"{digest(files[name])}  {name}\n" for name in sorted(files)).encode())
-
-
-def settings_digest(evidence: Evidence) -> str:
-    return digest(json.dumps(evidence.settings, sort_keys=True).encode())

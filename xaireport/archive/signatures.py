@@ -11,7 +11,7 @@ from typing import Self, TypeVar
 
 from asn1crypto.x509 import Certificate
 from pyhanko.pdf_utils.reader import PdfFileReader
-from pyhanko.sign.validation import EmbeddedPdfSignature, SignatureCoverageLevel, validate_pdf_signature
+from pyhanko.sign.validation import SignatureCoverageLevel, validate_pdf_signature
 from pyhanko_certvalidator import ValidationContext
 
 from xaireport.archive.keys import distrust, holder
@@ -118,17 +118,10 @@ def _read(
             problems.append(f"{whose} is for another manifest.json ({statement[3][:12]}), not for this one.")
         elif not only_signing(each.diff_result):
             problems.append(f"{whose} was followed by changes other than signing.")
+        elif (time := each.self_reported_timestamp) is None:
+            raise ValueError("the signature has no time")
         else:
-            signatures.append(_signature(each, statement, trusted))
+            role, decision, _, comment = statement.groups("")
+            signature = Signature.by(each.signer_cert, role, decision, comment, time, manifest)
+            signatures.append(replace(signature, distrust=distrust(each, trusted, time)))
     return signatures, problems + appended_problems(reader, signed, original)
-
-
-def _signature(
-    embedded: EmbeddedPdfSignature, statement: re.Match[str], trusted: Sequence[Certificate]
-) -> Signature:
-    time = embedded.self_reported_timestamp
-    if time is None:
-        raise ValueError("the signature has no time")
-    role, decision, manifest, comment = statement.groups("")
-    signature = Signature.by(embedded.signer_cert, role, decision, comment, time, manifest)
-    return replace(signature, distrust=distrust(embedded, trusted, time))

@@ -1,5 +1,9 @@
-"""Publishing a report's next version. It appears whole or not at all, and never replaces another."""
+"""Publishing a report's next version, and rendering a stored one again without its data or models.
 
+A version appears whole or not at all, and never replaces another.
+"""
+
+import json
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -14,8 +18,10 @@ from xaireport.archive.writing import locked_scratch, refusing_disk_errors, requ
 from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.version_info import Previous, VersionInfo
+from xaireport.paths import Confines
 from xaireport.render.composition import Composer
 from xaireport.render.documents import documents
+from xaireport.render.pictures import Pictures
 
 if TYPE_CHECKING:
     from xaireport.models.base import StoredModel
@@ -28,7 +34,7 @@ def draft_version_info(evidence: Evidence, overrides: Mapping[str, bytes] | None
     return VersionInfo(
         created=manifest.now(),
         evidence_digest=digest(evidence.to_json()),
-        settings_digest=manifest.settings_digest(evidence),
+        settings_digest=digest(json.dumps(evidence.settings, sort_keys=True).encode()),
         templates_digest=manifest.templates_digest(overrides or {}),
         libraries=manifest.libraries(),
     )
@@ -82,3 +88,28 @@ def _next_version_info(folder: Path, evidence: Evidence, draft: VersionInfo) -> 
         # Damage to an earlier version must not stop new work. The document says that it could not compare.
         raise_if_fatal(error)
     return draft.model_copy(update={"version": number + 1, "previous": previous})
+
+
+def render_version(
+    path: Path, to: Path, formats: Collection[str], templates: Path | None = None, trusted: Collection[Path] = ()
+) -> None:
+    """Writes the documents into `to`. Without `templates`, the version's own overrides apply, if it has any.
+
+    Links in `templates` may lead into the `trusted` folders.
+    """
+    version = open_version(path)
+    require_writable(to)
+    if templates:
+        composer = Composer(Pictures(), templates, Confines(templates.absolute()).trusting(trusted))
+    else:
+        sealed = {name: version.read(name) for name in version.manifest.files if name.startswith("templates/")}
+        composer = Composer(Pictures(), path / "templates" if sealed else None, Confines(path.absolute()))
+        # Reading refuses a template that the manifest does not list.
+        for name in composer.overrides:
+            version.read(f"templates/{name}")
+    version_info = version.info.model_copy(
+        update={"templates_digest": manifest.templates_digest(composer.overrides)}
+    )
+    files = documents(version.evidence, version_info, formats, composer)
+    with refusing_disk_errors(to):
+        write_files(to, files)

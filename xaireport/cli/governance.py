@@ -18,7 +18,7 @@ def render(
     trust_folders: options.TrustFolders = None,
 ) -> None:
     """Render stored evidence again, without data or model."""
-    from xaireport.archive.rendering import render_version
+    from xaireport.archive.versions import render_version
 
     render_version(folder, to, options.formats_from(formats), templates, trust_folders or ())
     show(str(to))

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from xaireport.data import splitting
-from xaireport.data.dataset import Dataset
+from xaireport.data.features import Schema
 from xaireport.data.hashing import frame_digest
 from xaireport.data.layout import Layout
 from xaireport.data.parsing import folded
 from xaireport.data.preparation import Checked, check_rows, encode
-from xaireport.data.probes import probes_of
+from xaireport.data.probes import Probes, probes_of
 from xaireport.data.sample import Sample
 from xaireport.data.screening import giveaways, looks_like_id
 from xaireport.data.source import Source
 from xaireport.errors import InputError, listing, refuse_if_any
-from xaireport.evidence.inputs import DataSummary, Outcome
+from xaireport.evidence.inputs import DataSummary, Outcome, SplitSummary
 from xaireport.evidence.wording import in_words
 from xaireport.spec.audit import Spec
 
@@ -43,6 +43,26 @@ class Needs:
     any_model: bool = False
     original_types: bool = False
     verbatim: Callable[[str], bool] = lambda name: False
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`train` is None when every row is held out. `whole` holds both samples, in the table's order.
+
+    `probes` are some of its rows as they came, if a model arrives fitted.
+    """
+
+    whole: Sample
+    train: Sample | None
+    test: Sample
+    summary: DataSummary
+    split: SplitSummary
+    probes: Probes | None
+
+    def with_schema(self, schema: Schema) -> "Dataset":
+        """The same rows under a schema of the same codes."""
+        whole, test = replace(self.whole, schema=schema), replace(self.test, schema=schema)
+        return replace(self, whole=whole, test=test, train=self.train and replace(self.train, schema=schema))
 
 
 def score_columns(spec: Spec) -> tuple[str, ...]:
@@ -150,10 +170,10 @@ def dataset_from(
         raise InputError(f"{description} That leaves no training rows. Give a later split.test_from.")
     summary = _summary(source, layout, checked, whole, notes)
     split_summary = splitting.summarise(whole, is_test, split, description, group, declared)
-    dataset = Dataset(whole, train, test, summary, split_summary)
-    if not needs.any_model:
-        return dataset
-    return replace(dataset, probes=probes_of(whole, frame, checked.loaded, source, layout, needs.original_types))
+    probes = None
+    if needs.any_model:
+        probes = probes_of(whole, frame, checked.loaded, source, layout, needs.original_types)
+    return Dataset(whole, train, test, summary, split_summary, probes)
 
 
 def _refuse_guess(names: list[str], reason: str) -> None:

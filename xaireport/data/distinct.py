@@ -84,13 +84,13 @@ def distinct_hybrids(X: FloatArray, kept: BoolArray, others: FloatArray) -> tupl
     # A hybrid's number has one digit per column, so it is the sum of its two parts' numbers.
     digits = codes * np.cumprod([1, *sizes[:-1]])
     position = pd.factorize(((digits[: len(X)] @ kept.T)[:, :, None] + ~kept @ digits[len(X) :].T).ravel())[0]
-    own, subset, other = np.unravel_index(_first_of_each(position), shape)
+    own, subset, other = np.unravel_index(first_of_each(position), shape)
     hybrids = others.take(other, axis=0)
     np.copyto(hybrids, X.take(own, axis=0), where=kept.take(subset, axis=0))
     return hybrids, position.reshape(shape)
 
 
-def _first_of_each(position: IntArray) -> IntArray:
+def first_of_each(position: IntArray) -> IntArray:
     first = np.empty(position.max(initial=-1) + 1, dtype=np.int64)
     first[position[::-1]] = np.arange(len(position))[::-1]
     return first

@@ -180,11 +180,11 @@ class Family:
             if self.power is None:
                 half = xlogy(y, y) - xlogy(y, mean) + xlog1py(1 - y, -y) - xlog1py(1 - y, -mean)
                 half[mean > 1] = np.inf
+            elif self.power == 1:
+                half, events = mean - y, np.flatnonzero(y)
+                half[events] += y[events] * np.log(y[events] / mean[events])
             else:
-                half = mean - y if self.power == 1 else _tweedie_half_deviance(y, mean, self.power)
-                if self.power == 1:
-                    events = np.flatnonzero(y)
-                    half[events] += y[events] * np.log(y[events] / mean[events])
+                half = _tweedie_half_deviance(y, mean, self.power)
         half[mean < 0] = np.inf
         return 2 * half
 

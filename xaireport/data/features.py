@@ -105,9 +105,9 @@ class Feature:
     @cached_property
     def ordinal(self) -> bool:
         """Whether the levels are steps of one scale, as those of an ordered category and bands of a number are."""
-        return getattr(self.dtype, "ordered", False) or bool(
-            (found := spelled_order(self.levels)) and found.ordinal
-        )
+        if getattr(self.dtype, "ordered", False):
+            return True
+        return bool((found := spelled_order(self.levels)) and found.ordinal)
 
     def encode(self, values: Iterable[Any]) -> FloatArray:
         """The user's values as floats."""
@@ -148,12 +148,7 @@ class Feature:
         if not self.categorical:
             whole = types.is_integer_dtype(self.dtype) and bool(np.all(np.isfinite(encoded)))
             return encoded.astype(np.int64) if whole and np.all(encoded == np.rint(encoded)) else encoded
-        codes = level_codes(encoded)
-        return self._level_array.take(codes, allow_fill=True)
-
-    def original_of(self, column: pd.Series, encoded: FloatArray) -> Original:
-        """The way back to `column`, which holds this feature as it came, row for row with `encoded`."""
-        return Original.of(column, encoded, self.kind)
+        return self._level_array.take(level_codes(encoded), allow_fill=True)
 
     def restore(self, encoded: FloatArray) -> Any:
         """The floats as the column came, where that is known; else decoded."""

@@ -43,17 +43,14 @@ def key_hashes(column: pd.Series) -> HashArray:
 
 def feature_hashes(schema: Schema, X: FloatArray) -> list[HashArray]:
     """Each feature's hash per row. Numbers are rounded, to digits which a trip through text keeps."""
-    hashes = []
-    for feature, values in zip(schema, X.T, strict=True):
-        if feature.categorical:
-            hashes.append(_label_hashes(feature.levels)[level_codes(values)])
-        else:
-            hashes.append(pd.util.hash_array(_rounded_bits(values)))
-    return hashes
+    return [
+        _label_hashes(feature.levels)[level_codes(values)] if feature.categorical else _number_hashes(values)
+        for feature, values in zip(schema, X.T, strict=True)
+    ]
 
 
-def _rounded_bits(values: FloatArray) -> HashArray:
-    """The bits of each number in single precision.
+def _number_hashes(values: FloatArray) -> HashArray:
+    """A hash of each number in single precision.
 
     Far from zero that would merge time stamps or long codes, so there about 13 digits are kept.
     """
@@ -64,7 +61,7 @@ def _rounded_bits(values: FloatArray) -> HashArray:
         both = np.array([values[far], single[far]], np.float64)
         precise, coarse = (both.view(np.uint64) + np.uint64(2**7)) >> np.uint64(8)
         bits[far] = np.where(precise == coarse, bits[far], precise)
-    return bits
+    return pd.util.hash_array(bits)
 
 
 def made_distinct(hashes: HashArray, *tie_breakers: FloatArray) -> HashArray:
@@ -72,10 +69,9 @@ def made_distinct(hashes: HashArray, *tie_breakers: FloatArray) -> HashArray:
     repeated = np.flatnonzero(pd.Series(hashes).duplicated(keep=False))
     keys: list[np.ndarray] = [each[repeated].astype(np.float32) for each in tie_breakers]
     order = repeated[np.lexsort([*keys, hashes[repeated]])]
-    ordered, position = hashes[order], np.arange(len(order))
-    starts = np.append(True, ordered[1:] != ordered[:-1])[: len(order)]
+    ordered = hashes[order]
     occurrence = np.zeros(len(hashes), np.uint64)
-    occurrence[order] = position - np.maximum.accumulate(position * starts)
+    occurrence[order] = np.arange(len(order)) - np.searchsorted(ordered, ordered)
     return combine([hashes, occurrence])
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -94,10 +95,8 @@ def _step(text: str, scale: list[str]) -> _Band | None:
 
 def _band(text: str, number: re.Pattern[str], decimal: str) -> _Band | None:
     if interval := _INTERVAL.fullmatch(text):
-        try:
+        with suppress(ValueError):
             return _Band("", *map(float, interval.groups()))
-        except ValueError:
-            pass
     if not (found := list(number.finditer(text))[:2]):
         return None
     first, last = found[0], found[-1]

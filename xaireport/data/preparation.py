@@ -79,22 +79,17 @@ def check_rows(source: Source, layout: Layout) -> Checked:
             frame = frame.drop(columns=name)
     exclusions = []
     if weight in frame and (weightless := (frame[weight] == 0).fillna(False)).any():
-        if layout.outcome.is_exposure and target in frame:
-            problems += _outcomes_without_exposure(frame.loc[weightless, target], str(weight), source.name)
+        has_totals = layout.outcome.is_exposure and target in frame
+        if has_totals and len(rows := frame.index[weightless & (frame[target].fillna(0) != 0)]):
+            problems.append(
+                f'{source.name}: column "{weight}" is zero in {counted(len(rows), "row")} where "{target}" is not '
+                f"({first_rows(rows)}), so no rate exists. Give those rows their exposure, or remove them."
+            )
         exclusions.append(Exclusion(reason=f'"{weight}" is zero', rows=int(weightless.sum())))
         frame = frame[~weightless]
     rules = validation.rules_for(frame, layout)
     refuse_if_any(problems + validation.breaches(frame, rules, source.name))
     return Checked(frame, loaded, rows_read, tuple(exclusions), tuple(rules), tuple(converted.notes))
-
-
-def _outcomes_without_exposure(outcomes: pd.Series, exposure: str, source: str) -> list[str]:
-    rows = outcomes.index[outcomes.fillna(0) != 0]
-    message = (
-        f'{source}: column "{exposure}" is zero in {counted(len(rows), "row")} where "{outcomes.name}" is not '
-        f"({first_rows(rows)}), so no rate exists. Give those rows their exposure, or remove them."
-    )
-    return [message] if len(rows) else []
 
 
 def encode(frame: pd.DataFrame, layout: Layout, name: str, schema: Schema | None = None) -> Sample:

@@ -78,7 +78,7 @@ def probes_of(
             column = _in_numpy_types(typed[name]) if source.needs_parsing else loaded[name]
         columns[name] = column = column if len(column) == len(typed) else column.loc[typed.index]
         if with_originals:
-            originals[name] = original = feature.original_of(column, encoded)
+            originals[name] = original = Original.of(column, encoded, feature.kind)
             if original.keys is not None:
                 chosen.append(_spread(np.flatnonzero(differing(column, original.restore(encoded, feature.decode)))))
     rows = np.unique(np.concatenate(chosen))

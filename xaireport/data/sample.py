@@ -124,6 +124,11 @@ class Sample:
     def total_weight(self) -> float:
         return float(self.weight.sum())
 
+    @property
+    def shares(self) -> FloatArray:
+        """Each row's part of the total weight."""
+        return self.weight / self.total_weight
+
     @cached_property
     def group_codes(self) -> IntArray:
         """The groups numbered from 0, for `np.bincount`."""

@@ -1,6 +1,7 @@
 """Decides which rows are held out."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -96,7 +97,7 @@ def _from_then_on(column: pd.Series, start: object) -> BoolArray:
     if types.is_numeric_dtype(times) and "-" in str(start)[1:] and not (days := compact_dates(times)).hasnans:
         times = days
     dated = types.is_datetime64_any_dtype(times)
-    try:
+    with suppress(TypeError, ValueError):
         if types.is_numeric_dtype(times):
             return (times >= float(start)).to_numpy(bool)  # type: ignore[arg-type]
         if dated and re.fullmatch(_YEAR_FIRST, str(start)):
@@ -105,8 +106,6 @@ def _from_then_on(column: pd.Series, start: object) -> BoolArray:
         texts = pd.concat([times.drop_duplicates().astype("str"), pd.Series([str(start)])])
         if not dated and texts.str.match(r"\d{4}\D").all() and texts.str.len().nunique() == 1:
             return (times.astype("str") >= str(start)).to_numpy(bool)
-    except (TypeError, ValueError):
-        pass
     raise InputError(
         f'split.test_from is {start}, which cannot be compared with values of "{column.name}" such as '
         f'"{times.iloc[0]}". Use a column of numbers or dates, and write a date as 2024-12-31.'

@@ -103,11 +103,11 @@ class Engine:
         """Rows by coalitions: the mean over the background when the row keeps the coalition's features."""
         values = np.empty((len(X), len(coalitions)))
         if (pairs := len(X) * len(background)) < _WORTH_A_CALL:
-            share, step = background.weight / background.total_weight, BATCH_CELLS // max(1, pairs * X.shape[1]) + 1
+            step = BATCH_CELLS // max(1, pairs * X.shape[1]) + 1
             for start in range(0, len(coalitions), step):
                 hybrids, position = distinct_hybrids(X, coalitions[start : start + step], background.X)
                 predicted = self.predict(hybrids)[position]
-                values[:, start : start + step] = np.einsum("ijk,k->ij", predicted, share)
+                values[:, start : start + step] = np.einsum("ijk,k->ij", predicted, background.shares)
             return values
         for index, coalition in enumerate(coalitions):
             columns = tuple(np.flatnonzero(coalition).tolist())

@@ -1,5 +1,7 @@
 """The fastest engine for a model, after checking it against the library's own predictions."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from xaireport import budgets
@@ -98,10 +100,8 @@ def _probed(plain: Engine, rows: FloatArray, sample: Sample) -> tuple[FloatArray
         blanked = mixed[: max(budgets.ENGINE_PROBE_ROWS, len(sample.schema))].copy()
         blanked[np.arange(len(blanked)), np.arange(len(blanked)) % rows.shape[1]] = np.nan
         for invented in (mixed, blanked):
-            try:
+            # Some libraries take no missing values; then there is nothing to disagree about.
+            with suppress(ValueError, TypeError):
                 expected.append(plain.predict(invented))
-            except (ValueError, TypeError):
-                # Some libraries take no missing values; then there is nothing to disagree about.
-                continue
-            probes.append(invented)
+                probes.append(invented)
     return np.concatenate(probes), np.concatenate(expected)

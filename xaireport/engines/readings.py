@@ -82,9 +82,8 @@ def with_fitted_gaps(model: Model, probes: Probes, untouched: ColumnNames) -> Pr
         taken = []
         for marker in (None, np.nan, pd.NA):
             marked = rows.assign(**{name: with_marker(rows[name], marker)})
-            if (answers := _attempt(model, marked)) is None:
-                continue
-            if as_read is None or not agree(answers, as_read).all():
+            answers = _attempt(model, marked)
+            if answers is not None and (as_read is None or not agree(answers, as_read).all()):
                 taken.append((not _tells_apart(model, marked, name, answers), marker))
         if taken:
             probes = probes.with_gap(name, min(taken, key=itemgetter(0))[1])

@@ -134,20 +134,20 @@ class TermEngine(Engine):
         return max(super().affordable_rows(task), min(budgets.TERM_ROWS[task], BATCH_CELLS // width))
 
     def predict(self, X: FloatArray, scale: Scale = "link") -> FloatArray:
-        return self.on_scale(self._sum(self._parts, X) + self.model.intercept, scale)
+        return self.on_scale(_sum(self._parts, X) + self.model.intercept, scale)
 
     def permuted(self, X: FloatArray, shuffles: Iterable[tuple[Columns, IntArray]]) -> Iterator[FloatArray]:
         whole, current = self.predict(X), None
         for columns, order in shuffles:
             if columns != current:
                 inner, straddling, _ = self._divided(current := columns)
-                moving = self._sum(inner, X)
-                staying = whole - moving - self._sum(straddling, X)
+                moving = _sum(inner, X)
+                staying = whole - moving - _sum(straddling, X)
             predicted = staying + moving[order]
             if straddling:
                 hybrid = X.copy()
                 hybrid[:, columns] = X[:, columns][order]
-                predicted += self._sum(straddling, hybrid)
+                predicted += _sum(straddling, hybrid)
             yield predicted
 
     def ice(self, X: FloatArray, columns: Columns, points: FloatArray) -> FloatArray:
@@ -155,7 +155,7 @@ class TermEngine(Engine):
             return np.empty((len(X), len(points)))
         inner, straddling, outer = self._divided(columns)
         grid = _as_rows(X, columns, points)
-        curves = (self.model.intercept + self._sum(outer, X))[:, None] + self._sum(inner, grid)
+        curves = (self.model.intercept + _sum(outer, X))[:, None] + _sum(inner, grid)
         for part in straddling:
             rows, row_of = distinct_rows(X, part.without(columns))
             curves += np.concatenate(list(part.table(rows, part.within(columns), grid))).T[row_of]
@@ -171,9 +171,9 @@ class TermEngine(Engine):
         if not self.model.link.multiplies or straddling:
             return super().partial_dependence(background, columns, points, scale)
         # With a feature such as a calendar year, either part alone is too large for an exponent.
-        others = self._sum(outer, background.X)
+        others = _sum(outer, background.X)
         level = background.mean(np.exp(others - others.max()))
-        return level * np.exp(self.model.intercept + others.max() + self._sum(inner, grid))
+        return level * np.exp(self.model.intercept + others.max() + _sum(inner, grid))
 
     def dependence_at_rows(self, sample: Sample, subsets: Sequence[Columns]) -> FloatArray:
         return self._means(sample.X, subsets, sample)
@@ -228,12 +228,9 @@ class TermEngine(Engine):
             [part for part in self._parts if not part.within(columns)],
         )
 
-    @staticmethod
-    def _sum(parts: Sequence[_Part], X: FloatArray) -> FloatArray:
-        total = np.zeros(len(X))
-        for part in parts:
-            total += part.values(X)
-        return total
+
+def _sum(parts: Sequence[_Part], X: FloatArray) -> FloatArray:
+    return sum((part.values(X) for part in parts), np.zeros(len(X)))
 
 
 def _as_rows(X: FloatArray, columns: Columns, points: FloatArray) -> FloatArray:

@@ -55,7 +55,5 @@ def _on_all_features(spec: ModelSpec, seed: int) -> Fit:
 
 
 def narrowed(sample: Sample, features: Sequence[str]) -> Sample:
-    columns = [sample.schema.index(name) for name in features]
-    return replace(
-        sample, schema=Schema(tuple(sample.schema[j] for j in columns)), X=sample.X.take(columns, axis=1)
-    )
+    schema = Schema(tuple(sample.schema[name] for name in features))
+    return replace(sample, schema=schema, X=sample.X.take(list(map(sample.schema.index, features)), axis=1))

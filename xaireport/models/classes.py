@@ -8,9 +8,8 @@ from xaireport.data.features import level_label
 from xaireport.data.parsing import label_meaning
 from xaireport.errors import InputError, listing
 from xaireport.models.base import Model, ModelContext
-from xaireport.models.external import FunctionModel
+from xaireport.models.external import FunctionModel, Rescaled
 from xaireport.models.outputs import several_outputs
-from xaireport.models.rescaled import Rescaled
 from xaireport.spec.models import ModelSpec
 
 _ZERO_AND_ONE = {0.0, 1.0}

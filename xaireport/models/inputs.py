@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api import types
 
 from xaireport.arrays import FloatArray
+from xaireport.data.binning import extent_of
 from xaireport.data.features import Feature, level_among, level_label
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError, listing, suggestion
@@ -42,9 +43,8 @@ class Input:
     def read(self, column: pd.Series) -> FloatArray:
         """The column as the numbers that the model takes."""
         if self.codes is not None:
-            return level_codes(
-                column, self.codes, np.nan, np.nan if self.missing_code is None else self.missing_code
-            )
+            missing = np.nan if self.missing_code is None else self.missing_code
+            return level_codes(column, self.codes, np.nan, missing)
         if self.dated:
             return Feature(self.name, "date").encode(column)
         if types.is_datetime64_any_dtype(column):
@@ -223,13 +223,10 @@ def training_inputs(sample: Sample) -> tuple[tuple[Input, ...], FloatArray]:
     inputs, matrix = [], sample.X.copy()
     for feature, column in zip(sample.schema, matrix.T, strict=True):
         if feature.categorical:
+            occurs = feature.totals(column) > 0
             known = ~np.isnan(column)
-            levels = column[known].astype(np.int64)
-            occurs = np.bincount(levels, minlength=len(feature.levels)) > 0
-            column[known] = (np.cumsum(occurs) - 1)[levels]
+            column[known] = (np.cumsum(occurs) - 1)[column[known].astype(np.int64)]
             inputs.append(Input(feature.name, codes_of(feature.levels[i] for i in np.flatnonzero(occurs)), True))
         else:
-            finite = column[np.isfinite(column)]
-            span = (float(finite.min()), float(finite.max())) if len(finite) else None
-            inputs.append(Input(feature.name, span=span, dated=feature.kind == "date"))
+            inputs.append(Input(feature.name, span=extent_of(column), dated=feature.kind == "date"))
     return tuple(inputs), matrix

@@ -8,7 +8,7 @@ from xaireport.arrays import FloatArray
 from xaireport.data.family import LOG
 from xaireport.data.sample import Sample
 from xaireport.models.base import Model
-from xaireport.models.rescaled import Rescaled
+from xaireport.models.external import Rescaled
 
 
 class ProductModel(Model):

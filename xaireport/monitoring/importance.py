@@ -13,6 +13,7 @@ from xaireport.analysis.attribution.shap import budget, shap_values
 from xaireport.analysis.uncertainty.buckets import TAIL, mean_by_group
 from xaireport.arrays import FloatArray
 from xaireport.data.features import Schema
+from xaireport.data.originals import Original
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
 from xaireport.errors import NotRun
@@ -87,7 +88,7 @@ def with_originals(schema: Schema, X: FloatArray, columns: pd.DataFrame, frozen:
     """
     originals = {}
     for name, column in columns.items():
-        original = schema[name].original_of(column, X[:, schema.index(name)])
+        original = Original.of(column, X[:, schema.index(name)], schema[name].kind)
         unmarked = name in frozen.gap_markers and column.notna().all()
         originals[name] = original.with_gap(_MARKERS[frozen.gap_markers[name]]) if unmarked else original
     return schema.with_originals(originals)

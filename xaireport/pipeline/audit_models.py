@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from xaireport.data.assembly import Needs
+from xaireport.data.assembly import Dataset, Needs
 from xaireport.data.conversion import convert
-from xaireport.data.dataset import Dataset
 from xaireport.data.family import Family
 from xaireport.data.layout import Layout
 from xaireport.data.source import Source

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaireport.data.assembly import columns_with_a_role, dataset_from
-from xaireport.data.dataset import Dataset
+from xaireport.data.assembly import Dataset, columns_with_a_role, dataset_from
 from xaireport.data.preparation import outcome_of
 from xaireport.data.reading import open_source
 from xaireport.data.source import Source, frame_source

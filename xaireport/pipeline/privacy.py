@@ -5,7 +5,7 @@ import pandas as pd
 
 from xaireport import budgets
 from xaireport.analysis.privacy.disclosure import shows_an_amount
-from xaireport.data.dataset import Dataset
+from xaireport.data.assembly import Dataset
 from xaireport.data.features import level_label
 from xaireport.data.sample import Sample
 from xaireport.data.screening import looks_like_id, named_like_id

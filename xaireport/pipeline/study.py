@@ -15,8 +15,8 @@ import numpy as np
 from xaireport.analysis.accuracy.null_model import null_prediction
 from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.uncertainty.cells import CellSummer
+from xaireport.data.assembly import Dataset
 from xaireport.data.columns import with_columns
-from xaireport.data.dataset import Dataset
 from xaireport.data.sample import Sample, Scored
 from xaireport.engines.base import Engine
 from xaireport.errors import NotRun

@@ -45,7 +45,7 @@ def load(path, names=("a", "b")):
 
 def spanned_cells(path):
     """What calamine sets memory aside for."""
-    (content := mended_workbook(path).content).seek(0)
+    (content := mended_workbook(path)[0]).seek(0)
     sheet = CalamineWorkbook.from_filelike(content).get_sheet_by_index(0, load_merged_cells=False)
     return sheet.height * sheet.width
 
@@ -132,7 +132,7 @@ def test_a_binary_workbook_with_a_far_off_cell(tmp_path):
         archive.writestr("xl/_rels/workbook.bin.rels", f"<Relationships>{relation}</Relationships>")
         content = record(129) + dimension + record(145) + b"".join(cells) + record(146) + record(130)
         archive.writestr("xl/worksheets/sheet1.bin", content)
-    assert mended_workbook(path).places["Data"].columns == [1, 3, 16_383]
+    assert mended_workbook(path)[1]["Data"].columns == [1, 3, 16_383]
     assert spanned_cells(path) == 12
     pd.testing.assert_frame_equal(load(path), pd.DataFrame({"a": [1.0, 3], "b": [2.0, 6]}, index=[4, 6]))
 

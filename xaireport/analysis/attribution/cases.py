@@ -50,7 +50,7 @@ def with_shuffled(rows: Sample, names: Sequence[str], population: Sample, rng: n
     if not names:
         return rows
     X, columns = rows.X.copy(), [rows.schema.index(name) for name in names]
-    donors = rng.choice(len(population), len(rows), p=population.weight / population.total_weight)
+    donors = rng.choice(len(population), len(rows), p=population.shares)
     X[:, columns] = population.X[donors][:, columns]
     return replace(rows, X=X)
 

@@ -84,7 +84,7 @@ def associations(sample: Sample) -> Associations:
     Numbers enter by their weighted mid-ranks, with missing values at the mean rank. Levels enter as indicators of
     the heaviest ones, with the rest pooled and missing as a level. Many levels on few rows overstate dependence.
     """
-    share = sample.weight / sample.total_weight
+    share = sample.shares
     blocks = {
         feature.name: block
         for feature, values in zip(sample.schema, sample.X.T, strict=True)

@@ -29,7 +29,7 @@ def sample_shift(train: Sample, test: Sample, outcome: MeanGap | None = None) ->
         cells = parts.refined(
             shares(summers[0](codes, len(bins))),
             shares(summers[1](bins.assign(later, feature.levels), len(bins))),
-            *parts.sums(later, feature.levels, test.weight / test.total_weight),
+            *parts.sums(later, feature.levels, test.shares),
         )
         before, after = cells.before, cells.after
         rows.append((feature.name, psi(before, after), psi_upper(before, after), shift_p_value(before, after)))

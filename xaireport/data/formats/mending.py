@@ -9,7 +9,7 @@ import io
 import re
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
@@ -44,19 +44,11 @@ class Places:
     columns: Sequence[int] = range(2**31)
 
 
-@dataclass(frozen=True)
-class Mended:
-    """The workbook's bytes, and the `places` of each sheet that was closed up."""
-
-    content: io.BytesIO
-    places: dict[str, Places] = field(default_factory=dict)
-
-
-def mended_workbook(path: Path) -> Mended:
-    """The workbook with both repairs made in memory. The file itself is never changed."""
+def mended_workbook(path: Path) -> tuple[io.BytesIO, dict[str, Places]]:
+    """The workbook with both repairs made in memory, and the places of each sheet that was closed up."""
     original = io.BytesIO(path.read_bytes())
     if not zipfile.is_zipfile(original):
-        return Mended(original)
+        return original, {}
     with zipfile.ZipFile(original) as archive:
         members = {name.lower(): name for name in archive.namelist()}
         changed, places = {}, {}
@@ -79,11 +71,11 @@ def mended_workbook(path: Path) -> Mended:
                 if mended != stored:
                     changed[members[member]] = mended
         if not changed:
-            return Mended(original)
+            return original, {}
         with zipfile.ZipFile(content := io.BytesIO(), "w") as copy:
             for name in members.values():
                 copy.writestr(name, changed.pop(name) if name in changed else archive.read(name))
-    return Mended(content, places)
+    return content, places
 
 
 def _sheet_members(book: bytes, relationships: bytes, suffix: str) -> dict[str, str]:

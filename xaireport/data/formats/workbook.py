@@ -101,14 +101,14 @@ def _sheets(path: Path, wanted: str | None) -> Iterator[tuple[str, SheetRows]]:
             with zipfile.ZipFile(path) as archive:
                 size = sum(member.file_size for member in archive.infolist())
         limits.require_within(size, limits.WORKBOOK_BYTES, path.name, "bytes unpacked", "Save it as Parquet.")
-        mended = mended_workbook(path)
-        mended.content.seek(0)
-        with CalamineWorkbook.from_filelike(mended.content) as book:
+        content, closed_up = mended_workbook(path)
+        content.seek(0)
+        with CalamineWorkbook.from_filelike(content) as book:
             names = book.sheet_names
             if wanted is not None and wanted not in names:
                 raise InputError(f'{path.name} has no sheet "{wanted}". {suggestion(wanted, names)}')
             for name in names if wanted is None else [wanted]:
-                places = mended.places.get(name, Places())
+                places = closed_up.get(name, Places())
                 if rows := _rows(book, name, places, merges=path.suffix.lower() != ".ods"):
                     yield name, rows
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.compiled import compiled
+from xaireport.data.distinct import first_of_each
 from xaireport.data.features import Schema, level_codes
 from xaireport.engines.base import Columns
 from xaireport.models.trees.structure import TreeModel
@@ -75,10 +76,8 @@ def distinct(bins: BinCodes) -> tuple[BinCodes, IntArray]:
     sizes = bins.max(axis=0, initial=0).astype(np.int64) + 1
     if np.log2(sizes).sum() > 62:
         return np.ascontiguousarray(bins), np.arange(len(bins))
-    position, keys = pd.factorize(bins @ (np.cumprod(sizes) // sizes))
-    kept = np.empty(len(keys), dtype=np.int64)
-    kept[position] = np.arange(len(bins))
-    return np.ascontiguousarray(bins[kept]), position
+    position = pd.factorize(bins @ (np.cumprod(sizes) // sizes))[0]
+    return np.ascontiguousarray(bins[first_of_each(position)]), position
 
 
 def pooled(bins: BinCodes, share: FloatArray) -> tuple[BinCodes, FloatArray]:

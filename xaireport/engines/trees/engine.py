@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from xaireport import budgets
 from xaireport.arrays import BoolArray, FloatArray, IntArray, Scale
 from xaireport.compiled import chunks, on_threads
 from xaireport.data.family import IDENTITY
@@ -13,7 +14,6 @@ from xaireport.data.sample import Sample
 from xaireport.engines.base import Columns, Engine, Task
 from xaireport.engines.trees.background_shap import background_shap
 from xaireport.engines.trees.bins import BinCodes, Binner, distinct
-from xaireport.engines.trees.budget import affordable_rows
 from xaireport.engines.trees.layout import FEATURE, TreeLayout, lay_out
 from xaireport.engines.trees.masks import Masks, masks_cost
 from xaireport.engines.trees.path_shap import path_shap
@@ -25,6 +25,7 @@ from xaireport.models.trees.structure import TreeModel
 _PART_ROWS = 4096
 _PART_CELLS = 65_536
 _BATCH_CELLS = 8_000_000
+_ROUND_SIZES = [step * 10**power for power in range(1, 7) for step in (1, 2, 5)]
 
 
 def tree_engine(model: Model, schema: Schema, name: str = "model") -> Engine | None:
@@ -62,7 +63,22 @@ class TreeEngine(Engine):
         self._cost = masks_cost(layout) if by_masks else walks_cost(layout)
 
     def affordable_rows(self, task: Task) -> int:
-        return affordable_rows(self.layout, self._cost, task)
+        """The largest round number of rows whose estimated work fits one budget, within the task's limits.
+
+        The work is estimated in nanoseconds from the size of the trees, and never from the clock.
+        """
+        on_path = self.layout.most[len(self.layout.splits) :].astype(float)
+        to_hold_pairs = budgets.TREE_NANOSECONDS * self.layout.features**2 / budgets.TREE_INTERACTION_VALUES
+        per_row = {
+            "permutation": 4 * self._cost * min(len(self.layout.cuts), 12),
+            "effects": 200 * self._cost,
+            "interactions": 300 * self._cost,
+            "shap": on_path.sum(),
+            "shap_background": 10 * on_path.sum(),
+            "shap_interactions": max((on_path**2).sum(), to_hold_pairs),
+        }[task]
+        fitting = [size for size in _ROUND_SIZES if size * per_row <= budgets.TREE_NANOSECONDS]
+        return int(np.clip(max(fitting, default=0), *budgets.TREE_ROWS[task]))
 
     def predict(self, X: FloatArray, scale: Scale = "link") -> FloatArray:
         parts = on_threads(lambda part: self._trees.predict(self._bins(X[part])), chunks(len(X), _PART_ROWS))
@@ -130,11 +146,12 @@ class TreeEngine(Engine):
     def _averages(self, rows: BinCodes, subsets: BoolArray, background: Sample) -> FloatArray:
         if len(rows) == 0:
             return np.empty((len(subsets), 0))
-        share = background.weight / background.total_weight
-        return self._trees.averages(rows, subsets, self.binned(background.X), share) + self.layout.intercept
+        return (
+            self._trees.averages(rows, subsets, self.binned(background.X), background.shares)
+            + self.layout.intercept
+        )
 
     def _against(self, background: Sample, X: FloatArray, order: int) -> tuple[FloatArray, float]:
         """Interventional SHAP values (order 1) or interaction values (order 2), and their baseline."""
-        share = background.weight / background.total_weight
-        values = background_shap(self.layout, self.binned(X), self.binned(background.X), share, order)
+        values = background_shap(self.layout, self.binned(X), self.binned(background.X), background.shares, order)
         return values, background.mean(self.predict(background.X))

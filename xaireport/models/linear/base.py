@@ -119,10 +119,8 @@ class LinearModel(Model):
         return np.concatenate([[self.intercept], *self.coefficients])
 
     def sum_of_terms(self, schema: Schema, X: FloatArray) -> FloatArray:
-        total = np.full(len(X), self.intercept)
-        for term, coefficients in zip(self.terms, self.coefficients, strict=True):
-            total += term.values(schema, X, coefficients)
-        return total
+        terms = zip(self.terms, self.coefficients, strict=True)
+        return sum((term.values(schema, X, own) for term, own in terms), np.full(len(X), self.intercept))
 
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:
         schema = Schema.of(rows, self.features, self.categorical_features())

@@ -3,7 +3,7 @@
 import ast
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations, compress, count, product
@@ -11,7 +11,7 @@ from itertools import combinations, compress, count, product
 import numpy as np
 from pydantic import Field, ValidationError
 
-from xaireport.arrays import BoolArray, FloatArray, IntArray
+from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import distinct_values, heaviest, weighted_quantiles
 from xaireport.data.features import Schema, level_label
 from xaireport.data.sample import Sample
@@ -88,12 +88,12 @@ class FormulaTerm(Term):
             codes = np.where((codes < 0) | (further < 0), -1, codes * len(factor.labels) + further)
         return codes
 
-    def for_glum(self, estimated: BoolArray) -> list[str]:
+    def for_glum(self, left_out: Container[str]) -> list[str]:
         """Terms that give glum exactly the estimated columns."""
         whole = [factor.for_glum() for factor in self.factors]
         # Within a product, glum chooses for itself which levels get a column.
         coded = len(whole) > 1 and any(isinstance(factor, Classes) for factor in self.factors)
-        if not estimated.all():
+        if not all(estimated := [label not in left_out for label in self.labels]):
             columns = product(*(factor.columns_for_glum() for factor in self.factors))
             return list(map(":".join, compress(columns, estimated)))
         parts = [

@@ -86,10 +86,8 @@ class Glm(LinearModel):
 
         It has the estimated columns and no others. Dates must be given to glum as days since 1970.
         """
-        estimated = (
-            np.array([self.remarks.get(label) not in NOT_ESTIMATED for label in t.labels]) for t in self._own
-        )
-        parts = (text for term, kept in zip(self._own, estimated, strict=True) for text in term.for_glum(kept))
+        left_out = {label for label, remark in self.remarks.items() if remark in NOT_ESTIMATED}
+        parts = (text for term in self._own for text in term.for_glum(left_out))
         return " + ".join(parts) or "1"
 
     def training_levels(self) -> Mapping[str, tuple[str, ...]]:

@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 
 from xaireport.models.base import Model, ModelContext
-from xaireport.models.inputs import column_names
 from xaireport.models.linear.base import Inference, indicators
-from xaireport.models.linear.left_side import columns_in
 from xaireport.models.linear.library import (
     DesignBlock,
     LibraryGlm,
@@ -18,7 +16,14 @@ from xaireport.models.linear.library import (
     formulaic_levels,
     plain_column,
 )
-from xaireport.models.linear.output import CalledGlm, Output, event_output, link_named, quantity_output
+from xaireport.models.linear.output import (
+    CalledGlm,
+    Output,
+    columns_read,
+    event_output,
+    link_named,
+    quantity_output,
+)
 from xaireport.models.outputs import not_fitted, unless_unreadable
 from xaireport.spec.models import ModelSpec
 
@@ -29,7 +34,6 @@ def from_estimator(fitted: Any, spec: ModelSpec, context: ModelContext) -> Model
         raise not_fitted("glum model")
     own = fitted.link_instance
     link = link_named(type(own).__name__.removesuffix("Link").lower(), own.link, own.inverse)
-    formula = None if fitted.formula is None else str(fitted.formula)
     left_side = _left_side(fitted)
     if type(fitted.family_instance).__name__ == "BinomialDistribution":
         output = event_output(link, left_side, [0, 1], 1, spec, context)
@@ -37,10 +41,7 @@ def from_estimator(fitted: Any, spec: ModelSpec, context: ModelContext) -> Model
         output = quantity_output(link, left_side, spec, context)
     with unless_unreadable():
         return GlumModel(fitted, output, spec, context)
-    if formula:
-        reads = spec.features or columns_in(formula, context)
-    else:
-        reads = column_names(None, fitted.n_features_in_, spec, context)
+    reads = columns_read(fitted.formula, getattr(fitted, "n_features_in_", 0), spec, context)
     return CalledGlm(GlumModel.description, fitted.linear_predictor, reads, output, spec, context)
 
 

@@ -13,7 +13,7 @@ from xaireport.arrays import FloatArray
 from xaireport.data.family import LINKS
 from xaireport.data.parsing import Decimal, decimal_mark, folded, parse_numbers
 from xaireport.data.reading import read_cells
-from xaireport.errors import InputError
+from xaireport.errors import InputError, refuse_if_any
 from xaireport.models.base import ModelContext
 from xaireport.models.linear.rating import DEFAULT, Band, Dimension, RatingTable, RatingTerm
 from xaireport.spec.models import ModelSpec
@@ -99,8 +99,7 @@ def read_rating_table(path: Path, spec: ModelSpec, context: ModelContext) -> Rat
         problems.append(f"{path.name}: under the logit link the base rate is a probability. Correct it.")
     if not factors:
         problems.append(f"{path.name} lists no factor. Add a row for each level or band.")
-    if problems:
-        raise InputError(*problems[:20])
+    refuse_if_any(problems[:20])
     terms = [_term(features, cells, mark, context) for features, cells in factors.items()]
     return RatingTable(float(bases[0]), terms, LINKS[spec.link or "log"])
 

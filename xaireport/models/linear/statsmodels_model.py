@@ -14,9 +14,7 @@ from statsmodels.genmod.families import links
 from xaireport.data.family import IDENTITY, LOG, LOGIT, Link
 from xaireport.errors import InputError
 from xaireport.models.base import Model, ModelContext
-from xaireport.models.inputs import column_names
 from xaireport.models.linear.base import Inference
-from xaireport.models.linear.left_side import columns_in
 from xaireport.models.linear.library import (
     DesignBlock,
     LibraryGlm,
@@ -26,7 +24,14 @@ from xaireport.models.linear.library import (
     plain_column,
 )
 from xaireport.models.linear.offsets import RecordedOffset
-from xaireport.models.linear.output import CalledGlm, Output, event_output, link_named, quantity_output
+from xaireport.models.linear.output import (
+    CalledGlm,
+    Output,
+    columns_read,
+    event_output,
+    link_named,
+    quantity_output,
+)
 from xaireport.models.outputs import UNREADABLE, several_outputs, unless_unreadable
 from xaireport.spec.models import ModelSpec
 
@@ -48,10 +53,8 @@ def from_results(results: Any, spec: ModelSpec, context: ModelContext) -> Model:
     output = _output(results.model, spec, context)
     with unless_unreadable():
         return StatsmodelsModel(results, output, spec, context)
-    if (formula := getattr(results.model, "formula", None)) is not None:
-        reads = spec.features or columns_in(str(formula), context)
-    else:
-        reads = column_names(None, len(results.params) - getattr(results.model, "k_extra", 0), spec, context)
+    width = len(results.params) - getattr(results.model, "k_extra", 0)
+    reads = columns_read(getattr(results.model, "formula", None), width, spec, context)
     return CalledGlm(f"statsmodels {kind}", partial(_linear_predictor, results), reads, output, spec, context)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -195,14 +196,9 @@ def _folds(sample: Sample, seed: int) -> list[tuple[IntArray, IntArray]]:
     """The rows to fit and to score on, for each fold in use; the more rows, the fewer folds are needed."""
     count, used = (8, 1) if len(sample) >= _ONE_FOLD_FROM_ROWS else (5, 3 if len(sample) >= 20_000 else 5)
     fold = sample.folds(count, seed, "early stopping")
-    pairs = []
-    for index in range(count):
-        fitted, scored = np.flatnonzero(fold != index), np.flatnonzero(fold == index)
-        if len(scored) and _has_finite_mean(sample, sample.y[fitted]):
-            pairs.append((fitted, scored))
-        if len(pairs) == used:
-            break
-    return pairs
+    pairs = ((np.flatnonzero(fold != index), np.flatnonzero(fold == index)) for index in range(count))
+    usable = ((fit, held) for fit, held in pairs if len(held) and _has_finite_mean(sample, sample.y[fit]))
+    return list(islice(usable, used))
 
 
 def _boosted(rows: Any, settings: dict[str, Any], folds: list[tuple[IntArray, IntArray]]) -> tuple[Any, str]:
