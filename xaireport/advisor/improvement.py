@@ -24,7 +24,7 @@ from xaireport.evidence.estimates import Estimate
 from xaireport.evidence.inputs import Outcome
 from xaireport.models.linear import base
 from xaireport.models.linear.formula import FormulaTerm, terms_of
-from xaireport.models.linear.glm import NOT_ESTIMATED, Glm, fit_glm
+from xaireport.models.linear.glm import NOT_ESTIMATED, Glm, fit_terms
 from xaireport.spec.advisor import AdvisorSpec
 from xaireport.spec.audit import IMPROVED_GLM
 
@@ -120,7 +120,7 @@ def _final_model(start: Glm, found: SearchResult, phrases: Phrases) -> tuple[Glm
         terms_of(phrases.formula(term), phrases.train)[0]: term for term in joining
     }
     kept = [term for term in start.terms if term not in gone]
-    return fit_glm(phrases.train, "1", keep=[*kept, *suggested], link=start.link), suggested
+    return fit_terms(phrases.train, [*kept, *suggested], start.link), suggested
 
 
 def _scores(

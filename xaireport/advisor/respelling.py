@@ -20,7 +20,7 @@ from xaireport.errors import InputError
 from xaireport.models.linear.base import LinearModel, Term
 from xaireport.models.linear.expressions import quoted
 from xaireport.models.linear.formula import Pooling, terms_of
-from xaireport.models.linear.glm import Glm, fit_glm
+from xaireport.models.linear.glm import Glm, fit_terms
 
 _LEAST_REPRODUCED = 0.99
 """A spline's knots may be placed a little differently here, which is the same model to its author."""
@@ -38,7 +38,7 @@ def in_own_terms(model: LinearModel, train: Sample) -> Glm:
     if any(spellings[term] for term in foreign):
         kept = [text for term, texts in spellings.items() if term not in foreign for text in texts]
         own = terms_of(kept, train, _UNPOOLED)
-    return fit_glm(train, "1", keep=[*foreign, *own], link=LINKS.get(model.link.name))
+    return fit_terms(train, [*foreign, *own], LINKS.get(model.link.name))
 
 
 def _spelling(term: Term, train: Sample) -> list[str]:

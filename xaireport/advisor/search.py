@@ -23,7 +23,7 @@ from xaireport.data.sample import Sample
 from xaireport.errors import NotRun, TooLittleData
 from xaireport.evidence.estimates import Estimate
 from xaireport.models.linear.base import LinearModel
-from xaireport.models.linear.glm import NOT_ESTIMATED, Glm, fit_glm
+from xaireport.models.linear.glm import NOT_ESTIMATED, Glm, fit_terms
 from xaireport.models.trees.boosting import origin_of
 from xaireport.randomness import lottery
 from xaireport.spec.advisor import AdvisorSpec
@@ -79,7 +79,7 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
     parts = aggregated(fitting), aggregated(validation)
     rows, boundary = _joined(*parts), len(parts[0])
     # Fitted again, so that neither the GLM nor the trees on top of it have seen the validation rows.
-    glm = fit_glm(parts[0], "1", keep=start.terms, link=start.link)
+    glm = fit_terms(parts[0], start.terms, start.link)
     pooled = Likelihood(rows, start.link, glm.sum_of_terms(rows.schema, rows.X))
     own, held = pooled.take(slice(boundary)), pooled.take(slice(boundary, None))
     residual_trees = fit_residual_trees(own, features, seed)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from xaireport.analysis.feature_effects.effects import units_of
 from xaireport.api.arguments import MaxRows, RowsLike, as_frame, checked_scale, row_limit
-from xaireport.arrays import FloatArray
+from xaireport.arrays import FloatArray, as_floats
 from xaireport.data.conversion import convert
 from xaireport.data.features import Schema, require_columns
 from xaireport.data.sample import Sample, Scored
@@ -109,7 +109,7 @@ class ExplainerBase:
         column = self.outcome.weight
         if column not in table:
             return np.ones(len(table))
-        weight = pd.to_numeric(table[column], errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+        weight = as_floats(pd.to_numeric(table[column], errors="coerce"))
         if not (np.isfinite(weight).all() and (weight >= 0).all() and weight.any()):
             raise InputError(
                 f'In {argument}, "{column}" has missing or negative weights, or only zeros. Correct them, or drop '

@@ -34,3 +34,9 @@ def with_columns(samples: Sequence[Sample], names: Sequence[str], data: DataSpec
         return sample.column(name) if name in schema.names else feature.encode(sample.extra[name])
 
     return [replace(s, schema=features, X=np.column_stack([column(s, f) for f in features])) for s in samples]
+
+
+def narrowed(sample: Sample, features: Sequence[str]) -> Sample:
+    """The sample with only these of its features, in this order."""
+    schema = Schema(tuple(sample.schema[name] for name in features))
+    return replace(sample, schema=schema, X=sample.X.take(list(map(sample.schema.index, features)), axis=1))

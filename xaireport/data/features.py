@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from xaireport.arrays import BoolArray, FloatArray, IntArray
+from xaireport.arrays import BoolArray, FloatArray, IntArray, as_floats
 from xaireport.data.level_order import levels_in_order, spelled_order
 from xaireport.data.originals import Original
 from xaireport.errors import InputError, listing, refuse_if_any, suggestion
@@ -122,7 +122,7 @@ class Feature:
                 column = column.astype(object)
             if column.dtype.kind == "m":
                 column = column / _DAY
-            return column.to_numpy(dtype=np.float64, na_value=np.nan)
+            return as_floats(column)
         except (TypeError, ValueError) as error:
             expected = "dates" if self.kind == "date" else "numbers"
             raise InputError(f'"{self.name}" takes {expected}: {error}. Correct those values.') from error
@@ -188,7 +188,7 @@ def _days(column: pd.Series) -> FloatArray:
     """
     moments = pd.to_datetime(column)
     wall = moments.dt.tz_localize(None)
-    days = ((wall - _EPOCH) / _DAY).to_numpy(dtype=np.float64, na_value=np.nan)
+    days = as_floats((wall - _EPOCH) / _DAY)
     if not isinstance(moments.dtype, pd.DatetimeTZDtype):
         return days
     repeated = wall.dt.tz_localize(moments.dt.tz, np.ones(len(wall), np.bool_)) < moments

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from xaireport.arrays import FloatArray
+from xaireport.arrays import FloatArray, as_floats
 from xaireport.data.family import Family
 from xaireport.data.features import is_quantity, level_label
 from xaireport.data.parsing import ANSWERS, folded, label_meaning
@@ -32,8 +32,8 @@ def propose_family(target: pd.Series, weight: pd.Series | None = None, is_exposu
     """The family that the target's values suggest. `weight` is the exposure if `is_exposure`, else a weight."""
     if not is_quantity(target):
         return Proposal("binomial", "holds labels")
-    y = target.to_numpy(np.float64, na_value=np.nan)
-    w = weight.to_numpy(np.float64, na_value=np.nan) if weight is not None and is_quantity(weight) else y * 0 + 1
+    y = as_floats(target)
+    w = as_floats(weight) if weight is not None and is_quantity(weight) else y * 0 + 1
     used = np.isfinite(y) & (w > 0)
     y, w = y[used], w[used]
     if not is_exposure and np.isin(y, (0, 1)).all():
@@ -101,7 +101,7 @@ def _event_label(target: pd.Series, data: DataSpec) -> str | None:
     if data.positive is not None:
         return level_label(data.positive)
     if is_quantity(target):
-        y = target.to_numpy(np.float64, na_value=np.nan)
+        y = as_floats(target)
         if not _are_two_labels(y) or (ends := (np.nanmin(y), np.nanmax(y))) == (0, 1):
             return None
         if ends != (-1, 1):

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from xaireport.arrays import as_floats
 from xaireport.errors import InputError
 
 Decimal = Literal[".", ","]
@@ -122,7 +123,7 @@ def _numbers(texts: pd.Series, decimal: Decimal) -> pd.Series:
     fits = texts.str.fullmatch(rf"[+-]?(({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?|(?i:inf(inity)?))")
     plain = texts.where(fits).str.replace(separator, "", regex=True).str.replace(",", ".")
     cast = plain.where(plain.str.count(r"\.") <= 1).astype("float64[pyarrow]")
-    return pd.Series(cast.to_numpy(np.float64, na_value=np.nan), texts.index)
+    return pd.Series(as_floats(cast), texts.index)
 
 
 def look_like_dates(texts: pd.Series) -> pd.Series:
@@ -194,7 +195,7 @@ def _full_years(years: pd.Series, dates: pd.Series, latest_year: int | None) -> 
 
 def compact_dates(numbers: pd.Series) -> pd.Series:
     """Dates from numbers such as 20240331, in the years 1900 to 2199, and from the open end 99991231."""
-    values = numbers.to_numpy(np.float64, na_value=np.nan)
+    values = as_floats(numbers)
     fits = ((values >= 19000101) & (values <= 21991231) & (values == np.floor(values))) | (values == 99991231)
     codes, distinct = pd.factorize(np.where(fits, values, np.nan))
     dates = pd.to_datetime(distinct.astype(np.int64).astype(str), format="%Y%m%d", errors="coerce")

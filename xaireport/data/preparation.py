@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.api import types
 
 from xaireport import limits
+from xaireport.arrays import as_floats
 from xaireport.data import validation
 from xaireport.data.conversion import convert
 from xaireport.data.features import Schema
@@ -100,7 +101,7 @@ def encode(frame: pd.DataFrame, layout: Layout, name: str, schema: Schema | None
         limits.require_within(len(feature.values), limits.LEVELS, f'The feature "{feature.name}"', "levels", remedy)
     X, outcome = schema.encode(frame), layout.outcome
     weight = frame[outcome.weight].to_numpy(np.float64) if outcome.weight else np.ones(len(frame))
-    y = frame[layout.target].to_numpy(np.float64, na_value=np.nan) if layout.target else np.full(len(X), np.nan)
+    y = as_floats(frame[layout.target]) if layout.target else np.full(len(X), np.nan)
     y = y / weight if outcome.is_exposure else y
     if layout.group:
         group = combine(key_hashes(frame[each]) for each in layout.group)

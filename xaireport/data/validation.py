@@ -35,6 +35,9 @@ class ColumnRule:
         """`broken` as plain truth values, in which a missing value breaks no bound."""
         return self.broken(column).fillna(False).astype(bool)
 
+    def met_by(self, column: pd.Series) -> pd.Series:
+        return ~self.marks(column)
+
 
 def rules_for(frame: pd.DataFrame, layout: Layout) -> list[ColumnRule]:
     """The rules that follow from the columns' roles, and the user's own, for the columns that are there."""
@@ -121,15 +124,10 @@ def breaches(frame: pd.DataFrame, rules: list[ColumnRule], source: str) -> list[
         import pandera.pandas as pandera
     from pandera.config import ValidationDepth, config_context
 
-    def check(position: int, rule: ColumnRule) -> pandera.Check:
-        def holds(column: pd.Series) -> pd.Series:
-            return ~rule.marks(column)
-
-        return pandera.Check(holds, name=str(position), ignore_na=False, n_failure_cases=1)
-
     checks: dict[str, list[pandera.Check]] = {}
     for position, rule in enumerate(rules):
-        checks.setdefault(rule.column, []).append(check(position, rule))
+        check = pandera.Check(rule.met_by, name=str(position), ignore_na=False, n_failure_cases=1)
+        checks.setdefault(rule.column, []).append(check)
     columns = {name: pandera.Column(None, each, nullable=True) for name, each in checks.items()}
     try:
         # Left to itself, pandera lets environment variables switch its checks off.

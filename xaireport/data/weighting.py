@@ -14,6 +14,7 @@ import pandas as pd
 from pandas.api import types
 
 from xaireport import budgets
+from xaireport.arrays import as_floats
 from xaireport.data.outcomes import propose_family
 from xaireport.data.parsing import words_of
 from xaireport.data.screening import named_like_id
@@ -153,12 +154,12 @@ class Measures:
 
     def _column_equal_to(self, values: pd.Series, unit: str | None = None) -> str | None:
         """A column other than `unit` that holds these values, up to rounding, where they differ from the target."""
-        wanted, target = (each.to_numpy(np.float64, na_value=np.nan) for each in (values, self.target))
+        wanted, target = (as_floats(each) for each in (values, self.target))
         rows = np.flatnonzero(np.isfinite(wanted) & (target > 0) & ~np.isclose(wanted, target, rtol=0.05))
         if len(rows := rows[: budgets.WEIGHT_RELATION_ROWS]) < 5 or not np.ptp(wanted[rows]):
             return None
         for name in self.numbers:
-            column = self.frame[name].take(rows).to_numpy(np.float64, na_value=np.nan)
+            column = as_floats(self.frame[name].take(rows))
             if name not in (self.exposure, unit) and np.isclose(column, wanted[rows], rtol=0.02).mean() > 0.9:
                 return name
         return None

@@ -1,11 +1,9 @@
 """The models that the audit fits itself."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from xaireport.data.features import Schema
+from xaireport.data.columns import narrowed
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.base import Fit, Model
@@ -52,8 +50,3 @@ def _on_all_features(spec: ModelSpec, seed: int) -> Fit:
 
         return lambda sample: fit_forest(sample, spec.params, seed)
     raise InputError('Only a built-in model can be fitted here. Set fit = "glm", "gam", "lightgbm" or "forest".')
-
-
-def narrowed(sample: Sample, features: Sequence[str]) -> Sample:
-    schema = Schema(tuple(sample.schema[name] for name in features))
-    return replace(sample, schema=schema, X=sample.X.take(list(map(sample.schema.index, features)), axis=1))

@@ -10,7 +10,7 @@ import catboost
 import numpy as np
 import pandas as pd
 
-from xaireport.arrays import FloatArray
+from xaireport.arrays import FloatArray, as_floats
 from xaireport.data.family import IDENTITY, LOG, LOGIT
 from xaireport.data.features import level_label
 from xaireport.data.sample import Sample
@@ -68,7 +68,7 @@ class CatBoostModel(CalledModel):
                 merged, distinct = pd.factorize(pd.Index(labels, dtype=object))
                 rows[name] = pd.Categorical.from_codes(merged[codes], distinct)
             else:
-                rows[name] = rows[name].to_numpy(dtype=np.float64, na_value=np.nan)
+                rows[name] = as_floats(rows[name])
         return self._sign * self._raw_scores(rows)
 
     def own_call(self, rows: pd.DataFrame) -> FloatArray | None:

@@ -14,7 +14,7 @@ from xaireport.data.sample import Sample
 from xaireport.errors import InputError, raise_if_fatal, suggestion
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model, ModelContext
-from xaireport.models.inputs import Input, with_given_codes
+from xaireport.models.inputs import coded_inputs
 from xaireport.models.outputs import TRANSFORMS, several_outputs
 from xaireport.spec.models import ModelSpec
 
@@ -106,8 +106,7 @@ class CalledModel(Model):
         self.link, self._reads = TRANSFORMS.get(str(spec.transform), link), reads
         self._exposure = context.exposure if spec.per == "row" else None
         self.features = None if reads is None else tuple(name for name in reads if name != self._exposure)
-        inputs = with_given_codes([Input(name) for name in reads or spec.codes], spec)
-        self._coded = [each for each in inputs if each.codes]
+        self._coded = coded_inputs(reads or spec.codes, spec)
 
     @abstractmethod
     def call(self, rows: pd.DataFrame) -> Any:
@@ -117,8 +116,8 @@ class CalledModel(Model):
         """What `call` returns for the model's own columns, checked to be one finite number for each row."""
         rows = rows.assign(**{self._exposure: 1.0}) if self._exposure else rows
         rows = rows.reset_index(drop=True) if self._reads is None else named_columns(rows, self._reads)
-        for each in self._coded:
-            rows[each.name] = each.read(named_columns(rows, [each.name])[each.name])
+        for name, each in self._coded.items():
+            rows[name] = each.read(named_columns(rows, [name])[name])
         remedy = 'It is handed a DataFrame of the features only: check "features", and the columns\' types.'
         with blaming("The model failed on the rows", remedy):
             returned = self.call(rows.copy(deep=False))
@@ -131,7 +130,7 @@ class CalledModel(Model):
         return self.returned(rows) if self.returns_link_scale else on_link_scale(self.predict(rows), self.link)
 
     def training_levels(self) -> Mapping[str, tuple[str, ...]]:
-        return {each.name: tuple(each.codes or ()) for each in self._coded}
+        return {name: tuple(each.codes or ()) for name, each in self._coded.items()}
 
     def unseen_policy(self) -> str:
         return 'as missing, where "codes" lacks it' if self._coded else super().unseen_policy()

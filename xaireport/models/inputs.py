@@ -99,39 +99,6 @@ def _exactly(level: Any) -> tuple[str, bool, bool]:
     return level_label(level), isinstance(level, str), isinstance(level, float | np.floating)
 
 
-def own_table(inputs: Sequence[Input], rows: pd.DataFrame, learnt: Mapping[int, Any]) -> pd.DataFrame | None:
-    """The model's columns as they are, for `Model.own_call`. `learnt` holds the library's levels by input.
-
-    None if the library could not read them by itself: with the user's `codes`, dates, or levels in another type.
-    """
-    table = rows[[each.name for each in inputs]]
-    if sum(each.codes is not None for each in inputs) != len(learnt) or any(each.dated for each in inputs):
-        return None
-    return table if all(has_training_types(table.iloc[:, j], levels) for j, levels in learnt.items()) else None
-
-
-def with_categories(table: pd.DataFrame, learnt: Mapping[int, Any]) -> pd.DataFrame:
-    """The table with the listed columns as categories, if they are not: a booster takes levels in no other form."""
-    return table.astype({table.columns[j]: "category" for j in learnt})
-
-
-def input_matrix(inputs: Sequence[Input], rows: pd.DataFrame) -> FloatArray:
-    """The rows as the numbers that the library takes, with one column per input."""
-    matrix = np.empty((len(rows), len(inputs)))
-    for position, each in enumerate(inputs):
-        if each.name not in rows.columns:
-            nearest = suggestion(each.name, map(str, rows.columns))
-            raise InputError(
-                f'The model reads "{each.name}", but the rows have no such column. {nearest} '
-                'If the names differ, list the columns in the model\'s order under its "features".'
-            )
-        column = rows[each.name]
-        if isinstance(column, pd.DataFrame):
-            raise InputError(f'The rows have more than one column "{each.name}". Keep one.')
-        matrix[:, position] = each.read(column)
-    return matrix
-
-
 def are_placeholders(own: Sequence[str]) -> bool:
     """Whether the names are those that libraries make up: 0, 1, ..., bare or after f, x or Column_."""
     first = _PLACEHOLDER.fullmatch(own[0]) if own else None
@@ -216,6 +183,11 @@ def with_given_codes(inputs: Sequence[Input], spec: ModelSpec) -> tuple[Input, .
                 )
         by_name[name] = replace(by_name[name], codes={**(own or {}), **codes})
     return tuple(by_name.values())
+
+
+def coded_inputs(names: Iterable[str], spec: ModelSpec) -> dict[str, Input]:
+    """Those of the named inputs for which the settings give `codes`."""
+    return {each.name: each for each in with_given_codes(list(map(Input, names)), spec) if each.codes}
 
 
 def training_inputs(sample: Sample) -> tuple[tuple[Input, ...], FloatArray]:

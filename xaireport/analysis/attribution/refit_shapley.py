@@ -8,11 +8,11 @@ import numpy as np
 from xaireport import budgets
 from xaireport.analysis.attribution import shapley
 from xaireport.arrays import FloatArray
+from xaireport.data.columns import narrowed
 from xaireport.data.sample import Sample
 from xaireport.errors import NotRun
 from xaireport.evidence.shap import RefitShapley
 from xaireport.models.base import Fit
-from xaireport.models.builtin import narrowed
 
 
 def shapley_by_refitting(

@@ -57,8 +57,7 @@ def _left_out(engine: Engine, train: Sample) -> Callable[[int], BoolArray] | Non
 
 def _restricted(engine: Engine, left_out: Callable[[int], BoolArray]) -> Engine:
     # Imported here, as only audits of tree models should pay for loading the compiler.
-    from xaireport.engines.trees.engine import TreeEngine
-    from xaireport.engines.trees.out_of_bag import OutOfBagEngine
+    from xaireport.engines.trees.engine import OutOfBagEngine, TreeEngine
 
     assert isinstance(engine, TreeEngine)
     return OutOfBagEngine(engine, left_out)

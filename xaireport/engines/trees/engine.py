@@ -1,6 +1,6 @@
 """The engine for tree ensembles: exact answers from the trees' structure."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -42,7 +42,7 @@ def tree_engine(model: Model, schema: Schema, name: str = "model") -> Engine | N
     return TreeEngine(model, schema, name, layout, by_masks=masks_cost(layout) < walks_cost(layout))
 
 
-def shuffled_bins(
+def _shuffled_bins(
     bins: BinCodes, shuffles: Iterable[tuple[Columns, IntArray]]
 ) -> Iterator[list[tuple[Columns, BinCodes]]]:
     """Each shuffle's columns with the bins that the rows get in them, in batches of bounded memory."""
@@ -86,7 +86,7 @@ class TreeEngine(Engine):
 
     def permuted(self, X: FloatArray, shuffles: Iterable[tuple[Columns, IntArray]]) -> Iterator[FloatArray]:
         bins = self.binned(X)
-        for changes in shuffled_bins(bins, shuffles):
+        for changes in _shuffled_bins(bins, shuffles):
             yield from self._hybrids(bins, changes, per_row=True)
 
     def ice(self, X: FloatArray, columns: Columns, points: FloatArray) -> FloatArray:
@@ -155,3 +155,40 @@ class TreeEngine(Engine):
         """Interventional SHAP values (order 1) or interaction values (order 2), and their baseline."""
         values = background_shap(self.layout, self.binned(X), self.binned(background.X), background.shares, order)
         return values, background.mean(self.predict(background.X))
+
+
+class OutOfBagEngine(Engine):
+    """A bagged forest in which each row is scored by the trees that were not fitted on it.
+
+    It is tied to one set of rows: `left_out(tree)` flags those that the tree was not fitted on. Only `predict` and
+    `permuted` apply, and only to those rows. A row that is in every bag gets NaN.
+    """
+
+    def __init__(self, forest: TreeEngine, left_out: Callable[[int], BoolArray]) -> None:
+        super().__init__(forest.model, forest.schema, forest.name)
+        self._forest, self._left_out = forest, left_out
+
+    def predict(self, X: FloatArray, scale: Scale = "link") -> FloatArray:
+        return self._means(self._forest.binned(X), [])[0]
+
+    def permuted(self, X: FloatArray, shuffles: Iterable[tuple[Columns, IntArray]]) -> Iterator[FloatArray]:
+        bins = self._forest.binned(X)
+        for changes in _shuffled_bins(bins, shuffles):
+            yield from self._means(bins, changes)[1:]
+
+    def _means(self, bins: BinCodes, changes: Sequence[tuple[Columns, BinCodes]]) -> FloatArray:
+        """The rows' own predictions, and then those under each change."""
+        layout = self._forest.layout
+        walks, trees = Walks(layout), len(layout.constants)
+        sums, counts = np.zeros((len(bins), 1 + len(changes))), np.zeros(len(bins))
+        roots = iter(layout.roots[:, None])
+        for tree, constant in enumerate(layout.constants):
+            rows = np.flatnonzero(self._left_out(tree))
+            counts[rows] += 1
+            if np.isnan(constant):
+                sums[rows] += walks.walked(next(roots), bins[rows], [(each, new[rows]) for each, new in changes])
+            else:
+                sums[rows, 0] += constant
+        sums[:, 1:] += sums[:, :1]
+        # Each leaf's value is already divided by the number of all trees.
+        return sums.T * trees / np.where(counts > 0, counts, np.nan)

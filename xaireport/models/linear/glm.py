@@ -11,7 +11,7 @@ from xaireport.data.family import LINKS, Link
 from xaireport.data.features import level_label
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
-from xaireport.evidence.base import Record
+from xaireport.evidence.base import MIN_CELL_ROWS, Record
 from xaireport.evidence.wording import OTHER, in_words, number
 from xaireport.models.base import StoredModel
 from xaireport.models.linear.base import Inference, LinearModel, Term
@@ -114,20 +114,11 @@ class Glm(LinearModel):
         return StoredModel(".json", stored.model_dump_json(indent=1).encode())
 
 
-def fit_glm(
-    sample: Sample,
-    formula: str | None = None,
-    params: Mapping[str, Any] | None = None,
-    keep: Sequence[Term] = (),
-    link: Link | None = None,
-) -> Glm:
-    """The GLM of the formula, by default every feature's main effect, in `link` or else the family's.
-
-    `keep` holds terms of another GLM, which come first and are estimated afresh.
-    """
+def fit_glm(sample: Sample, formula: str | None = None, params: Mapping[str, Any] | None = None) -> Glm:
+    """The GLM of the formula, by default every feature's main effect."""
     pooling = _settings(Pooling, params, sample)
-    main_effects = [] if keep else [quoted(name) for name in sample.schema.names]
-    return _fitted("GLM", [*keep, *terms_of(formula or main_effects, sample, pooling)], sample, pooling, link)
+    terms = terms_of(formula or map(quoted, sample.schema.names), sample, pooling)
+    return fit_terms(sample, terms, min_rows=pooling.min_level_rows)
 
 
 def fit_gam(sample: Sample, formula: str | None = None, params: Mapping[str, Any] | None = None) -> Glm:
@@ -138,7 +129,8 @@ def fit_gam(sample: Sample, formula: str | None = None, params: Mapping[str, Any
         quoted(each.name) if each.categorical else f"cr({_capped(each.name, sample)}, df={df})"
         for each in sample.schema
     )
-    return _fitted("GAM (spline GLM)", terms_of(formula or parts, sample, settings), sample, settings)
+    terms = terms_of(formula or parts, sample, settings)
+    return fit_terms(sample, terms, min_rows=settings.min_level_rows, kind="GAM (spline GLM)")
 
 
 def _capped(name: str, sample: Sample) -> str:
@@ -167,14 +159,21 @@ def _affordable_df(sample: Sample) -> int:
     return int(np.clip(min(informative // 40, _COEFFICIENT_BUDGET) // numeric, 2, 7))
 
 
-def _fitted(kind: str, terms: Sequence[Term], sample: Sample, pooling: Pooling, link: Link | None = None) -> Glm:
+def fit_terms(
+    sample: Sample,
+    terms: Sequence[Term],
+    link: Link | None = None,
+    min_rows: int = MIN_CELL_ROWS,
+    kind: str = "GLM",
+) -> Glm:
+    """The GLM of these terms, which may be another GLM's, estimated afresh in `link` or else the family's."""
     # glum takes a second to import, and opening a stored model does not need it.
     from xaireport.models.linear.estimation import Design
 
     family, link = sample.family, link or sample.family.link
     design = Design(terms, sample, link)
     # The coefficient of a flag or a level on a handful of rows would disclose those rows' outcomes.
-    scarce = design.rarer_rows < pooling.min_level_rows
+    scarce = design.rarer_rows < min_rows
     estimate = design.fit(without=scarce)
     labels = np.array([label for term in terms for label in term.labels], dtype=object)
     remarks = dict.fromkeys(labels[estimate.separated[1:]], SEPARATED)

@@ -9,13 +9,7 @@ import pandas as pd
 
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.linear.base import Inference, indicators
-from xaireport.models.linear.library import (
-    DesignBlock,
-    LibraryGlm,
-    formulaic_columns,
-    formulaic_levels,
-    plain_column,
-)
+from xaireport.models.linear.library import DesignBlock, LibraryGlm, formulaic_columns, plain_column
 from xaireport.models.linear.output import (
     CalledGlm,
     Output,
@@ -60,9 +54,9 @@ class GlumModel(LibraryGlm):
         self._takes_array = all(name == f"_col_{i}" for i, name in enumerate(fitted.feature_names_))
         if fitted.formula is not None:
             formula = fitted.X_model_spec_
-            columns, levels = formulaic_columns(formula, fitted.feature_names_), formulaic_levels(formula)
+            columns, levels = formulaic_columns(formula, fitted.feature_names_)
             # glum has turned these levels into text, and would do so again to a column that is also a number.
-            self._computed_with = {n for each in columns for n in each.reads if _is_number(n, formula)}
+            self._computed_with = {n for each in columns for n in each.reads if _is_number(n, formula, levels)}
             missing = fitted.cat_missing_name
             levels = {name: [each for each in known if each != missing] for name, known in levels.items()}
         else:
@@ -90,12 +84,12 @@ class GlumModel(LibraryGlm):
         return self._fitted.linear_predictor(table.to_numpy(np.float64) if self._takes_array else table)
 
 
-def _is_number(name: str, formula: Any) -> bool:
+def _is_number(name: str, formula: Any, levels: dict[str, Any]) -> bool:
     """Whether some numeric factor computes with the column."""
     states = formula.encoder_state
     factors = (factor for factor, read in formula.factor_variables.items() if name in read)
     return any("categories" not in states.get(factor.expr, (None, {}))[1] for factor in factors) and all(
-        str(level).replace(".", "").lstrip("-").isdigit() for level in formulaic_levels(formula).get(name, ())
+        str(level).replace(".", "").lstrip("-").isdigit() for level in levels.get(name, ())
     )
 
 

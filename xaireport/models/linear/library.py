@@ -9,19 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaireport.arrays import FloatArray
+from xaireport.arrays import FloatArray, as_floats
 from xaireport.data.features import Schema
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
 from xaireport.models.external import blaming, named_columns, one_per_row
-from xaireport.models.inputs import (
-    Input,
-    as_known_levels,
-    by_label,
-    column_names,
-    has_training_types,
-    with_given_codes,
-)
+from xaireport.models.inputs import as_known_levels, by_label, coded_inputs, column_names, has_training_types
 from xaireport.models.linear.base import Inference, LinearModel, Term
 from xaireport.models.linear.output import Output
 from xaireport.spec.models import ModelSpec
@@ -50,13 +43,14 @@ class DesignBlock:
 
 def plain_column(name: Any, position: int) -> DesignBlock:
     """A column of numbers that enters the design as it is."""
-    return DesignBlock(
-        str(name), ((name,),), [position], (str(name),), lambda rows: rows.to_numpy(np.float64, na_value=np.nan)
-    )
+    return DesignBlock(str(name), ((name,),), [position], (str(name),), as_floats)
 
 
-def formulaic_columns(spec: Any, labels: Sequence[str], **options: Any) -> list[DesignBlock]:
-    """Each term of a formulaic model specification. A term without factors that read data is the intercept."""
+def formulaic_columns(spec: Any, labels: Sequence[str], **options: Any) -> tuple[list[DesignBlock], dict[str, Any]]:
+    """Each term of a formulaic model specification, and the training levels of each column read as a category.
+
+    A term without factors that read data is the intercept.
+    """
     read = spec.variables_by_source.get("data", ())
 
     def columns(term: Any, positions: list[int]) -> DesignBlock:
@@ -73,17 +67,13 @@ def formulaic_columns(spec: Any, labels: Sequence[str], **options: Any) -> list[
             lambda rows: _dense(part.get_model_matrix(rows, **options))[:, own],
         )
 
-    return [columns(term, positions) for term, positions in spec.term_indices.items() if positions]
+    states = ((column_behind(code), state) for code, (_, state) in spec.encoder_state.items())
+    levels = {name: state["categories"] for name, state in states if name and "categories" in state}
+    return [columns(term, positions) for term, positions in spec.term_indices.items() if positions], levels
 
 
 def _dense(matrix: Any) -> FloatArray:
     return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix, dtype=np.float64)
-
-
-def formulaic_levels(spec: Any) -> dict[str, Sequence[Any]]:
-    """The training levels of each column that a formulaic model reads as a category."""
-    states = ((column_behind(code), state) for code, (_, state) in spec.encoder_state.items())
-    return {name: state["categories"] for name, state in states if name and "categories" in state}
 
 
 def column_behind(code: str) -> str | None:
@@ -145,8 +135,7 @@ class LibraryGlm(LinearModel):
                 f'The GLM took a missing value of "{blank[0]}" for a level. Fill those in, and fit it again.'
             )
         self._levels = {name: by_label(known) for name, known in levels.items() if name in self.table_names}
-        inputs = with_given_codes(list(map(Input, self.features)), spec)
-        self._codes = {each.name: each for each in inputs if each.codes}
+        self._codes = coded_inputs(self.features, spec)
         terms = [each for each in blocks if each.reads]
         self._constant = [position for each in blocks if not each.reads for position in each.positions]
         self._order = [position for each in terms for position in each.positions]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from xaireport.arrays import FloatArray
+from xaireport.arrays import FloatArray, as_floats
 from xaireport.data.family import LOG, Link
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
@@ -95,7 +95,7 @@ def _among(factors: FloatArray, column: pd.Series, aligned: bool) -> bool:
     """Whether every factor is a value of the column; row by row if they are `aligned` and no row was dropped."""
     if not pd.api.types.is_numeric_dtype(column):
         return False
-    values = column.to_numpy(np.float64, na_value=np.nan)
+    values = as_floats(column)
     if not (aligned and len(values) == len(factors)):
         values = np.unique(values)
         values = values[np.minimum(np.searchsorted(values, factors * (1 - 1e-6)), len(values) - 1)]

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from xaireport.arrays import FloatArray, IntArray
+from xaireport.data.conditions import ValueRange
 from xaireport.data.family import Link
 from xaireport.data.features import Schema, level_among, level_codes, level_label
 from xaireport.data.parsing import folded
@@ -22,14 +23,6 @@ FOR_THE_REST = frozenset({"*", OTHER, DEFAULT, "all other", "all others", "other
 
 
 @dataclass(frozen=True)
-class Band:
-    low: float
-    high: float
-    with_low: bool = True
-    with_high: bool = True
-
-
-@dataclass(frozen=True)
 class Dimension:
     """One feature's rows in the table. `bands` holds the range of each level that can be read as one.
 
@@ -39,7 +32,7 @@ class Dimension:
 
     feature: str
     levels: tuple[str, ...]
-    bands: Mapping[str, Band]
+    bands: Mapping[str, ValueRange]
     default_is_level: bool = False
 
     @property
@@ -116,9 +109,9 @@ class Dimension:
         positions = np.full(len(values), -1)
         ordered = sorted(self.bands.items(), key=lambda item: (item[1].low, item[1].high))
         for (level, band), following in zip(ordered, [*(band for _, band in ordered[1:]), None], strict=True):
-            above = values >= band.low if band.with_low else values > band.low
-            below = values <= band.high if band.with_high else values < band.high
-            if following and band.with_high and following.with_low and following.low - band.high == 1:
+            above = values >= band.low if band.includes_low else values > band.low
+            below = values <= band.high if band.includes_high else values < band.high
+            if following and band.includes_high and following.includes_low and following.low - band.high == 1:
                 # "18-25" before "26-30" counts completed years, so it holds 25.5.
                 below = values < following.low
             if len(twice := values[above & below & (positions >= 0)]):

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from xaireport.arrays import FloatArray
+from xaireport.data.conditions import ValueRange
 from xaireport.data.family import LINKS
 from xaireport.data.parsing import Decimal, decimal_mark, folded, parse_numbers
 from xaireport.data.reading import read_cells
 from xaireport.errors import InputError, refuse_if_any
 from xaireport.models.base import ModelContext
-from xaireport.models.linear.rating import DEFAULT, Band, Dimension, RatingTable, RatingTerm
+from xaireport.models.linear.rating import DEFAULT, Dimension, RatingTable, RatingTerm
 from xaireport.spec.models import ModelSpec
 from xaireport.text import read_bytes
 
@@ -174,7 +175,7 @@ def _term(
     return RatingTerm(dimensions, list(zip(*positions, strict=True))), np.array(list(cells.values()))
 
 
-def _bands(levels: Sequence[str], mark: Decimal) -> dict[str, Band]:
+def _bands(levels: Sequence[str], mark: Decimal) -> dict[str, ValueRange]:
     """The range of each level that is written as a band or as a number."""
     matches = ((level, next(filter(None, (p.fullmatch(folded(level)) for p in _BANDS)), None)) for level in levels)
     parts = {level: match.groupdict() for level, match in matches if match}
@@ -185,7 +186,7 @@ def _bands(levels: Sequence[str], mark: Decimal) -> dict[str, Band]:
     ]
     limits = parse_numbers(pd.Series(ends, dtype="str"), usual=mark).to_numpy().reshape(-1, 2)
     return {
-        level: Band(low, high, each.get("left") in (None, "["), each.get("right") in (None, "]"))
+        level: ValueRange(low, high, each.get("left") in (None, "["), each.get("right") in (None, "]"))
         for (level, each), (low, high) in zip(parts.items(), limits.tolist(), strict=True)
         if low <= high
     }

@@ -11,18 +11,12 @@ import numpy as np
 import pandas as pd
 from statsmodels.genmod.families import links
 
+from xaireport.arrays import as_floats
 from xaireport.data.family import IDENTITY, LOG, LOGIT, Link
 from xaireport.errors import InputError
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.linear.base import Inference
-from xaireport.models.linear.library import (
-    DesignBlock,
-    LibraryGlm,
-    column_behind,
-    formulaic_columns,
-    formulaic_levels,
-    plain_column,
-)
+from xaireport.models.linear.library import DesignBlock, LibraryGlm, column_behind, formulaic_columns, plain_column
 from xaireport.models.linear.offsets import RecordedOffset
 from xaireport.models.linear.output import (
     CalledGlm,
@@ -85,8 +79,7 @@ class StatsmodelsModel(LibraryGlm):
         if hasattr(self._formula, "factor_infos"):
             return _patsy_columns(self._formula, getattr(model.data, "frame", None))
         if self._formula is not None:
-            columns = formulaic_columns(self._formula, list(model.exog_names), na_action="raise")
-            return columns, formulaic_levels(self._formula)
+            return formulaic_columns(self._formula, list(model.exog_names), na_action="raise")
         labels = list(map(str, model.exog_names)) if named else [f"x{i + 1}" for i in range(self._width)]
         constant = model.data.const_idx if model.exog is None else _column_of_ones(model.exog)
         columns = [
@@ -102,7 +95,7 @@ class StatsmodelsModel(LibraryGlm):
         given: Any = table
         if self._formula is None:
             given = np.ones((len(table), self._width))
-            given[:, self._order] = table.to_numpy(np.float64, na_value=np.nan)
+            given[:, self._order] = as_floats(table)
         return _linear_predictor(self._results, given)
 
 

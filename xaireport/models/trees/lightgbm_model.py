@@ -16,16 +16,7 @@ from xaireport.arrays import FloatArray
 from xaireport.data.family import IDENTITY, LOG, LOGIT, Link
 from xaireport.models.base import ModelContext, StoredModel
 from xaireport.models.classes import event_sign
-from xaireport.models.inputs import (
-    Input,
-    codes_of,
-    column_names,
-    own_names,
-    own_table,
-    require_one_spelling,
-    with_categories,
-    with_given_codes,
-)
+from xaireport.models.inputs import Input, codes_of, column_names, own_names, require_one_spelling, with_given_codes
 from xaireport.models.outputs import (
     TRANSFORMS,
     chosen_link,
@@ -37,7 +28,7 @@ from xaireport.models.outputs import (
 )
 from xaireport.models.trees.level_lists import list_owners, require_owners
 from xaireport.models.trees.lightgbm_text import INPUTS_KEY, ZERO, LightGBMText, parse
-from xaireport.models.trees.structure import Ensemble, TreeModel, scaled
+from xaireport.models.trees.structure import Ensemble, TreeModel, scaled, with_categories
 from xaireport.spec.models import ModelSpec
 
 
@@ -106,7 +97,7 @@ class LightGBMModel(TreeModel):
         if len(owners) != len(lists):
             owners = [j for j, each in enumerate(self.inputs) if each.codes is not None]
         learnt = dict(zip(owners, lists, strict=False))
-        if (table := own_table(self.inputs, rows, learnt)) is None:
+        if (table := self.own_table(rows, learnt)) is None:
             return None
         return self.factor * np.asarray(self.booster.predict(with_categories(table, learnt), raw_score=True))
 

@@ -16,7 +16,7 @@ from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
 from xaireport.models.classes import event_position
-from xaireport.models.inputs import Input, codes_of, column_names, own_names, own_table, with_given_codes
+from xaireport.models.inputs import Input, codes_of, column_names, own_names, with_given_codes
 from xaireport.models.outputs import exposure_settings, settings_for, several_outputs, transformed_link
 from xaireport.models.trees.structure import LEAF, Ensemble, Tree, TreeModel, scaled, set_bits, single_precision
 from xaireport.spec.models import ModelSpec
@@ -67,7 +67,7 @@ class SklearnModel(TreeModel):
         return self._scores(self._table(matrix))
 
     def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
-        table = own_table(self.inputs, rows, self._levels)
+        table = self.own_table(rows, self._levels)
         return None if table is None else self._scores(self._named(table))
 
     def _scores(self, table: Any) -> FloatArray:

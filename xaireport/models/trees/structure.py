@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,9 @@ import pandas as pd
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.family import Link
 from xaireport.data.sample import Sample
-from xaireport.errors import InputError
+from xaireport.errors import InputError, suggestion
 from xaireport.models.base import Model
-from xaireport.models.inputs import Input, input_matrix
+from xaireport.models.inputs import Input, has_training_types
 
 LEAF = -1
 
@@ -102,8 +103,36 @@ class TreeModel(Model):
             "Fill them in as was done for fitting."
         )
 
+    def input_matrix(self, rows: pd.DataFrame) -> FloatArray:
+        """The rows as the numbers that the library takes, with one column per input."""
+        matrix = np.empty((len(rows), len(self.inputs)))
+        for position, each in enumerate(self.inputs):
+            if each.name not in rows.columns:
+                nearest = suggestion(each.name, map(str, rows.columns))
+                raise InputError(
+                    f'The model reads "{each.name}", but the rows have no such column. {nearest} '
+                    'If the names differ, list the columns in the model\'s order under its "features".'
+                )
+            column = rows[each.name]
+            if isinstance(column, pd.DataFrame):
+                raise InputError(f'The rows have more than one column "{each.name}". Keep one.')
+            matrix[:, position] = each.read(column)
+        return matrix
+
+    def own_table(self, rows: pd.DataFrame, learnt: Mapping[int, Any]) -> pd.DataFrame | None:
+        """The model's columns as they are, for `Model.own_call`. `learnt` holds the library's levels by input.
+
+        None if the library could not read them itself: with the user's `codes`, dates, or levels in another type.
+        """
+        table = rows[[each.name for each in self.inputs]]
+        if sum(each.codes is not None for each in self.inputs) != len(learnt) or any(
+            each.dated for each in self.inputs
+        ):
+            return None
+        return table if all(has_training_types(table.iloc[:, j], levels) for j, levels in learnt.items()) else None
+
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:
-        matrix = input_matrix(self.inputs, rows)
+        matrix = self.input_matrix(rows)
         if not self.takes_missing and np.isnan(matrix).any():
             raise self.missing_refused(self.inputs[np.isnan(matrix).any(axis=0).argmax()].name)
         return np.asarray(self.predict_matrix(matrix), dtype=np.float64) if len(rows) else np.empty(0)
@@ -126,6 +155,11 @@ class TreeModel(Model):
 
     def parameters(self) -> Mapping[str, str]:
         return self.settings
+
+
+def with_categories(table: pd.DataFrame, learnt: Mapping[int, Any]) -> pd.DataFrame:
+    """The table with the listed columns as categories, if they are not: a booster takes levels in no other form."""
+    return table.astype({table.columns[j]: "category" for j in learnt})
 
 
 def scaled(trees: Sequence[Tree], factor: float) -> tuple[Tree, ...]:

@@ -16,20 +16,10 @@ from xaireport.errors import InputError
 from xaireport.evidence.wording import number
 from xaireport.models.base import ModelContext
 from xaireport.models.classes import event_sign
-from xaireport.models.inputs import (
-    Input,
-    codes_of,
-    column_names,
-    holds_only,
-    input_matrix,
-    own_names,
-    own_table,
-    with_categories,
-    with_given_codes,
-)
+from xaireport.models.inputs import Input, codes_of, column_names, holds_only, own_names, with_given_codes
 from xaireport.models.outputs import chosen_link, damaged, exposure_settings, not_fitted, settings_for
 from xaireport.models.trees.missing_markers import likely_marker
-from xaireport.models.trees.structure import Ensemble, Tree, TreeModel, scaled, single_precision
+from xaireport.models.trees.structure import Ensemble, Tree, TreeModel, scaled, single_precision, with_categories
 from xaireport.models.trees.xgboost_document import CutShort, XGBoostDocument, completed, parse
 from xaireport.spec.models import ModelSpec
 
@@ -99,7 +89,7 @@ class XGBoostModel(TreeModel):
         learnt = self.document.levels
         if any(isinstance(level, CutShort) for levels in learnt.values() for level in levels):
             return None
-        table = own_table(self.inputs, rows, learnt)
+        table = self.own_table(rows, learnt)
         # XGBoost would read any other category by its codes, which say nothing about the fit.
         if table is None or any(kind == "category" and j not in learnt for j, kind in enumerate(table.dtypes)):
             return None
@@ -133,7 +123,7 @@ class XGBoostModel(TreeModel):
 
     def require_settings(self, sample: Sample) -> None:
         some = sample.take(np.arange(0, len(sample), len(sample) // budgets.XGBOOST_CHECK_ROWS + 1))
-        matrix = single_precision(input_matrix(self.inputs, some.schema.decode(some.X)))
+        matrix = single_precision(self.input_matrix(some.frame()))
         if self.possible_marker and self.document.trees:
             self._require_marker(self.document.trees, matrix)
         if OBJECTIVE_LINKS.get(self.document.objective) is LOG and "offset" not in self.settings_stated:

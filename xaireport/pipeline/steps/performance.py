@@ -13,6 +13,7 @@ from xaireport.analysis.accuracy.ranking import can_rank, lorenz
 from xaireport.analysis.accuracy.segments import segments
 from xaireport.analysis.feature_importance.out_of_bag import out_of_bag_scored
 from xaireport.analysis.uncertainty.cells import CellSummer
+from xaireport.arrays import as_floats
 from xaireport.data.sample import Scored
 from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
@@ -93,7 +94,7 @@ def production_match(study: Study) -> Iterator[Result]:
     for name, entry in study.entries.items():
         if column := entry.spec.production:
             per_row = study.outcome.is_exposure and entry.spec.per != "unit" and _holds_totals(study, name, column)
-            stored = [sample.extra[column].to_numpy(np.float64, na_value=np.nan) for sample in study.samples]
+            stored = [as_floats(sample.extra[column]) for sample in study.samples]
             own = [study.scored(name, each).predicted * (each.weight if per_row else 1) for each in study.samples]
             yield production_scores(name, column, np.concatenate(stored), np.concatenate(own))
     if not study.entries[study.subject].spec.production:
@@ -104,6 +105,6 @@ def _holds_totals(study: Study, name: str, column: str) -> bool:
     """Whether scores are per row. A model file has no `per` to say so, so the nearer reading is taken."""
     if study.entries[name].spec.per == "row":
         return True
-    stored = study.test.extra[column].to_numpy(np.float64, na_value=np.nan)
+    stored = as_floats(study.test.extra[column])
     rate = study.scored(name, study.test).predicted
     return bool(np.nansum(np.abs(stored - rate * study.test.weight)) < np.nansum(np.abs(stored - rate)))
