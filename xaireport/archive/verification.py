@@ -1,15 +1,15 @@
 """Checking a version: its files against the manifest, its place in the chain, and its signatures."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from xaireport.archive.contents import file_problems
 from xaireport.archive.independence import conflicts
-from xaireport.archive.manifest import MANIFEST, PDF, SIGNED
+from xaireport.archive.manifest import MANIFEST, PDF, SIGNED, digest
 from xaireport.archive.stored import Version, open_version, read_own, require_version, version_number, versions_in
 from xaireport.archive.versions import ARCHIVE_JOB
 from xaireport.errors import InputError, listing, raise_if_fatal
@@ -19,6 +19,8 @@ from xaireport.evidence.version_info import version_label
 if TYPE_CHECKING:
     from xaireport.archive.signatures import Signature
 
+_BROWSER_FILES = (".ds_store", "thumbs.db", "ehthumbs.db", "desktop.ini", ".directory")
+_APPLE_DOUBLE = b"\x00\x05\x16\x07"
 _MIN_DIGEST = 12
 _CLOCKS_DIFFER = timedelta(hours=1)
 
@@ -119,7 +121,7 @@ def inspect_version(path: Path, trust: Sequence[Path] = ()) -> Verification:
     except InputError as error:
         raise_if_fatal(error)
         return Verification(problems=list(error.problems))
-    problems, ignored = file_problems(version)
+    problems, ignored = _file_problems(version)
     found = Verification(version, problems=problems)
     if ignored:
         found.notes.append(f"A file browser left {listing(ignored)}. Such files are no part of the version.")
@@ -189,3 +191,53 @@ def _open_or_none(path: Path) -> Version | None:
         return open_version(path)
     except InputError:
         return None
+
+
+def _file_problems(version: Version) -> tuple[list[str], list[str]]:
+    """A sentence for each changed, missing or added file, and the names of a file browser's, which are ignored."""
+    sealed = version.manifest.files
+    folders = {parent.as_posix() for name in sealed for parent in PurePosixPath(name).parents}
+    own = {*sealed, *folders, MANIFEST, SIGNED}
+    present = dict(_entries(version.path, "", folders))
+    is_intact = version.manifest.matches_checksum(read_own(version.path, MANIFEST))
+    problems = [] if is_intact else [f"{MANIFEST} has changed."]
+    ignored = []
+    for name in sorted({*present, *sealed} - {MANIFEST}):
+        entry = present.get(name)
+        if entry is None:
+            problems.append(f"{name} is missing.")
+        elif name not in own and _is_left_by_a_browser(entry, name, own):
+            ignored.append(name)
+        elif name not in own:
+            problems.append(f"{name} was added.")
+        elif not entry.is_file(follow_symlinks=False):
+            problems.append(f"{name} has changed: a link or something else stands in its place.")
+        elif name != SIGNED and digest(read_own(version.path, name)) != sealed.get(name):
+            problems.append(f"{name} has changed.")
+    return problems, ignored
+
+
+def _entries(folder: Path, prefix: str, known: Collection[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Everything in the folder and below, but for the `known` folders themselves. No link is followed."""
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
+        raise InputError(f'"{folder}" cannot be read: {error.strerror}. Check its permissions.') from error
+    for entry in entries:
+        name, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
+        if is_folder:
+            yield from _entries(Path(entry.path), f"{name}/", known)
+        if not (is_folder and name in known):
+            yield name, entry
+
+
+def _is_left_by_a_browser(entry: os.DirEntry[str], name: str, own: Collection[str]) -> bool:
+    """Finder's, Explorer's and Dolphin's own files, and the "._" twins in which macOS keeps a file's attributes."""
+    if not entry.is_file(follow_symlinks=False):
+        return False
+    if not entry.name.startswith("._"):
+        return entry.name.lower() in _BROWSER_FILES
+    twin = entry.name.removeprefix("._")
+    with Path(entry.path).open("rb") as file:
+        is_twin = file.read(len(_APPLE_DOUBLE)) == _APPLE_DOUBLE
+    return is_twin and (name.removesuffix(entry.name) + twin in own or twin.lower() in _BROWSER_FILES)

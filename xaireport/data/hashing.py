@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -15,10 +16,7 @@ _FAR_FROM_ZERO = 1e5
 
 def combine(parts: Iterable[HashArray]) -> HashArray:
     """One hash per row from several."""
-    first, *rest = parts
-    for part in rest:
-        first = pd.util.hash_array(first * np.uint64(0x9E3779B97F4A7C15) + part)
-    return first
+    return reduce(lambda so_far, part: pd.util.hash_array(so_far * np.uint64(0x9E3779B97F4A7C15) + part), parts)
 
 
 def _label_hashes(labels: Iterable[str]) -> HashArray:

@@ -93,26 +93,17 @@ class Engine:
 
     def dependence_at_rows(self, sample: Sample, subsets: Sequence[Columns]) -> FloatArray:
         """Subsets by rows: each subset's partial dependence, uncentred, at the rows that are its background."""
-        values = np.empty((len(subsets), len(sample)))
-        for index, columns in enumerate(subsets):
-            points, point_of = distinct_rows(sample.X, columns)
-            values[index] = self.partial_dependence(sample, columns, points[:, columns])[point_of]
-        return values
+        return self._means(sample.X, self._flags(subsets), sample)
 
     def coalition_values(self, X: FloatArray, coalitions: BoolArray, background: Sample) -> FloatArray:
         """Rows by coalitions: the mean over the background when the row keeps the coalition's features."""
-        values = np.empty((len(X), len(coalitions)))
-        if (pairs := len(X) * len(background)) < _WORTH_A_CALL:
-            step = BATCH_CELLS // max(1, pairs * X.shape[1]) + 1
-            for start in range(0, len(coalitions), step):
-                hybrids, position = distinct_hybrids(X, coalitions[start : start + step], background.X)
-                predicted = self.predict(hybrids)[position]
-                values[:, start : start + step] = np.einsum("ijk,k->ij", predicted, background.shares)
-            return values
-        for index, coalition in enumerate(coalitions):
-            columns = tuple(np.flatnonzero(coalition).tolist())
-            points, point_of = distinct_rows(X, columns)
-            values[:, index] = self.partial_dependence(background, columns, points[:, columns])[point_of]
+        if (pairs := len(X) * len(background)) >= _WORTH_A_CALL:
+            return np.ascontiguousarray(self._means(X, coalitions, background).T)
+        values, step = np.empty((len(X), len(coalitions))), BATCH_CELLS // max(1, pairs * X.shape[1]) + 1
+        for start in range(0, len(coalitions), step):
+            hybrids, position = distinct_hybrids(X, coalitions[start : start + step], background.X)
+            predicted = self.predict(hybrids)[position]
+            values[:, start : start + step] = np.einsum("ijk,k->ij", predicted, background.shares)
         return values
 
     def shap_tree_path(self, X: FloatArray) -> tuple[FloatArray, float]:
@@ -134,6 +125,15 @@ class Engine:
     def split_statistics(self) -> tuple[FloatArray, IntArray]:
         """Each feature's total split gain and its number of splits."""
         raise NotRun("Split gains need a tree model whose structure can be read.")
+
+    def _means(self, X: FloatArray, kept: BoolArray, background: Sample) -> FloatArray:
+        """Subsets by rows: the mean over the background when the row keeps the features that the subset flags."""
+        values = np.empty((len(kept), len(X)))
+        for index, flags in enumerate(kept):
+            columns = tuple(np.flatnonzero(flags).tolist())
+            points, point_of = distinct_rows(X, columns)
+            values[index] = self.partial_dependence(background, columns, points[:, columns])[point_of]
+        return values
 
     def _tables(self, X: FloatArray) -> Iterable[tuple[IntArray | slice, pd.DataFrame]]:
         """The rows as tables that the model takes, each with its rows' positions."""

@@ -166,7 +166,7 @@ class TermEngine(Engine):
     ) -> FloatArray:
         grid = _as_rows(background.X, columns, points)
         if scale == "link" or self.model.link.adds:
-            return self._means(grid, [columns], background)[0]
+            return self._means(grid, self._flags([columns]), background)[0]
         inner, straddling, outer = self._divided(columns)
         if not self.model.link.multiplies or straddling:
             return super().partial_dependence(background, columns, points, scale)
@@ -175,11 +175,8 @@ class TermEngine(Engine):
         level = background.mean(np.exp(others - others.max()))
         return level * np.exp(self.model.intercept + others.max() + _sum(inner, grid))
 
-    def dependence_at_rows(self, sample: Sample, subsets: Sequence[Columns]) -> FloatArray:
-        return self._means(sample.X, subsets, sample)
-
     def coalition_values(self, X: FloatArray, coalitions: BoolArray, background: Sample) -> FloatArray:
-        return self._means(X, [tuple(np.flatnonzero(each).tolist()) for each in coalitions], background).T
+        return self._means(X, coalitions, background).T
 
     def shap_interventional(self, X: FloatArray, background: Sample) -> tuple[FloatArray, float]:
         values = np.zeros(X.shape)
@@ -205,10 +202,9 @@ class TermEngine(Engine):
         for part in self._parts if len(X) else ():
             yield from ((subset, each) for subset, each in part.dividends(X, background).items() if subset)
 
-    def _means(self, X: FloatArray, subsets: Sequence[Columns], background: Sample) -> FloatArray:
+    def _means(self, X: FloatArray, kept: BoolArray, background: Sample) -> FloatArray:
         """Subsets by rows: the mean over the background when a row keeps the subset's features."""
-        kept = self._flags(subsets)
-        values, level = np.zeros((len(subsets), len(X))), self.model.intercept
+        values, level = np.zeros((len(kept), len(X))), self.model.intercept
         for part in self._parts if len(X) else ():
             level += (overall := part.overall(background))
             pattern = kept[:, part.columns] @ (1 << np.arange(len(part.columns)))

@@ -18,7 +18,6 @@ from xaireport.engines.trees.layout import FEATURE, TreeLayout, lay_out
 from xaireport.engines.trees.masks import Masks, masks_cost
 from xaireport.engines.trees.path_shap import path_shap
 from xaireport.engines.trees.walks import Walks, walks_cost
-from xaireport.models.base import Model
 from xaireport.models.outputs import UNREADABLE
 from xaireport.models.trees.structure import TreeModel
 
@@ -28,9 +27,9 @@ _BATCH_CELLS = 8_000_000
 _ROUND_SIZES = [step * 10**power for power in range(1, 7) for step in (1, 2, 5)]
 
 
-def tree_engine(model: Model, schema: Schema, name: str = "model") -> Engine | None:
+def tree_engine(model: TreeModel, schema: Schema, name: str = "model") -> Engine | None:
     """The engine for a model whose trees can be read and whose inputs are all features; otherwise None."""
-    if not isinstance(model, TreeModel) or not {each.name for each in model.inputs} <= set(schema.names):
+    if not {each.name for each in model.inputs} <= set(schema.names):
         return None
     try:
         ensemble = model.ensemble()
@@ -169,14 +168,14 @@ class OutOfBagEngine(Engine):
         self._forest, self._left_out = forest, left_out
 
     def predict(self, X: FloatArray, scale: Scale = "link") -> FloatArray:
-        return self._means(self._forest.binned(X), [])[0]
+        return self._left_out_means(self._forest.binned(X), [])[0]
 
     def permuted(self, X: FloatArray, shuffles: Iterable[tuple[Columns, IntArray]]) -> Iterator[FloatArray]:
         bins = self._forest.binned(X)
         for changes in _shuffled_bins(bins, shuffles):
-            yield from self._means(bins, changes)[1:]
+            yield from self._left_out_means(bins, changes)[1:]
 
-    def _means(self, bins: BinCodes, changes: Sequence[tuple[Columns, BinCodes]]) -> FloatArray:
+    def _left_out_means(self, bins: BinCodes, changes: Sequence[tuple[Columns, BinCodes]]) -> FloatArray:
         """The rows' own predictions, and then those under each change."""
         layout = self._forest.layout
         walks, trees = Walks(layout), len(layout.constants)

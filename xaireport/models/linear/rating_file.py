@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from operator import itemgetter
 from pathlib import Path
 
@@ -80,11 +81,8 @@ def read_rating_table(path: Path, spec: ModelSpec, context: ModelContext) -> Rat
         if not 0 < value < np.inf
     ]
     spelled = {folded(name): name for name in spec.features or context.features or ()}
-    bases, factors = [], dict[tuple[str, ...], dict[tuple[str, ...], float]]()
-    for line, value in zip(lines, values, strict=True):
-        if _is_base(line):
-            bases.append(value)
-            continue
+    bases, factors = values[is_base], dict[tuple[str, ...], dict[tuple[str, ...], float]]()
+    for line, value in zip(compress(lines, ~is_base), values[~is_base], strict=True):
         features = tuple(spelled.setdefault(folded(name), name) for name in line.features)
         if factors.setdefault(features, {}).setdefault(line.levels, value) != value and value > 0:
             problems.append(

@@ -87,7 +87,7 @@ class LightGBMModel(TreeModel):
             self.confirm_lists(rows)
         return super().predict_link(rows)
 
-    def predict_matrix(self, matrix: FloatArray) -> FloatArray:
+    def predict_matrix(self, matrix: FloatArray | pd.DataFrame) -> FloatArray:
         return self.factor * np.asarray(self.booster.predict(matrix, raw_score=True))
 
     def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
@@ -97,9 +97,8 @@ class LightGBMModel(TreeModel):
         if len(owners) != len(lists):
             owners = [j for j, each in enumerate(self.inputs) if each.codes is not None]
         learnt = dict(zip(owners, lists, strict=False))
-        if (table := self.own_table(rows, learnt)) is None:
-            return None
-        return self.factor * np.asarray(self.booster.predict(with_categories(table, learnt), raw_score=True))
+        table = self.own_table(rows, learnt)
+        return None if table is None else self.predict_matrix(with_categories(table, learnt))
 
     def ensemble(self) -> Ensemble | None:
         return Ensemble(scaled(self.text.trees, self.factor)) if self.text.plain_leaves else None
