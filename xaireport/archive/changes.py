@@ -9,8 +9,9 @@ import pandas as pd
 from xaireport.archive.tables import to_csv
 from xaireport.evidence import wording
 from xaireport.evidence.document import Evidence
+from xaireport.evidence.findings import RAISED
 from xaireport.evidence.inputs import DataSummary, ModelFacts, SplitSummary
-from xaireport.evidence.version_info import OPEN_STATUSES, Change, Changes, FigureChange, FindingChange, VersionInfo
+from xaireport.evidence.version_info import Change, Changes, FigureChange, FindingChange, VersionInfo
 
 _Tables = Mapping[str, pd.DataFrame]
 
@@ -119,9 +120,9 @@ def _findings(before: _Tables, after: _Tables) -> tuple[FindingChange, ...]:
     for key in new | old:
         was, now = (side[key]["status"] if key in side else None for side in (old, new))
         # A check that passes gives one finding under its bare code, so its earlier keys on single features vanish.
-        if now is None and was in OPEN_STATUSES and _check_answered(old[key], new):
+        if now is None and was in RAISED and _check_answered(old[key], new):
             now = "pass"
-        if was != now and (was in OPEN_STATUSES or now in OPEN_STATUSES or (was and now)):
+        if was != now and (was in RAISED or now in RAISED or (was and now)):
             moved.append(FindingChange(key=key, old=was, new=now, message=(old | new)[key]["message"] or ""))
     return tuple(moved)
 
@@ -133,4 +134,4 @@ def _check_answered(finding: Mapping[str, Any], findings: Mapping[str, Mapping[s
         for row in findings.values()
         if (row["code"], row["model"]) == (finding["code"], finding["model"])
     }
-    return bool(statuses) and statuses <= {"pass", *OPEN_STATUSES}
+    return bool(statuses) and statuses <= {"pass", *RAISED}

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from xaireport.analysis.uncertainty import buckets
 from xaireport.checks.context import CheckContext, multiplied, raised_or_one
-from xaireport.checks.definition import Basis, check
+from xaireport.checks.definition import Basis, Graded, Tested, check
 from xaireport.errors import NotRun, TooLittleData
 from xaireport.evidence.calibration import Reliability
 from xaireport.evidence.estimates import Estimate
-from xaireport.evidence.findings import Finding, Status
+from xaireport.evidence.findings import RAISED, Finding, Status
 from xaireport.evidence.inputs import SplitSummary
 from xaireport.evidence.performance import Comparison, Performance
 from xaireport.evidence.reconciliation import ProductionScores
@@ -23,7 +23,7 @@ _COMPARING = ("comparison", "challengers")
 
 def on_test_rows(context: CheckContext) -> Performance:
     """The subject's test performance, if it rests on enough events to test anything but the level."""
-    test = context.need(Performance, model=context.subject, sample="test")
+    test = context.need(Performance, sample="test")
     if test.events < FEWEST_EVENTS:
         raise TooLittleData(f"The test rows hold {counted(test.events, 'event')}, and it needs {FEWEST_EVENTS}.")
     return test
@@ -47,10 +47,7 @@ def _side_p_value(figure: Estimate, null: float, side: int) -> float | None:
 @check(
     "no-skill",
     "Skill",
-    "test pseudo R²",
-    fail=0.001,
-    low_is_bad=True,
-    tested=True,
+    Tested("test pseudo R²", fail=0.001, low_is_bad=True),
     audit=Basis(("metrics", "calibration"), "performance", "performance-metrics"),
 )
 def no_skill(context: CheckContext) -> Iterator[Finding]:
@@ -59,9 +56,9 @@ def no_skill(context: CheckContext) -> Iterator[Finding]:
     A pseudo R² below the threshold is raised only if chance is ruled out, by either of two tests: that it lies
     below the threshold, or that the calibration slope lies below 1.
     """
-    test = context.need(Performance, model=context.subject, sample="test")
+    test = context.need(Performance, sample="test")
     r2, rule = test.estimate("pseudo_r2"), context.rule
-    off_target = r2.upper is not None and rule.grade(r2.upper) != "pass"
+    off_target = r2.upper is not None and rule.is_material(r2.upper)
     if not (off_target or test.impossible_rows):
         on_test_rows(context)
     if test.impossible_rows:
@@ -74,7 +71,7 @@ def no_skill(context: CheckContext) -> Iterator[Finding]:
         return
     if r2.value is None:
         raise TooLittleData("The test outcomes do not vary, so no model can beat a constant.")
-    reliability = context.evidence.find(Reliability, model=context.subject, sample="test")
+    reliability = context.find(Reliability, sample="test")
     slope, grade = reliability.slope if reliability else Estimate(), rule.grade(r2.value)
     chances = [_side_p_value(r2, rule.threshold_for(grade) or 0, -1), _side_p_value(slope, 1, -1)]
     if reliability and slope.value is None and abs(reliability.discrimination) <= 1e-9 * reliability.uncertainty:
@@ -114,17 +111,14 @@ def with_interval(test: Performance, metric: str) -> str:
 @check(
     "overfit",
     "Overfitting",
-    "share of the training pseudo R² lost on test rows",
-    warn=0.35,
-    fail=0.75,
-    tested=True,
+    Tested("share of the training pseudo R² lost on test rows", warn=0.35, fail=0.75),
     audit=Basis(("metrics",), "performance", "performance-metrics"),
 )
 def overfit(context: CheckContext) -> Iterator[Finding]:
     if context.need(SplitSummary).method == "holdout":
         raise NotRun("It needs training rows, and every row is held out.")
     test = on_test_rows(context).estimate("pseudo_r2")
-    train = context.need(Performance, model=context.subject, sample="train").estimate("pseudo_r2")
+    train = context.need(Performance, sample="train").estimate("pseudo_r2")
     if train.value is None or test.value is None:
         raise NotRun("The pseudo R² is undefined on the training or the test rows.")
     on_train, on_test = percent(train.value), percent(test.value)
@@ -144,9 +138,7 @@ def overfit(context: CheckContext) -> Iterator[Finding]:
 @check(
     "challenger-better",
     "Challengers",
-    "challenger's gain, as a share of its pseudo R²",
-    warn=0.10,
-    tested=True,
+    Tested("challenger's gain, as a share of its pseudo R²", warn=0.10),
     audit=Basis(("metrics", *_COMPARING), "performance", "comparison"),
 )
 def challenger_better(context: CheckContext) -> list[Finding]:
@@ -164,9 +156,10 @@ def challenger_better(context: CheckContext) -> list[Finding]:
     ]
     if not comparisons and missing:
         return missing
-    context.need(Comparison, model=context.subject, sample="test")
+    context.need(Comparison, sample="test")
+    advice = "Adopt what the challenger has found, or record why the simpler or older model is kept."
     findings = []
-    for each in comparisons:
+    for each in sorted(comparisons, key=lambda each: -(each.pseudo_r2.value or 0)):
         gain = each.pseudo_r2
         if own is None or gain.value is None:
             continue
@@ -176,21 +169,15 @@ def challenger_better(context: CheckContext) -> list[Finding]:
         value = _share_of_skill(gain.value, own)
         status = context.status(value, p_value, max(_share_of_skill(gain.upper, end) for end in (own, skill.lower)))
         scores = f"a test pseudo R² of {percent(own + gain.value)} against {percent(own)}"
-        lead = f"{each.challenger} does better, with" if status in ("warn", "fail") else f"{each.challenger} has"
+        lead = f"{each.challenger} does better, with" if status in RAISED else f"{each.challenger} has"
         interval = f"{fixed(100 * (gain.lower or 0), 1, True)} to {fixed(100 * gain.upper, 1, True)} points"
-        finding = context.finding(
-            status,
-            f"{lead} {scores} (the difference is {interval}).",
-            value,
-            about=each.challenger,
-            p_value=p_value,
-            recommendation="Adopt what the challenger has found, or record why the simpler or older model is kept.",
+        message = f"{lead} {scores} (the difference is {interval})."
+        findings.append(
+            context.finding(status, message, value, about=each.challenger, p_value=p_value, recommendation=advice)
         )
-        findings.append((-gain.value, finding))
     if not findings:
         raise NotRun("The deviance of the model, or of every challenger, is undefined.")
-    best_first = [finding for _, finding in sorted(findings, key=lambda pair: pair[0])]
-    return [*raised_or_one(best_first, "It is the best challenger."), *missing]
+    return [*raised_or_one(findings, "It is the best challenger."), *missing]
 
 
 def _share_of_skill(gain: float, own: float) -> float:
@@ -200,13 +187,11 @@ def _share_of_skill(gain: float, own: float) -> float:
 @check(
     "score-mismatch",
     "Production scores",
-    "share of rows whose scores differ",
-    warn=0.0,
-    fail=0.01,
+    Graded("share of rows whose scores differ", warn=0.0, fail=0.01),
     audit=Basis(("production_scores",), "performance", "production"),
 )
 def score_mismatch(context: CheckContext) -> Iterator[Finding]:
-    scores = context.need(ProductionScores, model=context.subject)
+    scores = context.need(ProductionScores)
     column = f"The scores in {scores.column}"
     message = f"{column} equal the model's on all {counted(scores.rows, 'row')}, up to rounding."
     if scores.differing_rows:

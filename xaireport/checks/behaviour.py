@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from xaireport.checks.context import CheckContext, raised
-from xaireport.checks.definition import Basis, check
+from xaireport.checks.definition import Basis, Graded, check
 from xaireport.checks.verdicts import is_grave
 from xaireport.errors import NotRun
 from xaireport.evidence.behaviour import Monotonicity, Robustness
@@ -15,14 +15,12 @@ from xaireport.evidence.wording import counted, in_words, is_defined, number, pe
 @check(
     "monotonicity",
     "Monotonicity",
-    "share of weight with a reversal",
-    warn=0.0,
-    fail=0.05,
+    Graded("share of weight with a reversal", warn=0.0, fail=0.05),
     audit=Basis(("monotonicity",), "fairness", "monotonicity"),
 )
 def monotonicity(context: CheckContext) -> Iterator[Finding]:
     word = context.need(DataSummary).outcome.weight_word
-    probe = context.need(Monotonicity, model=context.subject)
+    probe = context.need(Monotonicity)
     for row in probe.table.itertuples():
         if not is_defined(row.weight_share):
             message = (
@@ -50,13 +48,12 @@ def monotonicity(context: CheckContext) -> Iterator[Finding]:
 @check(
     "robustness",
     "Robustness",
-    "typical move of a prediction",
-    warn=0.20,
+    Graded("typical move of a prediction", warn=0.20),
     audit=Basis(("robustness",), "fairness", "robustness"),
 )
 def robustness(context: CheckContext) -> list[Finding]:
     """A missing value counts only if the data show none: where they do, the shift is something the model learnt."""
-    probe = context.need(Robustness, model=context.subject)
+    probe = context.need(Robustness)
     table = probe.table
     findings = [
         context.graded(
@@ -71,7 +68,7 @@ def robustness(context: CheckContext) -> list[Finding]:
     unguarded = table[table.missing == "possible"].dropna(subset="missing_shift")
     if len(unguarded):
         rows = list(unguarded.sort_values("missing_shift", key=abs, ascending=False, kind="stable").itertuples())
-        large = [row for row in rows if context.rule.grade(abs(row.missing_shift)) != "pass"] or rows[:1]
+        large = [row for row in rows if context.rule.is_material(abs(row.missing_shift))] or rows[:1]
         shifts = [f"{percent(row.missing_shift, 0, sign=True)} for {row.feature}" for row in large]
         findings.append(
             context.graded(

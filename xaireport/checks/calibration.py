@@ -11,12 +11,12 @@ from xaireport.analysis.uncertainty.buckets import TAIL
 from xaireport.analysis.uncertainty.buckets import p_value as p_value_of
 from xaireport.checks.accuracy import on_test_rows, outcome_spread
 from xaireport.checks.context import CheckContext, multiplied
-from xaireport.checks.definition import Basis, check
+from xaireport.checks.definition import Basis, Tested, check
 from xaireport.checks.verdicts import ERROR_BUDGET
 from xaireport.errors import NotRun, TooLittleData
 from xaireport.evidence.calibration import Calibration, Reliability
 from xaireport.evidence.estimates import Estimate
-from xaireport.evidence.findings import Finding
+from xaireport.evidence.findings import RAISED, Finding
 from xaireport.evidence.inputs import DataSummary
 from xaireport.evidence.performance import Performance
 from xaireport.evidence.segments import Segments
@@ -70,18 +70,15 @@ def _covers_all(cells: pd.DataFrame) -> bool:
 @check(
     "miscalibration",
     "Calibration",
-    "typical error of a band of predictions, level apart",
-    warn=0.05,
-    fail=0.15,
-    tested=True,
+    Tested("typical error of a band of predictions, level apart", warn=0.05, fail=0.15),
     audit=Basis(("metrics", "calibration"), "performance", "calibration"),
 )
 def miscalibration(context: CheckContext) -> Iterator[Finding]:
     """Two tests share the budget: the slope, and the bands together, which also see a bend."""
     test = on_test_rows(context)
-    bands = context.need(Calibration, model=context.subject, sample="test", by="prediction")
+    bands = context.need(Calibration, sample="test", by="prediction")
     cells = _tested_bands(bands, test, "The predictions do not fall into two bands.")
-    reliability = context.evidence.find(Reliability, model=context.subject, sample="test")
+    reliability = context.find(Reliability, sample="test")
     slope = reliability.slope if reliability else Estimate()
     tilted, bent = p_value_of(slope, 1) if slope.std_error else None, chdtrc(len(cells), np.sum(cells.score**2))
     p_value = multiplied(float(bent if tilted is None else min(tilted, bent)), 2)
@@ -89,32 +86,26 @@ def miscalibration(context: CheckContext) -> Iterator[Finding]:
     variance = ((cells.high - cells.low) / (2 * _Z)) ** 2
     square = max(0.0, float(np.sum(cells.share * (cells.deviation**2 - variance))))
     noise = float(np.sqrt(np.sum(cells.share**2 * variance * (2 * variance + 4 * square))))
-    status = context.status(square**0.5, p_value, (square + 2 * noise) ** 0.5 if _covers_all(cells) else None)
+    size = square**0.5
+    status = context.status(size, p_value, (square + 2 * noise) ** 0.5 if _covers_all(cells) else None)
     unit = " of the outcome's standard deviation" if test.is_signed else ""
-    message = f"Level and noise apart, a band of predictions is typically off by {percent(square**0.5)}{unit}"
+    message = f"Level and noise apart, a band of predictions is typically off by {percent(size)}{unit}"
     if not square:
         message = "Level apart, the bands of predictions are off by no more than noise"
     message += "." if slope.value is None else f"; the calibration slope is {fixed(slope.value, 2)}."
     side = slope.side_of(1)
-    if status in ("warn", "fail"):
+    if status in RAISED:
         shape = {1: "too flat", -1: "too spread", 0: "bent"}[side]
         message = f"The predictions are {'in the wrong order' if slope.side_of(0) < 0 else shape}. {message}"
-    yield context.finding(
-        status,
-        message,
-        square**0.5,
-        p_value=p_value,
-        cause="overfit" if side < 0 else None,
-        recommendation="Recalibrate on held-out rows, or refit with other regularisation.",
-    )
+    advice = "Recalibrate on held-out rows, or refit with other regularisation."
+    cause = "overfit" if side < 0 else None
+    yield context.finding(status, message, size, p_value=p_value, cause=cause, recommendation=advice)
 
 
 @check(
     "exposure-bias",
     "Proportionality to exposure",
-    "distance of a band's A/E from the overall A/E",
-    warn=0.10,
-    tested=True,
+    Tested("distance of a band's A/E from the overall A/E", warn=0.10),
     audit=Basis(("metrics", "feature_calibration"), "performance", "calibration-exposure"),
 )
 def exposure_bias(context: CheckContext) -> Iterator[Finding]:
@@ -122,22 +113,22 @@ def exposure_bias(context: CheckContext) -> Iterator[Finding]:
     if weight is None:
         raise NotRun("The rows have no exposure or weight.")
     test = on_test_rows(context)
-    if not context.evidence.find(Calibration, model=context.subject, by="exposure") and not context.skipped:
+    if not context.find(Calibration, by="exposure") and not context.skipped:
         raise NotRun(f"{weight} does not fall into two bands, or follows from the outcome.")
-    bands = context.need(Calibration, model=context.subject, sample="test", by="exposure")
+    bands = context.need(Calibration, sample="test", by="exposure")
     cells = _tested_bands(bands, test, f"{weight} does not fall into two bands.")
     p_values, size = np.minimum(1, 2 * ndtr(-cells.score) * len(cells)), cells.deviation.abs()
     sure = p_values <= context.level
     chosen = size[sure].idxmax() if sure.any() else cells.score.idxmax()
     # A light band is too noisy to rule anything out by itself, which matters only if it is the one that looks off.
-    looks_off = (cells.index == chosen) & (context.rule.grade(size[chosen]) != "pass")
+    looks_off = (cells.index == chosen) & context.rule.is_material(size[chosen])
     light = cells.share < _HEAVY_SHARE
     worst = max(_reach(cells[light]), np.fmax(-cells.low, cells.high)[~light | looks_off].max())
     status = context.status(size[chosen], p_values[chosen], worst if _covers_all(cells) else None)
     shown = cells.loc[sorted({cells.index[0], chosen, cells.index[-1]})]
     figures = [f"{_figure(cell)} where {weight} is {cell.label}" for cell in shown.itertuples()]
     message = f"{_figure_name(cells)} is {in_words(figures)}."
-    if status in ("warn", "fail"):
+    if status in RAISED:
         message = f"Outcomes are not proportional to {weight}. {message}"
     yield context.finding(
         status,
@@ -174,28 +165,22 @@ def _figure(cell: Any) -> str:
 @check(
     "segment-bias",
     "Mispredicted segments",
-    "distance of a segment's A/E from the overall A/E",
-    warn=0.10,
-    fail=0.50,
-    tested=True,
+    Tested("distance of a segment's A/E from the overall A/E", warn=0.10, fail=0.50),
     audit=Basis(("segments",), "performance", "segments"),
 )
 def segment_bias(context: CheckContext) -> list[Finding]:
     """One finding per feature or pair. It names its surest segments, and takes the largest error among them all."""
-    found = context.need(Segments, model=context.subject)
+    found = context.need(Segments)
     word = context.need(DataSummary).outcome.weight_word
     table = found.table.assign(size=found.table.deviation.abs())
-    material = np.array([context.rule.grade(size) != "pass" for size in table["size"]], dtype=bool)
+    material = np.array([context.rule.is_material(size) for size in table["size"]], dtype=bool)
     findings = []
     for about, rows in table[material & (table.p_value <= context.level)].groupby("about", sort=False):
         named = rows[~(rows.deviation > 0).duplicated()]
         largest = rows["size"].idxmax()
         if largest not in named.index and rows["size"].max() > 1.25 * named["size"].max():
             named = pd.concat([named, rows.loc[[largest]]])
-        places = [
-            f"{_figure(row)} where {row.segment} ({percent(row.weight_share)} of the {word})"
-            for row in named.itertuples()
-        ]
+        places = [_place(row, word) for row in named.itertuples()]
         findings.append(
             context.graded(
                 named["size"].max(),
@@ -209,13 +194,15 @@ def segment_bias(context: CheckContext) -> list[Finding]:
         return findings
     if len(likely := table[material & (table.p_value <= ERROR_BUDGET)]):
         row = next(likely.sort_values("size", ascending=False).itertuples())
-        place = f"{row.segment} ({percent(row.weight_share)} of the {word})"
-        message = f"{_figure_name(likely)} is {_figure(row)} where {place}."
-        return [context.tested(row.size, row.p_value, None, message)]
+        return [context.tested(row.size, row.p_value, None, f"{_figure_name(likely)} is {_place(row, word)}.")]
     none = f"None of {counted(found.tests, 'segment')}"
     if context.status(0.0, 1.0, found.reach) == "not_enough_data":
         raise TooLittleData(f"{none} is shown to be off, but a grave error could hide.")
     return [context.finding("pass", f"{none} is off both materially and beyond noise.")]
+
+
+def _place(segment: Any, weight_word: str) -> str:
+    return f"{_figure(segment)} where {segment.segment} ({percent(segment.weight_share)} of the {weight_word})"
 
 
 def _segment_advice(context: CheckContext, about: str) -> str:

@@ -39,17 +39,26 @@ class CheckContext:
         """The name of the rows under judgement: an audit's test rows, or a monitored period."""
         return "test" if self.evidence.kind == "audit" else CURRENT
 
+    def find(self, kind: type[R], **fields: object) -> R | None:
+        """The subject's first result of this kind with these fields, if there is one."""
+        return self.evidence.find(kind, model=self.subject, **fields)
+
     def reads(self, feature: str) -> bool:
         """Whether the subject uses the feature, as far as it says."""
-        facts = self.evidence.find(ModelFacts, model=self.subject)
+        facts = self.find(ModelFacts)
         return facts is None or not facts.features or feature in facts.features
 
     def need(self, kind: type[R], **fields: object) -> R:
-        """The first result of this kind with these fields. Without one, raises NotRun with the step's reason."""
+        """The first of `need_all`."""
         return self.need_all(kind, **fields)[0]
 
     def need_all(self, kind: type[R], **fields: object) -> list[R]:
-        if found := self.evidence.find_all(kind, **fields):
+        """The results with these fields, and the subject's if they belong to a model.
+
+        Without any, raises NotRun with the step's reason.
+        """
+        own = {"model": self.subject} if "model" in kind.model_fields else {}
+        if found := self.evidence.find_all(kind, **own, **fields):
             return found
         if not self.skipped:
             raise NotRun("The analysis that it rests on gave no result.")

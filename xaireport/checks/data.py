@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from xaireport.checks.context import CheckContext, raised
-from xaireport.checks.definition import Basis, check
+from xaireport.checks.definition import Basis, Graded, check
 from xaireport.errors import NotRun
 from xaireport.evidence.findings import Finding
 from xaireport.evidence.inputs import Associations, DataProfile, DataSummary, SplitSummary
@@ -12,7 +12,12 @@ from xaireport.evidence.reconciliation import Reconciliation
 from xaireport.evidence.wording import counted, fixed, in_words, number_label, percent
 
 
-@check("data-quality", "Data quality", "share of the data affected", warn=0.05, audit=Basis(("profile",), "data"))
+@check(
+    "data-quality",
+    "Data quality",
+    Graded("share of the data affected", warn=0.05),
+    audit=Basis(("profile",), "data"),
+)
 def data_quality(context: CheckContext) -> list[Finding]:
     """Missing values count from the threshold on; the other faults count however few rows they touch."""
     summary, profile = context.need(DataSummary), context.need(DataProfile).table
@@ -21,7 +26,7 @@ def data_quality(context: CheckContext) -> list[Finding]:
     gappy = [
         f"{row.feature} for {percent(row.missing_share)}"
         for row in by_missing.itertuples()
-        if context.rule.grade(row.missing_share) != "pass"
+        if context.rule.is_material(row.missing_share)
     ]
     missing = context.graded(
         most,
@@ -66,19 +71,17 @@ def _faults(context: CheckContext, summary: DataSummary) -> Iterator[Finding]:
 @check(
     "reconciliation",
     "Reconciliation",
-    "gap to the control total",
-    warn=0.005,
-    fail=0.05,
+    Graded("gap to the control total", warn=0.005, fail=0.05),
     audit=Basis(("reconciliation",), "data", "reconciliation"),
 )
 def reconciliation(context: CheckContext) -> Iterator[Finding]:
-    test = context.evidence.find(Performance, model=context.subject, sample="test")
+    test = context.find(Performance, sample="test")
     level = test.estimate("actual_to_expected").value if test else None
     for total in context.need(Reconciliation).totals:
         found, control = number_label(total.found, 6), number_label(total.control, 6)
         message = f"{total.name}: {found} in the table, against {control} in the books"
         message += f" ({percent(total.gap, 2, sign=True)})." if abs(total.gap) >= 5e-5 else "."
-        if total.kind == "outcome" and level and total.found and context.rule.grade(abs(total.gap)) != "pass":
+        if total.kind == "outcome" and level and total.found and context.rule.is_material(abs(total.gap)):
             booked = level * total.control / total.found
             message += (
                 f" If the gap is spread evenly and nothing else is missing, A/E on the test rows is "
@@ -95,9 +98,7 @@ def reconciliation(context: CheckContext) -> Iterator[Finding]:
 @check(
     "correlated-features",
     "Dependent features",
-    "strength of dependence",
-    "number",
-    warn=0.8,
+    Graded("strength of dependence", "number", warn=0.8),
     audit=Basis(("associations",), "data"),
 )
 def correlated_features(context: CheckContext) -> list[Finding]:
@@ -108,7 +109,7 @@ def correlated_features(context: CheckContext) -> list[Finding]:
     if sum(map(context.reads, associations.features)) < 2:
         raise NotRun("The model has no two features that vary.")
     if not pairs:
-        if table.empty or context.rule.grade(bound := table.value.min()) != "pass":
+        if table.empty or context.rule.is_material(bound := table.value.min()):
             raise NotRun("The strongest pairs, which alone are kept, are of features that the model does not read.")
         return [context.finding("pass", f"No dependence between the model's features exceeds {fixed(bound, 2)}.")]
     found = [
@@ -120,7 +121,7 @@ def correlated_features(context: CheckContext) -> list[Finding]:
             recommendation="Read ALE, not partial dependence, and shuffle the two as a group; or drop one.",
         )
         for pair in pairs
-        if context.rule.grade(pair.value) != "pass"
+        if context.rule.is_material(pair.value)
     ]
     top = pairs[0]
     message = f"The strongest dependence is between {top.feature_1} and {top.feature_2}."

@@ -1,12 +1,27 @@
 """How a check is defined: `@check` over its function, in any module that `register.py` lists."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from xaireport.checks.context import CheckContext
 from xaireport.evidence.findings import Finding, Rule, Unit
 
 Judge = Callable[[CheckContext], Iterable[Finding]]
+
+
+@dataclass(frozen=True)
+class Graded:
+    """What a check measures, and the thresholds that its size is held to. The fields are those of `Rule`."""
+
+    measure: str
+    unit: Unit = "percent"
+    warn: float | None = None
+    fail: float | None = None
+    low_is_bad: bool = False
+
+
+class Tested(Graded):
+    """A measure that must also be beyond noise to be raised. Its check spends a share of the error budget."""
 
 
 @dataclass(frozen=True)
@@ -39,20 +54,17 @@ class Check:
 def check(
     code: str,
     title: str,
-    measure: str,
-    unit: Unit = "percent",
+    grading: Graded,
     *,
     audit: Basis | None = None,
     monitoring: Basis | None = None,
     follows: str | None = None,
-    **grading: float | bool,
 ) -> Callable[[Judge], Check]:
     """Makes a function from a `CheckContext` to findings into a check.
 
-    The positional arguments and `grading` (warn, fail, low_is_bad, tested) are the fields of its `Rule`. It runs in
-    each kind of report for which it has a basis. Unless the user sets its own thresholds, it takes those that the
-    user set for the check that it `follows`.
+    It runs in each kind of report for which it has a basis. Unless the user sets its own thresholds, it takes those
+    that the user set for the check that it `follows`.
     """
-    rule = Rule.model_validate({"code": code, "title": title, "measure": measure, "unit": unit, **grading})
+    rule = Rule(code=code, title=title, tested=isinstance(grading, Tested), **asdict(grading))
     bases = {kind: basis for kind, basis in (("audit", audit), ("monitoring", monitoring)) if basis}
     return lambda judge: Check(rule, judge, bases, follows)

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 from xaireport.checks.context import CheckContext, multiplied, raised_or_one
-from xaireport.checks.definition import Basis, check
+from xaireport.checks.definition import Basis, Graded, Tested, check
 from xaireport.checks.verdicts import is_grave
 from xaireport.errors import NotRun
 from xaireport.evidence.design import Duplicates, Extrapolation, MeanGap, NewLevels, SampleShift, SingleFeatures
-from xaireport.evidence.findings import STATUSES, Finding, Status
+from xaireport.evidence.findings import Finding, Status, urgency
 from xaireport.evidence.inputs import DataSummary, SplitSummary, UnseenLevel
 from xaireport.evidence.wording import counted, fixed, in_words, number, percent
+
+STABILITY_INDEX = Tested("population stability index", "number", warn=0.10, fail=0.25)
 
 _COARSE = 0.9
 """Where chance repeats more than this share of the rows, more rows would not help to find copies."""
@@ -24,9 +26,7 @@ _PLAUSIBLE = {"rare": (0.4, 0.8), "common": (0.75, 0.95), "measurement": (0.9, 0
 @check(
     "group-leakage",
     "Groups across the split",
-    "share of test weight in groups seen in training",
-    warn=0.0,
-    fail=0.05,
+    Graded("share of test weight in groups seen in training", warn=0.0, fail=0.05),
     audit=Basis((), "design"),
 )
 def group_leakage(context: CheckContext) -> Iterator[Finding]:
@@ -53,16 +53,12 @@ def group_leakage(context: CheckContext) -> Iterator[Finding]:
 @check(
     "duplicate-leakage",
     "Duplicates across the split",
-    "share of test rows repeated beyond chance",
-    warn=0.02,
-    fail=0.10,
-    tested=True,
+    Tested("share of test rows repeated beyond chance", warn=0.02, fail=0.10),
     audit=Basis(("duplicates",), "design", "leakage"),
 )
 def duplicate_leakage(context: CheckContext) -> Iterator[Finding]:
     measures = context.need_all(Duplicates)
-    findings = [_repeats(context, found, len(measures)) for found in measures]
-    finding = min(findings, key=lambda each: STATUSES.index(each.status))
+    finding = min((_repeats(context, found, len(measures)) for found in measures), key=urgency)
     if finding.status == "not_enough_data" and measures[0].chance > _COARSE:
         raise NotRun(f"{measures[0].sentence} Features this coarse cannot tell a copy from a coincidence.")
     yield finding
@@ -86,10 +82,7 @@ def _repeats(context: CheckContext, found: Duplicates, tests: int) -> Finding:
 @check(
     "target-leakage",
     "Target leakage",
-    "share of the outcome that one feature gives away",
-    warn=0.40,
-    fail=0.80,
-    tested=True,
+    Tested("share of the outcome that one feature gives away", warn=0.40, fail=0.80),
     audit=Basis(("single_features",), "design", "leakage"),
 )
 def target_leakage(context: CheckContext) -> list[Finding]:
@@ -111,14 +104,7 @@ def target_leakage(context: CheckContext) -> list[Finding]:
 
 
 @check(
-    "sample-shift",
-    "Shift between samples",
-    "population stability index",
-    "number",
-    warn=0.10,
-    fail=0.25,
-    tested=True,
-    audit=Basis(("sample_shift",), "design", "coverage"),
+    "sample-shift", "Shift between samples", STABILITY_INDEX, audit=Basis(("sample_shift",), "design", "coverage")
 )
 def sample_shift(context: CheckContext) -> list[Finding]:
     shift = context.need(SampleShift)
@@ -156,13 +142,11 @@ def _mean_gap(context: CheckContext, gap: MeanGap, tests: int) -> Finding:
 @check(
     "unseen-level",
     "Unseen levels",
-    "share of test weight",
-    warn=0.001,
-    fail=0.05,
+    Graded("share of test weight", warn=0.001, fail=0.05),
     audit=Basis(("new_levels",), "design"),
 )
 def unseen_level(context: CheckContext) -> list[Finding]:
-    new = context.need(NewLevels, model=context.subject)
+    new = context.need(NewLevels)
     by_feature: dict[str, list[UnseenLevel]] = {}
     for level in new.levels:
         by_feature.setdefault(level.feature, []).append(level)
@@ -190,13 +174,11 @@ def _unknown(context: CheckContext, features: tuple[str, ...], what: str) -> lis
 @check(
     "extrapolation",
     "Extrapolation",
-    "share of test weight",
-    warn=0.01,
-    fail=0.10,
+    Graded("share of test weight", warn=0.01, fail=0.10),
     audit=Basis(("extrapolation",), "design", "coverage"),
 )
 def extrapolation(context: CheckContext) -> list[Finding]:
-    outside = context.need(Extrapolation, model=context.subject)
+    outside = context.need(Extrapolation)
     word = context.need(DataSummary).outcome.weight_word
     findings = [
         context.finding(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from xaireport.checks.context import CheckContext, multiplied, raised
-from xaireport.checks.definition import Basis, check
+from xaireport.checks.definition import Basis, Tested, check
 from xaireport.errors import NotRun, TooLittleData
 from xaireport.evidence.deterioration import Deterioration
 from xaireport.evidence.findings import Finding
@@ -22,10 +22,7 @@ def _unit(found: Deterioration) -> str:
 @check(
     "ranking-loss",
     "Ranking",
-    "share of the expected Gini lost",
-    warn=0.10,
-    fail=0.25,
-    tested=True,
+    Tested("share of the expected Gini lost", warn=0.10, fail=0.25),
     monitoring=Basis(("outcomes",), "ranking"),
 )
 def ranking_loss(context: CheckContext) -> Iterator[Finding]:
@@ -45,10 +42,7 @@ def ranking_loss(context: CheckContext) -> Iterator[Finding]:
 @check(
     "calibration-loss",
     "Loss of calibration",
-    "typical new error of a band of predictions, level apart",
-    warn=0.05,
-    fail=0.15,
-    tested=True,
+    Tested("typical new error of a band of predictions, level apart", warn=0.05, fail=0.15),
     monitoring=Basis(("outcomes",), "calibration"),
     follows="miscalibration",
 )
@@ -63,10 +57,7 @@ def calibration_loss(context: CheckContext) -> Iterator[Finding]:
 @check(
     "segment-change",
     "Newly mispredicted segments",
-    "new error of a segment, level apart",
-    warn=0.10,
-    fail=0.50,
-    tested=True,
+    Tested("new error of a segment, level apart", warn=0.10, fail=0.50),
     monitoring=Basis(("outcomes",), "segments"),
     follows="segment-bias",
 )

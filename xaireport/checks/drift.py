@@ -1,10 +1,10 @@
 """Checks of a period's rows that need no outcomes: their mix, their levels and the feed that they come from."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from xaireport.checks.context import CheckContext, multiplied, raised, raised_or_one
-from xaireport.checks.definition import Basis, check
+from xaireport.checks.definition import Basis, Graded, check
+from xaireport.checks.design import STABILITY_INDEX
 from xaireport.errors import NotRun
 from xaireport.evidence.findings import Finding, Status
 from xaireport.evidence.monitoring import Drift, Quality, Shift
@@ -23,23 +23,12 @@ def judge_shift(context: CheckContext, shift: Shift, among: int = 0) -> Finding:
     )
 
 
-_drift_check = partial(
-    check,
-    measure="population stability index",
-    unit="number",
-    warn=0.10,
-    fail=0.25,
-    tested=True,
-    monitoring=Basis(("drift",), "drift"),
-)
-
-
-@_drift_check("prediction-drift", "Prediction drift")
+@check("prediction-drift", "Prediction drift", STABILITY_INDEX, monitoring=Basis(("drift",), "drift"))
 def prediction_drift(context: CheckContext) -> Iterator[Finding]:
     yield judge_shift(context, context.need(Drift).prediction)
 
 
-@_drift_check("feature-drift", "Feature drift")
+@check("feature-drift", "Feature drift", STABILITY_INDEX, monitoring=Basis(("drift",), "drift"))
 def feature_drift(context: CheckContext) -> list[Finding]:
     features = context.need(Drift).features
     findings = [judge_shift(context, shift, len(features)) for shift in features]
@@ -53,9 +42,7 @@ def _raised_or_largest(findings: list[Finding], closing: str) -> list[Finding]:
 @check(
     "new-level",
     "New levels",
-    "share of the weight",
-    warn=0.001,
-    fail=0.05,
+    Graded("share of the weight", warn=0.001, fail=0.05),
     monitoring=Basis(("quality",), "quality"),
     follows="unseen-level",
 )
@@ -82,8 +69,7 @@ def new_level(context: CheckContext) -> list[Finding]:
 @check(
     "feed-quality",
     "Data quality",
-    "share of the data affected",
-    warn=0.05,
+    Graded("share of the data affected", warn=0.05),
     monitoring=Basis(("quality",), "quality"),
     follows="data-quality",
 )
@@ -93,7 +79,7 @@ def feed_quality(context: CheckContext) -> list[Finding]:
     breaches = list(quality.breaches.itertuples())
     for row in quality.table.itertuples():
         rise, problems, is_sure = row.missing - row.missing_before, {}, False
-        if rule.grade(rise) != "pass":
+        if rule.is_material(rise):
             then = f"against {percent(row.missing_before)} in the audit"
             problems[f"is missing in {percent(row.missing)} of the weight, {then}"] = rise
             is_sure = row.missing_p_value * len(quality.table) <= context.level

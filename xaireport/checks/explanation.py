@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from xaireport.checks.context import CheckContext, raised
-from xaireport.checks.definition import Basis, check
+from xaireport.checks.definition import Basis, Graded, check
 from xaireport.errors import TooLittleData
 from xaireport.evidence.cases import Case, Lime
 from xaireport.evidence.findings import Finding
@@ -21,9 +21,7 @@ _POOR_LIME_FIT = 0.1
 @check(
     "unused-feature",
     "Unused features",
-    "share of all permutation importance",
-    warn=0.001,
-    low_is_bad=True,
+    Graded("share of all permutation importance", warn=0.001, low_is_bad=True),
     audit=Basis(("permutation",), "importance"),
 )
 def unused_feature(context: CheckContext) -> list[Finding]:
@@ -31,7 +29,7 @@ def unused_feature(context: CheckContext) -> list[Finding]:
 
     The latter counts only where the rows are enough to detect 1% of all importance.
     """
-    found = context.need(Importance, model=context.subject, method="permutation", variant=None)
+    found = context.need(Importance, method="permutation", variant=None)
     errors = [each if is_defined(each) else 0.0 for each in found.std_errors] or [0.0] * len(found.values)
     rows = [row for row in zip(found.features, found.values, errors, strict=True) if is_defined(row[1])]
     rows = sorted((row for row in rows if context.reads(row[0])), key=lambda row: row[1])
@@ -63,16 +61,12 @@ def unused_feature(context: CheckContext) -> list[Finding]:
 @check(
     "explanation-quality",
     "Quality of explanations",
-    "fidelity or agreement",
-    "number",
-    warn=0.5,
-    low_is_bad=True,
+    Graded("fidelity or agreement", "number", warn=0.5, low_is_bad=True),
     audit=Basis(("lime", "cases", "surrogate_tree"), "shap"),
 )
 def explanation_quality(context: CheckContext) -> Iterator[Finding]:
-    evidence, subject = context.evidence, context.subject
-    surrogate = evidence.find(Surrogate, model=subject)
-    limes = evidence.find_all(Lime, model=subject) if surrogate else context.need_all(Lime, model=subject)
+    surrogate = context.find(Surrogate)
+    limes = context.evidence.find_all(Lime, model=context.subject) if surrogate else context.need_all(Lime)
     if surrogate and is_defined(surrogate.fidelity):
         yield context.graded(
             surrogate.fidelity,
@@ -89,7 +83,7 @@ def explanation_quality(context: CheckContext) -> Iterator[Finding]:
             about="LIME fit",
             recommendation="Explain single cases by SHAP, which adds up to the prediction.",
         )
-    pairs = [(lime, evidence.find(Case, model=subject, case=lime.case)) for lime in limes]
+    pairs = [(lime, context.find(Case, case=lime.case)) for lime in limes]
     if cosines := [cosine for lime, case in pairs if case and (cosine := lime.agreement(case)) is not None]:
         yield context.graded(
             median(cosines),
@@ -103,9 +97,7 @@ def explanation_quality(context: CheckContext) -> Iterator[Finding]:
 @check(
     "missing-documentation",
     "Documentation",
-    "empty fields of the model card",
-    "count",
-    warn=1,
+    Graded("empty fields of the model card", "count", warn=1),
     audit=Basis(("card",), "card"),
 )
 def missing_documentation(context: CheckContext) -> Iterator[Finding]:

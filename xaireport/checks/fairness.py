@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from xaireport.checks.context import CheckContext, multiplied
-from xaireport.checks.definition import Basis, check
-from xaireport.evidence.findings import STATUSES, Finding
+from xaireport.checks.definition import Basis, Graded, Tested, check
+from xaireport.evidence.findings import Finding, urgency
 from xaireport.evidence.segments import Fairness, Proxy
 from xaireport.evidence.wording import fixed, is_defined, number, percent
 
@@ -23,16 +23,12 @@ _MEASURES = {
 @check(
     "fairness-gap",
     "Fairness",
-    "ratio of the lower to the higher group",
-    "number",
-    warn=0.8,
-    low_is_bad=True,
-    tested=True,
+    Tested("ratio of the lower to the higher group", "number", warn=0.8, low_is_bad=True),
     audit=Basis(("protected_groups",), "fairness", "protected-groups"),
 )
 def fairness_gap(context: CheckContext) -> Iterator[Finding]:
     """One finding per attribute: its most pressing gap between two groups."""
-    results = context.need_all(Fairness, model=context.subject)
+    results = context.need_all(Fairness)
     for result in results:
         findings = [
             _gap(context, result, gap, len(results) * len(result.gaps))
@@ -44,62 +40,54 @@ def fairness_gap(context: CheckContext) -> Iterator[Finding]:
         elif len(result.gaps) < math.comb(len(result.groups), 2) * (2 if result.cutoff is None else 5):
             message = f"A group of {result.attribute} has too few rows or events to be compared on every measure."
             findings.append(context.finding("not_enough_data", message, about=result.attribute))
-        yield min(findings, key=lambda finding: STATUSES.index(finding.status))
+        yield min(findings, key=urgency)
 
 
 def _gap(context: CheckContext, result: Fairness, gap: Any, tests: int) -> Finding:
-    p_value = multiplied(gap.p_value, tests)
+    attribute, p_value = result.attribute, multiplied(gap.p_value, tests)
     status = context.status(gap.ratio, p_value, gap.worst)
     name = "mean residual" if gap.measure == "calibration" and not result.relative else _MEASURES[gap.measure]
     write = number if gap.measure in ("calibration", "error") else percent
     message = (
-        f"The {name} is {write(gap.lower_value)} where {result.attribute} is {gap.lower}, and "
+        f"The {name} is {write(gap.lower_value)} where {attribute} is {gap.lower}, and "
         f"{write(gap.higher_value)} where it is {gap.higher}."
     )
     if not is_defined(gap.lower_value):
         how = "may be alike" if gap.ratio == 1 else f"differ, by a ratio of at most {fixed(gap.ratio, 2)}"
         message = (
-            f"The {name} where {result.attribute} is {gap.lower} and that where it is {gap.higher} {how}. "
+            f"The {name} where {attribute} is {gap.lower} and that where it is {gap.higher} {how}. "
             "The figures are withheld, since they would give away a row's outcome."
         )
-    return context.finding(
-        status,
-        message + (" No gap is wider." if status == "pass" else ""),
-        gap.ratio,
-        about=result.attribute,
-        p_value=p_value,
-        recommendation="Find the features behind the gap, and record whether it is justified.",
-    )
+    message += " No gap is wider." if status == "pass" else ""
+    advice = "Find the features behind the gap, and record whether it is justified."
+    return context.finding(status, message, gap.ratio, about=attribute, p_value=p_value, recommendation=advice)
 
 
 @check(
     "proxy",
     "Proxies",
-    "AUC of the features for the attribute",
-    "number",
-    warn=0.75,
+    Graded("AUC of the features for the attribute", "number", warn=0.75),
     audit=Basis(("proxies",), "fairness", "proxies"),
 )
 def proxy(context: CheckContext) -> Iterator[Finding]:
     for found in context.need_all(Proxy):
-        auc = found.auc
-        fields: dict[str, Any] = {"about": found.attribute}
+        auc, name = found.auc, found.attribute
         if found.is_feature:
             advice = "Confirm that the rules that apply allow its use, and record why it is needed."
-            yield context.graded(1.0, f"{found.attribute} is itself a feature.", recommendation=advice, **fields)
+            yield context.graded(1.0, f"{name} is itself a feature.", recommendation=advice, about=name)
         elif auc.value is None or auc.upper is None:
-            message = f"Too few rows show whether the features reveal {found.attribute}."
-            yield context.finding("not_enough_data", message, **fields)
+            message = f"Too few rows show whether the features reveal {name}."
+            yield context.finding("not_enough_data", message, about=name)
         else:
             status = context.rule.grade(auc.value)
-            if auc.side_of(0.5) <= 0 if status != "pass" else context.rule.grade(auc.upper) != "pass":
+            if auc.side_of(0.5) <= 0 if status != "pass" else context.rule.is_material(auc.upper):
                 status = "not_enough_data"
             best, alone = next(iter(found.leading.items()))
             yield context.finding(
                 status,
-                f"The features tell whether {found.attribute} is {found.group} with an AUC of "
+                f"The features tell whether {name} is {found.group} with an AUC of "
                 f"{fixed(auc.value, 2)}; the best alone is {best}, with {fixed(alone, 2)}.",
                 auc.value,
                 recommendation="Record why the revealing features are needed for the risk itself, or remove them.",
-                **fields,
+                about=name,
             )

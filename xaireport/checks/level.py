@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from xaireport.checks.accuracy import outcome_spread, with_interval
 from xaireport.checks.context import CheckContext
-from xaireport.checks.definition import Basis, check
+from xaireport.checks.definition import Basis, Tested, check
 from xaireport.evidence.deterioration import Deterioration
 from xaireport.evidence.document import Evidence
-from xaireport.evidence.findings import Finding
+from xaireport.evidence.findings import RAISED, Finding
 from xaireport.evidence.inputs import DataSummary
 from xaireport.evidence.performance import Performance
 from xaireport.evidence.wording import number
@@ -25,10 +25,7 @@ _SCALES = {
 @check(
     "global-bias",
     "Overall level",
-    "distance of A/E from 1",
-    warn=0.05,
-    fail=0.10,
-    tested=True,
+    Tested("distance of A/E from 1", warn=0.05, fail=0.10),
     audit=Basis(("metrics",), "performance", "performance-metrics"),
     monitoring=Basis(("outcomes",), "performance"),
 )
@@ -38,11 +35,11 @@ def global_bias(context: CheckContext) -> Iterator[Finding]:
     The residual counts as a share of the outcome's standard deviation in the audit. It is used if that is below the
     mean prediction or A/E is undefined, since a mean far from 0 would make any error look small.
     """
-    found = context.need(Performance, model=context.subject, sample=context.sample)
+    found = context.need(Performance, sample=context.sample)
     ratio = found.estimate("actual_to_expected")
     spread = math.nan
     if found.is_signed:
-        spread = outcome_spread(context.need(Performance, model=context.subject, sample="test"))
+        spread = outcome_spread(context.need(Performance, sample="test"))
     if ratio.value is not None and not spread < found.predicted:
         figure, centre, unit = ratio, 1.0, 1.0
         message = f"Actual to expected is {with_interval(found, 'actual_to_expected')}"
@@ -51,9 +48,8 @@ def global_bias(context: CheckContext) -> Iterator[Finding]:
         message = f"The mean residual is {with_interval(found, 'mean_residual')}"
         message += f", where the outcome's standard deviation is {number(unit)}"
     else:
-        message = (
-            f"The mean prediction is {number(found.predicted)}, and the mean outcome {number(found.observed)}."
-        )
+        predicted, observed = number(found.predicted), number(found.observed)
+        message = f"The mean prediction is {predicted}, and the mean outcome {observed}."
         advice = "Check that the predictions are on the scale of the outcome, and not on that of the link."
         yield context.finding("fail" if found.events else "not_enough_data", message, recommendation=advice)
         return
@@ -62,7 +58,7 @@ def global_bias(context: CheckContext) -> Iterator[Finding]:
     if figure.lower is not None and figure.upper is not None:
         worst = max(figure.upper - centre, centre - figure.lower) / unit
     status, advice = context.status(distance, found.level_p_value, worst), _advice(context.evidence)
-    if status in ("warn", "fail"):
+    if status in RAISED:
         message += f": the model predicts too {'little' if found.observed > found.predicted else 'much'}."
         if context.evidence.kind == "audit" and (mistake := _setup_mistake(context.evidence, found)):
             message, advice = f"{message} {mistake.sentence}", mistake.remedy

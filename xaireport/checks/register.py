@@ -2,29 +2,20 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from importlib import import_module
 
-from xaireport.checks import (
-    accuracy,
-    behaviour,
-    calibration,
-    data,
-    design,
-    deterioration,
-    drift,
-    explanation,
-    fairness,
-    level,
-)
 from xaireport.checks.context import CheckContext, raised
 from xaireport.checks.definition import Check
+from xaireport.checks.level import consequences_of_level
 from xaireport.checks.verdicts import ERROR_BUDGET
 from xaireport.errors import NotRun, TooLittleData, log_fault, raise_if_fatal, refuse_if_any, suggestion
 from xaireport.evidence.document import Evidence
-from xaireport.evidence.findings import STATUSES, Finding, Findings, Rule
+from xaireport.evidence.findings import Finding, Findings, Rule, urgency
 from xaireport.evidence.wording import in_words
 from xaireport.spec.thresholds import Threshold
 
-_MODULES = (data, design, level, accuracy, calibration, behaviour, fairness, explanation, deterioration, drift)
+_SUBJECTS = "data design level accuracy calibration behaviour fairness explanation deterioration drift"
+_MODULES = [import_module(f"xaireport.checks.{name}") for name in _SUBJECTS.split()]
 
 CHECKS = {each.code: each for module in _MODULES for each in vars(module).values() if isinstance(each, Check)}
 """Every check of the product by its code, in the order of the findings register."""
@@ -118,7 +109,7 @@ def attempt(context: CheckContext, work: Callable[[], Iterable[Finding]]) -> lis
 
 def _at_most(findings: list[Finding], context: CheckContext) -> list[Finding]:
     """The findings, most pressing first. In an audit, those past the tenth are summed up in one."""
-    findings = sorted(findings, key=lambda finding: STATUSES.index(finding.status))
+    findings = sorted(findings, key=urgency)
     kept, rest = findings[:_MOST_PER_CHECK], findings[_MOST_PER_CHECK:]
     if len(rest) < 2 or context.evidence.kind != "audit":
         return findings
@@ -132,7 +123,7 @@ def _with_causes(findings: list[Finding], evidence: Evidence) -> tuple[Finding, 
     active = {finding.key for finding in raised(findings)}
     follows = {"no-skill": "overfit", "challenger-better": "overfit"} if "overfit" in active else {}
     if "global-bias" in active:
-        follows |= dict.fromkeys(level.consequences_of_level(evidence), "global-bias")
+        follows |= dict.fromkeys(consequences_of_level(evidence), "global-bias")
     causes = {finding.key: follows.get(finding.code, finding.cause) for finding in raised(findings)}
     causes = {key: cause for key, cause in causes.items() if cause in active}
     roots = {key: causes.get(str(cause), cause) for key, cause in causes.items()}

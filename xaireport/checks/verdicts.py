@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from xaireport.evidence.findings import Finding, Rule, Status
+from xaireport.evidence.findings import RAISED, Finding, Rule, Status
 from xaireport.evidence.wording import is_defined
 
 ERROR_BUDGET = 0.05
@@ -16,11 +16,11 @@ def tested(rule: Rule, value: float | None, p_value: float | None, level: float,
     raised had this check been the only one, it is undecided. Otherwise it passes only if the data rule out a grave
     deviation.
     """
-    if value is None or p_value is None or not is_defined(value) or not is_defined(p_value):
+    if not is_defined(value) or not is_defined(p_value):
         return "not_enough_data"
     if p_value <= ERROR_BUDGET and (status := rule.grade(value)) != "pass":
         return status if p_value <= level else "not_enough_data"
-    if worst is None or not is_defined(worst) or is_grave(rule, worst):
+    if not is_defined(worst) or is_grave(rule, worst):
         return "not_enough_data"
     return "pass"
 
@@ -51,10 +51,10 @@ def finding(
     undecided, the finding is suspect.
     """
     defaults = {"threshold": rule.threshold_for(status), "unit": rule.unit, "anchor": rule.anchor}
-    if status not in ("warn", "fail"):
+    if status not in RAISED:
         fields.pop("recommendation", None)
     value, p_value = value if is_defined(value) else None, fields.get("p_value")
-    if status == "pass" and rule.tested and value is not None and rule.grade(value) != "pass":
+    if status == "pass" and rule.tested and value is not None and rule.is_material(value):
         message += " That reaches the threshold, but is within noise."
     if status == "not_enough_data" and value is not None:
         fields["suspect"] = off_target and is_grave(rule, value)
@@ -63,7 +63,7 @@ def finding(
             message += (
                 " That is grave and, taken alone, beyond noise. Among so many tests it is likely, not proven."
             )
-        elif p_value is not None and p_value <= ERROR_BUDGET and rule.grade(value) != "pass":
+        elif p_value is not None and p_value <= ERROR_BUDGET and rule.is_material(value):
             message += " That reaches the threshold, but among so many tests it may be chance."
         else:
             message += " The data are too few to tell whether this matters."

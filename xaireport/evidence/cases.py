@@ -198,11 +198,8 @@ class Lime(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        fit = {"intercept": self.intercept, "local_prediction": self.local_prediction}
-        quality = {"r2": self.r2, "stability": self.stability}
-        table = self.terms.assign(model=self.model, case=self.case, prediction=self.prediction, **fit)
-        table = table.assign(**{name: np.nan if value is None else value for name, value in quality.items()})
-        return table[["model", "case", *self.terms.columns, *fit, "prediction", *quality]]
+        fit = self._row("intercept", "local_prediction", "prediction", "r2", "stability").astype(float)
+        return self._labelled(self.terms, "model", "case").merge(fit, how="cross")
 
     def withholding(self, features: Collection[str]) -> "Lime":
         conditions = self.terms.condition.mask(self.terms.feature.isin(features), WITHHELD)

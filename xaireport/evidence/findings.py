@@ -14,6 +14,9 @@ Unit = Literal["percent", "number", "count"]
 STATUSES: tuple[Status, ...] = ("fail", "warn", "not_run", "not_enough_data", "pass")
 """From the most to the least pressing."""
 
+RAISED = ("fail", "warn")
+"""The statuses that need attention."""
+
 FORMER_CODES = {
     "calibration-loss": "miscalibration",
     "segment-change": "segment-bias",
@@ -63,6 +66,10 @@ class Rule(Record):
     def grade(self, value: float) -> Status:
         """The status that the value's size alone earns."""
         return "fail" if self.reaches(value, self.fail) else "warn" if self.reaches(value, self.warn) else "pass"
+
+    def is_material(self, value: float) -> bool:
+        """Whether the value reaches either threshold."""
+        return self.grade(value) != "pass"
 
     def threshold_for(self, status: Status) -> float | None:
         """The threshold that was reached, or else the first that could have been."""
@@ -160,7 +167,7 @@ class Finding(Record):
     @property
     def needs_attention(self) -> bool:
         """Whether the status is "warn" or "fail"."""
-        return self.status in ("warn", "fail")
+        return self.status in RAISED
 
     @property
     def value_text(self) -> str:
@@ -183,7 +190,7 @@ class Concern(Record):
 
     @property
     def status(self) -> Status:
-        return min((each.status for each in (self.first, *self.others)), key=STATUSES.index)
+        return min((self.first, *self.others), key=urgency).status
 
     @property
     def also(self) -> str:
@@ -194,6 +201,11 @@ class Concern(Record):
         if following:
             sentences.append(f"This probably also causes {wording.in_words(following)}.")
         return " ".join(sentences)
+
+
+def urgency(each: Finding | Concern) -> int:
+    """A key that sorts the most pressing status first."""
+    return STATUSES.index(each.status)
 
 
 class Findings(Result):
@@ -236,8 +248,7 @@ class Findings(Result):
     @property
     def attention(self) -> list[Finding]:
         """The findings that warn or fail, failures first."""
-        raised = [finding for finding in self.findings if finding.needs_attention]
-        return sorted(raised, key=lambda finding: STATUSES.index(finding.status))
+        return sorted((finding for finding in self.findings if finding.needs_attention), key=urgency)
 
     @property
     def concerns(self) -> list[Concern]:
@@ -250,7 +261,7 @@ class Findings(Result):
             Concern(title=self.rule(code).title, first=first, others=tuple(others))
             for code, (first, *others) in groups.items()
         ]
-        return sorted(concerns, key=lambda concern: STATUSES.index(concern.status))
+        return sorted(concerns, key=urgency)
 
     @property
     def not_run(self) -> list[Finding]:
@@ -278,9 +289,8 @@ class Findings(Result):
             return self.attention[0].status
         if any(finding.broke for finding in self.findings):
             return "not_run"
-        is_tested = any(
-            rule.tested and rule.anchor == "performance" for rule in map(self.rule, self.codes_with("pass"))
-        )
+        passed = map(self.rule, self.codes_with("pass"))
+        is_tested = any(rule.tested and rule.anchor == "performance" for rule in passed)
         return "not_enough_data" if self.undecided else "pass" if is_tested else "not_run"
 
     @property

@@ -8,22 +8,6 @@ import pandas as pd
 from xaireport.errors import InputError, listing
 from xaireport.evidence.base import OneRow, Record, Result
 
-CARD_LABELS = {
-    "purpose": "Purpose",
-    "approved_uses": "Approved uses",
-    "risk_tier": "Risk tier",
-    "owner": "Owner",
-    "developer": "Developer",
-    "reviewer": "Reviewer",
-    "approver": "Approver",
-    "next_review": "Next review",
-    "data_sources": "Data sources",
-    "assumptions": "Assumptions",
-    "limitations": "Limitations",
-    "overlays": "Overlays",
-}
-"""The fields that a complete card fills, beside a reason for each feature."""
-
 ROLES = ("developer", "owner", "validator", "approver")
 """Who can sign. Each has a field on page one."""
 
@@ -72,6 +56,14 @@ class ModelCard(Result):
         fields = {key: getattr(self, key) for key in (*CARD_LABELS, "recommendation")}
         reasons = {f"feature_reasons.{feature}": text for feature, text in self.feature_reasons.items()}
         return pd.DataFrame([*fields.items(), *reasons.items()], columns=["field", "text"])
+
+
+CARD_LABELS = {
+    key: key.replace("_", " ").capitalize()
+    for key in ModelCard.model_fields
+    if key not in ("feature_reasons", "recommendation")
+}
+"""The fields that a complete card fills, beside a reason for each feature."""
 
 
 class Commentary(OneRow):

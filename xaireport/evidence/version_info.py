@@ -6,8 +6,8 @@ from datetime import datetime
 from xaireport.evidence import wording
 from xaireport.evidence.base import Record
 from xaireport.evidence.estimates import METRICS
+from xaireport.evidence.findings import RAISED
 
-OPEN_STATUSES = ("fail", "warn")
 _MOVEMENTS = ("opened", "worsened", "eased", "closed", "not confirmed")
 
 
@@ -64,9 +64,9 @@ class FindingChange(Record):
     @property
     def movement(self) -> str:
         """Only a pass closes a finding: one whose check gave no answer this time is merely "not confirmed"."""
-        if self.old not in OPEN_STATUSES:
-            return "opened" if self.new in OPEN_STATUSES else "changed"
-        if self.new in OPEN_STATUSES:
+        if self.old not in RAISED:
+            return "opened" if self.new in RAISED else "changed"
+        if self.new in RAISED:
             return "worsened" if self.new == "fail" else "eased"
         return "closed" if self.new == "pass" else "not confirmed"
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from datetime import date, timedelta
+from typing import TypeGuard
 
 MISSING = "(missing)"
 OTHER = "(other)"
@@ -12,13 +13,13 @@ _MINUS = "−"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def is_defined(value: float | None) -> bool:
+def is_defined(value: float | None) -> TypeGuard[float]:
     return value is not None and math.isfinite(value)
 
 
 def fixed(value: float | None, decimals: int = 0, sign: bool = False) -> str:
     """A fixed number of decimals, with thousands separators; a power of ten past 15 digits."""
-    if value is None or not is_defined(value):
+    if not is_defined(value):
         return UNDEFINED
     if abs(value) >= 1e15:
         return scientific(value, sign=sign)
@@ -27,7 +28,7 @@ def fixed(value: float | None, decimals: int = 0, sign: bool = False) -> str:
 
 def number(value: float | None, digits: int = 3, sign: bool = False) -> str:
     """At least `digits` significant digits; a power of ten only where the digits could not be counted."""
-    if value is None or not is_defined(value):
+    if not is_defined(value):
         return UNDEFINED
     if value == 0:
         return "0"
@@ -44,12 +45,12 @@ def scientific(value: float, digits: int = 3, sign: bool = False) -> str:
 
 
 def percent(value: float | None, decimals: int = 1, sign: bool = False) -> str:
-    return fixed(100 * value, decimals, sign) + "%" if value is not None and is_defined(value) else UNDEFINED
+    return fixed(100 * value, decimals, sign) + "%" if is_defined(value) else UNDEFINED
 
 
 def share(value: float | None) -> str:
     """A percentage with two significant digits, however small."""
-    if value is None or not is_defined(value):
+    if not is_defined(value):
         return UNDEFINED
     return "under 0.001%" if 0 < value < 1e-5 else number(100 * value, 2) + "%"
 
