@@ -65,6 +65,11 @@ def _is_in(value: object, listed: Container[object]) -> bool:
     return value in listed or (isinstance(value, str) and value in FORMER_CODES and FORMER_CODES[value] in listed)
 
 
+def _numbers(*values: object) -> Markup:
+    """A table's cell for each value, aligned as a number. No macro, as a user's macros.html would lack it."""
+    return Markup().join(Markup('<td class="n">{}</td>').format(value) for value in values)
+
+
 def environment(overrides: Mapping[str, bytes] | None = None) -> ImmutableSandboxedEnvironment:
     """Each of `overrides` takes the place of the product's file of the same relative name."""
 
@@ -91,6 +96,6 @@ def environment(overrides: Mapping[str, bytes] | None = None) -> ImmutableSandbo
         upper_first=phrases.upper_first,
         markdown=lambda text: Markup(_MARKDOWN.render(str(text))),
     )
-    sandbox.globals["say"] = catalogue()
+    sandbox.globals.update(say=catalogue(), numbers=_numbers)
     sandbox.tests.update({"finite": wording.is_defined, "in": _is_in})
     return sandbox

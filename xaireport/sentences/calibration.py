@@ -3,23 +3,18 @@
 from xaireport.evidence.calibration import Calibration, Reliability
 from xaireport.evidence.segments import Segments
 from xaireport.evidence.wording import counted, fixed, is_defined, number
-from xaireport.sentences.phrases import Row, paragraph, rows, span
+from xaireport.sentences.phrases import Row, paragraph, part_shown, rows, span
 
 
 def by_band(bands: Calibration, curve: Reliability) -> str:
     slope = curve.slope
-    said = (
+    bounds, shape = span(slope.lower, slope.upper), {1: "flat", -1: "spread"}.get(slope.side_of(1))
+    meaning = f"so the predictions are too {shape}" if shape else "which is compatible with 1"
+    return paragraph(
         f"In {bands.cells_off} of {counted(len(bands.cells), 'band')} of its predictions, {bands.model} lies "
-        "outside the 95% interval of the observed mean; one in twenty would by chance."
+        "outside the 95% interval of the observed mean; one in twenty would by chance.",
+        bounds and f"The calibration slope is {fixed(slope.value, 2)} ({bounds}), {meaning}.",
     )
-    if bounds := span(slope.lower, slope.upper):
-        meanings = [
-            "which is compatible with 1",
-            "so the predictions are too flat",
-            "so the predictions are too spread",
-        ]
-        said += f" The calibration slope is {fixed(slope.value, 2)} ({bounds}), {meanings[slope.side_of(1)]}."
-    return said
 
 
 def level_of(cell: Row) -> str:
@@ -44,10 +39,9 @@ def by_feature(features: list[Calibration], exposure: Calibration | None) -> str
     return paragraph(*said)
 
 
-def by_feature_caption(subject: str, shown: int, features: int) -> str:
-    part = f" ({shown} of {features} features; calibration.csv has all)" if features > shown else ""
+def cells_caption(opening: str, shown: int, total: int, of: str) -> str:
     return (
-        f"Test outcomes against the predictions of {subject}, with 95% intervals, largest errors first{part}. "
+        f"{opening}, with 95% intervals, largest errors first{part_shown(shown, total, 'calibration.csv', of)}. "
         "Grey bars show the weight, and a range is labelled by its lower end."
     )
 
@@ -65,9 +59,8 @@ def segments(weakest: Segments) -> str:
             f"None of {tested} strays from the predictions of {weakest.model} by more than chance explains. "
             "The table shows those that come closest."
         )
-    observed = (
-        number(first["observed"]) if is_defined(first["observed"]) else "more" if first["deviation"] > 0 else "less"
-    )
+    side = "more" if first["deviation"] > 0 else "less"
+    observed = number(first["observed"]) if is_defined(first["observed"]) else side
     return (
         f"Of {tested} tested, {weakest.model} is most surely wrong where {first['segment']}: it predicts "
         f"{number(first['predicted'])} there, and {observed} is observed."

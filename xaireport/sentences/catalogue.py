@@ -16,12 +16,9 @@ def catalogue() -> dict[str, dict[str, Callable[..., object]]]:
     Templates get these and not the modules, through which they could reach whatever those import.
     """
     names = [each.name for each in pkgutil.iter_modules(xaireport.sentences.__path__) if each.name != "catalogue"]
-    modules = {name: import_module(f"xaireport.sentences.{name}") for name in names}
-    return {
-        name: {
-            key: function
-            for key, function in inspect.getmembers(module, inspect.isfunction)
-            if function.__module__ == module.__name__ and not key.startswith("_")
-        }
-        for name, module in modules.items()
-    }
+    return {name: _own_functions(f"xaireport.sentences.{name}") for name in names}
+
+
+def _own_functions(module: str) -> dict[str, Callable[..., object]]:
+    functions = inspect.getmembers(import_module(module), inspect.isfunction)
+    return {name: each for name, each in functions if each.__module__ == module and not name.startswith("_")}

@@ -1,7 +1,7 @@
 """The data: what was read, and its features."""
 
 from xaireport.evidence.inputs import Associations, DataProfile, DataSummary, Outcome
-from xaireport.evidence.wording import counted, fixed, in_words, number, percent
+from xaireport.evidence.wording import counted, in_words, number, percent
 from xaireport.sentences.phrases import Row, paragraph, rows
 
 
@@ -26,10 +26,6 @@ def conclusion(data: DataSummary, profile: DataProfile | None) -> list[str]:
 
 def mean_outcome(value: float | None, outcome: Outcome) -> str:
     return percent(value, 2) if outcome.is_binary else number(value, 4)
-
-
-def total_outcome(data: DataSummary) -> str:
-    return fixed(data.total_outcome) if data.total_outcome.is_integer() else number(data.total_outcome, 5)
 
 
 def missing_share(row: Row) -> str:

@@ -3,7 +3,6 @@
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Concern, Findings
 from xaireport.evidence.governance import ModelCard
-from xaireport.evidence.performance import Performance
 
 
 def length(evidence: Evidence) -> int:
@@ -20,9 +19,3 @@ def concerns(checks: Findings, card: ModelCard | None) -> tuple[list[Concern], l
     room = 4 if card and card.recommendation else 5
     listed = checks.concerns + (checks.suspects if len(checks.concerns) < room else [])
     return listed[:room], listed[room:]
-
-
-def headline_note(rival: Performance | None) -> str:
-    if rival:
-        return "Under each figure are its 95% interval and the figure of the best challenger."
-    return "Under each figure is its 95% interval."

@@ -10,12 +10,11 @@ from xaireport.sentences.phrases import paragraph
 def conclusion(dependence: Sequence[Effect], profiles: Sequence[Profile], top: Collection[str]) -> str:
     """The range of the first two `top` features that move the prediction, and the bands in which it is off."""
     moving = [(each.feature, ends) for each in dependence if each.feature in top and (ends := each.extremes)]
+    subjects = ["With all else unchanged, the mean prediction", "It"]
     ranges = [
         f"{what} runs from {number(float(ends['low']))} where {feature} is {ends['low_at']} "
         f"to {number(float(ends['high']))} where it is {ends['high_at']}."
-        for what, (feature, ends) in zip(
-            ["With all else unchanged, the mean prediction", "It"], moving, strict=False
-        )
+        for what, (feature, ends) in zip(subjects, moving, strict=False)
     ]
     tested, missed = sum(each.bins_tested for each in profiles), sum(each.bins_missed for each in profiles)
     by_chance = fixed(0.05 * tested, 0 if tested >= 20 else 1)

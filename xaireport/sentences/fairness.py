@@ -86,9 +86,8 @@ def reversal(directions: Monotonicity, position: int) -> str:
         return "Not tested: it moves no prediction"
     if not row.weight_share:
         return "No reversal"
-    return (
-        f"{number(row.from_prediction, 4)} at {row.from_value} to {number(row.to_prediction, 4)} at {row.to_value}"
-    )
+    start, end = number(row.from_prediction, 4), number(row.to_prediction, 4)
+    return f"{start} at {row.from_value} to {end} at {row.to_value}"
 
 
 def robustness_caption(probe: Robustness) -> str:

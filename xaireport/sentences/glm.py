@@ -3,16 +3,12 @@
 from xaireport.evidence.advice import Advice, Diagnosis, Relativities
 from xaireport.evidence.estimates import Estimate
 from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number, percent
-from xaireport.sentences.phrases import paragraph
-
-
-def _points(value: float | None) -> str:
-    return fixed(value and 100 * value, 2)
+from xaireport.sentences.phrases import paragraph, points, span
 
 
 def _gap(gap: Estimate, unit: str = "points") -> str:
-    interval = is_defined(gap.lower) and f"(95% interval {_points(gap.lower)} to {_points(gap.upper)})"
-    return paragraph(_points(gap.value), unit, interval)
+    value, lower, upper = points(gap)
+    return paragraph(fixed(value, 2), unit, is_defined(lower) and f"(95% interval {span(lower, upper)})")
 
 
 def conclusion(advice: Advice, diagnosis: Diagnosis | None) -> str:

@@ -42,10 +42,8 @@ def _agreement(agreeing: int, others: int) -> str:
 
 def caption(lead: Importance, shown: Sequence[Importance], limit: int) -> str:
     part = f", for the leading {limit} of {len(lead.features)} features" if len(lead.features) > limit else ""
-    has_errors = any(each.std_errors for each in shown)
-    return paragraph(
-        f"Importance in {lead.model}{part}.", has_errors and "Black lines span one standard error each way."
-    )
+    errors = any(each.std_errors for each in shown) and "Black lines span one standard error each way."
+    return paragraph(f"Importance in {lead.model}{part}.", errors)
 
 
 def reading(shuffled: Importance | None, associations: Associations | None) -> str:

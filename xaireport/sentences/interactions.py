@@ -12,11 +12,11 @@ def conclusion(own: Interactions) -> str:
     scale = own.units.scale_words
     if own.total and not is_defined(own.total.h2):
         return f"The predictions of {own.model} do not vary, so there is no interaction to measure."
+    if own.additive:
+        meaning = "each feature's effect is the same whatever the other features are"
+        return paragraph(f"On the {scale}, {own.model} has no interactions: {meaning}.", _strongest(own))
     return paragraph(
-        f"On the {scale}, {own.model} has no interactions: each feature's effect is the same whatever the other "
-        "features are."
-        if own.additive
-        else own.total
+        own.total
         and f"Interactions account for {share(own.total.h2)} of the variation in the predictions of {own.model}, "
         f"on the {scale}.",
         _strongest(own),

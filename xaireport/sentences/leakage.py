@@ -57,9 +57,3 @@ def coverage(shift: SampleShift | None, outside: Extrapolation | None, new: NewL
     elif new and new.policy:
         said.append(f"A level that is new to {new.model} is scored {new.policy}.")
     return paragraph(*said)
-
-
-def outside_caption(subject: str, ranges: int, levels: int) -> str:
-    """The table shows five ranges and five levels at most."""
-    part = ": the largest such parts" if max(ranges, levels) > 5 else ""
-    return f"Test rows outside what {subject} was fitted on{part}."

@@ -2,21 +2,16 @@
 
 from collections.abc import Sequence
 
-from xaireport.evidence.findings import Findings
+from xaireport.evidence.findings import RAISED, Findings
 from xaireport.evidence.inputs import DataSummary, ModelFacts
 from xaireport.evidence.monitoring import Decision, Drift, ImportanceShift, MixSplit, Quality, Shift, Trend
 from xaireport.evidence.performance import Performance
 from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number, percent
-from xaireport.sentences.phrases import paragraph
+from xaireport.sentences.phrases import paragraph, part_shown
 
 
 def _drifted(drift: Drift) -> list[Shift]:
-    return [each for each in drift.features if each.status in ("warn", "fail")]
-
-
-def verdict(decision: Decision) -> str:
-    awaits = decision.verdict == "await_labels"
-    return paragraph(decision.reason, awaits and "Monitor the period again once they have arrived.")
+    return [each for each in drift.features if each.status in RAISED]
 
 
 def portfolio_change(drift: Drift, mix: MixSplit) -> str:
@@ -36,19 +31,10 @@ def trend_conclusion(trend: Trend) -> str:
     if len(trend.points) == 1:
         return "This is the first period in which this model is monitored."
     off = [point.period for point in trend.points if point.verdict in ("recalibrate", "refit")]
-    action = (
-        f"{len(off)} called for action: {in_words(off, 6)}" if off else "none called for recalibration or a refit"
-    )
-    return f"Of {counted(len(trend.points), 'period')} so far, {action}."
-
-
-def trend_caption(trend: Trend) -> str:
-    return f"The periods so far{', of which the last 24 are shown' if len(trend.points) > 24 else ''}."
-
-
-def periods_caption(trend: Trend, limit: int) -> str:
-    part = f" (the last {limit}; trend.csv has all)" if len(trend.points) > limit else ""
-    return f"The latest version of each period{part}."
+    opening = f"Of {counted(len(trend.points), 'period')} so far"
+    if off:
+        return f"{opening}, {len(off)} called for action: {in_words(off, 6)}."
+    return f"{opening}, none called for recalibration or a refit."
 
 
 def effect(drift: Drift, shift: Shift) -> str:
@@ -72,8 +58,7 @@ def drift_conclusion(drift: Drift) -> str:
 
 
 def drift_caption(drift: Drift, limit: int) -> str:
-    count = len(drift.features)
-    part = f" ({limit} of {count} features, with those that drifted; drift.csv has all)" if count > limit else ""
+    part = part_shown(limit, len(drift.features), "drift.csv", "features, with those that drifted")
     return (
         f"Drift against the audited rows, by effect on the mean prediction{part}. The p-values do not allow for "
         "the number of features; the status does."
@@ -124,14 +109,6 @@ def performance_conclusion(now: Performance, before: Performance, checks: Findin
     )
 
 
-def calibration_caption(count: int, limit: int) -> str:
-    part = f" ({limit} of {count} columns; calibration.csv has all)" if count > limit else ""
-    return (
-        f"Outcomes against predictions, with 95% intervals, largest errors first{part}. Grey bars show the weight, "
-        "and a range is labelled by its lower end."
-    )
-
-
 def quality_conclusion(raised: Sequence[str]) -> str:
     if raised:
         return f"The data of {in_words(raised, 4)} needs attention."
@@ -148,11 +125,6 @@ def rows_read(data: DataSummary, quality: Quality) -> str:
     )
 
 
-def quality_caption(count: int, limit: int) -> str:
-    part = f" ({limit} of {count}; data_quality.csv has all)" if count > limit else ""
-    return f"Features with missing or unfamiliar values, as shares of the weight{part}."
-
-
 def verdict_rule(checks: Findings, has_outcomes: bool) -> str:
     return paragraph(
         "Refit, if ranking was lost or calibration has worsened along the predictions or a feature. Recalibrate, "
@@ -163,9 +135,6 @@ def verdict_rule(checks: Findings, has_outcomes: bool) -> str:
 
 
 def model_fingerprint(facts: ModelFacts) -> str:
-    why = (
-        " for a column of scores"
-        if facts.origin == "scored"
-        else ": the model is known by its predictions for frozen inputs"
-    )
-    return facts.digest or f"Not available{why}"
+    if facts.origin == "scored":
+        return facts.digest or "Not available for a column of scores"
+    return facts.digest or "Not available: the model is known by its predictions for frozen inputs"

@@ -28,7 +28,7 @@ def _skill(own: Performance) -> str:
             f"The test deviance of {model} is undefined: in {counted(own.impossible_rows, 'row')} its prediction "
             "rules out what was observed, or is not a valid mean."
         )
-    if skill is None or not is_defined(skill):
+    if not is_defined(skill):
         return (
             f"The skill of {model} is undefined, because a constant prediction gives no deviance to compare with."
         )

@@ -29,9 +29,9 @@ def upper_first(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def cut(text: str, length: int) -> str:
-    """The text, or `length` characters that end in "…" if that saves more than five."""
-    return text if len(text) <= length + 5 else text[: length - 1] + "…"
+def part_shown(shown: int, total: int, file: str, of: str = "") -> str:
+    """For a caption: " (8 of 12 features; calibration.csv has all)", or nothing if all are shown."""
+    return f" ({paragraph(f'{shown} of {total}', of)}; {file} has all)" if total > shown else ""
 
 
 def weight_word(evidence: Evidence) -> str:

@@ -9,10 +9,8 @@ from xaireport.evidence.wording import counted, in_words
 def conclusion(indexes: list[RegulatoryIndex]) -> str:
     counts: Counter[str] = Counter(clause.coverage for index in indexes for clause in index.clauses)
     lacking = {"partial": "part of the evidence on", "gap": "none on"}
-    held = [
-        f"evidence on {counts['indexed']}",
-        *(f"{words} {counts[key]}" for key, words in lacking.items() if counts[key]),
-    ]
+    held = [f"evidence on {counts['indexed']}"]
+    held += [f"{words} {counts[key]}" for key, words in lacking.items() if counts[key]]
     return (
         f"Of {counted(counts.total(), 'topic')} in {counted(len(indexes), 'framework')}, this report holds "
         f"{in_words(held)}. The index says where to look. It does not say that a clause is met."

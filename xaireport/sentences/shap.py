@@ -33,17 +33,13 @@ def _main_reason(high: Case) -> str:
 
 def caption(summary: ShapSummary) -> str:
     part = f" for the leading 12 of {len(summary.table)} features" if len(summary.table) > 12 else ""
-    return (
-        f"SHAP values of {summary.model}{part}, from {counted(summary.rows, 'row')}: {summary.basis.description}."
-    )
+    rows = counted(summary.rows, "row")
+    return f"SHAP values of {summary.model}{part}, from {rows}: {summary.basis.description}."
 
 
 def reading(basis: ShapBasis) -> str:
-    mean = (
-        "geometric mean of the predictions"
-        if basis.transform == "log"
-        else f"mean prediction on the {basis.scale_words}"
-    )
+    is_log = basis.transform == "log"
+    mean = "geometric mean of the predictions" if is_log else f"mean prediction on the {basis.scale_words}"
     return paragraph(
         f"A SHAP value is a feature's share of the distance between one prediction and the baseline, which "
         f"is the {mean}.",
@@ -92,7 +88,7 @@ def place(value: str, share: float, percentile: float | None) -> str:
     """Where a case's value lies in the population. A level has no percentile."""
     if value == WITHHELD:
         return "taken as typical"
-    if percentile is None or not is_defined(percentile):
+    if not is_defined(percentile):
         return f"shared by {percent(share, 0 if share >= 0.1 else 1)}"
     return f"percentile {fixed(100 * percentile)}"
 

@@ -2,7 +2,6 @@
 
 from xaireport.evidence.surrogate import Surrogate
 from xaireport.evidence.wording import is_defined, number, percent, share
-from xaireport.sentences.phrases import cut
 
 
 def conclusion(tree: Surrogate, weight_word: str) -> str:
@@ -14,10 +13,11 @@ def conclusion(tree: Surrogate, weight_word: str) -> str:
     fidelity = percent(max(tree.fidelity, 0), 0) if is_defined(tree.fidelity) else "an undefined share"
     rows = "the test rows" if len(tree.r2) > 1 else "the rows that it was fitted on"
     top = max(tree.leaves, key=lambda leaf: leaf.prediction)
+    rule = top.short_rule if len(top.short_rule) <= 245 else top.short_rule[:239] + "…"
     return (
         f"A tree of {len(tree.leaves)} rules reproduces {fidelity} of the variation in the predictions of "
         f"{tree.model} on {rows}. Its highest prediction is {number(top.prediction)}, for the "
-        f"{share(top.weight_share)} of the {weight_word} where {cut(top.short_rule, 240)}."
+        f"{share(top.weight_share)} of the {weight_word} where {rule}."
     )
 
 
