@@ -41,7 +41,7 @@ def time_table() -> None:
     request = request_from(
         None, frame, {"glm": {"fit": "glm"}}, settings | {"analysis": {"add_challengers": False}}
     )
-    study = prepare(request.spec, request.folder, request.frame)
+    study = prepare(request)
     improve_glm(simulated("poisson", 5000, 0), **keywords("poisson"))
     train = frame[frame.split == "train"]
     table = train[settings["features"]]

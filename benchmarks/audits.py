@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import expit, ndtr
 
 from xaireport.api.keywords import request_from
-from xaireport.checks.register import steps_under
+from xaireport.checks.register import CHECKS
 from xaireport.evidence.findings import Findings
 from xaireport.pipeline import plan
 from xaireport.pipeline.prepare import prepare
@@ -20,6 +20,11 @@ from xaireport.pipeline.run import run_steps
 FEATURES = ["age", "power", "density", "region", "fuel"]
 REGIONS = {"city": 0.35, "coast": 0.0, "hills": -0.35, "plain": -0.1}
 TEST_SHARE = 1 / 2
+
+
+def steps_under(codes) -> set[str]:
+    """The keys of the audit's steps that these checks rest on."""
+    return {step for code in codes for step in CHECKS[code].bases["audit"].steps}
 
 
 def true_mean(family, rows, spread=1.0):
@@ -123,7 +128,7 @@ class Setup:
         }
         model = self.model or (lambda rows: true_mean(self.family, rows))
         request = request_from(None, self.frame, {"subject": model, **self.challengers}, keywords | self.keywords)
-        return prepare(request.spec, request.folder, request.frame, request.objects)
+        return prepare(request)
 
     def findings(self, codes):
         """The findings when only the steps under these checks run. The error budget is the whole report's."""

@@ -17,7 +17,7 @@ from scipy import stats
 from xaireport.analysis.accuracy import calibration
 from xaireport.analysis.accuracy.comparison import compare
 from xaireport.analysis.accuracy.performance import performance
-from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics, cells
+from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics
 from xaireport.data.family import Family
 from xaireport.data.features import Schema
 from xaireport.data.sample import Sample, Scored
@@ -56,7 +56,7 @@ def simulated_figures(family, rows, rng):
     found, _ = figures(
         subject, replace(subject, predicted=mean_of(family, frame, (1, 0, 1))), FAMILIES[family].mean
     )
-    tenth = cells(subject, (frame["x1"].to_numpy() > -1.28).astype(np.int64), 2).iloc[0]
+    tenth = cell_statistics(CellSummer(subject)((frame["x1"].to_numpy() > -1.28).astype(np.int64), 2)).iloc[0]
     return found | {
         "Actual / expected of a tenth of the rows": (tenth.actual_to_expected, tenth.lower, tenth.upper)
     }

@@ -71,7 +71,7 @@ def standard_for(family, scenario, rng):
 
 def standard_of(test, train=None):
     constant = test.sample.mean(test.sample.y)
-    return Standard(freeze(test, train, test.sample.schema.names, constant), performance(test, constant))
+    return Standard(freeze(test, train, test.sample.schema.names, constant), performance(test, constant), {}, 0.0)
 
 
 def judged(period, standard):

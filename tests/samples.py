@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics
 from xaireport.data.family import IDENTITY, Family
 from xaireport.data.features import Schema
 from xaireport.data.sample import Sample
@@ -67,3 +68,8 @@ def portfolio(rows=4000, seed=0):
     frame["frequency"] = frame["claims"] / frame["exposure"]
     frame["split"] = np.where(frame["customer"] % 4 == 0, "test", "train")
     return frame
+
+
+def cells(scored, codes, count):
+    """`cell_statistics` of the rows, given each row's cell. Row i is cell i, however small or empty."""
+    return cell_statistics(CellSummer(scored)(codes, count))

@@ -23,7 +23,7 @@ def study_of(frame, models=None, **keywords):
     """A prepared study, with the keywords of `audit`. No challenger is added unless `analysis` asks for it."""
     keywords["analysis"] = {"add_challengers": False, **keywords.get("analysis", {})}
     request = request_from(None, frame, models, keywords)
-    return run_steps(prepare(request.spec, request.folder, request.frame, request.objects), ())
+    return run_steps(prepare(request), ())
 
 
 def steps_named(*keys):

@@ -81,7 +81,7 @@ def test_every_factor_means_the_same_in_a_formula():
     for grid in grids_of(sample).values():
         for factor in (*grid.alone.factors[::-1], *grid.crossed.factors):
             ends = [np.isfinite(getattr(factor, end, 0)) for end in ("low", "high")]
-            kinds[grid.feature, type(factor), getattr(factor, "negated", None), *ends] = factor
+            kinds[factor.feature, type(factor), getattr(factor, "negated", None), *ends] = factor
     assert len({key[1] for key in kinds}) == 7
     for factor in kinds.values():
         for term in (

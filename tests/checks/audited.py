@@ -1,10 +1,11 @@
 """Small audits that run only the steps under the checks at hand."""
 
 import numpy as np
+from audits import steps_under
 
 from tests.samples import portfolio, true_log_rate
 from tests.studies import PORTFOLIO, steps_named, study_of
-from xaireport.checks.register import judge, steps_under
+from xaireport.checks.register import judge
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.importance import Importance

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from audits import steps_under
 
 from tests.studies import render_sections, steps_named, study_of
-from xaireport.checks.register import steps_under
 from xaireport.evidence.findings import Findings
 from xaireport.pipeline.run import run_steps
 

@@ -1,9 +1,10 @@
 import re
 
 import pytest
+from audits import steps_under
 
 from tests.studies import steps_named, study_of
-from xaireport.checks.register import checks_of, steps_under
+from xaireport.checks.register import checks_of
 from xaireport.evidence.design import Duplicates
 from xaireport.evidence.findings import Findings
 from xaireport.pipeline.run import run_steps

@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from audits import steps_under
 
 from tests.checks.audited import FRAME, evidence_of, findings_of, importance, judged, raised, steps_for, truth
 from tests.samples import FEATURES, portfolio, true_log_rate
 from tests.studies import PORTFOLIO, render_sections, steps_named, study_of
 from xaireport import Finding, InputError, audit
-from xaireport.checks.register import checks_of, judge, steps_under
+from xaireport.checks.register import checks_of, judge
 from xaireport.errors import NotRun
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings

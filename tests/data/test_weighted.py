@@ -25,7 +25,7 @@ def test_quantiles_are_those_of_repeated_rows_in_any_unit_of_weight(unit):
 
 
 def test_even_quantiles_count_missing_as_the_highest_value():
-    marginal = Marginal.of(np.array([3, np.nan, 1, 2]), np.array([0.1, 0.2, 0.1, 0.1]))
+    marginal = Marginal(np.array([3, np.nan, 1, 2]), np.array([0.1, 0.2, 0.1, 0.1]))
     np.testing.assert_array_equal(marginal.evenly(5), [1, 2, 3, np.nan, np.nan])
 
 

@@ -9,7 +9,7 @@ import pytest
 from tests.monitoring.conftest import period_rows
 from xaireport import InputError, monitor_periods
 from xaireport.data.source import frame_source
-from xaireport.monitoring.periods import dating_of
+from xaireport.monitoring.periods import Dating
 from xaireport.spec.monitoring import MonitoringSpec
 
 WHEN = pd.Series(pd.date_range("2023-11-01", "2024-06-30 23:00", periods=200).floor("min"))
@@ -32,7 +32,7 @@ MONTHS = {
 
 
 def dating(column):
-    return dating_of(frame_source(pd.DataFrame({"when": column})), "when")
+    return Dating(frame_source(pd.DataFrame({"when": column})), "when")
 
 
 @pytest.mark.parametrize("column", [*DAYS.values(), *MONTHS.values()], ids=[*DAYS, *MONTHS])

@@ -10,7 +10,9 @@ import pandas as pd
 from tests.own_predictions.authors import AUTHORS, FUNCTIONS
 from tests.own_predictions.columns import CATEGORIES, KINDS, NUMBERS, TEXTS, TIMES, column
 from xaireport import InputError
+from xaireport.paths import Confines
 from xaireport.pipeline.prepare import prepare
+from xaireport.pipeline.study import Request
 from xaireport.spec.audit import parse_spec
 
 ROWS = 150
@@ -80,7 +82,10 @@ def _compared(model, own, table, path):
     settings |= {"split": {"holdout": "all"}, "models": {"m": {}}, "analysis": {"add_challengers": False}}
     try:
         with warnings.catch_warnings(action="ignore"):
-            study = prepare(parse_spec(settings, "trial"), Path(), None if path else table, {"m": model})
+            request = Request(
+                parse_spec(settings, "trial"), Confines(Path()), None if path else table, {"m": model}
+            )
+            study = prepare(request)
             engine, X = study.entries["m"].engine, study.data.whole.X
             # Alone, a row is a batch without gaps and with one level.
             ours = np.concatenate([engine.predict(part, "response") for part in (X[:1], X[1:2], X[2:])])

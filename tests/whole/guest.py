@@ -45,7 +45,7 @@ def in_worker():
         "analysis": {"add_challengers": False},
     }
     request = request_from(None, wide, {"m": {"fit": "lightgbm", "params": {"num_iterations": 2}}}, keywords)
-    prepare(request.spec, request.folder, request.frame)
+    prepare(request)
     return saved()
 
 

@@ -1,8 +1,7 @@
 """The few places at which each feature may be cut, and the factors that they allow."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import combinations
 from math import inf, isfinite
 from typing import Literal
@@ -39,34 +38,20 @@ _COARSE_LEVELS = 8
 _KNOT_SHARES = ((0.1, 0.5, 0.9), (0.02, 0.15, 0.4), (0.25, 0.5, 0.75), (0.6, 0.85, 0.98))
 
 
-@dataclass(frozen=True, eq=False)
 class Choices:
-    """Factors of one feature, with their value in each of its bins."""
+    """Factors of one feature, with their `values` at the centre of each of its bins.
 
-    factors: tuple[TermFactor, ...]
-    values: FloatArray
+    `shapes` is 0 for a condition, 1 for a ramp, and 2 for a smooth curve.
+    """
 
-    @cached_property
-    def complexity(self) -> FloatArray:
-        return np.array([complexity(factor) for factor in self.factors], dtype=np.float64)
-
-    @cached_property
-    def squares(self) -> FloatArray:
-        return self.values**2
-
-    @cached_property
-    def support(self) -> FloatArray:
-        return (self.values != 0).astype(np.float64)
-
-    @cached_property
-    def shapes(self) -> IntArray:
-        """0 for a condition, 1 for a ramp, and 2 for a smooth curve."""
-        return np.array(
-            [isinstance(each, Curve) + isinstance(each, SplineCurve | Log) for each in self.factors], np.int64
-        )
+    def __init__(self, factors: Sequence[TermFactor], centres: FloatArray) -> None:
+        self.factors = factors
+        self.values = np.array([each.at(centres) for each in factors], np.float64).reshape(-1, len(centres))
+        self.squares, self.support = self.values**2, (self.values != 0).astype(np.float64)
+        self.complexity = np.array([complexity(each) for each in factors], np.float64)
+        self.shapes = np.array([isinstance(each, Curve) + isinstance(each, SplineCurve | Log) for each in factors])
 
 
-@dataclass(frozen=True, eq=False)
 class CutPoints:
     """One feature's bins, within which every condition is constant. The last bin is for missing.
 
@@ -74,23 +59,45 @@ class CutPoints:
     `coarse` are a few broad conditions: the heaviest levels, or the lower third and the upper.
     """
 
-    feature: int
-    bins: IntArray
-    cuts: tuple[float, ...]
-    coarse: tuple[TermFactor, ...]
-    alone: Choices
-    crossed: Choices
+    def __init__(
+        self,
+        rows: Sample,
+        feature: int,
+        bins: IntArray,
+        centres: FloatArray,
+        cuts: list[float],
+        crossed: list[TermFactor],
+        alone: list[TermFactor],
+    ) -> None:
+        self.bins, self.size, self.cuts = bins, len(centres), cuts
+        shares = np.bincount(bins, rows.weight, len(centres)) / rows.total_weight
+        crossed = [*crossed, Missing(feature)] if shares[-1] else crossed
+        # By itself a condition says the same as its opposite, so the narrower stands for both.
+        narrow = [
+            each
+            for each in crossed
+            if isinstance(each, Missing | Ramp)
+            or complexity(each) > 1
+            or shares @ each.at(centres) <= (1 - shares[-1]) / 2 + 1e-9
+        ]
+        held = {
+            each: shares @ each.at(centres)
+            for each in narrow
+            if complexity(each) <= 1 and not isinstance(each, Ramp)
+        }
+        ranges = [each for each in held if isinstance(each, Range)]
+        sides = [each for each in ranges if isfinite(each.low)], [each for each in ranges if isfinite(each.high)]
+        self.coarse: list[TermFactor] = [
+            min(side, key=lambda each: abs(held[each] - 1 / 3)) for side in sides if side
+        ]
+        named = [each for each in held if not isinstance(each, Range) and getattr(each, "standing", "") != "few"]
+        self.coarse += sorted(named, key=lambda each: -held[each])[:_COARSE_LEVELS]
+        self.alone, self.crossed = Choices([*narrow, *alone], centres), Choices(crossed, centres)
+        self.crossable = frozenset(crossed)
 
-    @property
-    def size(self) -> int:
-        return self.alone.values.shape[1]
-
-    @cached_property
-    def _crossed(self) -> frozenset[TermFactor]:
-        return frozenset(self.crossed.factors)
-
-    def may_cross(self, factor: TermFactor) -> bool:
-        return factor in self._crossed
+    def nearest_cut(self, split: float) -> float:
+        """The cut that stands in for one of the black box's splits; without any, one that no value reaches."""
+        return min(self.cuts, key=lambda cut: (abs(cut - split), -cut), default=inf)
 
 
 def grid_of(rows: Sample, feature: int, splits: Sequence[float], missed: FloatArray, min_share: float) -> CutPoints:
@@ -123,7 +130,9 @@ def grid_of(rows: Sample, feature: int, splits: Sequence[float], missed: FloatAr
     alone: list[TermFactor] = [each for each in special if each.standing == "arbitrary"]
     alone += [Ramp(feature, low, high) for low, high in bands if np.any((values > low) & (values < high))]
     alone += _smooth_curves(feature, values, shares, cuts, is_date)
-    return _grid(rows, feature, bins, np.append(_centres(values, weights, edges), np.nan), steps, crossed, alone)
+    return CutPoints(
+        rows, feature, bins, np.append(_centres(values, weights, edges), np.nan), steps, crossed, alone
+    )
 
 
 def _level_grid(rows: Sample, feature: int, missed: FloatArray, min_share: float) -> CutPoints:
@@ -137,53 +146,12 @@ def _level_grid(rows: Sample, feature: int, missed: FloatArray, min_share: float
     bins = bin_of_code[level_codes(x)]
     effects = np.bincount(bins, missed * rows.weight, count)[:count] / weights[heavy]
     sets = _level_sets(feature, values[heavy].astype(int).tolist(), effects, count == len(values))
-    return _grid(rows, feature, bins, np.append(values[heavy], [-1, np.nan]), [], sets, [])
-
-
-def _grid(
-    rows: Sample,
-    feature: int,
-    bins: IntArray,
-    centres: FloatArray,
-    cuts: list[float],
-    crossed: list[TermFactor],
-    alone: list[TermFactor],
-) -> CutPoints:
-    shares = np.bincount(bins, rows.weight, len(centres)) / rows.total_weight
-    crossed = [*crossed, Missing(feature)] if shares[-1] else crossed
-    # By itself a condition says the same as its opposite, so the narrower stands for both.
-    narrow = [
-        each
-        for each in crossed
-        if isinstance(each, Missing | Ramp)
-        or complexity(each) > 1
-        or shares @ each.at(centres) <= (1 - shares[-1]) / 2 + 1e-9
-    ]
-    held = {
-        each: shares @ each.at(centres) for each in narrow if complexity(each) <= 1 and not isinstance(each, Ramp)
-    }
-    ranges = [each for each in held if isinstance(each, Range)]
-    sides = [each for each in ranges if isfinite(each.low)], [each for each in ranges if isfinite(each.high)]
-    coarse: list[TermFactor] = [min(side, key=lambda each: abs(held[each] - 1 / 3)) for side in sides if side]
-    named = [each for each in held if not isinstance(each, Range) and getattr(each, "standing", "") != "few"]
-    coarse += sorted(named, key=lambda each: -held[each])[:_COARSE_LEVELS]
-    every = _choices([*narrow, *alone], centres), _choices(crossed, centres)
-    return CutPoints(feature, bins, tuple(cuts), tuple(coarse), *every)
+    return CutPoints(rows, feature, bins, np.append(values[heavy], [-1, np.nan]), [], sets, [])
 
 
 def _isolates(cut: float, spikes: Mapping[float, float], values: FloatArray, shares: FloatArray) -> bool:
     sides = shares[values >= cut].sum(), shares[values < cut].sum()
     return any(share >= 0.8 * sides[int(value < cut)] for value, share in spikes.items())
-
-
-def nearest_cut(grid: CutPoints, split: float) -> float:
-    """The cut that stands in for one of the black box's splits; without any, one that no value reaches."""
-    return min(grid.cuts, key=lambda cut: (abs(cut - split), -cut), default=inf)
-
-
-def _choices(factors: list[TermFactor], centres: FloatArray) -> Choices:
-    values = np.array([factor.at(centres) for factor in factors], dtype=np.float64)
-    return Choices(tuple(factors), values.reshape(len(factors), len(centres)))
 
 
 def _centres(values: FloatArray, weights: FloatArray, edges: FloatArray) -> FloatArray:

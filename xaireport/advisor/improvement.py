@@ -1,7 +1,6 @@
 """From a GLM and training rows to the improved GLM, with the evidence of how it came about."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -10,12 +9,12 @@ from xaireport.advisor.export import glum_snippet
 from xaireport.advisor.phrasing import Phrases
 from xaireport.advisor.relativities import relativities
 from xaireport.advisor.respelling import in_own_terms
-from xaireport.advisor.search import Limits, SearchResult, search_terms, sum_of
+from xaireport.advisor.search import SearchResult, search_terms, sum_of
 from xaireport.advisor.search_rows import StartingTerm
 from xaireport.advisor.suggestions import Narrator
 from xaireport.advisor.terms import CandidateTerm
 from xaireport.analysis.accuracy.comparison import compare
-from xaireport.analysis.accuracy.null_model import null_prediction
+from xaireport.analysis.accuracy.performance import null_prediction
 from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.arrays import FloatArray
 from xaireport.data.sample import Sample, Scored
@@ -25,21 +24,7 @@ from xaireport.evidence.inputs import Outcome
 from xaireport.models.linear import base
 from xaireport.models.linear.formula import FormulaTerm, terms_of
 from xaireport.models.linear.glm import NOT_ESTIMATED, Glm, fit_terms
-from xaireport.spec.advisor import AdvisorSpec
-from xaireport.spec.audit import IMPROVED_GLM
-
-
-@dataclass(frozen=True)
-class AdvisorInputs:
-    """The advisor's inputs beside the rows. `monotone` holds "increasing" or "decreasing" by feature."""
-
-    name: str
-    outcome: Outcome
-    settings: AdvisorSpec
-    protected: Collection[str]
-    monotone: Mapping[str, str]
-    seed: int
-    ledger: Ledger = field(default_factory=Ledger)
+from xaireport.spec.audit import IMPROVED_GLM, Spec
 
 
 @dataclass(frozen=True)
@@ -51,22 +36,26 @@ class Improvement:
     relativities: Relativities | None = None
 
 
-def improve(glm: base.LinearModel, train: Sample, test: Sample, inputs: AdvisorInputs) -> Improvement:
+def improve(
+    model_name: str,
+    glm: base.LinearModel,
+    train: Sample,
+    test: Sample,
+    spec: Spec,
+    outcome: Outcome,
+    ledger: Ledger,
+) -> Improvement:
     """Searches the training rows, fits the result on all of them, and only then scores the test rows."""
     names = train.schema.names
-    closed = [name for name in names if name in inputs.protected or name in inputs.settings.exclude]
-    monotone = {name: way for name, way in inputs.monotone.items() if name in names}
-    limits = Limits(
-        {names.index(name) for name in closed},
-        {names.index(name): 1 if way == "increasing" else -1 for name, way in monotone.items()},
-    )
+    closed = [name for name in names if name in spec.data.protected or name in spec.advisor.exclude]
+    monotone = {name: way for name, rules in spec.data.columns.items() if (way := rules.monotone) and name in names}
     start = in_own_terms(glm, train)
-    found = search_terms(train, start, limits, inputs.settings, inputs.seed)
+    found = search_terms(train, start, closed, monotone, spec.advisor, spec.report.seed)
     scorer = _Scorer(test, null_prediction(test, train))
     own = scorer.predicted(glm)
     open_numbers = [name for name in names if name not in closed and not train.schema[name].categorical]
     advice = Advice(
-        model=inputs.name,
+        model=model_name,
         verdict="nothing_confirmed" if found.searched else "good_enough",
         link=start.link.name,
         gap=_relative(found.gap, found.null_deviance),
@@ -79,7 +68,7 @@ def improve(glm: base.LinearModel, train: Sample, test: Sample, inputs: AdvisorI
         held=tuple(part.term.name for part in found.fixed if part.estimated.any()),
         closed=tuple(closed),
         directions={name: way for name, way in monotone.items() if name in open_numbers},
-        unit=inputs.outcome.unit,
+        unit=outcome.unit,
         training_rows=len(train),
         fitting_rows=found.fitting_rows,
         validation_rows=found.validation_rows,
@@ -96,15 +85,17 @@ def improve(glm: base.LinearModel, train: Sample, test: Sample, inputs: AdvisorI
     scores = _scores(advice.start, found, start, scorer, _count(model), scorer.pseudo_r2(predicted))
     fitted = dict(zip(model.terms, model.coefficients, strict=True))
     effects = {suggested[term]: float(values[0]) for term, values in fitted.items() if term in suggested}
-    narrator = Narrator(phrases, found.validation, effects, model.link.name, inputs.outcome.unit, inputs.ledger)
+    narrator = Narrator(phrases, found.validation, effects, model.link.name, outcome.unit, ledger)
     steps = zip(found.checkpoints, found.checkpoints[1:], pairwise(scores), strict=False)
     foreign = tuple(term.name for term in model.terms if not isinstance(term, FormulaTerm))
     details = {
         "verdict": "improved",
         "suggestions": tuple(narrator.suggestion(*step) for step in steps),
-        "test_gain": scorer.gain(own, predicted),
+        "test_gain": compare(
+            Scored("before", test, own), Scored("after", test, predicted), scorer.constant
+        ).pseudo_r2,
         "formula": " + ".join(getattr(term, "source", term.name) for term in model.terms),
-        "snippet": None if foreign else glum_snippet(model, train.schema, inputs.outcome),
+        "snippet": None if foreign else glum_snippet(model, train.schema, outcome),
         "foreign": foreign,
     }
     table = relativities(IMPROVED_GLM, model, suggested, train)
@@ -165,9 +156,5 @@ class _Scorer:
         return model.link.inverse(model.sum_of_terms(self.test.schema, self.test.X))
 
     def pseudo_r2(self, predicted: FloatArray) -> float | None:
-        deviance, null = (self.test.deviance(each) for each in (predicted, np.full(len(predicted), self.constant)))
+        deviance, null = self.test.deviance(predicted), self.test.constant_deviance(self.constant)
         return 1 - deviance / null if null > 0 and np.isfinite(deviance) else None
-
-    def gain(self, before: FloatArray, after: FloatArray) -> Estimate:
-        first, second = Scored("before", self.test, before), Scored("after", self.test, after)
-        return compare(first, second, self.constant).pseudo_r2

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from xaireport.arrays import FloatArray
+from xaireport.arrays import BoolArray, FloatArray
 from xaireport.data.family import Link
 from xaireport.data.hashing import combine, feature_hashes
 from xaireport.data.sample import Sample
@@ -38,7 +38,7 @@ class Likelihood:
     link: Link
     offset: FloatArray
 
-    def take(self, rows: slice) -> "Likelihood":
+    def take(self, rows: slice | BoolArray) -> "Likelihood":
         whole = self.rows
         part = replace(whole, X=whole.X[rows], y=whole.y[rows], weight=whole.weight[rows], group=whole.group[rows])
         return Likelihood(part, self.link, self.offset[rows])

@@ -39,11 +39,8 @@ class Phrases:
     def __init__(self, train: Sample) -> None:
         self.train = train
         self._values = cache(lambda j: pd.unique(train.X[:, j]))
-        self._share = cache(lambda term: float(train.weight[term.acts(train.X)].sum() / train.total_weight))
-
-    def share(self, term: CandidateTerm) -> float:
-        """The share of the training weight on which the term acts."""
-        return self._share(term)
+        # The share of the training weight on which a term acts.
+        self.share = cache(lambda term: float(train.weight[term.acts(train.X)].sum() / train.total_weight))
 
     def _has_missing(self, feature: int) -> bool:
         return bool(np.isnan(self._values(feature)).any())

@@ -77,7 +77,7 @@ def _points(train: Sample, name: str, marks: Sequence[float]) -> tuple[FloatArra
     else:
         levels = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99])
         low, near, high = (
-            weighted_quantiles(column, train.weight, (levels + side * np.minimum(levels, 1 - levels) / 5).tolist())
+            weighted_quantiles(column, train.weight, levels + side * np.minimum(levels, 1 - levels) / 5)
             for side in (-1, 0, 1)
         )
         is_date = feature.kind == "date"

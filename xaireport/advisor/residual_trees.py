@@ -4,19 +4,23 @@ Boosting starts from the GLM's predictions, so every split points at something t
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from xaireport.advisor.grid import CutPoints
 from xaireport.advisor.likelihood import Likelihood
+from xaireport.advisor.terms import CandidateTerm, InLevels, Range, TermFactor
 from xaireport.arrays import FloatArray
 from xaireport.models.trees.boosting import rows_per_event
 
 _MOST_ROUNDS = 60
 _PATIENCE = 6
 _STOPPING_FOLDS = 6
+_MOST_SEGMENTS = 24
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,7 @@ def fit_residual_trees(likelihood: Likelihood, features: Sequence[int], seed: in
 
     rows = likelihood.rows
     held = rows.folds(_STOPPING_FOLDS, seed, "advisor", "stopping") == 0
-    growing = Likelihood(rows.take(~held), likelihood.link, likelihood.offset[~held])
-    stopping = Likelihood(rows.take(held), likelihood.link, likelihood.offset[held])
+    growing, stopping = likelihood.take(~held), likelihood.take(held)
     score, information = likelihood.derivatives(np.zeros(len(rows)))
     # Measured in this unit, one set of LightGBM's absolute limits suits every scale of outcome and weight.
     unit = float(np.sqrt(np.sum(score**2 / rows.weight) / np.sum(information**2 / rows.weight)))
@@ -128,3 +131,37 @@ def _nodes(
         yield path, Turn(feature, rule, True), node["split_gain"]
         yield from _nodes(node["left_child"], (*path, Turn(feature, rule, True)), features)
         yield from _nodes(node["right_child"], (*path, Turn(feature, rule, False)), features)
+
+
+def busiest_segments(
+    residual_trees: ResidualTrees, grids: Mapping[int, CutPoints], max_factors: int
+) -> list[CandidateTerm]:
+    """Paths from the trees' roots and their single conditions, by the gain of the splits that follow them."""
+
+    @cache
+    def factor_of(turn: Turn) -> TermFactor | None:
+        grid = grids.get(turn.feature)
+        if grid is None:
+            return None
+        if isinstance(turn.rule, float):
+            cut = grid.nearest_cut(turn.rule)
+            options: list[TermFactor] = [Range(turn.feature, high=cut) if turn.left else Range(turn.feature, cut)]
+        else:
+            named = {each.codes[0] for each in grid.crossed.factors if isinstance(each, InLevels)}
+            others = tuple(sorted(named - set(turn.rule)))
+            options = [InLevels(turn.feature, turn.rule, not turn.left), InLevels(turn.feature, others, turn.left)]
+        return next((each for each in options if each in grid.crossable), None)
+
+    gains: dict[CandidateTerm, float] = defaultdict(float)
+    for path, _, gain in residual_trees.nodes:
+        segment = CandidateTerm()
+        for factor in filter(None, map(factor_of, path)):
+            gains[CandidateTerm((factor,))] += gain / len(path)
+            before = segment.on(factor.feature)
+            if isinstance(factor, Range) and isinstance(before, Range):
+                factor = Range(factor.feature, max(factor.low, before.low), min(factor.high, before.high))
+            if factor in grids[factor.feature].crossable:
+                segment = segment.times(factor)
+        gains[segment] += gain
+    usable = [segment for segment in gains if 0 < len(segment.factors) <= max_factors]
+    return sorted(usable, key=lambda segment: -gains[segment])[:_MOST_SEGMENTS]

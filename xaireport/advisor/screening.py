@@ -6,7 +6,6 @@ statistics are approximate: they only decide which candidates get an exact test.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -37,13 +36,6 @@ def _histogram(bins: np.ndarray, rows: np.ndarray, scale: np.ndarray, values: np
                 sums[b, np.uint32(k)] += s * values[row, np.uint32(k)]
 
 
-@dataclass(frozen=True)
-class _Sketch:
-    X: FloatArray
-    bins: np.ndarray
-    values: FloatArray
-
-
 class Screen:
     """Ranks candidates on one set of rows. `X` is stored by column."""
 
@@ -67,21 +59,21 @@ class Screen:
         """The best few candidates per segment and feature, by their gain in deviance less `price(complexity)`."""
         score, information = derivatives
         values = np.column_stack([self._share, information, score])
-        sketch = self._sketch(design, information)
+        sketch_X, sketch_bins, sketch_values = self._sketch(design, information)
         self._members = {each: self._members.get(each) or _members(each, self._X) for each in segments}
 
         def within(segment: CandidateTerm) -> list[tuple[float, CandidateTerm]]:
-            exact, rough = np.zeros((self._size, 3)), np.zeros((self._size, sketch.values.shape[1]))
+            exact, rough = np.zeros((self._size, 3)), np.zeros((self._size, sketch_values.shape[1]))
             _histogram(self._bins, *self._members[segment], values, exact)
-            _histogram(sketch.bins, *_members(segment, sketch.X), sketch.values, rough)
+            _histogram(sketch_bins, *_members(segment, sketch_X), sketch_values, rough)
             features = [j for j in self._grids if segment.on(j) is None]
             return [each for j in features for each in self._best(segment, j, exact, rough, price)]
 
         found = {term: worth for each in on_threads(within, segments) for worth, term in each}
         return sorted(((worth, term) for term, worth in found.items()), key=lambda pair: -pair[0])
 
-    def _sketch(self, design: DesignColumn, information: FloatArray) -> _Sketch:
-        """A systematic draw in proportion to information, with the design made orthonormal on it."""
+    def _sketch(self, design: DesignColumn, information: FloatArray) -> tuple[FloatArray, np.ndarray, FloatArray]:
+        """The rows, bins and values of a systematic draw by information, with the design made orthonormal on it."""
         draws = np.minimum(1, budgets.ADVISOR_SKETCH_ROWS * information / information.sum())
         draws = np.ones(len(draws)) if len(draws) <= 2 * budgets.ADVISOR_SKETCH_ROWS else draws
         rows = np.flatnonzero(np.diff(np.floor(np.cumsum(draws) + 0.5), prepend=0))
@@ -90,7 +82,7 @@ class Screen:
         matrix[np.diag_indices(len(matrix))] *= 1 + 1e-5
         whitened = solve_triangular(np.linalg.cholesky(matrix), columns * weights, lower=True)
         values = np.ascontiguousarray(np.vstack([weights, weights, whitened]).T)
-        return _Sketch(np.asfortranarray(self._X[rows]), self._bins[rows], values)
+        return np.asfortranarray(self._X[rows]), self._bins[rows], values
 
     def _best(
         self,

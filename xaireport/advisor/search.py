@@ -11,9 +11,8 @@ from xaireport.advisor.directions import Directions
 from xaireport.advisor.grid import grid_of
 from xaireport.advisor.likelihood import Likelihood, aggregated
 from xaireport.advisor.path import Checkpoint, checkpoints
-from xaireport.advisor.residual_trees import fit_residual_trees
+from xaireport.advisor.residual_trees import busiest_segments, fit_residual_trees
 from xaireport.advisor.search_rows import SearchRows, StartingTerm, width
-from xaireport.advisor.segments import busiest_segments
 from xaireport.advisor.selection import MIN_EVENTS, MIN_GROUPS, TermSearch
 from xaireport.advisor.simplification import SIGNIFICANCE, simplify
 from xaireport.advisor.terms import CandidateTerm
@@ -31,14 +30,6 @@ from xaireport.spec.advisor import AdvisorSpec
 _MAX_REFITTED = 100
 _LEAST_GROUPS = 100
 _LEAST_EVENTS = 30
-
-
-@dataclass(frozen=True)
-class Limits:
-    """Features by position: those that no suggestion may touch, and the declared directions, 1 or -1."""
-
-    closed: Collection[int]
-    directions: Mapping[int, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +59,23 @@ class SearchResult:
         return (self.null_total - total) / (self.null_deviance * self.validation.total_weight)
 
 
-def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpec, seed: int) -> SearchResult:
+def search_terms(
+    train: Sample,
+    start: Glm,
+    closed: Collection[str],
+    monotone: Mapping[str, str],
+    settings: AdvisorSpec,
+    seed: int,
+) -> SearchResult:
     """Searches for terms that improve the GLM `start`, and orders them into steps.
 
     Some groups are held back for validation. Boosted trees on top of the GLM show whether anything is to be gained,
     and where. Terms are then added, and the GLM's own are simplified.
+
+    No suggestion touches the `closed` features. `monotone` holds "increasing" or "decreasing" by feature.
     """
     fitting, validation = _divided(train, settings.validation, seed)
-    features = _open_features(fitting, limits)
+    features = _open_features(fitting, closed, monotone)
     parts = aggregated(fitting), aggregated(validation)
     rows, boundary = _joined(*parts), len(parts[0])
     # Fitted again, so that neither the GLM nor the trees on top of it have seen the validation rows.
@@ -91,8 +91,8 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
         fitting_rows=len(fitting),
         validation_rows=len(validation),
         validation=parts[1],
-        null_deviance=validation.deviance(np.full(len(validation), constant)),
-        null_total=parts[1].deviance(np.full(len(parts[1]), constant)) * validation.total_weight,
+        null_deviance=validation.constant_deviance(constant),
+        null_total=parts[1].constant_deviance(constant) * validation.total_weight,
         start_total=float(before.sum()),
         gap=gap,
         trees=residual_trees.trees,
@@ -104,7 +104,8 @@ def search_terms(train: Sample, start: Glm, limits: Limits, settings: AdvisorSpe
         return found
 
     searched = _leading(residual_trees.ranked_features(), glm, own.rows)
-    directions = {j: sign for j, sign in limits.directions.items() if j in features}
+    signs = {train.schema.index(name): 1 if way == "increasing" else -1 for name, way in monotone.items()}
+    directions = {j: sign for j, sign in signs.items() if j in features}
     free, fixed = _free_and_fixed(glm, rows, [*directions, *searched])
     score, information = pooled.derivatives(np.zeros(len(rows)))
     # The search computes in single precision, which a large intercept would use up.
@@ -165,13 +166,13 @@ def _leading(ranked: list[int], glm: Glm, rows: Sample) -> list[int]:
     return list(dict.fromkeys(j for pair in pairs for j in pair))[: budgets.ADVISOR_FEATURES]
 
 
-def _open_features(train: Sample, limits: Limits) -> list[int]:
+def _open_features(train: Sample, closed: Collection[str], monotone: Collection[str]) -> list[int]:
     """The features that vary and may be used. Levels with a declared direction stay as they are."""
     features = [
         j
         for j, feature in enumerate(train.schema)
-        if j not in limits.closed
-        and not (feature.categorical and j in limits.directions)
+        if feature.name not in closed
+        and not (feature.categorical and feature.name in monotone)
         and not np.array_equal(train.X[1:, j], train.X[:-1, j], equal_nan=True)
     ]
     if not features:

@@ -136,7 +136,7 @@ class TermSearch:
             each
             for each in segments
             if len(each.factors) < self.max_factors
-            and all(self.grids[f.feature].may_cross(f) for f in each.factors)
+            and all(f in self.grids[f.feature].crossable for f in each.factors)
         ]
         fitting = self.search_rows.sides[0]
         ranked = self._screen.ranked(

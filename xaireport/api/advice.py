@@ -113,7 +113,7 @@ def improve_glm(data: object, glm: object = None, *, formula: str | None = None,
         raise InputError("improve_glm() starts from a fitted glm or from a formula, never both. Remove one.")
     models = {"glm": {"fit": "glm", "formula": formula} if glm is None else glm}
     request = request_from(None, data, models, {**keywords, "analysis": {"add_challengers": False}})
-    study = prepare(request.spec, request.folder, request.frame, request.objects)
+    study = prepare(request)
     try:
         with steady_arithmetic():
             result = improved(study)

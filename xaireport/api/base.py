@@ -18,7 +18,7 @@ from xaireport.data.source import frame_source
 from xaireport.engines.base import Engine, Task
 from xaireport.engines.choice import engine_for
 from xaireport.engines.guard import guard_rows
-from xaireport.errors import InputError
+from xaireport.errors import InputError, refuse_if_any
 from xaireport.evidence.effects import Units
 from xaireport.evidence.inputs import Outcome
 from xaireport.evidence.wording import counted
@@ -69,11 +69,6 @@ class ExplainerBase:
         limit = row_limit(max_rows, affordable or self.engine.affordable_rows(task))
         return self.sample.at_most(limit, self._rng(task))
 
-    def _encode(self, rows: RowsLike) -> tuple[Engine, FloatArray]:
-        """The rows as a matrix, with an engine that also knows any level that the table lacks."""
-        engine, (X,) = self._encode_all([as_frame(rows)])
-        return engine, X
-
     def _encode_all(self, tables: Sequence[pd.DataFrame]) -> tuple[Engine, list[FloatArray]]:
         """Each table as a matrix, with an engine that knows all their levels.
 
@@ -118,8 +113,8 @@ class ExplainerBase:
         return weight
 
     def _encode_one(self, row: RowsLike) -> tuple[Engine, FloatArray]:
-        """As `_encode`, for exactly one row."""
-        engine, X = self._encode(row)
+        """As `_encode_all`, for exactly one row."""
+        engine, (X,) = self._encode_all([as_frame(row)])
         if len(X) != 1:
             raise InputError(f"One row is explained at a time, and {len(X):,} were given. Pass rows.iloc[0].")
         return engine, X
@@ -139,14 +134,13 @@ def _typed(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
         return table
     levels = [feature.name for feature in schema if feature.categorical]
     converted = convert(table[list(schema.names)].reset_index(drop=True), frame_source(table), categorical=levels)
-    if converted.problems:
-        raise InputError(*converted.problems)
+    refuse_if_any(converted.problems)
     return converted.frame
 
 
 def warn_of_unseen_levels(model: Model, sample: Sample) -> None:
     """Warns of levels that the model was not fitted on. An audit reports them as a finding instead."""
-    if unseen := unseen_levels(model, sample):
+    if unseen := unseen_levels(model.training_levels(), sample):
         found = "; ".join(f'"{each.level}" of "{each.feature}" ({counted(each.rows, "row")})' for each in unseen)
         message = f"The model was not fitted on {found}. They are scored {model.unseen_policy()}."
         warnings.warn(message, stacklevel=3)

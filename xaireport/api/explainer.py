@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from xaireport import budgets
-from xaireport.api.arguments import RowsLike, checked_scale, names_of, whole_number
+from xaireport.api.arguments import RowsLike, as_frame, checked_scale, names_of, whole_number
 from xaireport.api.base import warn_of_unseen_levels
 from xaireport.api.effects import EffectMethods
 from xaireport.api.local import LocalMethods
@@ -168,7 +168,7 @@ class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMet
         >>> ex.predict({"age": 40, "coinsurance": 0, "diseases": 1}).round(2).tolist()
         [3.09]
         """
-        engine, X = (self.engine, self.sample.X) if rows is None else self._encode(rows)
+        engine, [X] = (self.engine, [self.sample.X]) if rows is None else self._encode_all([as_frame(rows)])
         return engine.predict(X, checked_scale(scale))
 
     def __repr__(self) -> str:

@@ -39,11 +39,11 @@ class JobResult:
 def run_job(job: AuditJob, progress: Progress = quietly) -> JobResult:
     """Runs and saves one audit. An error is returned and not raised, so that the next job still runs."""
     try:
-        request = request_from(job.spec, None, None, {}, job.trust_folders)
+        request = request_from(job.spec, None, None, {}, job.trust_folders, job.trust_code)
         require_writable(versions_folder(request.folder, job.out, request.spec.report.id))
         composer = composer_for(request)
         with composer.pictures.helped():
-            report = run_audit(request, composer, (), job.trust_code, progress, draw_early=True)
+            report = run_audit(request, composer, (), progress, draw_early=True)
             progress("Writing the document")
             folder = report.save(job.out, job.formats)
     except Exception as error:
@@ -66,9 +66,9 @@ def run_jobs(jobs: Sequence[AuditJob], scheduler: str | None, progress: Progress
 
 def check_audit(path: Path, trust_code: bool, trust_folders: Sequence[Path], progress: Progress) -> list[str]:
     """Loads the settings, data and models as an audit would, and returns the lines that describe them."""
-    request = request_from(path, None, None, {"analysis": {"add_challengers": False}}, trust_folders)
+    request = request_from(path, None, None, {"analysis": {"add_challengers": False}}, trust_folders, trust_code)
     composer_for(request)
-    study = study_for(request, trust_code, progress)
+    study = study_for(request, progress)
     summary = study.data.summary
     return [
         f"{summary.source}: {counted(summary.rows, 'row')} used of {summary.rows_read:,}, with "

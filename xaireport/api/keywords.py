@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,30 +10,12 @@ import pandas as pd
 from xaireport.data.tables import as_pandas
 from xaireport.errors import InputError, suggestion
 from xaireport.paths import Confines
+from xaireport.pipeline.study import Request
 from xaireport.spec.audit import ReportSpec, Spec, parse_spec, read_spec
 from xaireport.spec.data import DataSpec
 
 Location = str | os.PathLike[str]
 Locations = Location | Iterable[Location]
-
-
-@dataclass(frozen=True)
-class Request:
-    """The settings and inputs of one audit.
-
-    `frame` and `objects` are the table and the models that were passed from Python. `confines` holds the folder
-    that
-    the settings' paths start from, and the others from which a logo, templates and frameworks may be read.
-    """
-
-    spec: Spec
-    confines: Confines
-    frame: pd.DataFrame | None
-    objects: Mapping[str, object]
-
-    @property
-    def folder(self) -> Path:
-        return self.confines.folder
 
 
 def confines_of(folder: Path, trust_folders: Locations) -> Confines:
@@ -51,6 +32,7 @@ def request_from(
     models: Mapping[str, object] | None,
     keywords: Mapping[str, Any],
     trust_folders: Locations = (),
+    trust_code: bool = False,
 ) -> Request:
     """Merges the keywords over the file's settings, if any. Paths in `data` and `models` are made absolute."""
     if path is not None and not isinstance(path, str | os.PathLike):
@@ -87,7 +69,7 @@ def request_from(
         settings.setdefault("models", {})[name] = keys
     spec = parse_spec(settings, Path(path).name if path else "audit()")
     confines = confines_of(folder, trust_folders).trusting(folder / each for each in _own_files(spec, keywords))
-    return Request(spec, confines, None if data is None else as_pandas(data), objects)
+    return Request(spec, confines, None if data is None else as_pandas(data), objects, trust_code)
 
 
 def framework_files(spec: Spec) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xaireport.api.keywords import Location, Locations, Request, confines_of
+from xaireport.api.keywords import Location, Locations, confines_of
 from xaireport.api.report import Report, composer_for
 from xaireport.archive.stored import open_version
 from xaireport.archive.writing import require_writable
@@ -16,6 +16,7 @@ from xaireport.evidence.monitoring import Decision
 from xaireport.monitoring_run.audited import Audited, audited_model, latest_audit, open_audit
 from xaireport.monitoring_run.run import Monitoring, monitored
 from xaireport.pipeline.prepare import Progress, quietly
+from xaireport.pipeline.study import Request
 from xaireport.spec.audit import Spec, parse_spec, read_spec
 from xaireport.spec.monitoring import Every
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from xaireport.api.keywords import Location, Locations, Request, framework_files, request_from
+from xaireport.api.keywords import Location, Locations, framework_files, request_from
 from xaireport.archive.versions import draft_version_info, publish
 from xaireport.checks.register import require_sound_thresholds
 from xaireport.data.tables import Table
@@ -19,7 +19,7 @@ from xaireport.models.base import Model
 from xaireport.pipeline import plan
 from xaireport.pipeline.prepare import Progress, prepare, quietly
 from xaireport.pipeline.run import run_steps
-from xaireport.pipeline.study import Study
+from xaireport.pipeline.study import Request, Study
 from xaireport.render.composition import Composer
 from xaireport.render.documents import FORMATS, documents, rehearse, require_formats
 from xaireport.render.look import MAX_LOGO_BYTES
@@ -199,17 +199,17 @@ def audit(
     >>> report.save(formats=["html"]).parts[-3:]
     ('reports', 'audit', 'v0001')
     """
-    request = request_from(spec, data, models, settings, trust_folders)
-    return run_audit(request, composer_for(request), tuple(checks), trust_code, progress)
+    request = request_from(spec, data, models, settings, trust_folders, trust_code)
+    return run_audit(request, composer_for(request), tuple(checks), progress)
 
 
-def study_for(request: Request, trust_code: bool, progress: Progress) -> Study:
+def study_for(request: Request, progress: Progress) -> Study:
     """Checks the settings, then reads the data and loads or fits the models."""
     plan.require_known_skips(request.spec)
     for name in framework_files(request.spec):
         request.confines.file(name, "The framework", _MAX_FRAMEWORK_BYTES)
     require_sound_thresholds(request.spec.thresholds)
-    return prepare(request.spec, request.folder, request.frame, request.objects, trust_code, progress)
+    return prepare(request, progress)
 
 
 def composer_for(request: Request, kind: Literal["audit", "monitoring"] = "audit") -> Composer:
@@ -224,17 +224,12 @@ def composer_for(request: Request, kind: Literal["audit", "monitoring"] = "audit
 
 
 def run_audit(
-    request: Request,
-    composer: Composer,
-    checks: tuple[Callable[..., Any], ...],
-    trust_code: bool,
-    progress: Progress,
-    draw_early: bool = False,
+    request: Request, composer: Composer, checks: tuple[Any, ...], progress: Progress, draw_early: bool = False
 ) -> Report:
     """Runs every step. With `draw_early`, helper processes draw finished sections while later analyses run."""
     # A user's templates run only at the end, under limits. The product's own draw most of the same figures.
     early = Composer(composer.pictures) if composer.overrides else composer
-    study = study_for(request, trust_code, progress)
+    study = study_for(request, progress)
     study.custom_checks = checks
     version_info = draft_version_info(study.evidence) if draw_early else None
     for stage in plan.STAGES:

@@ -9,9 +9,8 @@ from xaireport.analysis.accuracy.comparison import compare, disagreement
 from xaireport.analysis.accuracy.performance import confusion, performance
 from xaireport.analysis.accuracy.ranking import can_rank, lorenz
 from xaireport.analysis.feature_effects.observed import outcome_bands, profiles
-from xaireport.analysis.uncertainty.cells import CellSummer, CellSums
+from xaireport.analysis.uncertainty.cells import CellSums
 from xaireport.api.base import ExplainerBase
-from xaireport.data.binning import bin_feature
 from xaireport.data.sample import Scored
 from xaireport.errors import InputError, NotRun
 from xaireport.evidence.calibration import Calibration, Reliability
@@ -57,13 +56,10 @@ class ValidationMethods(ExplainerBase):
         Calibration
             `table` has a row for each band. Above 1, the model predicts too little there.
         """
-        scored = self._with_outcomes
-        if by is None:
-            fine = self._fine_sums
-            return calibration.by_prediction(self.name, self.sample.name, fine.merged(calibration.bands_of(fine)))
-        bins, codes = bin_feature(self.sample, str(by))
-        sums = CellSummer(scored)(codes, len(bins))
-        return calibration.by_bins(self.name, self.sample.name, bins, sums)
+        if by is not None:
+            return calibration.by_features(self._with_outcomes, names=[str(by)])[0]
+        fine = self._fine_sums
+        return calibration.by_prediction(self.name, self.sample.name, fine.merged(calibration.bands_of(fine)))
 
     def reliability(self) -> Reliability:
         """How the mean outcome rises with the prediction.

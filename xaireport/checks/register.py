@@ -28,11 +28,6 @@ def checks_of(kind: str) -> list[Check]:
     return [check for check in CHECKS.values() if kind in check.bases]
 
 
-def steps_under(codes: Iterable[str]) -> set[str]:
-    """The keys of the audit's steps that these checks rest on."""
-    return {step for code in codes for step in CHECKS[code].bases["audit"].steps}
-
-
 def significance(code: str) -> float:
     """A statistical check's significance level: its share of the error budget, to divide among its own tests.
 

@@ -49,11 +49,15 @@ def heaviest(weights: FloatArray, count: int | None, eligible: BoolArray | None 
     return np.sort((order if eligible is None else order[eligible[order]])[:count])
 
 
-def bin_feature(sample: Sample, name: str, count: int = 10) -> tuple[Bins, IntArray]:
+def bin_feature(sample: Sample, name: str, count: int = 10, min_rows: int = MIN_CELL_ROWS) -> tuple[Bins, IntArray]:
     """A feature's bins, and each row's bin."""
-    feature, values = sample.schema[name], sample.column(name)
-    bins = make_bins(feature, values, sample.weight, count)
-    return bins, bins.assign(values, feature.levels)
+    bins = make_bins(sample.schema[name], sample.column(name), sample.weight, count, min_rows)
+    return bins, bin_codes(sample, bins)
+
+
+def bin_codes(sample: Sample, bins: Bins) -> IntArray:
+    """Each row's bin. The bins may have been made on other rows."""
+    return bins.assign(sample.column(bins.feature), sample.schema[bins.feature].levels)
 
 
 def make_bins(

@@ -112,6 +112,10 @@ class Sample:
         self.require_outcomes()
         return self.family.deviance(self.y, predicted, self.weight)
 
+    def constant_deviance(self, constant: float) -> float:
+        """The weighted mean deviance of predicting `constant` for every row."""
+        return self.deviance(np.full(len(self), constant))
+
     def require_outcomes(self) -> None:
         if not self.has_outcomes:
             raise NotRun("It needs outcomes, and no target was given.")
@@ -156,6 +160,11 @@ class Scored:
     model: str
     sample: Sample
     predicted: FloatArray
+
+    @classmethod
+    def constant(cls, sample: Sample, value: float = 0.0) -> "Scored":
+        """The sample with the same prediction for every row, from no model."""
+        return cls("", sample, np.full(len(sample), value))
 
     def take(self, rows: IntArray | BoolArray, name: str | None = None) -> "Scored":
         return Scored(self.model, self.sample.take(rows, name), self.predicted[rows])

@@ -1,7 +1,7 @@
 """From a period's sums to its results and its verdict."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -14,17 +14,25 @@ from xaireport.checks.drift import judge_shift
 from xaireport.checks.register import CHECKS, context_for, judge, significance
 from xaireport.evidence.base import MIN_CELL_ROWS, MIN_DIFFERENCE, Result
 from xaireport.evidence.baseline import Baseline
+from xaireport.evidence.deterioration import Deterioration
 from xaireport.evidence.document import Evidence, Skipped
 from xaireport.evidence.estimates import Estimate
-from xaireport.evidence.monitoring import Controlled, Decision, Drift, MixSplit, Point, Quality
+from xaireport.evidence.findings import Findings
+from xaireport.evidence.monitoring import CURRENT, Controlled, Decision, Drift, MixSplit, Point, Quality, Verdict
 from xaireport.evidence.performance import Performance
-from xaireport.evidence.wording import counted, percent
+from xaireport.evidence.wording import counted, in_words, percent
 from xaireport.monitoring import drift as drifting
-from xaireport.monitoring.outcomes import measure_outcomes
-from xaireport.monitoring.ranking import RankingTest
+from xaireport.monitoring.outcomes import RankingTest, measure_outcomes
 from xaireport.monitoring.sums import PeriodSums
-from xaireport.monitoring.verdict import verdict_on
 from xaireport.spec.thresholds import Threshold
+
+_SUBJECTS = {
+    "global-bias": "the level",
+    "ranking-loss": "ranking",
+    "calibration-loss": "calibration",
+    "segment-change": "segments",
+}
+"""The checks that decide the verdict, and what each is about."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +44,8 @@ class Standard:
 
     baseline: Baseline
     audited: Performance
-    thresholds: Mapping[str, Threshold] = field(default_factory=dict)
-    missing_outcomes: float = 0.0
+    thresholds: Mapping[str, Threshold]
+    missing_outcomes: float
 
 
 def assess(period: str, sums: PeriodSums, standard: Standard) -> tuple[Decision, list[Result]]:
@@ -45,8 +53,7 @@ def assess(period: str, sums: PeriodSums, standard: Standard) -> tuple[Decision,
     baseline, audited = standard.baseline, standard.audited
     drift, quality = drifting.drift(sums, baseline, audited), drifting.quality(sums, baseline)
     obstacle = _obstacle(quality, sums.labelled.fine, standard)
-    outcomes = None if obstacle else measure_outcomes(sums, baseline)
-    measured = outcomes.results if outcomes else []
+    measured, ranking = ([], None) if obstacle else measure_outcomes(sums, baseline)
     evidence = Evidence(
         kind="monitoring",
         id=period,
@@ -58,7 +65,7 @@ def assess(period: str, sums: PeriodSums, standard: Standard) -> tuple[Decision,
     findings = judge(evidence, standard.thresholds)
     verdict, reason = verdict_on(findings, evidence)
 
-    now = outcomes.performance if outcomes else None
+    now, changes = evidence.find(Performance, sample=CURRENT), evidence.find(Deterioration)
     weight, _, expected = sums.every.fine.totals.sum(axis=1)
     point = Point(
         period=period,
@@ -68,14 +75,14 @@ def assess(period: str, sums: PeriodSums, standard: Standard) -> tuple[Decision,
         predicted=expected / weight,
         observed=now.observed if now else None,
         level=_level(now, drift.relative, significance("global-bias")) if now else None,
-        ranking=_ranking(outcomes.ranking, significance("ranking-loss")) if outcomes and outcomes.ranking else None,
+        ranking=_ranking(ranking, significance("ranking-loss")) if ranking else None,
         deviance=now.estimate("deviance") if now else Estimate(),
         pseudo_r2=now.estimate("pseudo_r2") if now else Estimate(),
         prediction_psi=drift.prediction.psi,
         largest_psi=max(shift.psi for shift in drift.features),
     )
     level_is_off = findings.status_of("global-bias") in ("warn", "fail")
-    correction = outcomes.deterioration.correction if outcomes and level_is_off else None
+    correction = changes.correction if changes and level_is_off else None
     decision = Decision(
         verdict=verdict,
         reason=reason,
@@ -166,3 +173,48 @@ def _mix(audited: Performance, now: Performance | None, predicted: float) -> Mix
         return MixSplit(predicted=predicted, **before)
     real = difference(now.estimate("mean_residual"), audited.estimate("mean_residual"))
     return MixSplit(predicted=now.predicted, observed=now.observed, real=real, **before)
+
+
+def verdict_on(findings: Findings, evidence: Evidence) -> tuple[Verdict, str]:
+    """The verdict with its reason. It is `keep` only if every test of the outcomes that applies has passed."""
+    now, changes = evidence.find(Performance, sample=CURRENT), evidence.find(Deterioration)
+    if now is None or changes is None:
+        obstacle = evidence.skipped[0]
+        return "not_enough_data" if obstacle.too_little_data else "await_labels", obstacle.reason
+    raised = {each.code for each in findings.attention}
+    segments = [each.about for each in findings.attention if each.code == "segment-change"]
+    causes = ["it ranks the outcomes worse than the audit leads one to expect"] * ("ranking-loss" in raised)
+    causes += ["its calibration along the predictions has worsened"] * ("calibration-loss" in raised)
+    causes += [f"its errors along {in_words(segments, 3)} have grown"] * bool(segments)
+    if causes:
+        return "refit", f"A change of level would not mend the model: {in_words(causes)}."
+
+    open_codes = {each.code for each in findings.findings if each.status == "not_enough_data" or each.broke}
+    doubt = _doubt(open_codes, {each.first.code for each in findings.suspects})
+    if "global-bias" in raised and changes.correction:
+        reason = f"Only the level is shown to be off: {changes.correction.advice}."
+        return "recalibrate", f"{reason} {doubt}".strip()
+    if "global-bias" in raised:
+        return "not_enough_data", (
+            f"The level is off, but cannot be corrected from {counted(now.events, 'event')}. Check that all "
+            "outcomes have arrived."
+        )
+    passed = _about({each.code for each in findings.findings if each.status == "pass"})
+    if doubt:
+        return "not_enough_data", f"{doubt} " + (
+            f"The tests passed for {passed}." if passed else "No deterioration is proven."
+        )
+    return "keep", f"The tests rule out a grave loss in {passed}, and show no material one beyond noise."
+
+
+def _about(codes: set[str]) -> str:
+    return in_words([subject for code, subject in _SUBJECTS.items() if code in codes])
+
+
+def _doubt(undecided: set[str], suspect: set[str]) -> str:
+    """What the undecided checks leave open; empty if there are none."""
+    likely, unknown = _about(suspect), _about(undecided - suspect)
+    sentences = [f"A grave error in {likely} is likely, though not proven."] if likely else []
+    if unknown:
+        sentences.append(f"The data are too few to rule out a grave loss in {unknown}.")
+    return " ".join(sentences)

@@ -1,4 +1,4 @@
-"""Freezes what later periods are compared with."""
+"""Freezes what later periods are compared with, and subdivides its bins to show drift that stays within one."""
 
 from collections.abc import Sequence
 
@@ -6,18 +6,18 @@ import numpy as np
 
 from xaireport.analysis.accuracy import calibration
 from xaireport.analysis.privacy.ledger import Ledger
-from xaireport.analysis.samples.drift_bins import level_shares, mass_points
+from xaireport.analysis.samples.drift_bins import Parts, level_shares, mass_points
 from xaireport.analysis.samples.stability import shares
 from xaireport.analysis.uncertainty.cells import CellSummer, CellSums, cell_statistics, quotient
 from xaireport.arrays import FloatArray, IntArray
-from xaireport.data.binning import bin_feature, extent_of
+from xaireport.data.binning import bin_codes, bin_feature, extent_of
 from xaireport.data.features import level_label
 from xaireport.data.sample import Scored
 from xaireport.errors import TooLittleData
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.baseline import Baseline, Column, Predictions, StoredLevel
+from xaireport.evidence.bins import Bins
 from xaireport.monitoring.deviations import best_correction, frozen_errors
-from xaireport.monitoring.parts import band_bins
 
 _CLOSEST_FIT = 0.8
 """Below this ratio of training to test deviance, training residuals hide the model's errors."""
@@ -64,14 +64,11 @@ def freeze(
     columns, weight = [], np.concatenate([sample.weight for sample, _ in parts])
     for feature in test.sample.schema:
         bins = bin_feature(test.sample, feature.name)[0]
-        values = [np.ascontiguousarray(sample.column(feature.name)) for sample, _ in parts]
-        sums = [
-            summer(bins.assign(each, feature.levels), len(bins))
-            for each, (_, summer) in zip(values, parts, strict=True)
-        ]
+        sums = [summer(bin_codes(sample, bins), len(bins)) for sample, summer in parts]
         whole = sum(sums[1:], sums[0])
         means = np.where(whole.rows >= MIN_CELL_ROWS, quotient(whole.totals[2], whole.totals[0]), None)  # type: ignore[call-overload]
-        column, by_level = np.concatenate(values), feature.categorical and feature.name in features
+        column = np.concatenate([sample.column(feature.name) for sample, _ in parts])
+        by_level = feature.categorical and feature.name in features
         judged = whole if pooled else sums[0]
         columns.append(
             Column(
@@ -124,3 +121,28 @@ def _dependence_between(fine: CellSums) -> float:
 def _storable(level: object) -> StoredLevel:
     level = level.item() if isinstance(level, np.generic) else level
     return level if isinstance(level, StoredLevel) else level_label(level)
+
+
+def band_bins(fine: Bins, band_of: Sequence[int] | IntArray) -> Bins:
+    """The bands of the prediction as bins, numbered from the lowest. Predictions are never missing."""
+    edges = [fine.edges[index] for index in np.flatnonzero(np.diff(band_of))]
+    labels = tuple(str(band + 1) for band in range(len(edges) + 1))
+    return Bins(feature="Prediction", kind="numeric", labels=labels, edges=tuple(edges))
+
+
+def prediction_parts(predictions: Predictions) -> Parts:
+    bands = band_bins(predictions.bins, predictions.band_of)
+    return Parts.of_numbers(bands, predictions.extent, predictions.mass_points)
+
+
+def column_parts(column: Column) -> Parts:
+    """The parts of a column's bins.
+
+    Older baselines lack each level's share. A pooled level then held at most the share of the lightest bin.
+    """
+    if column.bins.kind != "categorical":
+        return Parts.of_numbers(column.bins, column.extent, column.mass_points)
+    levels = list(map(level_label, column.levels))
+    if column.level_shares:
+        return Parts.of_levels(column.bins, dict(zip(levels, column.level_shares, strict=True)))
+    return Parts.of_levels(column.bins, dict.fromkeys(levels, min(column.shares.shares[:-1])), at_most=True)

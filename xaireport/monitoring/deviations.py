@@ -121,9 +121,9 @@ def local_error(sums: CellSums, before: Errors, kind: CorrectionKind, spread: fl
         return None
     values, variances, shares = found.values[used], found.variances[used], found.shares[used]
     scores = found.scores[used]
-    now = _Misfit.of(values, variances, shares, scores)
+    now = _Misfit(values, variances, shares, scores)
     change = values - np.array(before.deviations)[used]
-    changed = _Misfit.of(change, variances + np.array(before.variances)[used], shares, scores)
+    changed = _Misfit(change, variances + np.array(before.variances)[used], shares, scores)
     sizes = np.minimum(now.sizes, changed.sizes) * (shares >= _LIGHTEST_SHARE)
     members = np.flatnonzero(cell_of == np.flatnonzero(used)[np.argmax(sizes)])
     heavy = shares >= min(_HEAVY_SHARE, shares.max())
@@ -137,16 +137,10 @@ def local_error(sums: CellSums, before: Errors, kind: CorrectionKind, spread: fl
     )
 
 
-@dataclass(frozen=True)
 class _Misfit:
-    p_value: float
-    typical: float
-    typical_upper: float
-    sizes: FloatArray
-    reach: FloatArray
+    """How far cells are off: a test, the typical size with its upper bound, and each cell's least and most size."""
 
-    @classmethod
-    def of(cls, values: FloatArray, variances: FloatArray, shares: FloatArray, scores: FloatArray) -> "_Misfit":
+    def __init__(self, values: FloatArray, variances: FloatArray, shares: FloatArray, scores: FloatArray) -> None:
         """Combines two tests by Bonferroni: of all cells, and of their trend along the model's own effect.
 
         The second has most of the power against an effect that has faded or turned.
@@ -158,6 +152,8 @@ class _Misfit:
         p_value = float(chdtrc(dof, statistic))
         if dof > 1 and (length := np.sqrt(precision @ scores**2)) > 0:
             p_value = min(1.0, 2 * min(p_value, 2 * float(ndtr(-abs((precision * scores) @ values) / length))))
-        typical = float(np.sqrt(max(0.0, np.average(values**2 - variances, weights=shares))))
-        upper = max(typical, float(np.sqrt(noncentrality_upper(statistic, dof) / precision.sum())))
-        return cls(p_value, typical, upper, np.maximum(np.abs(values) - errors, 0), np.abs(values) + 2 * errors)
+        self.p_value = p_value
+        self.typical = float(np.sqrt(max(0.0, np.average(values**2 - variances, weights=shares))))
+        upper = float(np.sqrt(noncentrality_upper(statistic, dof) / precision.sum()))
+        self.typical_upper = max(self.typical, upper)
+        self.sizes, self.reach = np.maximum(np.abs(values) - errors, 0), np.abs(values) + 2 * errors

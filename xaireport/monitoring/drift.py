@@ -14,7 +14,7 @@ from xaireport.evidence.monitoring import Drift, Quality, Shift
 from xaireport.evidence.performance import Performance
 from xaireport.evidence.stability import Shares
 from xaireport.evidence.wording import in_words
-from xaireport.monitoring.parts import column_parts, prediction_parts
+from xaireport.monitoring.baseline import column_parts, prediction_parts
 from xaireport.monitoring.sums import PeriodSums
 
 _LEVELS_NAMED = 5

@@ -1,23 +1,24 @@
-"""Measures a period's outcomes against its predictions and against the audit."""
+"""Measures a period's outcomes and their ranking against its predictions and against the audit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from xaireport.analysis.accuracy import calibration
+from xaireport.analysis.accuracy.level import corrected_means
 from xaireport.analysis.accuracy.performance import performance_from
-from xaireport.analysis.accuracy.ranking import Ranks, can_rank, lorenz
+from xaireport.analysis.accuracy.ranking import Linearised, Ranks, can_rank, concentration, gini, lorenz
 from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.uncertainty.buckets import TAIL
-from xaireport.analysis.uncertainty.cells import CellSums
+from xaireport.analysis.uncertainty.cells import CellSums, quotient
+from xaireport.arrays import FloatArray
+from xaireport.data.family import CorrectionKind
 from xaireport.evidence.base import Result
-from xaireport.evidence.baseline import Baseline
+from xaireport.evidence.baseline import Baseline, Predictions
 from xaireport.evidence.deterioration import Deterioration, ErrorChange, RankingChange
 from xaireport.evidence.monitoring import CURRENT
-from xaireport.evidence.performance import Performance
 from xaireport.monitoring.deviations import FEWEST_EVENTS, best_correction, local_error
-from xaireport.monitoring.ranking import RankingTest, ranking_test
 from xaireport.monitoring.sums import PeriodSums
 
 # Where one cell holds more of the weight than this, a test that could not be made leaves nothing grave unseen.
@@ -25,21 +26,67 @@ _NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True)
-class Outcomes:
-    """The results of a period that has outcomes. `tables` are its calibration tables and its Lorenz curve."""
+class RankingTest:
+    """The Gini found and expected, or for outcomes of both signs its numerator. `std_error` is that of the gap."""
 
-    performance: Performance
-    deterioration: Deterioration
-    ranking: RankingTest | None
-    tables: list[Result]
+    found: float
+    expected: float
+    std_error: float
+    dof: int
 
     @property
-    def results(self) -> list[Result]:
-        return [self.performance, *self.tables, self.deterioration]
+    def p_value(self) -> float:
+        """One-sided, against a loss."""
+        return float(stdtr(self.dof, (self.found - self.expected) / self.std_error))
+
+    def change(self, relative: bool) -> RankingChange:
+        lowest = self.found - float(stdtrit(self.dof, 1 - TAIL)) * self.std_error
+        return RankingChange(
+            found=self.found, expected=self.expected, lowest=lowest, p_value=self.p_value, relative=relative
+        )
 
 
-def measure_outcomes(sums: PeriodSums, baseline: Baseline) -> Outcomes:
-    """Measures the rows that have an outcome."""
+def ranking_test(fine: CellSums, before: Predictions, kind: CorrectionKind) -> RankingTest | None:
+    """The period's Gini against the expected one. None if events are too few, or all predictions share a bin.
+
+    A more uniform portfolio has a lower Gini under a perfect model. So the expected Gini is computed on the current
+    weights and predictions, with each bin's residual as it was in the audit, and corrected to the current level.
+    The error adds the noise of those residuals to that of the current outcomes.
+    """
+    weight, actual, predicted = fine.totals
+    if fine.events.sum() < FEWEST_EVENTS or np.count_nonzero(weight) < 2:
+        return None
+    residuals = np.array(before.residuals)
+    means = np.nan_to_num(quotient(predicted, weight)) + residuals
+    if weight @ means <= 0 and kind != "shift":
+        return None
+    corrected, value = corrected_means(fine.family, kind, means, weight, actual.sum())
+    # How a bin's corrected mean answers to its mean.
+    slope = {"shift": 1.0, "factor": value}.get(kind) or quotient(corrected * (1 - corrected), means * (1 - means))
+    slope = np.broadcast_to(np.nan_to_num(slope, nan=value), means.shape)
+
+    found = Ranks.of_bins(fine)
+    bucket_weight, _, bucket_predicted = fine.by_bucket
+    within_bin = bucket_predicted + bucket_weight * (residuals - means)[:, None]
+    expected = replace(found, actual=(bucket_weight * corrected[:, None] + slope[:, None] * within_bin).ravel())
+
+    def measure(totals: tuple[FloatArray, FloatArray]) -> Linearised:
+        return gini(*totals, binary=False) if can_rank(fine) else concentration(*totals)
+
+    now, stable = measure(found.totals()), measure(expected.totals())
+    occupied = found.occupied()
+    own = np.sum((found.influence(now) - expected.influence(stable)) ** 2) * occupied / max(1, occupied - 1)
+    inherited = np.sum((stable.by_actual * weight * slope) ** 2 * np.array(before.variances))
+    if occupied < 2 or not own + inherited > 0:
+        return None
+    # Both Ginis rest on one event rate, so that of a binary target is this multiple of the Lorenz curve's.
+    scale = 1 / (1 - actual.sum() / weight.sum()) if fine.family.is_binary else 1.0
+    std_error = float(np.sqrt(own + inherited))
+    return RankingTest(now.value * scale, stable.value * scale, std_error * scale, occupied - 1)
+
+
+def measure_outcomes(sums: PeriodSums, baseline: Baseline) -> tuple[list[Result], RankingTest | None]:
+    """The results on the rows that have an outcome, and the test of their ranking if one could be made."""
     model, before, spread = baseline.model, baseline.predictions, baseline.spread
     fine = sums.labelled.fine
     bands = fine.merged(np.array(before.band_of))
@@ -66,24 +113,17 @@ def measure_outcomes(sums: PeriodSums, baseline: Baseline) -> Outcomes:
         model=model,
         family=now.family,
         flat=max(before.shares.shares) > _NEARLY_ALL and not _varies(bands),
-        ranking=_ranking_change(ranking, can_rank(fine)) if ranking else None,
+        ranking=ranking.change(relative=can_rank(fine)) if ranking else None,
         bands=ErrorChange(size=bent.typical, upper=bent.typical_upper, p_value=bent.p_value) if bent else None,
         columns=columns,
         absent=tuple(column.name for column in baseline.columns if column.name not in sums.labelled.columns),
         correction=correction if now.events >= FEWEST_EVENTS else None,
     )
-    outcomes = Outcomes(now, deterioration, ranking, tables)
-    ledger.require(*outcomes.results)
-    return outcomes
+    results = [now, *tables, deterioration]
+    ledger.require(*results)
+    return results, ranking
 
 
 def _varies(cells: CellSums) -> bool:
     weight = cells.totals[0]
     return bool(weight.max() <= _NEARLY_ALL * weight.sum())
-
-
-def _ranking_change(test: RankingTest, relative: bool) -> RankingChange:
-    lowest = test.found - float(stdtrit(test.dof, 1 - TAIL)) * test.std_error
-    return RankingChange(
-        found=test.found, expected=test.expected, lowest=lowest, p_value=test.p_value, relative=relative
-    )

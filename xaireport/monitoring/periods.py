@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
 import pandas as pd
 
-from xaireport.arrays import IntArray
 from xaireport.data.conversion import convert
 from xaireport.data.features import level_label
 from xaireport.data.parsing import compact_dates
@@ -29,7 +28,6 @@ _SPELLED_SPANS = {
 _MONTHS_IN = {"M": 1, "Q": 3, "Y": 12}
 
 
-@dataclass(frozen=True)
 class Dating:
     """The distinct `values` of the column that dates the rows, and each row's position among them.
 
@@ -37,13 +35,27 @@ class Dating:
     they are dates of their own accord, and not labels such as 202403 that can be read so.
     """
 
-    name: str
-    rows: pd.Index
-    positions: IntArray
-    values: pd.Index
-    spans: pd.PeriodIndex | None
-    are_dates: bool
-    notes: tuple[str, ...]
+    def __init__(self, source: Source, name: str) -> None:
+        """Text is parsed as in a text file, so dates may be spelled out."""
+        column, self.notes = labelled(source.load([name]), source)[name], tuple[str, ...]()
+        if not isinstance(column.dtype, pd.PeriodDtype):
+            converted = convert(column.to_frame(), replace(source, needs_parsing=True, encoding_assumed=False))
+            refuse_if_any(converted.problems)
+            column, self.notes = converted.frame[name], tuple(converted.notes)
+        if len(undated := column.index[column.isna()]):
+            raise InputError(
+                f'{source.name}: column "{name}" is missing in {counted(len(undated), "row")} '
+                f"({first_rows(undated)}), which therefore lie in no period. Fill in or remove those rows."
+            )
+        if column.dtype.kind == "M":
+            column = column.dt.tz_localize(None).dt.to_period("D")
+        elif column.dtype.kind in "iuf":
+            _require_all_or_no_dates(column, source)
+        self.name, self.rows = name, column.index
+        self.positions, self.values = pd.factorize(column)
+        are_spans = isinstance(self.values, pd.PeriodIndex)
+        self.spans = self.values if are_spans else _spelled_spans(self.values)
+        self.are_dates = are_spans and not {"Q", "Y"} & set(self.values.freqstr.partition("-")[0])
 
     def labels(self, settings: MonitoringSpec) -> pd.Series:
         """Each row's period, such as 2025-03, 2025-Q1 or 2025.
@@ -66,29 +78,6 @@ class Dating:
                 f'monitoring.mature_until needs dates in "{self.name}". Name another column, or remove it.'
             )
         return pd.Series((self.spans.asfreq("D", "end") > pd.Period(day, "D"))[self.positions], self.rows)
-
-
-def dating_of(source: Source, name: str) -> Dating:
-    """Reads the column that dates the rows. Text is parsed as in a text file, so dates may be spelled out."""
-    column, notes = labelled(source.load([name]), source)[name], tuple[str, ...]()
-    if not isinstance(column.dtype, pd.PeriodDtype):
-        converted = convert(column.to_frame(), replace(source, needs_parsing=True, encoding_assumed=False))
-        refuse_if_any(converted.problems)
-        column, notes = converted.frame[name], tuple(converted.notes)
-    if len(undated := column.index[column.isna()]):
-        raise InputError(
-            f'{source.name}: column "{name}" is missing in {counted(len(undated), "row")} ({first_rows(undated)}), '
-            "which therefore lie in no period. Fill in or remove those rows."
-        )
-    if column.dtype.kind == "M":
-        column = column.dt.tz_localize(None).dt.to_period("D")
-    elif column.dtype.kind in "iuf":
-        _require_all_or_no_dates(column, source)
-    positions, values = pd.factorize(column)
-    if isinstance(values, pd.PeriodIndex):
-        are_dates = not {"Q", "Y"} & set(values.freqstr.partition("-")[0])
-        return Dating(name, column.index, positions, values, values, are_dates, notes)
-    return Dating(name, column.index, positions, values, _spelled_spans(values), False, notes)
 
 
 def _require_all_or_no_dates(numbers: pd.Series, source: Source) -> None:

@@ -24,7 +24,7 @@ from xaireport.evidence.baseline import Baseline
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model
 from xaireport.monitoring.partitions import Partition
-from xaireport.monitoring.periods import dating_of
+from xaireport.monitoring.periods import Dating
 from xaireport.monitoring.sums import Draw, PeriodSums, period_sums
 from xaireport.randomness import lottery
 from xaireport.spec.monitoring import MonitoringSpec
@@ -71,7 +71,7 @@ class Scan:
     def _batch(self, source: Source, is_first: bool) -> Tally:
         checked = check_rows(source, replace(self.layout, rules={}))
         frame = checked.frame
-        dates = dating_of(source, self.date) if self.date else None
+        dates = Dating(source, self.date) if self.date else None
         labels = None if dates is None or self.period else dates.labels(self.settings)
         sample = self._sample(frame, source.name, is_first)
         if dates is not None and self.settings.mature_until:

@@ -13,7 +13,7 @@ from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.features import Feature, level_label
 from xaireport.data.sample import Sample, Scored
 from xaireport.evidence.baseline import Baseline, Column
-from xaireport.monitoring.parts import column_parts, prediction_parts
+from xaireport.monitoring.baseline import column_parts, prediction_parts
 
 _LEVELS_KEPT = 200
 

@@ -74,6 +74,8 @@ def monitored(run: Monitoring, progress: Progress) -> list[Evidence]:
     draw_size = audited.shap.rows if audited.shap else 0
     seed = audited.settings.report.seed
     scan = Scan(audited.baseline, layout, run.spec.monitoring, run.period, run.model, per_row, draw_size, seed)
+    origin = Origin(version=audited.version.info.label, digest=audited.version.digest, rows=audited.baseline.rows)
+    from_the_audit = [origin, audited.facts, audited.performance, *audited.version.evidence.find_all(ModelCard)]
     standard = Standard(audited.baseline, audited.performance, run.spec.thresholds, scan.settings.missing_outcomes)
 
     with steady_arithmetic():
@@ -99,7 +101,7 @@ def monitored(run: Monitoring, progress: Progress) -> list[Evidence]:
                 psi_limits=(psi_rule.warn, psi_rule.fail),
             )
             summary = _summary(source, digest, layout, sums, decision.point, notes)
-            found = [decision, summary, *_from_the_audit(audited), trend, *results, _importance(run, sums, layout)]
+            found = [decision, summary, *from_the_audit, trend, *results, _importance(run, sums, layout)]
             collected.append(_evidence(run, decision, found))
     return collected
 
@@ -200,12 +202,6 @@ def _summary(
         rules=pd.DataFrame(columns=["column", "rule", "result"]),
         inferred=(*notes, *sums.notes),
     )
-
-
-def _from_the_audit(audited: Audited) -> list[Result]:
-    version = audited.version
-    origin = Origin(version=version.info.label, digest=version.digest, rows=audited.baseline.rows)
-    return [origin, audited.facts, audited.performance, *version.evidence.find_all(ModelCard)]
 
 
 def _importance(run: Monitoring, sums: PeriodSums, layout: Layout) -> ImportanceShift | Skipped:

@@ -20,6 +20,7 @@ from xaireport.models.loading import adopt
 from xaireport.models.product import ProductModel
 from xaireport.models.questions import require_effect
 from xaireport.models.trees.structure import TreeModel
+from xaireport.pipeline.study import Request
 from xaireport.spec.audit import Spec
 from xaireport.spec.models import ModelSpec
 
@@ -57,25 +58,18 @@ def require_sound_split(spec: Spec) -> None:
             )
 
 
-def load_given(
-    spec: Spec,
-    folder: Path,
-    outcome: Outcome,
-    source: Source,
-    objects: Mapping[str, object],
-    trust_code: bool,
-) -> dict[str, Model]:
+def load_given(request: Request, outcome: Outcome, source: Source) -> dict[str, Model]:
     """The models that arrive fitted, the subject first. All their problems are reported at once."""
-    context = model_context(spec, folder, outcome, source.header, trust_code)
+    context = model_context(request.spec, request.folder, outcome, source.header, request.trust_code)
     context = replace(context, table=columns_of(source, outcome))
     models: dict[str, Model] = {}
     problems: list[str] = []
-    for name, model in listed_models(spec).items():
+    for name, model in listed_models(request.spec).items():
         with collecting(problems), about_model(name):
             if model.predictions:
                 require_effect(None, model)
             elif not model.fit:
-                models[name] = adopt(objects.get(name), model, context)
+                models[name] = adopt(request.objects.get(name), model, context)
     refuse_if_any(problems)
     return models
 

@@ -49,17 +49,13 @@ def facts_of(entry: Entry, folder: Path, test: Sample) -> ModelFacts:
         parameters=dict(model.parameters()),
         engine=entry.engine.method,
         engine_note=entry.engine.note,
-        unseen=unseen_levels(model, test),
+        unseen=unseen_levels(model.training_levels(), test),
         unseen_policy=model.unseen_policy(),
     )
 
 
-def unseen_levels(model: Model, sample: Sample) -> tuple[UnseenLevel, ...]:
-    """The sample's levels that the model was not fitted on, heaviest first; a long tail is pooled per feature."""
-    return levels_outside(model.training_levels(), sample)
-
-
-def levels_outside(training_levels: Mapping[str, tuple[str, ...]], sample: Sample) -> tuple[UnseenLevel, ...]:
+def unseen_levels(training_levels: Mapping[str, tuple[str, ...]], sample: Sample) -> tuple[UnseenLevel, ...]:
+    """The sample's levels that a model was not fitted on, heaviest first; a long tail is pooled per feature."""
     found = []
     for name, known in training_levels.items():
         if name not in sample.schema.names or not (feature := sample.schema[name]).categorical:

@@ -3,7 +3,6 @@
 from xaireport.errors import refuse_if_any, suggestion
 from xaireport.pipeline.steps import (
     advice,
-    baseline,
     behaviour,
     cases,
     design,
@@ -78,7 +77,7 @@ STAGES = (
         Step("glm_diagnosis", "Differences between GLM and black box", "glm", advice.contrast), drawable=("glm",)
     ),
     Stage(
-        Step("baseline", "Baseline for monitoring", "methods", baseline.frozen),
+        Step("baseline", "Baseline for monitoring", "methods", governance.baseline),
         Step("reconciliation", "Reconciliation to control totals", "data", design.control_totals),
         Step("duplicates", "Duplicates across the split", "design", design.repeated_rows),
         Step("single_features", "Target leakage", "design", design.target_leakage),

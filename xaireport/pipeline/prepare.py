@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from xaireport.data.assembly import Dataset, columns_with_a_role, dataset_from
 from xaireport.data.preparation import outcome_of
@@ -37,7 +36,7 @@ from xaireport.pipeline.run import skipped, steady_arithmetic
 from xaireport.pipeline.steps.advice import require_advisable
 from xaireport.pipeline.steps.explanation import require_features
 from xaireport.pipeline.steps.governance import require_governance, require_known_reasons
-from xaireport.pipeline.study import Entry, Study
+from xaireport.pipeline.study import Entry, Request, Study
 from xaireport.render.look import logo_uri
 from xaireport.spec.audit import Spec
 from xaireport.spec.models import ModelSpec
@@ -52,37 +51,29 @@ def quietly(title: str) -> None:
     """Shows no progress."""
 
 
-def source_of(spec: Spec, folder: Path, frame: pd.DataFrame | None) -> Source:
-    if frame is not None:
-        return replace(frame_source(frame), spelling=spec.data)
+def _source(request: Request) -> Source:
+    spec = request.spec
+    if request.frame is not None:
+        return replace(frame_source(request.frame), spelling=spec.data)
     if spec.data.path is None:
         raise InputError("data.path is required. Add it.")
     names = [*columns_with_a_role(spec), *(spec.data.features or ())]
-    return open_source(folder / spec.data.path, spec.data, names)
+    return open_source(request.folder / spec.data.path, spec.data, names)
 
 
-def prepare(
-    spec: Spec,
-    folder: Path,
-    frame: pd.DataFrame | None = None,
-    objects: Mapping[str, object] | None = None,
-    trust_code: bool = False,
-    progress: Progress = quietly,
-) -> Study:
-    """A study with its data split and its models loaded or fitted, ready for the steps.
-
-    `frame` takes the place of data.path, and `objects` that of the named models' sources.
-    """
+def prepare(request: Request, progress: Progress = quietly) -> Study:
+    """A study with its data split and its models loaded or fitted, ready for the steps."""
+    spec, folder = request.spec, request.folder
     require_sound_split(spec)
     require_governance(spec, folder)
     listed = listed_models(spec)
     evidence = blank_evidence(spec, folder, tuple(listed))
 
     progress("Reading the data")
-    source = source_of(spec, folder, frame)
+    source = _source(request)
     source.positions(columns_with_a_role(spec))
     outcome, inferred = outcome_of(source, spec.data)
-    given = load_given(spec, folder, outcome, source, objects or {}, trust_code)
+    given = load_given(request, outcome, source)
     declared = not next(iter(listed.values())).fit
     dataset = dataset_from(spec, source, outcome, needs_of(given), inferred, declared)
     require_privacy(spec, dataset)
@@ -109,7 +100,7 @@ def prepare(
                     study.add_model(Entry(name, "given", model, engines[name]))
                     _require_predictions(study, name)
                 if not model.fit:
-                    predicted = study.scored(name, study.test).predicted
+                    predicted = study.tested(name).predicted
                     require_understood(given.get(name), model, study.test, predicted, outcome)
         for name, model in added.items():
             progress(f"Fitting {name}")

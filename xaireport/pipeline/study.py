@@ -4,15 +4,16 @@ Where a step asks for something that this audit lacks, such as training rows or 
 NotRun, and the document gives that as the reason why the step has no result.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
-from xaireport.analysis.accuracy.null_model import null_prediction
+from xaireport.analysis.accuracy.performance import null_prediction
 from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.uncertainty.cells import CellSummer
 from xaireport.data.assembly import Dataset
@@ -24,10 +25,30 @@ from xaireport.evidence.base import Result
 from xaireport.evidence.document import Evidence, Skipped
 from xaireport.evidence.inputs import Outcome
 from xaireport.models.base import Fit, Model
+from xaireport.paths import Confines
 from xaireport.randomness import generator
 from xaireport.spec.analysis import Rows
 from xaireport.spec.audit import Spec
 from xaireport.spec.models import ModelSpec
+
+
+@dataclass(frozen=True)
+class Request:
+    """The settings and inputs of one audit.
+
+    `confines` holds the folder that the settings' paths start from, and the others from which a logo, templates and
+    frameworks may be read. `frame` takes the place of data.path, and `objects` that of the named models' sources.
+    """
+
+    spec: Spec
+    confines: Confines
+    frame: pd.DataFrame | None
+    objects: Mapping[str, object]
+    trust_code: bool = False
+
+    @property
+    def folder(self) -> Path:
+        return self.confines.folder
 
 
 @dataclass(frozen=True)
@@ -129,7 +150,7 @@ class Study:
     @cached_property
     def ledger(self) -> Ledger:
         """The totals of outcomes stored so far. Each new table is held to the privacy rule against them."""
-        return Ledger(*(CellSummer(Scored("", each, np.zeros(len(each)))).whole() for each in self.samples))
+        return Ledger(*(CellSummer(Scored.constant(each)).whole() for each in self.samples))
 
     def rng(self, *names: str) -> np.random.Generator:
         return generator(self.seed, *names)
@@ -178,6 +199,10 @@ class Study:
         if sample in self.samples:
             self._scores[name, sample] = scored
         return scored
+
+    def tested(self, name: str | None = None) -> Scored:
+        """A model's predictions for the test rows; by default the subject's."""
+        return self.scored(name or self.subject, self.test)
 
     def scored_with_segments(self) -> tuple[Scored | None, Scored]:
         """The subject's training (if any) and test predictions, with the columns to segment by as features too."""

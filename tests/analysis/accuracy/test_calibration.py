@@ -6,12 +6,12 @@ import pytest
 from scipy import stats
 
 from tests.analysis.accuracy.test_performance import FAMILIES, simulated
-from tests.samples import sample_of
+from tests.samples import cells, sample_of
 from xaireport.analysis.accuracy import calibration
 from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.samples import stability
 from xaireport.analysis.uncertainty.buckets import buckets_of
-from xaireport.analysis.uncertainty.cells import CellSummer, cells
+from xaireport.analysis.uncertainty.cells import CellSummer
 from xaireport.data.sample import Scored
 from xaireport.evidence.stability import Shares
 

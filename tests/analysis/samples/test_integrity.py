@@ -4,8 +4,7 @@ import pytest
 
 from tests.samples import sample_of
 from xaireport.analysis.accuracy.production_scores import production_scores
-from xaireport.analysis.samples.extrapolation import extrapolation
-from xaireport.analysis.samples.sample_shift import sample_shift
+from xaireport.analysis.samples.sample_shift import extrapolation, sample_shift
 from xaireport.data.features import Schema
 from xaireport.errors import NotRun
 

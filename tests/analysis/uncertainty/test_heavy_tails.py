@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from tests.samples import sample_of
+from tests.samples import cells, sample_of
 from xaireport.analysis.accuracy.comparison import compare
 from xaireport.analysis.accuracy.performance import performance, rival_gain_from_more
 from xaireport.analysis.uncertainty.buckets import difference, estimate, from_influence, p_value
-from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics, cells
+from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics
 from xaireport.analysis.uncertainty.totals import ABOVE, BELOW
 from xaireport.data.sample import Scored
 from xaireport.evidence.estimates import Estimate

@@ -1,5 +1,7 @@
 """Calibration: outcomes against predictions by band, the calibration slope, and the isotonic decomposition."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import isotonic_regression
@@ -61,10 +63,10 @@ def jeffreys(cells: pd.DataFrame) -> FloatArray:
     return betainc(events + 0.5, cells["rows"] - events + 0.5, cells["predicted"].clip(0, 1)).to_numpy()
 
 
-def by_features(scored: Scored, ledger: Ledger) -> list[Calibration]:
-    """Calibration in the bins of each feature."""
+def by_features(scored: Scored, ledger: Ledger | None = None, names: Sequence[str] = ()) -> list[Calibration]:
+    """Calibration in the bins of each of the named features; by default, of all."""
     summer, sample, results = CellSummer(scored), scored.sample, []
-    for name in sample.schema.names:
+    for name in names or sample.schema.names:
         bins, codes = bin_feature(sample, name)
         results.append(by_bins(scored.model, sample.name, bins, summer(codes, len(bins)), ledger))
     return results
@@ -168,7 +170,7 @@ def reliability(scored: Scored, fine: CellSums, ledger: Ledger | None = None) ->
     ranks = Ranks.of_rows(scored)
     recalibrated = _isotonic(*ranks.totals(), sample.family)[ranks.rank]
     best, own = sample.deviance(recalibrated), sample.deviance(scored.predicted)
-    uncertainty = sample.deviance(np.full(len(sample), sample.mean(sample.y)))
+    uncertainty = sample.constant_deviance(sample.mean(sample.y))
     weight, actual, expected = fine.merged((ledger or Ledger()).pool(fine)).totals
     fitted = _isotonic(weight, actual, sample.family)
     return Reliability(

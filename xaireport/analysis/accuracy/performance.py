@@ -1,4 +1,4 @@
-"""A model's metrics on a sample, from sums that merge."""
+"""A model's metrics on a sample, from sums that merge, and the constant that skill is measured against."""
 
 from dataclasses import dataclass, field
 
@@ -11,12 +11,14 @@ from xaireport.analysis.uncertainty.buckets import allowing_for, buckets_of, jac
 from xaireport.analysis.uncertainty.cells import CellSummer, CellSums, cell_statistics
 from xaireport.analysis.uncertainty.tails import slot_sums, tail_of_amounts
 from xaireport.arrays import FloatArray
-from xaireport.data.sample import Scored
+from xaireport.data.sample import Sample, Scored
 from xaireport.errors import NotRun
 from xaireport.evidence.estimates import METRICS, Estimate
 from xaireport.evidence.performance import Confusion, Counts, Performance
 
 _RANKING_METRICS = ("gini", "auc", "ks", "average_precision")
+_LEVEL = 0.01
+_MOST_FLATTERY = 0.01
 
 
 @dataclass(frozen=True)
@@ -165,3 +167,19 @@ def confusion(scored: Scored, cutoff: float, ledger: Ledger | None = None) -> Co
         "f1": rate(2 * found, above + found + missed),
     }
     return Confusion(model=scored.model, cutoff=cutoff, counts=counts, rates=rates)
+
+
+def null_prediction(sample: Sample, train: Sample | None) -> float:
+    """The constant prediction that pseudo R² on `sample` is measured against: as a rule, the training mean.
+
+    It is the sample's own mean if the outcomes reject the training mean at the 1% level, or if the own mean has a
+    pseudo R² above 1% against it. Otherwise any model with the right level would seem skilful, as after down-
+    sampling. The second condition catches one giant training claim, which no test could reject.
+    """
+    own = sample.mean(sample.y)
+    if train is None:
+        return own
+    constant = train.mean(train.y)
+    level = cell_statistics(CellSummer(Scored.constant(sample, constant)).whole())
+    best, given = map(sample.constant_deviance, (own, constant))
+    return constant if level.p_value.iloc[0] > _LEVEL and best >= (1 - _MOST_FLATTERY) * given else own

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray
+from xaireport.data.binning import bin_codes
 from xaireport.data.conditions import bin_words
 from xaireport.data.sample import Sample, Scored
 from xaireport.evidence.bins import Bins
@@ -24,8 +25,7 @@ class Cut:
     last: int
 
     def holds(self, sample: Sample) -> BoolArray:
-        name = self.bins.feature
-        codes = self.bins.assign(sample.column(name), sample.schema[name].levels)
+        codes = bin_codes(sample, self.bins)
         return (codes >= self.first) & (codes <= self.last)
 
     def words(self, values: FloatArray) -> str:
@@ -49,22 +49,17 @@ class Box:
     direction: int
 
 
-@dataclass(frozen=True)
 class _Axis:
     """A feature's candidate cuts. `members` is cuts by bins, and `codes` holds each row's bin."""
 
-    cuts: list[Cut]
-    members: FloatArray
-    codes: IntArray
-
-    @classmethod
-    def of(cls, bins: Bins, codes: IntArray) -> "_Axis":
+    def __init__(self, bins: Bins, codes: IntArray) -> None:
         ordered = 0 if bins.kind == "categorical" else len(bins) - 1
         ends = [(i, i) for i in range(len(bins))]
         ends += [pair for pair in combinations(range(ordered), 2) if pair != (0, ordered - 1)]
         first, last = np.array(ends).T[:, :, None]
         position = np.arange(len(bins))
-        return cls([Cut(bins, *pair) for pair in ends], 1.0 * ((position >= first) & (position <= last)), codes)
+        self.cuts, self.codes = [Cut(bins, *pair) for pair in ends], codes
+        self.members = 1.0 * ((position >= first) & (position <= last))
 
 
 class _Boxes:
@@ -106,7 +101,7 @@ def search(scored: Scored, features: Sequence[tuple[Bins, IntArray]], count: int
         return
     # Half of each row's variance is its own square, which keeps one huge outcome from making a segment.
     variance = (residual**2 + nominal * np.sum(residual**2) / nominal.sum()) / 2
-    axes = [_Axis.of(*feature) for feature in features]
+    axes = [_Axis(*feature) for feature in features]
     families = [_Boxes(chosen, variance) for size in (1, 2) for chosen in combinations(axes, size)]
     for _ in range(count):
         score, box = max((family.best(residual) for family in families), key=lambda pair: pair[0])

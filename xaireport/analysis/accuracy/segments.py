@@ -1,7 +1,6 @@
 """Where a model is wrong: every feature's bins, and searched segments confirmed on other rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from xaireport.analysis.privacy.disclosure import roughly
 from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics
 from xaireport.arrays import FloatArray, IntArray
-from xaireport.data.binning import bin_feature, distinct_values
+from xaireport.data.binning import bin_codes, bin_feature, distinct_values
 from xaireport.data.sample import Sample, Scored
 from xaireport.errors import TooLittleData
 from xaireport.evidence.bins import Bins
@@ -24,21 +23,15 @@ _BINS, _SEARCH_BINS, _LEVELS = 10, 20, 40
 _ALWAYS_KEPT = 5
 
 
-@dataclass(frozen=True)
 class _Confirmer:
     """Measures segments on rows that had no part in finding them.
 
     The figures shown use the predictions as they are. The test uses them with the overall level corrected.
     """
 
-    scored: Scored
-    raw: CellSummer
-    level_apart: CellSummer
-    unit: float | None
-
-    @classmethod
-    def on(cls, scored: Scored, unit: float | None) -> "_Confirmer":
-        return cls(scored, CellSummer(scored), CellSummer(levelled(scored)), unit)
+    def __init__(self, scored: Scored, unit: float | None) -> None:
+        self.sample, self.unit = scored.sample, unit
+        self.raw, self.level_apart = CellSummer(scored), CellSummer(levelled(scored))
 
     def __call__(self, codes: IntArray, count: int) -> pd.DataFrame:
         sums = self.raw(codes, count)
@@ -46,7 +39,7 @@ class _Confirmer:
         unit = self.unit or apart.predicted.where(apart.predicted > 0)
         furthest = np.maximum(apart.observed_upper - apart.predicted, apart.predicted - apart.observed_lower)
         return raw[["rows", "observed", "predicted", "actual_to_expected", "lower", "upper"]].assign(
-            weight_share=raw.weight / self.scored.sample.total_weight,
+            weight_share=raw.weight / self.sample.total_weight,
             deviation=(apart.observed - apart.predicted) / unit,
             p_value=apart.p_value,
             reach=furthest / unit,
@@ -67,7 +60,7 @@ def segments(
     if len(sample) < 2 * MIN_ROWS:
         raise TooLittleData(f"It needs {2 * MIN_ROWS} test rows.")
     unit = (sample.spread(sample.y) or 1.0) if sample.family.is_signed else None
-    whole, bins, tables = _Confirmer.on(test, unit), [], []
+    whole, bins, tables = _Confirmer(test, unit), [], []
     values = {name: distinct_values(sample.column(name), sample.weight)[0] for name in sample.schema.names}
     for feature in sample.schema:
         partition, codes = bin_feature(sample, feature.name, _LEVELS if feature.categorical else _BINS)
@@ -78,7 +71,7 @@ def segments(
 
     first = sample.folds(2, seed, "segments") == 0
     halves = test.take(first), test.take(~first)
-    trials = [(halves[i], _Confirmer.on(halves[1 - i], unit), "other half", 2) for i in (0, 1) if _large(*halves)]
+    trials = [(halves[i], _Confirmer(halves[1 - i], unit), "other half", 2) for i in (0, 1) if _large(*halves)]
     if train and _large(apart := _draw(train, sample, rng)):
         trials.insert(0, (apart, whole, "training rows", 4))
     confirmed = [found for trial in trials for found in _confirmed(*trial, values, bins, rng)]
@@ -148,7 +141,7 @@ def _confirmed(
     names = _most_suspect(searched, bins)
     fine = [bin_feature(searched.sample, name, _SEARCH_BINS) for name in names]
     for box in search(searched, fine, count):
-        inside = np.logical_and.reduce([cut.holds(confirmer.scored.sample) for cut in box.cuts])
+        inside = np.logical_and.reduce([cut.holds(confirmer.sample) for cut in box.cuts])
         cell = confirmer(inside.astype(np.int64), 2).iloc[[1]]
         agrees = cell.deviation * box.direction > 0
         yield cell.assign(
@@ -165,8 +158,8 @@ def _most_suspect(scored: Scored, bins: list[Bins]) -> list[str]:
     if len(bins) <= budgets.SEGMENT_FEATURES:
         return list(sample.schema.names)
     residual, scores = sample.weight * (sample.y - scored.predicted), []
-    for feature, partition in zip(sample.schema, bins, strict=True):
-        codes = partition.assign(sample.column(feature.name), feature.levels)
+    for partition in bins:
+        codes = bin_codes(sample, partition)
         totals, squares = np.bincount(codes, residual), np.bincount(codes, residual**2)
         filled = squares > 0
         scores.append(np.sum(totals[filled] ** 2 / squares[filled] - 1) / np.sqrt(max(1, filled.sum())))

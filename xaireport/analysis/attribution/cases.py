@@ -40,7 +40,7 @@ def with_typical(X: FloatArray, names: Sequence[str], population: Sample) -> Flo
     """One row or many, with these features set to the population's median or heaviest level."""
     X = X.copy()
     for name in names:
-        marginal = Marginal.of(population.column(name), population.weight)
+        marginal = Marginal(population.column(name), population.weight)
         X[..., population.schema.index(name)] = marginal.typical(population.schema[name].categorical)
     return X
 

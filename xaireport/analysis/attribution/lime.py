@@ -84,7 +84,7 @@ def lime(
 
     varies = met.min(axis=1) < met.max(axis=1)
     design = np.vstack([np.ones(samples), met[varies]])
-    fit = _Fit.of(design, predicted[1:], 1 - distance / len(schema))
+    fit = _Fit(design, predicted[1:], 1 - distance / len(schema))
     weights, std_errors = np.full((2, len(schema)), np.nan)
     weights[varies], std_errors[varies] = fit.coefficients[1:], fit.std_errors[1:]
     terms = {
@@ -119,17 +119,10 @@ def _gower(feature: Feature, marginal: Marginal, drawn: FloatArray, value: float
     return np.fmin(np.abs(drawn - value) / marginal.range, 1)
 
 
-@dataclass(frozen=True, eq=False)
 class _Fit:
     """Weighted least squares on all samples, and on each seed's part of them. The intercept comes first."""
 
-    coefficients: FloatArray
-    std_errors: FloatArray
-    by_seed: FloatArray
-    r2: float | None
-
-    @classmethod
-    def of(cls, design: FloatArray, y: FloatArray, weight: FloatArray) -> "_Fit":
+    def __init__(self, design: FloatArray, y: FloatArray, weight: FloatArray) -> None:
         # A draw that differs in everything keeps a trace of weight, or a lone level would have no contrast.
         weight = np.maximum(weight, 1e-6)
         mean = np.average(y, weights=weight)
@@ -140,14 +133,13 @@ class _Fit:
         grams += 1e-10 * np.eye(len(design))
         moments = np.array([weighted[:, part] @ centred[part] for part in parts])
         inverse = np.linalg.inv(grams.sum(axis=0))
-        coefficients = inverse @ moments.sum(axis=0)
-        residuals = centred - coefficients @ design
-        std_errors = np.linalg.norm(inverse @ (weighted * residuals), axis=1)
-        by_seed = np.linalg.solve(grams, moments[..., None])[..., 0]
+        self.coefficients = inverse @ moments.sum(axis=0)
+        residuals = centred - self.coefficients @ design
+        self.std_errors = np.linalg.norm(inverse @ (weighted * residuals), axis=1)
+        self.by_seed = np.linalg.solve(grams, moments[..., None])[..., 0]
         constant = np.ptp(y) <= 1e-12 * np.abs(y).max()
-        r2 = None if constant else 1 - float(np.sum(weight * residuals**2) / np.sum(weight * centred**2))
-        coefficients[0] += mean
-        return cls(coefficients, std_errors, by_seed, r2)
+        self.r2 = None if constant else 1 - float(np.sum(weight * residuals**2) / np.sum(weight * centred**2))
+        self.coefficients[0] += mean
 
     @property
     def stability(self) -> float:

@@ -1,6 +1,5 @@
 """Each feature's weighted distribution: what a single case is compared with, and what LIME draws from."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,19 +11,13 @@ from xaireport.data.sample import Sample
 _QUANTILES = 10_000
 
 
-@dataclass(frozen=True, eq=False)
 class Marginal:
     """The distinct values that are not missing, sorted, each with its share of all the weight."""
 
-    values: FloatArray
-    shares: FloatArray
-    missing: float
-
-    @classmethod
-    def of(cls, values: FloatArray, weight: FloatArray) -> "Marginal":
-        distinct, weights, _ = distinct_values(values, weight)
+    def __init__(self, column: FloatArray, weight: FloatArray) -> None:
+        self.values, weights, _ = distinct_values(column, weight)
         total = weight.sum()
-        return cls(distinct, weights / total, float(weight[np.isnan(values)].sum() / total))
+        self.shares, self.missing = weights / total, float(weight[np.isnan(column)].sum() / total)
 
     @cached_property
     def _median(self) -> float:
@@ -75,4 +68,4 @@ Population = tuple[Marginal, ...]
 
 
 def population_of(sample: Sample) -> Population:
-    return tuple(Marginal.of(sample.X[:, column], sample.weight) for column in range(len(sample.schema)))
+    return tuple(Marginal(column, sample.weight) for column in sample.X.T)

@@ -29,7 +29,7 @@ def shapley_by_refitting(
             f"{budgets.REFIT_SHAPLEY_FEATURES} features, and there are {count:,}."
         )
     mean = np.array([train.mean(train.y)])
-    constant = test.deviance(np.repeat(mean, len(test)))
+    constant = test.constant_deviance(mean[0])
     if not 0 < constant < np.inf:
         raise NotRun("The outcomes do not vary, so there is nothing to share out.")
     rows, case_rows = test.frame(), schema.decode(np.array(list(cases.values())).reshape(-1, count))

@@ -41,7 +41,7 @@ class Budget:
 
     rows: int
     background_rows: int
-    samples: int
+    samples: int = budgets.SHAP_SUMMARY_SUBSETS
 
 
 def budget(engine: Engine, sample: Sample, method: ShapMethod = "interventional", scale: Scale = "link") -> Budget:
@@ -49,11 +49,11 @@ def budget(engine: Engine, sample: Sample, method: ShapMethod = "interventional"
     rows, background_rows = engine.affordable_rows("shap"), engine.affordable_rows("shap_background")
     one = sample.take(np.arange(1))
     if method == "tree_path" or (method == "interventional" and _structural(engine, one.X, one, scale)):
-        return Budget(rows, background_rows, budgets.SHAP_SUMMARY_SUBSETS)
+        return Budget(rows, background_rows)
     _, subsets = _plan(method, len(read_columns(engine)), budgets.SHAP_SUMMARY_SUBSETS, background_rows)
     hybrids = min(budgets.SHAP_PREDICTIONS, budgets.SHAP_PREDICTED_CELLS // len(engine.schema)) // subsets
     background_rows = min(background_rows, budgets.SHAP_BACKGROUND_ROWS, max(10, hybrids // 100))
-    return Budget(min(rows, max(30, hybrids // background_rows)), background_rows, budgets.SHAP_SUMMARY_SUBSETS)
+    return Budget(min(rows, max(30, hybrids // background_rows)), background_rows)
 
 
 def shap_values(
@@ -97,14 +97,12 @@ def shap_values(
         cells, draws = (rows, game.columns), np.random.default_rng(seed)
         if means == "subsets":
             values[cells] = shapley.exact_values(game.values(rows, shapley.all_subsets(players)))
-            continue
-        if spreads is None:
-            estimate = _kernel(game, rows, subsets // 2, draws)
+        elif spreads is None:
+            values[cells], variances[cells] = _kernel(game, rows, subsets // 2, draws)
         else:
             gains = shapley.ordering_gains(partial(game.values, rows), players, subsets // (2 * players), draws)
             spreads[cells] = np.moveaxis(np.quantile(gains, np.linspace(0, 1, 5), axis=(1, 2)), 0, -1)
-            estimate = shapley.ordering_estimate(gains)
-        values[cells], variances[cells] = estimate.values, estimate.variances
+            values[cells], variances[cells] = shapley.ordering_estimate(gains)
     basis = ShapBasis(means=means, baseline=game.baseline, samples=subsets * (means != "subsets"), **common)
     return _checked(Contributions(basis, values, np.sqrt(variances), predicted, spreads))
 

@@ -1,7 +1,6 @@
 """From many rows' SHAP values to what may be stored: their sizes, and points that cannot be joined into rows."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,11 +8,10 @@ import pandas as pd
 from xaireport import budgets
 from xaireport.analysis.attribution.shap import Contributions
 from xaireport.arrays import BoolArray, FloatArray, IntArray
-from xaireport.data.binning import distinct_values, make_bins, weighted_quantiles
+from xaireport.data.binning import bin_feature, distinct_values, weighted_quantiles
 from xaireport.data.conditions import bin_words
 from xaireport.data.sample import Sample
 from xaireport.evidence.base import MIN_CELL_ROWS
-from xaireport.evidence.bins import Bins
 from xaireport.evidence.importance import Importance
 from xaireport.evidence.shap import ShapPoints, ShapSummary
 
@@ -62,7 +60,7 @@ def summarise(
     table = pd.DataFrame({"model": model, "feature": sample.schema.names, **columns})
     table = table.sort_values("mean_abs", ascending=False, kind="stable")
     order = table.index.tolist()
-    partners = [_Partner.of(sample, column, min_rows) for column in order[:_PARTNERS]]
+    partners = [_Partner(sample, column, min_rows) for column in order[:_PARTNERS]]
     points = tuple(
         _points(sample, column, contributions.values[:, column], partners, rng, min_rows)
         for place, column in enumerate(order)
@@ -71,19 +69,12 @@ def summarise(
     return ShapSummary(model=model, basis=contributions.basis, rows=len(sample), table=table, points=points)
 
 
-@dataclass(frozen=True, eq=False)
 class _Partner:
     """A feature in a few bins, as a candidate for colouring another's dependence plot."""
 
-    column: int
-    bins: Bins
-    of_row: IntArray
-
-    @classmethod
-    def of(cls, sample: Sample, column: int, min_rows: int) -> "_Partner":
-        feature, values = sample.schema[column], sample.X[:, column]
-        bins = make_bins(feature, values, sample.weight, 8, min_rows)
-        return cls(column, bins, bins.assign(values, feature.levels))
+    def __init__(self, sample: Sample, column: int, min_rows: int) -> None:
+        self.column = column
+        self.bins, self.of_row = bin_feature(sample, sample.schema.names[column], 8, min_rows)
 
     def cuts(self) -> BoolArray:
         """The ways to part the bins in two: a level or missing against the rest, or up to an edge."""
@@ -110,8 +101,8 @@ def _points(
     feature, values = sample.schema[column], sample.X[:, column]
     levels: tuple[str, ...] = ()
     if feature.categorical:
-        bins = make_bins(feature, values, sample.weight, _LEVELS, min_rows)
-        present, positions = np.unique(bins.assign(values, feature.levels), return_inverse=True)
+        bins, codes = bin_feature(sample, feature.name, _LEVELS, min_rows)
+        present, positions = np.unique(codes, return_inverse=True)
         levels, x = tuple(bins.labels[each] for each in present), positions.astype(np.float64)
     else:
         x = _coarse(values, 50)
@@ -181,7 +172,7 @@ def _scatter(sample: Sample, column: int, shap: FloatArray) -> tuple[IntArray, F
     if feature.categorical:
         group = pd.factorize(values, use_na_sentinel=False)[0]
     else:
-        group = make_bins(feature, values, weight, int(np.clip(len(sample) // 40, 3, 60)), 1).assign(values)
+        group = bin_feature(sample, feature.name, int(np.clip(len(sample) // 40, 3, 60)), min_rows=1)[1]
 
     def centred(each: FloatArray) -> FloatArray:
         return each - _over(np.bincount(group, weight * each), np.bincount(group, weight))[group]

@@ -4,9 +4,9 @@ A game takes subsets (one row of booleans each) and returns their values, rows b
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import combinations
 from math import comb
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from xaireport.arrays import BoolArray, FloatArray, IntArray
 Game = Callable[[BoolArray], FloatArray]
 
 
-@dataclass(frozen=True)
-class ShapleyValues:
+class ShapleyValues(NamedTuple):
     """Shapley values and their sampling variances, rows by players."""
 
     values: FloatArray

@@ -113,7 +113,7 @@ def _mean(sample: Sample, values: FloatArray, weight: FloatArray, codes: IntArra
     """Each group's weighted mean of values that are not negative."""
     kept = weight > 0
     rows = replace(sample, family=Family.named("poisson"), X=sample.X[:, :0], y=values, weight=weight).take(kept)
-    return Measure.of(Scored("", rows, np.ones(len(rows))), codes[kept], count)
+    return Measure.of(Scored.constant(rows, 1.0), codes[kept], count)
 
 
 def _error(scored: Scored, codes: IntArray, count: int) -> Measure:

@@ -7,7 +7,7 @@ import numpy as np
 
 from xaireport.analysis.feature_effects.grids import grid_at, nearest_points, weights_near
 from xaireport.arrays import FloatArray, IntArray
-from xaireport.data.binning import make_bins, quantile_positions
+from xaireport.data.binning import bin_feature, make_bins, quantile_positions
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
 from xaireport.errors import NotRun
@@ -116,9 +116,7 @@ def _by_likeness(sample: Sample, name: str, members: list[IntArray]) -> IntArray
         return np.arange(len(members))
     parts = []
     for feature in others:
-        column = sample.column(feature.name)
-        bins = make_bins(feature, column, sample.weight, _PROFILE_BINS, min_rows=1)
-        bin_of = bins.assign(column, feature.levels)
+        bins, bin_of = bin_feature(sample, feature.name, _PROFILE_BINS, min_rows=1)
         weights = np.array([np.bincount(bin_of[rows], sample.weight[rows], len(bins)) for rows in members])
         shares = weights / weights.sum(axis=1, keepdims=True)
         parts.append(shares if feature.categorical else shares.cumsum(axis=1))

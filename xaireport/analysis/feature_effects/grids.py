@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from xaireport.arrays import FloatArray, IntArray
-from xaireport.data.binning import distinct_values, heaviest, make_bins, quantile_positions
+from xaireport.data.binning import bin_codes, distinct_values, heaviest, make_bins, quantile_positions
 from xaireport.data.features import Feature
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
@@ -128,5 +128,5 @@ def strata(sample: Sample, name: str, min_rows: int = 1) -> tuple[Grid, IntArray
     feature, column = sample.schema[name], sample.column(name)
     few = feature.categorical or len(distinct_values(column, sample.weight)[0]) <= _LEVEL_STRATA
     bins, grid = bands(sample, name, _LEVEL_STRATA if few else _BANDS, min_rows)
-    used, stratum = np.unique(bins.assign(column, feature.levels), return_inverse=True)
+    used, stratum = np.unique(bin_codes(sample, bins), return_inverse=True)
     return grid.part(used), stratum

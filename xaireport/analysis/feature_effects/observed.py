@@ -8,6 +8,7 @@ from xaireport.analysis.feature_effects.grids import bands
 from xaireport.analysis.privacy.ledger import Ledger, pooled_labels
 from xaireport.analysis.uncertainty.cells import CellSummer, CellSums, cell_statistics
 from xaireport.arrays import IntArray
+from xaireport.data.binning import bin_codes
 from xaireport.data.sample import Sample, Scored
 from xaireport.errors import NotRun
 from xaireport.evidence.base import MIN_CELL_ROWS
@@ -37,7 +38,7 @@ def profiles(
     if len(sample) < MIN_CELL_ROWS:
         raise NotRun(f"Outcomes are shown only for {MIN_CELL_ROWS} rows or more.")
     for bins, grid in binned:
-        sums = summer(bins.assign(sample.column(bins.feature), sample.schema[bins.feature].levels), len(bins))
+        sums = summer(bin_codes(sample, bins), len(bins))
         into = ledger.pool(sums, bins.kind != "categorical")
         cells = cell_statistics(sums.merged(into))
         yield Profile(

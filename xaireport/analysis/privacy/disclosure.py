@@ -10,8 +10,6 @@ A cell needs ten rows. Beyond that, the rows in which any two figures differ (th
 Cells are pooled until this holds, so every figure stays exact and every table adds up.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from xaireport.analysis.privacy.row_sets import EVENTS, NON_EVENTS, ROWS
@@ -23,23 +21,18 @@ from xaireport.evidence.base import MIN_CELL_ROWS, MIN_DIFFERENCE
 _LADDER = np.array([float(f"{digit}e{power}") for power in range(-9, 3) for digit in (1, 2, 5)])
 
 
-@dataclass(frozen=True)
 class DisclosureRule:
     """The rule for one data set. `common` is a binary target's commoner class (EVENTS or NON_EVENTS), or None.
 
     Totals that differ by less than `noise`, by kind of row, count as equal.
     """
 
-    common: int | None
-    noise: FloatArray
-
-    @classmethod
-    def of(cls, book: CellSums) -> "DisclosureRule":
+    def __init__(self, book: CellSums) -> None:
         _, events, non_events = book.counts.sum(axis=(1, 2))
         common = EVENTS if events > non_events else NON_EVENTS
         weight, actual, _ = np.abs(book.by_bucket).sum(axis=(1, 2))
-        noise = 1e-11 * np.array([weight, actual, weight + actual])
-        return cls(common if book.family.is_binary else None, noise)
+        self.noise = 1e-11 * np.array([weight, actual, weight + actual])
+        self.common = common if book.family.is_binary else None
 
     def broken_by(self, apart: IntArray, sizes: IntArray, totals: FloatArray) -> BoolArray:
         """Whether differences of two figures tell too much.

@@ -80,7 +80,7 @@ class Ledger:
         if self._book is None:
             wholes = [each.whole() for each in samples]
             book = sum(wholes[1:], wholes[0])
-            rule = DisclosureRule.of(book)
+            rule = DisclosureRule(book)
             only_counted = np.array_equal(book.by_bucket[1], book.counts[EVENTS]) and rule.common != EVENTS
             kinds = [ROWS] + [EVENTS] * (not only_counted) + [NON_EVENTS] * (rule.common is not None)
             self._book = rule, Index(kinds, MIN_DIFFERENCE)
@@ -165,7 +165,7 @@ def _numbered(rows: IntArray, order: IntArray, cuts: IntArray) -> IntArray:
     return into[filled[np.minimum(np.searchsorted(filled, np.arange(len(rows))), len(filled) - 1)]]
 
 
-def pooled_labels(labels: Sequence[str], rows: IntArray, into: IntArray, ordered: bool = True) -> list[str]:
+def pooled_labels(labels: Sequence[str], rows: IntArray, into: IntArray, ordered: bool) -> list[str]:
     """The labels of the shown cells, given the labels and rows of the cells that `Ledger.pool` put `into` them."""
     pooled = []
     for cell in range(into.max() + 1):

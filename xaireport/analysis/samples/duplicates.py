@@ -1,7 +1,5 @@
 """Test rows that repeat training rows, and how many of them chance explains."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, stdtr
@@ -81,16 +79,6 @@ def _against_dealt_groups(train: Sample, test: Sample, rng: np.random.Generator)
     )
 
 
-@dataclass(frozen=True)
-class _Excess:
-    share: float
-    std_error: float
-
-    @property
-    def p_value(self) -> float:
-        return float(ndtr(-self.share / self.std_error))
-
-
 def _against_swaps(train: Sample, test: Sample, rng: np.random.Generator, whole: bool = False) -> Duplicates | None:
     """Duplicates, with chance measured as the matches that survive swapping one feature between similar rows.
 
@@ -113,14 +101,14 @@ def _against_swaps(train: Sample, test: Sample, rng: np.random.Generator, whole:
     share = float(matched.mean())
     if share and not excesses:
         return None
-    least = min(excesses, key=lambda each: each.share, default=_Excess(0.0, 1 / len(test)))
+    least, std_error = min(excesses, key=lambda each: each[0], default=(0.0, 1 / len(test)))
     return Duplicates(
         method="copies" if whole else "swaps",
         rows=len(test),
         share=share,
-        chance=float(np.clip(share - least.share, 0, 1)),
-        std_error=least.std_error,
-        p_value=max((each.p_value for each in excesses), default=0.5),
+        chance=float(np.clip(share - least, 0, 1)),
+        std_error=std_error,
+        p_value=max((float(ndtr(-excess / error)) for excess, error in excesses), default=0.5),
     )
 
 
@@ -132,7 +120,10 @@ def _partners(others: FloatArray, rng: np.random.Generator) -> IntArray:
     return partner
 
 
-def _excess(lost: FloatArray, hashes: HashArray) -> _Excess:
-    """The mean loss of matches. Equal test rows count as one observation, and so at worst do partners."""
+def _excess(lost: FloatArray, hashes: HashArray) -> tuple[float, float]:
+    """The mean loss of matches, and its standard error.
+
+    Equal test rows count as one observation, and so at worst do partners.
+    """
     by_kind = np.bincount(pd.factorize(hashes)[0], lost - lost.mean())
-    return _Excess(float(lost.mean()), float(np.sqrt(2 * np.sum(by_kind**2) + 1) / len(lost)))
+    return float(lost.mean()), float(np.sqrt(2 * np.sum(by_kind**2) + 1) / len(lost))

@@ -1,13 +1,13 @@
 """What the features look like, one at a time and in pairs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from xaireport.arrays import FloatArray
-from xaireport.data.binning import distinct_values, make_bins, weighted_quantiles
+from xaireport.data.binning import bin_feature, distinct_values, make_bins, weighted_quantiles
 from xaireport.data.features import Feature
 from xaireport.data.sample import Sample
 from xaireport.errors import NotRun
@@ -16,6 +16,8 @@ from xaireport.evidence.inputs import Associations, DataProfile, Distribution
 _LEVELS = 10
 _BARS = 30
 _STORED_PAIRS = 500
+_MEASURES = ("rank correlation", "correlation ratio", "Cramér's V")
+"""The measure for a pair of which no feature, one or both have levels."""
 
 
 def profile(sample: Sample, descriptions: Mapping[str, str | None]) -> DataProfile:
@@ -37,17 +39,17 @@ def profile(sample: Sample, descriptions: Mapping[str, str | None]) -> DataProfi
             }
         )
         if feature.categorical or len(distinct) <= _LEVELS:
-            distributions.append(_by_value(feature, values, sample))
+            distributions.append(_by_value(sample, feature.name))
         else:
             distributions.append(_histogram(feature, distinct, weights / sample.total_weight))
     return DataProfile(table=pd.DataFrame(rows), distributions=tuple(distributions))
 
 
-def _by_value(feature: Feature, values: FloatArray, sample: Sample) -> Distribution:
-    bins = make_bins(feature, values, sample.weight, _LEVELS)
-    shares = np.bincount(bins.assign(values, feature.levels), sample.weight, len(bins)) / sample.total_weight
+def _by_value(sample: Sample, name: str) -> Distribution:
+    bins, codes = bin_feature(sample, name, _LEVELS)
+    shares = np.bincount(codes, sample.weight, len(bins)) / sample.total_weight
     labels = tuple(label for label, share in zip(bins.labels, shares, strict=True) if share)
-    return Distribution(feature=feature.name, labels=labels, weight_shares=tuple(shares[shares > 0].tolist()))
+    return Distribution(feature=name, labels=labels, weight_shares=tuple(shares[shares > 0].tolist()))
 
 
 def _histogram(feature: Feature, distinct: FloatArray, shares: FloatArray) -> Distribution:
@@ -98,18 +100,13 @@ def associations(sample: Sample) -> Associations:
     squared = np.add.reduceat(np.add.reduceat((stacked.T @ stacked) ** 2, starts[:-1], 0), starts[:-1], 1)
     sizes = np.diff(starts)
     strength = np.sqrt(np.minimum(squared / np.minimum.outer(sizes, sizes), 1))
-    names = tuple(blocks)
+    names, has_levels = tuple(blocks), [sample.schema[name].categorical for name in blocks]
     pairs = sorted(combinations(range(len(names)), 2), key=lambda pair: -strength[pair])[:_STORED_PAIRS]
     table = pd.DataFrame(
-        [(names[i], names[j], _measure(sample, (names[i], names[j])), strength[i, j]) for i, j in pairs],
+        [(names[i], names[j], _MEASURES[has_levels[i] + has_levels[j]], strength[i, j]) for i, j in pairs],
         columns=["feature_1", "feature_2", "measure", "value"],
     )
     return Associations(table=table, features=names, rows=len(sample))
-
-
-def _measure(sample: Sample, pair: Sequence[str]) -> str:
-    levels = sum(sample.schema[name].categorical for name in pair)
-    return ("rank correlation", "correlation ratio", "Cramér's V")[levels]
 
 
 def _whitened(feature: Feature, values: FloatArray, share: FloatArray) -> FloatArray:

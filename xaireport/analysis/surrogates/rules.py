@@ -18,7 +18,6 @@ _MOST_CUTS, _MOST_LEVELS = 2_000, 250
 _BRANCH_CHARACTERS, _TABLE_CHARACTERS = 16, 70
 
 
-@dataclass(frozen=True, eq=False)
 class Coding:
     """The last code is for missing, which a rule mentions only if the feature `has_missing`.
 
@@ -26,15 +25,20 @@ class Coding:
     code, and the last code but one pools the rare ones, which a rule never names.
     """
 
-    feature: Feature
-    has_missing: bool
-    cuts: FloatArray
-    named: IntArray
-    whole: bool = False
-
-    @property
-    def size(self) -> int:
-        return len(self.cuts) + len(self.named) + 2
+    def __init__(self, feature: Feature, column: FloatArray, weight: FloatArray, has_missing: bool) -> None:
+        """Every gap between two values is a possible cut; past `_MOST_CUTS`, those at weighted quantiles."""
+        values, weights, rows = distinct_values(column, weight)
+        self.feature, self.has_missing, self.whole = feature, has_missing, are_whole(values)
+        self.cuts, self.named = np.empty(0), np.empty(0, np.int64)
+        if feature.categorical:
+            self.named = values[heaviest(weights, _MOST_LEVELS, rows >= MIN_CELL_ROWS)].astype(np.int64)
+        else:
+            gaps = np.arange(len(values) - 1)
+            if len(gaps) > _MOST_CUTS:
+                ends = quantile_positions(weights, np.linspace(0, 1, _MOST_CUTS + 2)[1:-1])
+                gaps = np.intersect1d(gaps, np.append(ends, ends - 1))
+            self.cuts = shortest_between(values[gaps], values[gaps + 1])
+        self.size = len(self.cuts) + len(self.named) + 2
 
     def codes(self, column: FloatArray) -> IntArray:
         positions, values = pd.factorize(column)
@@ -59,20 +63,6 @@ class Coding:
         side[present] = False
         side[chosen] = True
         return side
-
-
-def coding_of(feature: Feature, column: FloatArray, weight: FloatArray, has_missing: bool) -> Coding:
-    """Every gap between two values is a possible cut; past `_MOST_CUTS` of them, those at weighted quantiles."""
-    values, weights, rows = distinct_values(column, weight)
-    if feature.categorical:
-        levels = values[heaviest(weights, _MOST_LEVELS, rows >= MIN_CELL_ROWS)]
-        return Coding(feature, has_missing, np.empty(0), levels.astype(np.int64))
-    gaps = np.arange(len(values) - 1)
-    if len(gaps) > _MOST_CUTS:
-        ends = quantile_positions(weights, np.linspace(0, 1, _MOST_CUTS + 2)[1:-1])
-        gaps = np.intersect1d(gaps, np.append(ends, ends - 1))
-    cuts = shortest_between(values[gaps], values[gaps + 1])
-    return Coding(feature, has_missing, cuts, np.empty(0, np.int64), are_whole(values))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xaireport.analysis.surrogates.rules import Coding, SplitCondition, coding_of, rule_text
+from xaireport.analysis.surrogates.rules import Coding, SplitCondition, rule_text
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.sample import Scored
 from xaireport.evidence.base import MIN_CELL_ROWS
@@ -126,7 +126,7 @@ def surrogate(
     schema = scored[-1].sample.schema
     X, weight = fitted_on.sample.X, fitted_on.sample.weight
     has_missing = np.any([np.isnan(each.sample.X).any(axis=0) for each in scored], axis=0).tolist()
-    codings = [coding_of(feature, X[:, j], weight, has_missing[j]) for j, feature in enumerate(schema)]
+    codings = [Coding(feature, X[:, j], weight, has_missing[j]) for j, feature in enumerate(schema)]
     tree = _Tree(fitted_on, codings, depth)
     gains = dict.fromkeys(schema.names, 0.0)
     for split in tree.splits.values():

@@ -143,11 +143,6 @@ class CellSummer:
         return self(np.zeros(len(self._buckets), dtype=np.int64), 1)
 
 
-def cells(scored: Scored, codes: IntArray, count: int) -> pd.DataFrame:
-    """`cell_statistics` of the rows, given each row's cell. Row i is cell i, however small or empty."""
-    return cell_statistics(CellSummer(scored)(codes, count))
-
-
 def cell_statistics(sums: CellSums) -> pd.DataFrame:
     """Each cell's rows, events, weight, means, actual to expected, intervals and test; NaN where undefined.
 
@@ -155,9 +150,9 @@ def cell_statistics(sums: CellSums) -> pd.DataFrame:
     the predictions as given. They can be far from symmetric, so neither follows from the standard error.
     """
     weight, actual, expected = sums.totals
-    below, above = interval_end(sums, BELOW), interval_end(sums, ABOVE)
-    lower, upper = below.total, np.minimum(above.total, weight if sums.family.is_bounded else np.inf)
-    p_value = np.minimum(1, 2 * np.where(expected < actual, below.p_value, above.p_value))
+    (lower, p_below), (upper, p_above) = interval_end(sums, BELOW), interval_end(sums, ABOVE)
+    upper = np.minimum(upper, weight if sums.family.is_bounded else np.inf)
+    p_value = np.minimum(1, 2 * np.where(expected < actual, p_below, p_above))
     variance = sums.variances[0] * (1 if sums.family.is_signed else np.where(actual > 0, actual, expected))
     denominator = expected if sums.relative else np.zeros(len(sums))
     return pd.DataFrame(

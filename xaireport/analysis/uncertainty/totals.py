@@ -5,7 +5,7 @@ negative are treated as a count of equal events with the same variance, whose Je
 events are few or none. Gaussian ones get a t interval.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,30 +30,21 @@ _FEWEST_TO_CAP = 20
 _GIANTS = 3
 
 
-@dataclass(frozen=True)
-class End:
-    """One end of each total's 95% interval, and the one-sided p-value of predictions that lie on that side."""
-
-    total: FloatArray
-    p_value: FloatArray
-
-
-def interval_end(sums: "CellSums", side: int) -> End:
-    """The end `BELOW` or `ABOVE` each total.
+def interval_end(sums: "CellSums", side: int) -> tuple[FloatArray, FloatArray]:
+    """The end of each total's 95% interval `BELOW` or `ABOVE` it, and the p-value of predictions on that side.
 
     One giant amount widens an interval on both sides, though it is no reason to think the mean low. So the end is
     also taken with the giants capped, which can only understate the mean, and the closer of the two counts.
     """
     with np.errstate(all="ignore"):
-        end = _end(sums, side)
+        end, p_value = _end(sums, side)
         if (capped := _without_giants(sums, -side)) is None:
-            return end
-        other = _end(capped, side)
-    closer = side * np.fmin(side * end.total, side * other.total)
-    return End(closer, np.fmin(end.p_value, other.p_value))
+            return end, p_value
+        capped_end, capped_p_value = _end(capped, side)
+    return side * np.fmin(side * end, side * capped_end), np.fmin(p_value, capped_p_value)
 
 
-def _end(sums: "CellSums", side: int) -> End:
+def _end(sums: "CellSums", side: int) -> tuple[FloatArray, FloatArray]:
     _, actual, expected = sums.totals
     signed, tail = sums.family.is_signed, sums.tail(side)
     variance, pooled, dof = sums.variances
@@ -75,7 +66,7 @@ def _end(sums: "CellSums", side: int) -> End:
     else:
         beyond = (gammainc if side == BELOW else gammaincc)(actual / size + 0.5, tested / size)
         score = ndtri(beyond) * widening
-    return End(actual + side * reach * stretch, stdtr(dof, score))
+    return actual + side * reach * stretch, stdtr(dof, score)
 
 
 def _shares_and_sizes(sums: "CellSums") -> tuple[FloatArray, FloatArray]:

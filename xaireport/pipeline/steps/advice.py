@@ -43,14 +43,10 @@ def starting_glm(study: Study) -> tuple[str, LinearModel]:
 def improved(study: Study) -> "Improvement":
     """Runs the advisor's search on the training rows."""
     # The search needs numba and LightGBM, which an audit without it should not wait for.
-    from xaireport.advisor.improvement import AdvisorInputs, improve
+    from xaireport.advisor.improvement import improve
 
-    train, (name, glm), data = study.train, starting_glm(study), study.spec.data
-    monotone = {column: rules.monotone for column, rules in data.columns.items() if rules.monotone}
-    inputs = AdvisorInputs(
-        name, study.outcome, study.spec.advisor, data.protected, monotone, study.seed, study.ledger
-    )
-    return improve(glm, train, study.test, inputs)
+    train, (name, glm) = study.train, starting_glm(study)
+    return improve(name, glm, train, study.test, study.spec, study.outcome, study.ledger)
 
 
 def suggestions(study: Study) -> Iterator[Result]:
@@ -67,5 +63,5 @@ def contrast(study: Study) -> Iterator[Result]:
     boxes = [each.name for each in study.entries.values() if each.model and each.model.style == "black_box"]
     if not boxes:
         raise NotRun("It compares the GLM with a black box, and the audit has none.")
-    own, black_box = (study.scored(each, study.test) for each in (name, boxes[0]))
+    own, black_box = study.tested(name), study.tested(boxes[0])
     yield diagnose(study.evidence, own, black_box, study.null_prediction, glm.link)

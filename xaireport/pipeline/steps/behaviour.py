@@ -26,7 +26,7 @@ def _protected(study: Study) -> tuple[str, ...]:
 def protected_groups(study: Study) -> Iterator[Result]:
     for attribute in _protected(study):
         [rows] = with_columns([study.test], [attribute], study.spec.data)
-        scored = replace(study.scored(study.subject, study.test), sample=rows)
+        scored = replace(study.tested(), sample=rows)
         yield fairness(scored, attribute, study.spec.analysis.cutoff, study.ledger)
 
 

@@ -62,7 +62,7 @@ def _cases(study: Study) -> dict[str, _Chosen]:
     Protected features are set to their typical value before the rows are chosen, since the choice could otherwise
     reveal them.
     """
-    scored, protected = study.scored(study.subject, study.test), study.protected_features
+    scored, protected = study.tested(), study.protected_features
     if protected:
         X = with_typical(study.test.X, protected, study.background)
         scored = study.scored(study.subject, replace(study.test, X=X))

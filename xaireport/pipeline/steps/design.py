@@ -5,15 +5,14 @@ from itertools import compress
 
 from xaireport import budgets
 from xaireport.analysis.samples.duplicates import duplicates, whole_copies
-from xaireport.analysis.samples.extrapolation import extrapolation
 from xaireport.analysis.samples.leakage import single_features
 from xaireport.analysis.samples.profile import associations, profile
 from xaireport.analysis.samples.reconciliation import reconciliation
-from xaireport.analysis.samples.sample_shift import mean_gap, sample_shift
+from xaireport.analysis.samples.sample_shift import extrapolation, mean_gap, sample_shift
 from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
 from xaireport.evidence.design import NewLevels
-from xaireport.pipeline.model_facts import levels_outside
+from xaireport.pipeline.model_facts import unseen_levels
 from xaireport.pipeline.study import Study
 
 
@@ -66,7 +65,7 @@ def new_levels(study: Study) -> Iterator[Result]:
         for name in unknown:
             known[name] = tuple(compress(schema[name].levels, schema[name].totals(train.column(name))))
     policy = model.unseen_policy() if model else None
-    levels = levels_outside(known, study.test)
+    levels = unseen_levels(known, study.test)
     yield NewLevels(model=study.subject, levels=levels, policy=policy, unknown=unknown if train is None else ())
 
 

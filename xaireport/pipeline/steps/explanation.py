@@ -58,20 +58,20 @@ def permutation(study: Study, name: str) -> Iterator[Result]:
     settings, engine = study.spec.analysis, study.engine(name)
     losses = [importance.LOSSES[loss] for loss in dict.fromkeys(("deviance", *settings.losses))]
     test = _rows(study, study.test, settings.permutation_rows, engine, "permutation")
-    main, *others = importance.permutation_importance(engine, test, study.seed, settings.repeats, losses)
+    measure = partial(importance.permutation_importance, engine, seed=study.seed, repeats=settings.repeats)
+    main, *others = measure(test, losses=losses)
     if not main.defined and not others:
         # Predictions of 0 make the deviance infinite, and the features still need a ranking.
-        rmse = [importance.LOSSES["rmse"]]
-        others = importance.permutation_importance(engine, test, study.seed, settings.repeats, rmse)
+        others = measure(test, losses=[importance.LOSSES["rmse"]])
     yield main
     yield from (_as_variant(each, each.loss) for each in others)
     if settings.feature_groups:
         groups = importance.with_ungrouped(settings.feature_groups, test.schema)
-        (grouped,) = importance.permutation_importance(engine, test, study.seed, settings.repeats, groups=groups)
+        (grouped,) = measure(test, groups=groups)
         yield _as_variant(grouped, "groups")
     if settings.importance_on_train:
         train = _rows(study, study.train, settings.permutation_rows, engine, "permutation")
-        (on_train,) = importance.permutation_importance(engine, train, study.seed, settings.repeats)
+        (on_train,) = measure(train)
         yield _as_variant(on_train, "train")
 
 
@@ -159,7 +159,7 @@ def observed(study: Study) -> Iterator[Result | PerModel]:
     binned = [outcome_bands(study.test, name) for name in study.test.schema.names]
     yield PerModel(
         list(study.entries),
-        lambda _, name: profiles(study.scored(name, study.test), binned, study.outcome.unit, study.ledger),
+        lambda _, name: profiles(study.tested(name), binned, study.outcome.unit, study.ledger),
     )
     if train := study.data.train:
         if study.data.split.method == "time":

@@ -1,4 +1,4 @@
-"""The steps that record what people wrote, and what the checks conclude."""
+"""The steps that record what people wrote, what the checks conclude, and what monitoring will compare with."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -9,6 +9,8 @@ from xaireport.errors import collecting, refuse_if_any, suggestion
 from xaireport.evidence.base import Result
 from xaireport.evidence.governance import Commentary, ModelCard, Response
 from xaireport.evidence.inputs import ModelFacts
+from xaireport.monitoring.baseline import freeze
+from xaireport.monitoring.importance import freeze_importance
 from xaireport.pipeline.steps.regulatory import read_framework
 from xaireport.pipeline.study import Study
 from xaireport.render.composition import outline
@@ -59,3 +61,13 @@ def model_card(study: Study) -> Iterator[Result]:
 
 def findings(study: Study) -> Iterator[Result]:
     yield with_custom(judge(study.evidence, study.spec.thresholds), study.custom_checks, study, study.evidence)
+
+
+def baseline(study: Study) -> Iterator[Result]:
+    spec, features, grouped_by = study.spec, study.test.schema.names, study.data.split.group
+    train, test = study.scored_with_segments()
+    group = spec.split.group or ((spec.data.id,) if spec.data.id and grouped_by == spec.data.id else ())
+    by_features, out_of_time = bool(grouped_by and not group), spec.split.method == "time"
+    yield freeze(test, train, features, study.null_prediction, group, by_features, out_of_time, study.ledger)
+    if engine := study.entries[study.subject].engine:
+        yield freeze_importance(engine, study.test, study.seed)

@@ -6,8 +6,7 @@ import numpy as np
 
 from xaireport.analysis.accuracy import calibration
 from xaireport.analysis.accuracy.comparison import compare, disagreement
-from xaireport.analysis.accuracy.null_model import null_prediction
-from xaireport.analysis.accuracy.performance import confusion, performance
+from xaireport.analysis.accuracy.performance import confusion, null_prediction, performance
 from xaireport.analysis.accuracy.production_scores import production_scores
 from xaireport.analysis.accuracy.ranking import can_rank, lorenz
 from xaireport.analysis.accuracy.segments import segments
@@ -22,7 +21,7 @@ from xaireport.pipeline.study import Study
 
 
 def metrics(study: Study, name: str) -> Iterator[Result]:
-    scored = study.scored(name, study.test)
+    scored = study.tested(name)
     if train := study.data.train:
         yield _on_train(study, name, train.mean(train.y))
     yield performance(scored, study.null_prediction)
@@ -53,13 +52,13 @@ def _seen_and_new(study: Study, scored: Scored) -> list[Scored]:
 
 def comparison(study: Study, name: str) -> Iterator[Result]:
     if name != study.subject:
-        subject, challenger = (study.scored(each, study.test) for each in (study.subject, name))
+        subject, challenger = study.tested(), study.tested(name)
         yield compare(subject, challenger, study.null_prediction)
         yield disagreement(subject, challenger, study.ledger)
 
 
 def by_prediction(study: Study, name: str) -> Iterator[Result]:
-    scored = study.scored(name, study.test)
+    scored = study.tested(name)
     fine = calibration.fine_sums(scored, calibration.fine_bins(scored))
     yield calibration.by_prediction(name, scored.sample.name, fine.merged(calibration.bands_of(fine)), study.ledger)
     yield calibration.reliability(scored, fine, study.ledger)
@@ -71,7 +70,7 @@ def by_prediction(study: Study, name: str) -> Iterator[Result]:
 
 
 def by_column(study: Study) -> Iterator[Result]:
-    scored = study.scored(study.subject, study.test)
+    scored = study.tested()
     # A check rests on the bands of exposure, so they enter the ledger first.
     weight = study.outcome.weight
     bands = calibration.by_exposure(scored, weight, study.ledger) if weight else None
@@ -82,7 +81,7 @@ def by_column(study: Study) -> Iterator[Result]:
 
 def confusion_table(study: Study) -> Iterator[Result]:
     if (cutoff := study.spec.analysis.cutoff) is not None:
-        yield confusion(study.scored(study.subject, study.test), cutoff, study.ledger)
+        yield confusion(study.tested(), cutoff, study.ledger)
 
 
 def weakest_segments(study: Study) -> Iterator[Result]:
@@ -106,5 +105,5 @@ def _holds_totals(study: Study, name: str, column: str) -> bool:
     if study.entries[name].spec.per == "row":
         return True
     stored = as_floats(study.test.extra[column])
-    rate = study.scored(name, study.test).predicted
+    rate = study.tested(name).predicted
     return bool(np.nansum(np.abs(stored - rate * study.test.weight)) < np.nansum(np.abs(stored - rate)))
