@@ -42,7 +42,7 @@ def by_feature(features: list[Calibration], exposure: Calibration | None) -> str
 def cells_caption(opening: str, shown: int, total: int, of: str) -> str:
     return (
         f"{opening}, with 95% intervals, largest errors first{part_shown(shown, total, 'calibration.csv', of)}. "
-        "Grey bars show the weight, and a range is labelled by its lower end."
+        "Grey bars show the weight, and a range may be labelled by its lower end alone."
     )
 
 
