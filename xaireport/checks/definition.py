@@ -44,7 +44,6 @@ class Check:
     rule: Rule
     judge: Judge
     bases: Mapping[str, Basis]
-    follows: str | None = None
 
     @property
     def code(self) -> str:
@@ -58,13 +57,11 @@ def check(
     *,
     audit: Basis | None = None,
     monitoring: Basis | None = None,
-    follows: str | None = None,
 ) -> Callable[[Judge], Check]:
     """Makes a function from a `CheckContext` to findings into a check.
 
-    It runs in each kind of report for which it has a basis. Unless the user sets its own thresholds, it takes those
-    that the user set for the check that it `follows`.
+    It runs in each kind of report for which it has a basis.
     """
     rule = Rule(code=code, title=title, tested=isinstance(grading, Tested), **asdict(grading))
     bases = {kind: basis for kind, basis in (("audit", audit), ("monitoring", monitoring)) if basis}
-    return lambda judge: Check(rule, judge, bases, follows)
+    return lambda judge: Check(rule, judge, bases)

@@ -44,7 +44,6 @@ def ranking_loss(context: CheckContext) -> Iterator[Finding]:
     "Loss of calibration",
     Tested("typical new error of a band of predictions, level apart", warn=0.05, fail=0.15),
     monitoring=Basis(("outcomes",), "calibration"),
-    follows="miscalibration",
 )
 def calibration_loss(context: CheckContext) -> Iterator[Finding]:
     found = context.need(Deterioration)
@@ -59,7 +58,6 @@ def calibration_loss(context: CheckContext) -> Iterator[Finding]:
     "Newly mispredicted segments",
     Tested("new error of a segment, level apart", warn=0.10, fail=0.50),
     monitoring=Basis(("outcomes",), "segments"),
-    follows="segment-bias",
 )
 def segment_change(context: CheckContext) -> Iterator[Finding]:
     found = context.need(Deterioration)

@@ -44,7 +44,6 @@ def _raised_or_largest(findings: list[Finding], closing: str) -> list[Finding]:
     "New levels",
     Graded("share of the weight", warn=0.001, fail=0.05),
     monitoring=Basis(("quality",), "quality"),
-    follows="unseen-level",
 )
 def new_level(context: CheckContext) -> list[Finding]:
     table = context.need(Quality).table.dropna(subset="new_level_share")
@@ -71,7 +70,6 @@ def new_level(context: CheckContext) -> list[Finding]:
     "Data quality",
     Graded("share of the data affected", warn=0.05),
     monitoring=Basis(("quality",), "quality"),
-    follows="data-quality",
 )
 def feed_quality(context: CheckContext) -> list[Finding]:
     """More missing values than chance explains, and any breach of a rule: the audit would have refused it."""

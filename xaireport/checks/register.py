@@ -10,7 +10,7 @@ from xaireport.checks.level import consequences_of_level
 from xaireport.checks.verdicts import ERROR_BUDGET
 from xaireport.errors import NotRun, TooLittleData, log_fault, raise_if_fatal, refuse_if_any, suggestion
 from xaireport.evidence.document import Evidence
-from xaireport.evidence.findings import Finding, Findings, Rule, urgency
+from xaireport.evidence.findings import FORMER_CODES, Finding, Findings, Rule, urgency
 from xaireport.evidence.wording import in_words
 from xaireport.spec.thresholds import Threshold
 
@@ -42,9 +42,9 @@ def significance(code: str) -> float:
 
 
 def rule_for(code: str, thresholds: Mapping[str, Threshold]) -> Rule:
-    """A check's rule, with the user's override if there is one."""
-    check = CHECKS[code]
-    return thresholds.get(code, thresholds.get(check.follows or code, Threshold())).applied_to(check.rule)
+    """A check's rule, with the user's override under its code, or else under its former code."""
+    former = thresholds.get(FORMER_CODES.get(code, code), Threshold())
+    return thresholds.get(code, former).applied_to(CHECKS[code].rule)
 
 
 def require_sound_thresholds(thresholds: Mapping[str, Threshold]) -> None:

@@ -23,7 +23,7 @@ FORMER_CODES = {
     "new-level": "unseen-level",
     "feed-quality": "data-quality",
 }
-"""The codes that four monitoring checks were first released under, and that users' templates still ask for."""
+"""The codes that four monitoring checks were first released under, which users' templates and thresholds name."""
 
 
 def written(value: float | None, unit: Unit, finer: int = 0) -> str:
