@@ -39,7 +39,7 @@ def about_model(name: str) -> Iterator[None]:
 def listed_models(spec: Spec) -> dict[str, ModelSpec]:
     """The models that the settings name, or else the default ones, with the subject first."""
     listed = spec.models or {kind: ModelSpec(fit=kind) for kind in DEFAULT_MODELS}  # type: ignore[arg-type]
-    subject = spec.report.subject or next(iter(listed))
+    subject = spec.report.subject or next(name for name in listed if name != spec.report.incumbent)
     return {subject: listed[subject], **listed}
 
 

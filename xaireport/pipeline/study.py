@@ -102,6 +102,11 @@ class Study:
         return next(iter(self.entries))
 
     @property
+    def incumbent(self) -> str | None:
+        """The name of the model in use, which the subject would replace; None if the settings name none."""
+        return self.spec.report.incumbent
+
+    @property
     def subject_features(self) -> list[str]:
         """The features that the subject reads: all of them, unless it says otherwise."""
         model = self.entries[self.subject].model

@@ -36,11 +36,15 @@ def folder_name(name: str) -> str:
 
 
 class ReportSpec(Settings):
-    """[report]: the report's name, seed, frameworks and styling. `subject` is the model under review."""
+    """[report]: the report's name, seed, frameworks and styling.
+
+    `subject` is the model under review, and `incumbent` the one in use, against which its impact is shown.
+    """
 
     id: str
     title: str | None = None
     subject: str | None = None
+    incumbent: str | None = None
     seed: int = 0
     frameworks: Names = ()
     organisation: str | None = None
@@ -79,8 +83,15 @@ class Spec(Settings):
         if IMPROVED_GLM in self.models:
             raise ValueError(f'the model name "{IMPROVED_GLM}" is kept for the advisor\'s result. Choose another.')
         names = list(self.models) or ["lightgbm", "glm", "gam"]
-        if (subject := self.report.subject) and subject not in names:
-            raise ValueError(f'report.subject "{subject}" is not one of the models. {suggestion(subject, names)}')
+        subject, incumbent = self.report.subject, self.report.incumbent
+        for key, name in (("subject", subject), ("incumbent", incumbent)):
+            if name and name not in names:
+                raise ValueError(f'report.{key} "{name}" is not one of the models. {suggestion(name, names)}')
+        if incumbent and not (set(names) - {incumbent} and subject != incumbent):
+            raise ValueError(
+                f'report.incumbent "{incumbent}" is also the model under review. Add the model that would replace '
+                "it, and name that one in report.subject."
+            )
         return self
 
 
