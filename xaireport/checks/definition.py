@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass
 
 from xaireport.checks.context import CheckContext
+from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Finding, Rule, Unit
 
 Judge = Callable[[CheckContext], Iterable[Finding]]
@@ -44,6 +45,14 @@ class Check:
     rule: Rule
     judge: Judge
     bases: Mapping[str, Basis]
+    applies: Callable[[Evidence], object] | None = None
+
+    def applies_to(self, evidence: Evidence | None) -> bool:
+        """Whether a report has this check. It also does if a step that it rests on was skipped."""
+        if self.applies is None or evidence is None:
+            return self.applies is None
+        steps = self.bases[evidence.kind].steps if evidence.kind in self.bases else ()
+        return bool(self.applies(evidence)) or any(each.step in steps for each in evidence.skipped)
 
     @property
     def code(self) -> str:
@@ -57,11 +66,13 @@ def check(
     *,
     audit: Basis | None = None,
     monitoring: Basis | None = None,
+    applies: Callable[[Evidence], object] | None = None,
 ) -> Callable[[Judge], Check]:
     """Makes a function from a `CheckContext` to findings into a check.
 
-    It runs in each kind of report for which it has a basis.
+    It runs in each kind of report for which it has a basis. Where `applies` is false, it is not listed and takes
+    no share of the error budget.
     """
     rule = Rule(code=code, title=title, tested=isinstance(grading, Tested), **asdict(grading))
     bases = {kind: basis for kind, basis in (("audit", audit), ("monitoring", monitoring)) if basis}
-    return lambda judge: Check(rule, judge, bases)
+    return lambda judge: Check(rule, judge, bases, applies)

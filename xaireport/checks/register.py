@@ -23,21 +23,21 @@ CHECKS = {each.code: each for module in _MODULES for each in vars(module).values
 _MOST_PER_CHECK = 10
 
 
-def checks_of(kind: str) -> list[Check]:
-    """The checks that a report of this kind, "audit" or "monitoring", runs."""
-    return [check for check in CHECKS.values() if kind in check.bases]
+def checks_of(kind: str, evidence: Evidence | None = None) -> list[Check]:
+    """The checks that every report of this kind, "audit" or "monitoring", runs, and those that `evidence` adds."""
+    return [check for check in CHECKS.values() if kind in check.bases and check.applies_to(evidence)]
 
 
-def significance(code: str) -> float:
+def significance(code: str, evidence: Evidence | None = None) -> float:
     """A statistical check's significance level: its share of the error budget, to divide among its own tests.
 
     The checks of an audit have equal shares. One that also runs in monitoring keeps its share there, so that the
     same rows get the same status. The checks that only monitoring runs share the rest equally.
     """
-    in_audit = ERROR_BUDGET / sum(check.rule.tested for check in checks_of("audit"))
+    in_audit = ERROR_BUDGET / sum(check.rule.tested for check in checks_of("audit", evidence))
     if "audit" in CHECKS[code].bases:
         return in_audit
-    is_shared = ["audit" in check.bases for check in checks_of("monitoring") if check.rule.tested]
+    is_shared = ["audit" in check.bases for check in checks_of("monitoring", evidence) if check.rule.tested]
     return (ERROR_BUDGET - in_audit * is_shared.count(True)) / is_shared.count(False)
 
 
@@ -65,13 +65,13 @@ def context_for(check: Check, evidence: Evidence, thresholds: Mapping[str, Thres
     rule = rule_for(check.code, thresholds).model_copy(update={"anchor": basis.section})
     own = [each for each in evidence.skipped if each.model in (None, evidence.subject)]
     skipped = tuple(each for step in basis.steps for each in own if each.step == step)
-    return CheckContext(evidence, rule, significance(check.code), skipped, basis.anchor)
+    return CheckContext(evidence, rule, significance(check.code, evidence), skipped, basis.anchor)
 
 
 def judge(evidence: Evidence, thresholds: Mapping[str, Threshold]) -> Findings:
-    """The subject's findings: at least one for every check of this kind of report, whether or not it could run."""
+    """The subject's findings: at least one for every check that applies, whether or not it could run."""
     findings, rules = [], []
-    for check in checks_of(evidence.kind):
+    for check in checks_of(evidence.kind, evidence):
         context = context_for(check, evidence, thresholds)
         findings += _run(check, context)
         rules.append(context.rule)

@@ -36,6 +36,8 @@ def run_steps(study: Study, steps: Iterable[Step], progress: Callable[[str], Non
     with steady_arithmetic():
         _describe_new_models(study)
         for step in steps:
+            if not step.applies(study):
+                continue
             if {step.key, step.section} & set(study.spec.analysis.skip):
                 study.skip(skipped(NotRun("It was left out in the settings."), step.key, step.title, step.section))
                 continue

@@ -243,13 +243,14 @@ class Step:
     """One analysis of the audit. `run` yields results, or work per model. If it raises, earlier results are kept.
 
     `section` is the key of the document's section that shows the results, or the reason why there are none.
-    `[analysis] skip` takes the keys of steps and of sections.
+    `[analysis] skip` takes the keys of steps and of sections. Where `applies` is false, the step leaves no trace.
     """
 
     key: str
     title: str
     section: str
     run: Callable[[Study], Iterable[Result | PerModel]]
+    applies: Callable[[Study], object] = field(default=lambda study: True, kw_only=True)
 
 
 def for_explained(run: Callable[[Study, str], Iterable[Result]]) -> Callable[[Study], Iterable[PerModel]]:

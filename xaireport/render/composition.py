@@ -1,12 +1,9 @@
 """Runs the templates over the evidence: sections, numbered figures and tables, and the contents."""
 
-import tomllib
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
-from string import ascii_uppercase
 
 from jinja2 import Environment, TemplateError, TemplateNotFound, TemplateSyntaxError
 from markupsafe import Markup
@@ -14,34 +11,14 @@ from markupsafe import Markup
 from xaireport.errors import InputError
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Evidence, result_types
+from xaireport.evidence.governance import Commentary
 from xaireport.evidence.version_info import VersionInfo
 from xaireport.paths import Confines
-from xaireport.render.environment import TEMPLATES, environment
+from xaireport.render.environment import environment
+from xaireport.render.links import without_dead_links
+from xaireport.render.outlines import Section, numbered, outline, with_skipped_rehomed
 from xaireport.render.overrides import template_files
 from xaireport.render.pictures import Pictures
-
-
-@dataclass
-class Section:
-    """One entry of an outline. Its `key` is its anchor, and `template` holds its content."""
-
-    key: str
-    title: str
-    template: str
-    number: str = ""
-    body: Markup = field(default_factory=Markup)
-    headings: list[tuple[str, str, str]] = field(default_factory=list)
-
-
-def outline(kind: str) -> list[Section]:
-    """The sections of an audit or a monitoring report. The first is page one, and has no number."""
-    listed = tomllib.loads((TEMPLATES / "outlines" / f"{kind}.toml").read_text(encoding="utf-8"))
-    numbers = ["", *map(str, range(1, len(listed["sections"]))), *ascii_uppercase]
-    entries = [*listed["sections"], *listed.get("appendices", [])]
-    return [
-        Section(entry["key"], entry["title"], entry.get("template", f"sections/{entry['key']}.html"), number)
-        for entry, number in zip(entries, numbers, strict=False)
-    ]
 
 
 class Composer:
@@ -81,18 +58,38 @@ class Composer:
     def sections(
         self, evidence: Evidence, version_info: VersionInfo, only: Collection[str] | None = None
     ) -> list[Section]:
-        """The outline with its bodies rendered; with `only`, just those sections' bodies."""
-        sections = outline(evidence.kind)
+        """The sections that have something to show, numbered and rendered; with `only`, just those bodies."""
+        listed = outline(evidence.kind)
+        self._models = evidence.models
+        wanted = [each for each in listed if only is None or each.key in only]
+        empty = {each.key for each in wanted if self._is_empty(each, listed, evidence, version_info)}
+        sections = numbered([each for each in listed if each.key not in empty or each is listed[0]])
+        evidence = with_skipped_rehomed(evidence, sections)
         for section in sections:
             if only is None or section.key in only:
-                self._section, self._counts, self._models = section, Counter(), evidence.models
+                self._section, self._counts = section, Counter()
                 body = self.render("section.html", evidence, version_info, section=section, sections=sections)
                 section.body = Markup(body)
-        return sections
+        return without_dead_links(sections, self.overrides.get("page.html", b"")) if only is None else sections
+
+    def _is_empty(
+        self, section: Section, sections: list[Section], evidence: Evidence, version_info: VersionInfo
+    ) -> bool:
+        """Whether the section has no content, no commentary and no fault to report. It stops at the first word."""
+        has_fault = any(each.broke and each.section == section.key for each in evidence.skipped)
+        if has_fault or evidence.find(Commentary, section=section.key):
+            return False
+        self._section = Section("", "", "")
+        pieces = self._pieces(section.template, evidence, version_info, section=section, sections=sections)
+        return not any(piece.strip() for piece in pieces)
 
     def render(self, template: str, evidence: Evidence, version_info: VersionInfo, **variables: object) -> str:
         """One template's text. It sees the evidence, `find`, `find_all`, the macros and `variables`."""
+        return "".join(self._pieces(template, evidence, version_info, **variables))
 
+    def _pieces(
+        self, template: str, evidence: Evidence, version_info: VersionInfo, **variables: object
+    ) -> Iterator[str]:
         def find_all(kind: str, /, **fields: object) -> list[Result]:
             if kind not in result_types():
                 raise TemplateError(f'there is no type of result "{kind}"')
@@ -100,7 +97,7 @@ class Composer:
 
         try:
             macros = vars(self._environment.get_template("macros.html").module)
-            return self._environment.get_template(template).render(
+            yield from self._environment.get_template(template).generate(
                 {name: macro for name, macro in macros.items() if not name.startswith("_")},
                 evidence=evidence,
                 edition=version_info,

@@ -13,7 +13,7 @@ from xaireport.monitoring.baseline import freeze
 from xaireport.monitoring.importance import freeze_importance
 from xaireport.pipeline.steps.regulatory import read_framework
 from xaireport.pipeline.study import Study
-from xaireport.render.composition import outline
+from xaireport.render.outlines import outline
 from xaireport.spec.audit import Spec
 
 
