@@ -20,7 +20,7 @@ def test_every_problem_is_named_with_the_nearest_key():
     first, second, third = refusal.value.problems
     assert 'report.id: "../up" cannot name a folder' in first
     assert 'the key "wieght" is unknown. Did you mean "weight"?' in second
-    assert "split.test is 2" in third
+    assert "split.test: 2 is no share" in third
 
 
 @pytest.mark.parametrize(

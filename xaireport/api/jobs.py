@@ -73,7 +73,7 @@ def check_audit(path: Path, trust_code: bool, trust_folders: Sequence[Path], pro
     return [
         f"{summary.source}: {counted(summary.rows, 'row')} used of {summary.rows_read:,}, with "
         f"{counted(len(summary.features), 'feature')}; the family is {summary.outcome.family}.",
-        f"Samples: {in_words(counted(len(sample), sample.name + ' row') for sample in study.samples)}.",
+        f"Samples: {in_words(counted(len(sample), sample.name + ' row') for sample in study.data.samples)}.",
         *(
             f"{name}: {entry.engine.model.description if entry.engine else 'a column of scores'}."
             for name, entry in study.entries.items()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from xaireport.arrays import IntArray
 from xaireport.data import splitting
 from xaireport.data.features import Schema
 from xaireport.data.hashing import frame_digest
@@ -47,9 +48,10 @@ class Needs:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`train` is None when every row is held out. `whole` holds both samples, in the table's order.
+    """`train` is None when every row is held out. `further` are held out too, but no model is chosen on them.
 
-    `probes` are some of its rows as they came, if a model arrives fitted.
+    `whole` holds the rows of all samples in the table's order, and `membership` gives each one's sample: 0 for
+    train, 1 for test, and so on through `further`. `probes` are some rows as they came, if a model arrives fitted.
     """
 
     whole: Sample
@@ -58,11 +60,20 @@ class Dataset:
     summary: DataSummary
     split: SplitSummary
     probes: Probes | None
+    further: tuple[Sample, ...]
+    membership: IntArray
+
+    @property
+    def samples(self) -> list[Sample]:
+        """Train, if there is one, test and the further samples."""
+        return [sample for sample in (self.train, self.test, *self.further) if sample is not None]
 
     def with_schema(self, schema: Schema) -> "Dataset":
         """The same rows under a schema of the same codes."""
         whole, test = replace(self.whole, schema=schema), replace(self.test, schema=schema)
-        return replace(self, whole=whole, test=test, train=self.train and replace(self.train, schema=schema))
+        train = self.train and replace(self.train, schema=schema)
+        further = tuple(replace(each, schema=schema) for each in self.further)
+        return replace(self, whole=whole, test=test, train=train, further=further)
 
 
 def score_columns(spec: Spec) -> tuple[str, ...]:
@@ -160,20 +171,20 @@ def dataset_from(
     group = in_words(split.group) or None
     if not group and (found := splitting.inferred_groups(whole, layout.id, split.method == "drawn")):
         whole, group, notes = replace(whole, group=found[0]), found[1], [*notes, found[2]]
-    is_test, description = splitting.held_out(whole, frame, split, spec.report.seed)
+    membership, description = splitting.membership_of(whole, frame, split, spec.report.seed)
     if not group and split.method != "drawn":
-        whole = splitting.separately_numbered(whole, is_test)
+        whole = splitting.separately_numbered(whole, membership)
     if split.method == "drawn" and split.test is None:
         notes.append("No split was given, so one was drawn.")
-    train, test = splitting.samples_of(whole, is_test, description)
+    train, test, further = splitting.samples_of(whole, membership, split, description)
     if train is None and split.time:
         raise InputError(f"{description} That leaves no training rows. Give a later split.test_from.")
     summary = _summary(source, layout, checked, whole, notes)
-    split_summary = splitting.summarise(whole, is_test, split, description, group, declared)
+    split_summary = splitting.summarise(whole, membership, split, description, group, declared)
     probes = None
     if needs.any_model:
         probes = probes_of(whole, frame, checked.loaded, source, layout, needs.original_types)
-    return Dataset(whole, train, test, summary, split_summary, probes)
+    return Dataset(whole, train, test, summary, split_summary, probes, further, membership)
 
 
 def _refuse_guess(names: list[str], reason: str) -> None:

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from xaireport.arrays import BoolArray, HashArray
-from xaireport.data.features import level_label
+from xaireport.arrays import BoolArray, HashArray, IntArray
 from xaireport.data.hashing import combine, feature_hashes, key_hashes, made_distinct
-from xaireport.data.parsing import compact_dates, folded
+from xaireport.data.parsing import compact_dates
 from xaireport.data.sample import Sample
+from xaireport.data.sample_labels import TEST, TRAIN, labelled, sample_names
 from xaireport.data.source import first_rows
-from xaireport.errors import InputError, listing
+from xaireport.errors import InputError
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.inputs import SplitSummary
 from xaireport.evidence.wording import counted, percent
@@ -56,34 +56,26 @@ def inferred_groups(whole: Sample, id_column: str | None, drawn: bool) -> tuple[
     return rows, IDENTICAL_ROWS, reason
 
 
-def held_out(whole: Sample, frame: pd.DataFrame, split: SplitSpec, seed: int) -> tuple[BoolArray, str]:
-    """Which rows are test rows, and a sentence that says how they were chosen."""
+def membership_of(whole: Sample, frame: pd.DataFrame, split: SplitSpec, seed: int) -> tuple[IntArray, str]:
+    """Each row's sample, as `TRAIN`, `TEST` or the number of a further one, and a sentence on how it was chosen."""
     if split.column:
-        return _labelled(frame[split.column]), f'The column "{split.column}" marks the training and the test rows.'
+        return labelled(frame[split.column], split, SAMPLE_LABELS)
+    is_test, description = _held_out(whole, frame, split, seed)
+    return is_test.astype(np.int64), description
+
+
+def _held_out(whole: Sample, frame: pd.DataFrame, split: SplitSpec, seed: int) -> tuple[BoolArray, str]:
     if split.time:
         return _from_then_on(frame[split.time], split.test_from), (
             f'The split is out of time: the test rows are those with "{split.time}" from {split.test_from} on.'
         )
     if split.holdout:
         return np.ones(len(whole), bool), "Every row is a test row: the models are declared to have seen none."
-    for share in (split.test,) if split.test else _TEST_SHARES:
+    for share in (split.test_share,) if split.test_share else _TEST_SHARES:
         is_test, description = _drawn(whole, share, seed)
         if is_test.sum() >= MIN_CELL_ROWS:
             break
     return is_test, description
-
-
-def _labelled(column: pd.Series) -> BoolArray:
-    codes, distinct = pd.factorize(column)
-    meanings = np.array([*(SAMPLE_LABELS.get(folded(value), -1) for value in distinct), -1], np.int8)[codes]
-    if (meanings < 0).any():
-        other = column[meanings < 0]
-        examples = listing(("" if pd.isna(value) else level_label(value) for value in other.unique()), 3)
-        raise InputError(
-            f'The split column "{column.name}" has {counted(len(other), "value")} other than "train" and "test": '
-            f"{examples} ({first_rows(other.index)}). Write one of the two in each row."
-        )
-    return meanings == 1
 
 
 def _from_then_on(column: pd.Series, start: object) -> BoolArray:
@@ -136,32 +128,37 @@ def _drawn(whole: Sample, share: float, seed: int) -> tuple[BoolArray, str]:
     )
 
 
-def separately_numbered(whole: Sample, is_test: BoolArray) -> Sample:
-    """Each row as its own group, under a hash that does not depend on the other sample's outcomes."""
-    rows = combine([*feature_hashes(whole.schema, whole.X), is_test.astype(np.uint64)])
+def separately_numbered(whole: Sample, membership: IntArray | BoolArray) -> Sample:
+    """Each row as its own group, under a hash that does not depend on the other samples' outcomes."""
+    rows = combine([*feature_hashes(whole.schema, whole.X), membership.astype(np.uint64)])
     return replace(whole, group=made_distinct(rows, whole.y, whole.weight))
 
 
-def samples_of(whole: Sample, is_test: BoolArray, description: str) -> tuple[Sample | None, Sample]:
-    """The training sample, if any row is in it, and the test sample."""
-    counts = {"test": int(is_test.sum()), "training": int((~is_test).sum())}
-    for name, count in counts.items():
-        if count < MIN_CELL_ROWS and (count or name == "test"):
+def samples_of(
+    whole: Sample, membership: IntArray, split: SplitSpec, description: str
+) -> tuple[Sample | None, Sample, tuple[Sample, ...]]:
+    """The training sample, if any row is in it, the test sample and the further ones."""
+    names = sample_names(split)
+    counts = np.bincount(membership, minlength=len(names)).tolist()
+    for number in (TEST, TRAIN, *range(TEST + 1, len(names))):
+        if counts[number] < MIN_CELL_ROWS and (counts[number] or number != TRAIN):
+            rows = counted(counts[number], f"{'training' if number == TRAIN else names[number]} row")
             raise InputError(
-                f"{description} That leaves {counted(count, name + ' row')}, and at least {MIN_CELL_ROWS} are "
-                "needed. Change [split], or bring more rows."
+                f"{description} That leaves {rows}, and at least {MIN_CELL_ROWS} are needed. Change [split], or "
+                "bring more rows."
             )
-    if not counts["training"]:
-        return None, replace(whole, name="test")
-    return whole.take(~is_test, "train"), whole.take(is_test, "test")
+    if counts[TEST] == len(whole):
+        return None, replace(whole, name="test"), ()
+    train, test, *further = (whole.take(membership == number, name) for number, name in enumerate(names))
+    return train if len(train) else None, test, tuple(further)
 
 
 def summarise(
-    whole: Sample, is_test: BoolArray, split: SplitSpec, description: str, group: str | None, declared: bool
+    whole: Sample, membership: IntArray, split: SplitSpec, description: str, group: str | None, declared: bool
 ) -> SplitSummary:
     """The size of each sample, and how much of the test sample shares a group with training rows."""
-    codes = whole.group_codes
-    parts = {"train": ~is_test, "test": is_test}
+    codes, is_test = whole.group_codes, membership == TEST
+    parts = {name: membership == number for number, name in enumerate(sample_names(split))}
     present = {name: np.bincount(codes, rows, whole.group_count) > 0 for name, rows in parts.items()}
     shared = present["train"] & present["test"]
     shared_rows = shared[codes] & is_test

@@ -178,7 +178,7 @@ def _fitted(study: Study, name: str, model: ModelSpec) -> Entry:
 
 
 def _require_predictions(study: Study, name: str) -> None:
-    for sample in study.samples:
+    for sample in study.data.samples:
         if count := int((~np.isfinite(study.scored(name, sample).predicted)).sum()):
             raise InputError(
                 f"it gives no finite prediction for {count:,} of the {len(sample):,} {sample.name} rows. "

@@ -32,7 +32,7 @@ def require_privacy(spec: Spec, dataset: Dataset) -> None:
     problems += [
         f"Only {counted(events, sample.name + ' row')} with an amount other than 0 would make up the totals, which "
         "would give the amounts away. Bring more rows, or change [split]."
-        for sample in filter(None, (dataset.train, dataset.test))
+        for sample in dataset.samples
         if shows_an_amount(sample.family, events := int(np.count_nonzero(sample.y)))
     ]
     refuse_if_any(problems)

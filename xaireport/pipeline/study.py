@@ -139,6 +139,16 @@ class Study:
         return [sample for sample in (self.data.train, self.data.test) if sample is not None]
 
     @property
+    def further(self) -> tuple[Sample, ...]:
+        """The further held-out samples, each under its own name. Nothing is fitted or chosen on them."""
+        return self.data.further
+
+    @property
+    def book(self) -> Sample:
+        """All rows of all samples, in the table's order."""
+        return self.data.whole
+
+    @property
     def background(self) -> Sample:
         """The rows that explanations average over: the training rows if there are any."""
         return self.samples[0]
@@ -155,7 +165,7 @@ class Study:
     @cached_property
     def ledger(self) -> Ledger:
         """The totals of outcomes stored so far. Each new table is held to the privacy rule against them."""
-        return Ledger(*(CellSummer(Scored.constant(each)).whole() for each in self.samples))
+        return Ledger(*(CellSummer(Scored.constant(each)).whole() for each in self.data.samples))
 
     def rng(self, *names: str) -> np.random.Generator:
         return generator(self.seed, *names)
@@ -177,14 +187,14 @@ class Study:
         return sample.at_most(None if setting == "all" else setting or default, self.rng(*names))
 
     def scored(self, name: str, sample: Sample) -> Scored:
-        """A model's predictions for some rows. Those for `train` and `test` are computed once.
+        """A model's predictions for some rows. Those for the samples and the `book` are computed once.
 
         Parameters
         ----------
         name : str
             One of `entries`, such as `subject`.
         sample : Sample
-            `train`, `test`, or a part such as `test.take(mask)`.
+            `train`, `test`, one of `further`, `book`, or a part such as `test.take(mask)`.
 
         Returns
         -------
@@ -194,14 +204,19 @@ class Study:
         if known := self._scores.get((name, sample)):
             return known
         entry = self.entries[name]
-        if entry.engine:
+        if sample is self.book:
+            predicted = np.empty(len(sample))
+            for number, part in enumerate((self.data.train, self.test, *self.further)):
+                if part is not None:
+                    predicted[self.data.membership == number] = self.scored(name, part).predicted
+        elif entry.engine:
             predicted = entry.engine.predict(sample.X, "response")
         else:
             predicted = sample.extra[str(entry.spec.predictions)].to_numpy(dtype=np.float64)
             if self.outcome.is_exposure and entry.spec.per == "row":
                 predicted = predicted / sample.weight
         scored = Scored(name, sample, predicted)
-        if sample in self.samples:
+        if sample in (*self.data.samples, self.book):
             self._scores[name, sample] = scored
         return scored
 

@@ -6,7 +6,8 @@ from xaireport.sentences.phrases import paragraph, rows
 
 
 def conclusion(split: SplitSummary, data: DataSummary) -> str:
-    *training, test = rows(split.table)
+    samples = {row["sample"]: row for row in rows(split.table)}
+    training, test = samples.get("train"), samples["test"]
     judged, word = f"The models are judged on {counted(test['rows'], 'test row')}", data.outcome.weight_word
     if not training:
         return f"{judged}. There are no training rows, so overfitting and leakage cannot be measured."

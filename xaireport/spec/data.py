@@ -4,11 +4,15 @@ import codecs
 from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from xaireport.spec.base import FilePath, Names, Settings
 
 Level = str | bool | int | float
+Labels = Annotated[
+    tuple[Level | date, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+]
+"""One value of a column, or a list of them."""
 Year = Annotated[int, Field(ge=1900, le=2199)]
 
 
@@ -88,14 +92,38 @@ class DataSpec(FileSpec):
 
 
 class SplitSpec(Settings):
-    """[split]: which rows are test rows. They are marked in a column, late in time, all rows, or drawn by group."""
+    """[split]: which rows are test rows. They are marked in a column, late in time, all rows, or drawn by group.
+
+    With `column`, the keys `train`, `test` and `further` hold its labels. Without, `test` is the share to draw.
+    """
 
     group: Names = ()
     column: str | None = None
     time: str | None = None
     test_from: int | float | date | str | None = None
     holdout: Literal["all"] | None = None
-    test: float | None = Field(None, gt=0, lt=1)
+    train: Labels | None = None
+    test: Level | date | tuple[Level | date, ...] | None = None
+    further: Labels = ()
+
+    @field_validator("test")
+    @classmethod
+    def _share_or_labels(cls, test: object, info: ValidationInfo) -> object:
+        if test is None or info.data.get("column") or (isinstance(test, float) and 0 < test < 1):
+            return test
+        raise ValueError(
+            f'{test!r} is no share between 0 and 1. If it is a label, name the column that holds it as "column".'
+        )
+
+    @property
+    def test_share(self) -> float | None:
+        return self.test if isinstance(self.test, float) and 0 < self.test < 1 else None
+
+    @property
+    def test_labels(self) -> tuple[Level | date, ...]:
+        if self.test is None or self.test_share:
+            return ()
+        return self.test if isinstance(self.test, tuple) else (self.test,)
 
     @property
     def method(self) -> Literal["column", "time", "holdout", "drawn"]:
@@ -103,7 +131,10 @@ class SplitSpec(Settings):
 
     @model_validator(mode="after")
     def _one_method(self) -> Self:
-        given = [key for key in ("column", "time", "holdout", "test") if getattr(self, key) is not None]
+        given = [key for key in ("column", "time", "holdout") if getattr(self, key) is not None]
+        given += ["test"] if self.test_share else []
+        if not self.column and (self.train is not None or self.further):
+            raise ValueError('"train" and "further" hold the labels of a column. Name that column as "column".')
         if len(given) > 1:
             raise ValueError(f"the rows are split in one way, but {' and '.join(given)} are given. Keep one.")
         if (self.time is None) != (self.test_from is None):

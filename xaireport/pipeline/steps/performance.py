@@ -93,8 +93,9 @@ def production_match(study: Study) -> Iterator[Result]:
     for name, entry in study.entries.items():
         if column := entry.spec.production:
             per_row = study.outcome.is_exposure and entry.spec.per != "unit" and _holds_totals(study, name, column)
-            stored = [as_floats(sample.extra[column]) for sample in study.samples]
-            own = [study.scored(name, each).predicted * (each.weight if per_row else 1) for each in study.samples]
+            samples = study.data.samples
+            stored = [as_floats(sample.extra[column]) for sample in samples]
+            own = [study.scored(name, each).predicted * (each.weight if per_row else 1) for each in samples]
             yield production_scores(name, column, np.concatenate(stored), np.concatenate(own))
     if not study.entries[study.subject].spec.production:
         raise NotRun("No production scores are given for the model under review.")
