@@ -44,7 +44,7 @@ def test_each_protected_number_code_is_a_group(stride, keywords):
     table["code"] *= 100
     table.loc[:59, "code"] += np.arange(60) % stride
     _, found = judged("fairness-gap", table, {"predictions": "score"}, features=["x"], protected="code", **keywords)
-    assert found["code"].status == "warn" and "where code is 500" in found["code"].message
+    assert found["code"].status == "warn" and "Where code is 500, y ran 4" in found["code"].message
 
 
 @pytest.mark.parametrize("features", [["x"], ["x", "code"]])
@@ -54,6 +54,14 @@ def test_a_direction_on_a_column_that_the_model_ignores_does_not_pass(features):
     assert {name: each.status for name, each in found.items()} == {"x": "pass", "code": "not_run"}
     page = render_sections(evidence, "fairness")
     assert "Not tested" in page and "directions hold" not in page
+
+
+def test_noise_that_applied_to_no_feature_is_not_said_to_move_little():
+    table = book().assign(x=lambda table: table.x.gt(0).map({True: "up", False: "down"}))
+    model = {"model": lambda rows: np.where(rows.x == "up", 0.52, 0.48), "features": ["x"]}
+    evidence, found = judged("robustness", table, model, features=["x"])
+    assert found[""].message == "The predictions move little with an unforeseen missing value."
+    assert "light noise" not in render_sections(evidence, "fairness")
 
 
 @pytest.mark.parametrize(("factor", "status"), [(1, "pass"), (0.7, "warn"), (3, "fail")])

@@ -42,7 +42,7 @@ def test_the_published_model_is_faulted_for_exposure_alone(audit_of):
     assert [each.code for each in findings.attention if each.code in TESTS] == ["exposure-bias"]
     for code in ("global-bias", "miscalibration", "group-leakage", "duplicate-leakage", "segment-bias"):
         assert findings.status_of(code) == "pass"
-    assert "0.79 where Exposure is 1." in findings.of("exposure-bias")[0].message
+    assert "where Exposure is 1, 21% below the prediction." in findings.of("exposure-bias")[0].message
     assert evidence.find(Duplicates).share == pytest.approx(0.15, abs=0.005)
     assert "A/E on the test rows is 1.022 instead of 0.994" in findings.of("reconciliation")[0].message
 

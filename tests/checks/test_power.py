@@ -42,7 +42,7 @@ def test_a_grave_level_whose_interval_excludes_one_is_on_page_one():
     assert "likely, though not proven, under global-bias" in findings.conclusion
     assert not findings.trips("warn")
     page = render_sections(evidence, "decision")
-    assert "Actual to expected is 1.250" in page and "likely, not proven" in page
+    assert "actual to expected is 1.250" in page and "likely, not proven" in page
 
 
 def test_a_level_that_is_merely_unknown_is_not_suspect():

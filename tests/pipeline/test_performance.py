@@ -96,4 +96,4 @@ def test_outcomes_of_both_signs_are_judged_by_residuals():
     frame = scored_portfolio(600).assign(true=lambda rows: rows["density"], flat=0.0)
     frame["change"] = frame["true"] + np.random.default_rng(0).normal(size=600)
     text = text_of(measured(frame, target="change", family="gaussian", split={"holdout": "all"}))
-    assert "The mean residual is" in text and "Gini is" not in text
+    assert "the prediction" in text and "(mean residual" in text and "Gini is" not in text

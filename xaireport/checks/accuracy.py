@@ -125,9 +125,13 @@ def overfit(context: CheckContext) -> Iterator[Finding]:
     message = f"Pseudo R² is {on_train} on the training rows and {on_test} on the test rows."
     if train.value <= 0:
         raise NotRun(f"{message} The model has no skill in training to lose.")
-    gap = buckets.difference(train, test)
+    gap, lost = buckets.difference(train, test), max(0.0, 1 - test.value / train.value)
+    if 0 < lost < 1:
+        message = (
+            f"On new rows, the model loses {percent(lost, 0)} of the skill that it shows in training. {message}"
+        )
     yield context.tested(
-        max(0.0, 1 - test.value / train.value),
+        lost,
         _side_p_value(gap, 0, 1),
         None if gap.upper is None else gap.upper / train.value,
         message,

@@ -82,7 +82,8 @@ def robustness(context: CheckContext) -> list[Finding]:
     if not findings:
         raise NotRun("No feature could be disturbed: none takes noise, and none could be missing unforeseen.")
     largest = max(finding.value or 0 for finding in findings)
-    message = "Neither slight noise nor an unforeseen missing value moves the predictions much."
+    tried = {"slight noise": table.noise_move.notna().any(), "an unforeseen missing value": len(unguarded)}
+    message = f"The predictions move little with {' or '.join(what for what, done in tried.items() if done)}."
     findings = raised(findings) or [context.finding("pass", message, largest)]
     if probe.features_left_out:
         message = f"It was not tried on the {counted(probe.features_left_out, 'least important feature')}."

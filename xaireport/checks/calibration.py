@@ -20,7 +20,7 @@ from xaireport.evidence.findings import RAISED, Finding
 from xaireport.evidence.inputs import DataSummary
 from xaireport.evidence.performance import Performance
 from xaireport.evidence.segments import Segments
-from xaireport.evidence.wording import counted, fixed, in_words, number, percent
+from xaireport.evidence.wording import against_prediction, by_place, counted, fixed, percent
 
 _HEAVY_SHARE = 0.05
 """A check passes only if it rules out a grave error wherever this share of the expected outcomes lies."""
@@ -126,8 +126,7 @@ def exposure_bias(context: CheckContext) -> Iterator[Finding]:
     worst = max(_reach(cells[light]), np.fmax(-cells.low, cells.high)[~light | looks_off].max())
     status = context.status(size[chosen], p_values[chosen], worst if _covers_all(cells) else None)
     shown = cells.loc[sorted({cells.index[0], chosen, cells.index[-1]})]
-    figures = [f"{_figure(cell)} where {weight} is {cell.label}" for cell in shown.itertuples()]
-    message = f"{_figure_name(cells)} is {in_words(figures)}."
+    message = by_place(context.noun, [(f"{weight} is {cell.label}", _gap(cell)) for cell in shown.itertuples()])
     if status in RAISED:
         message = f"Outcomes are not proportional to {weight}. {message}"
     yield context.finding(
@@ -150,16 +149,10 @@ def _reach(cells: pd.DataFrame) -> float:
     return float(max(below - mean, mean + above))
 
 
-def _figure_name(cells: pd.DataFrame) -> str:
-    return "A/E" if (cells.actual_to_expected.notna() | cells.observed.isna()).all() else "The mean residual"
-
-
-def _figure(cell: Any) -> str:
+def _gap(cell: Any) -> str:
     if np.isnan(cell.observed):
-        return f"at least {percent(abs(cell.deviation), 0)} too {'high' if cell.deviation > 0 else 'low'}"
-    if np.isfinite(cell.actual_to_expected):
-        return fixed(cell.actual_to_expected, 2)
-    return number(cell.observed - cell.predicted, sign=True)
+        return f"{'above' if cell.deviation > 0 else 'below'} the prediction, by an amount that is withheld"
+    return against_prediction(cell.actual_to_expected, cell.observed - cell.predicted)
 
 
 @check(
@@ -184,7 +177,7 @@ def segment_bias(context: CheckContext) -> list[Finding]:
         findings.append(
             context.graded(
                 named["size"].max(),
-                f"{_figure_name(named)} is {in_words(places)}.",
+                by_place(context.noun, places),
                 about=about,
                 p_value=rows.p_value.min(),
                 recommendation=_segment_advice(context, about),
@@ -194,15 +187,16 @@ def segment_bias(context: CheckContext) -> list[Finding]:
         return findings
     if len(likely := table[material & (table.p_value <= ERROR_BUDGET)]):
         row = next(likely.sort_values("size", ascending=False).itertuples())
-        return [context.tested(row.size, row.p_value, None, f"{_figure_name(likely)} is {_place(row, word)}.")]
+        return [context.tested(row.size, row.p_value, None, by_place(context.noun, [_place(row, word)]))]
     none = f"None of {counted(found.tests, 'segment')}"
     if context.status(0.0, 1.0, found.reach) == "not_enough_data":
         raise TooLittleData(f"{none} is shown to be off, but a grave error could hide.")
     return [context.finding("pass", f"{none} is off both materially and beyond noise.")]
 
 
-def _place(segment: Any, weight_word: str) -> str:
-    return f"{_figure(segment)} where {segment.segment} ({percent(segment.weight_share)} of the {weight_word})"
+def _place(segment: Any, weight_word: str) -> tuple[str, str]:
+    half = ", measured on half of the test rows" if segment.found == "other half" else ""
+    return f"{segment.segment} ({percent(segment.weight_share)} of the {weight_word}{half})", _gap(segment)
 
 
 def _segment_advice(context: CheckContext, about: str) -> str:

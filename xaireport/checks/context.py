@@ -10,7 +10,7 @@ from xaireport.errors import NotRun, TooLittleData
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Evidence, Skipped
 from xaireport.evidence.findings import Finding, Rule, Status
-from xaireport.evidence.inputs import ModelFacts
+from xaireport.evidence.inputs import DataSummary, ModelFacts
 from xaireport.evidence.monitoring import CURRENT
 
 R = TypeVar("R", bound=Result)
@@ -38,6 +38,12 @@ class CheckContext:
     def sample(self) -> str:
         """The name of the rows under judgement: an audit's test rows, or a monitored period."""
         return "test" if self.evidence.kind == "audit" else CURRENT
+
+    @property
+    def noun(self) -> str:
+        """What a message calls the outcomes."""
+        summary = self.evidence.find(DataSummary)
+        return summary.outcome.noun if summary else "outcomes"
 
     def find(self, kind: type[R], **fields: object) -> R | None:
         """The subject's first result of this kind with these fields, if there is one."""

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from xaireport.checks.context import CheckContext, multiplied
 from xaireport.checks.definition import Basis, Graded, Tested, check
 from xaireport.evidence.findings import Finding, urgency
 from xaireport.evidence.segments import Fairness, Proxy
-from xaireport.evidence.wording import fixed, is_defined, number, percent
+from xaireport.evidence.wording import against_prediction, by_place, fixed, is_defined, number, percent
 
 _MEASURES = {
     "calibration": "A/E",
@@ -47,11 +48,15 @@ def _gap(context: CheckContext, result: Fairness, gap: Any, tests: int) -> Findi
     attribute, p_value = result.attribute, multiplied(gap.p_value, tests)
     status = context.status(gap.ratio, p_value, gap.worst)
     name = "mean residual" if gap.measure == "calibration" and not result.relative else _MEASURES[gap.measure]
-    write = number if gap.measure in ("calibration", "error") else percent
+    write = number if gap.measure == "error" else percent
     message = (
         f"The {name} is {write(gap.lower_value)} where {attribute} is {gap.lower}, and "
         f"{write(gap.higher_value)} where it is {gap.higher}."
     )
+    if gap.measure == "calibration":
+        said = against_prediction if result.relative else partial(against_prediction, None)
+        groups = {gap.lower: gap.lower_value, gap.higher: gap.higher_value}
+        message = by_place(context.noun, [(f"{attribute} is {name}", said(each)) for name, each in groups.items()])
     if not is_defined(gap.lower_value):
         how = "may be alike" if gap.ratio == 1 else f"differ, by a ratio of at most {fixed(gap.ratio, 2)}"
         message = (
@@ -85,8 +90,8 @@ def proxy(context: CheckContext) -> Iterator[Finding]:
             best, alone = next(iter(found.leading.items()))
             yield context.finding(
                 status,
-                f"The features tell whether {name} is {found.group} with an AUC of "
-                f"{fixed(auc.value, 2)}; the best alone is {best}, with {fixed(alone, 2)}.",
+                f"The features tell whether {name} is {found.group} with an AUC of {fixed(auc.value, 2)}, where "
+                f"0.5 is guessing and 1 is certainty. The most telling is {best} ({fixed(alone, 2)}).",
                 auc.value,
                 recommendation="Record why the revealing features are needed for the risk itself, or remove them.",
                 about=name,

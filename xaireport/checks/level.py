@@ -12,7 +12,7 @@ from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import RAISED, Finding
 from xaireport.evidence.inputs import DataSummary
 from xaireport.evidence.performance import Performance
-from xaireport.evidence.wording import number
+from xaireport.evidence.wording import against_prediction, number
 
 _SCALES = {
     12: "months taken for years",
@@ -42,11 +42,12 @@ def global_bias(context: CheckContext) -> Iterator[Finding]:
         spread = outcome_spread(context.need(Performance, sample="test"))
     if ratio.value is not None and not spread < found.predicted:
         figure, centre, unit = ratio, 1.0, 1.0
-        message = f"Actual to expected is {with_interval(found, 'actual_to_expected')}"
+        message = f"In total, {context.noun} ran {against_prediction(ratio.value)}: "
+        message += f"actual to expected is {with_interval(found, 'actual_to_expected')}."
     elif found.is_signed:
         figure, centre, unit = found.estimate("mean_residual"), 0.0, spread
-        message = f"The mean residual is {with_interval(found, 'mean_residual')}"
-        message += f", where the outcome's standard deviation is {number(unit)}"
+        message = f"On average, {context.noun} ran {against_prediction(None, figure.value)}: the mean residual is "
+        message += f"{with_interval(found, 'mean_residual')}, against a standard deviation of {number(unit)}."
     else:
         predicted, observed = number(found.predicted), number(found.observed)
         message = f"The mean prediction is {predicted}, and the mean outcome {observed}."
@@ -59,11 +60,9 @@ def global_bias(context: CheckContext) -> Iterator[Finding]:
         worst = max(figure.upper - centre, centre - figure.lower) / unit
     status, advice = context.status(distance, found.level_p_value, worst), _advice(context.evidence)
     if status in RAISED:
-        message += f": the model predicts too {'little' if found.observed > found.predicted else 'much'}."
+        message = f"The model predicts too {'little' if found.observed > found.predicted else 'much'}. {message}"
         if context.evidence.kind == "audit" and (mistake := _setup_mistake(context.evidence, found)):
             message, advice = f"{message} {mistake.sentence}", mistake.remedy
-    else:
-        message += "."
     test = {"p_value": found.level_p_value, "off_target": figure.side_of(centre) != 0}
     yield context.finding(status, message, distance, recommendation=advice, **test)
 

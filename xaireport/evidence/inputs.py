@@ -30,6 +30,13 @@ class Outcome(Record):
         return f"{self.target} per unit of {self.weight}" if self.is_exposure else self.target
 
     @property
+    def noun(self) -> str:
+        """The outcomes as the subject of a sentence, as in "claims ran 5% above the prediction"."""
+        if self.is_binary:
+            return f"the rate of {self.target}" + ("" if self.positive in (None, "1") else f" = {self.positive}")
+        return self.target
+
+    @property
     def weight_word(self) -> str:
         """What the weights are called in a sentence."""
         return "rows" if self.weight is None else "exposure" if self.is_exposure else "weight"

@@ -55,6 +55,28 @@ def share(value: float | None) -> str:
     return "under 0.001%" if 0 < value < 1e-5 else number(100 * value, 2) + "%"
 
 
+def against_prediction(ratio: float | None, residual: float | None = None) -> str:
+    """Where outcomes lie: "49% above the prediction". Without their `ratio` to it, the mean `residual` is given."""
+    if not is_defined(ratio):
+        if not (is_defined(residual) and residual):
+            return "level with the prediction"
+        return f"{number(abs(residual))} {'above' if residual > 0 else 'below'} the prediction"
+    if ratio >= 2:
+        return f"at {number(ratio, 2)} times the prediction"
+    gap = abs(ratio - 1)
+    if gap < 0.0005:
+        return "level with the prediction"
+    return f"{percent(gap, 0 if 0.1 <= gap < 0.995 else 1)} {'above' if ratio > 1 else 'below'} the prediction"
+
+
+def by_place(noun: str, places: Iterable[tuple[str, str]]) -> str:
+    """One sentence from (condition, `against_prediction`) pairs: "Where a, claims ran x; where b, y."."""
+    (place, gap), *others = places
+    return (
+        "; ".join([f"Where {place}, {noun} ran {gap}", *(f"where {place}, {gap}" for place, gap in others)]) + "."
+    )
+
+
 def p_value(value: float | None) -> str:
     return "< 0.001" if value is not None and value < 0.001 else fixed(value, 3)
 

@@ -2,7 +2,7 @@
 
 from xaireport.evidence.calibration import Calibration, Reliability
 from xaireport.evidence.segments import Segments
-from xaireport.evidence.wording import counted, fixed, is_defined, number
+from xaireport.evidence.wording import against_prediction, by_place, counted, fixed, is_defined, number
 from xaireport.sentences.phrases import Row, paragraph, part_shown, rows, span
 
 
@@ -17,25 +17,27 @@ def by_band(bands: Calibration, curve: Reliability) -> str:
     )
 
 
-def level_of(cell: Row) -> str:
-    if is_defined(cell["actual_to_expected"]):
-        return f"actual / expected is {fixed(cell['actual_to_expected'], 2)}"
-    return f"the mean residual is {number(cell['observed'] - cell['predicted'])}"
+def _place(feature: str | None, cell: Row) -> tuple[str, str]:
+    gap = against_prediction(cell["actual_to_expected"], cell["observed"] - cell["predicted"])
+    return f"{feature} is {cell['label']}", gap
 
 
-def by_feature(features: list[Calibration], exposure: Calibration | None) -> str:
+def by_feature(features: list[Calibration], exposure: Calibration | None, noun: str) -> str:
     """The feature with the largest errors is named only if its clearest bin is off, allowing for all the bins."""
     worst, bins = max(features, key=lambda each: each.excess), sum(len(each.cells) for each in features)
     said = []
     if (cell := worst.clearest) and cell["p_value"] * bins < 0.05:
-        said.append(
-            f"The errors of {worst.model} follow {worst.feature} most: at {cell['label']}, {level_of(cell)}."
-        )
+        said += [
+            f"The errors of {worst.model} follow {worst.feature} most.",
+            by_place(noun, [_place(worst.feature, cell)]),
+        ]
     off = sum(each.cells_off for each in features)
-    said.append(f"Over all features, the 95% interval misses the prediction in {off:,} of {counted(bins, 'bin')}.")
+    said.append(
+        f"Over all features, the 95% interval misses the prediction in {off:,} of {counted(bins, 'bin')}; one in "
+        "twenty would by chance."
+    )
     if exposure:
-        first, last = (f"{end['label']}, {level_of(end)}" for end in rows(exposure.cells.iloc[[0, -1]]))
-        said.append(f"Where {exposure.feature} is {first}; where it is {last}.")
+        said.append(by_place(noun, [_place(exposure.feature, end) for end in rows(exposure.cells.iloc[[0, -1]])]))
     return paragraph(*said)
 
 
@@ -61,7 +63,8 @@ def segments(weakest: Segments) -> str:
         )
     side = "more" if first["deviation"] > 0 else "less"
     observed = number(first["observed"]) if is_defined(first["observed"]) else side
+    half = "in the half of the test rows that had no part in finding it, " * (first["found"] == "other half")
     return (
-        f"Of {tested} tested, {weakest.model} is most surely wrong where {first['segment']}: it predicts "
+        f"Of {tested} tested, {weakest.model} is most surely wrong where {first['segment']}: {half}it predicts "
         f"{number(first['predicted'])} there, and {observed} is observed."
     )

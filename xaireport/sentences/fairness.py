@@ -42,7 +42,7 @@ def conclusion(checks: Findings, weight_word: str) -> str:
         ),
         outcome(
             "robustness",
-            passed="Slight noise in a feature moves the predictions little.",
+            passed=paragraph(*(each.message for each in checks.of("robustness") if each.status == "pass")),
             raised="The predictions are sensitive to",
             figure="a change of {}",
         ),

@@ -4,25 +4,85 @@ from functools import partial
 
 from xaireport.evidence.calibration import Calibration
 from xaireport.evidence.document import Evidence
+from xaireport.evidence.estimates import Estimate
+from xaireport.evidence.inputs import DataSummary
 from xaireport.evidence.performance import NEW_GROUPS, SEEN_GROUPS, Comparison, Confusion, Disagreement, Performance
-from xaireport.evidence.wording import counted, fixed, is_defined, number, p_value, percent
-from xaireport.sentences.phrases import interval, paragraph, points, span, upper_first, weight_word
+from xaireport.evidence.wording import (
+    against_prediction,
+    counted,
+    fixed,
+    is_defined,
+    number,
+    p_value,
+    percent,
+    share,
+)
+from xaireport.sentences.phrases import (
+    interval,
+    outcome_noun,
+    paragraph,
+    points,
+    rows,
+    span,
+    upper_first,
+    weight_word,
+)
+
+_SLIGHT = 0.1
+"""A difference in pseudo R² is slight below this share of the subject's own."""
+_TIED = "is not shown to be more or less accurate"
 
 
-def conclusion(own: Performance, duel: Comparison | None) -> str:
-    """The subject's skill and level on the test rows, and how the best challenger, that of `duel`, compares."""
-    level = own.reading(_level(own))
-    name = level.name if level.metric == "actual_to_expected" else "The mean residual"
-    said = f"{_skill(own)} {name} is {level.value}{interval(level)}."
-    if duel and is_defined(duel.deviance.lower):
-        standing = ["not distinguishable from it", "better beyond noise", "worse beyond noise"]
-        said += f" The best challenger, {duel.challenger}, is {standing[duel.deviance.side_of(0)]}."
-    return said
+def conclusion(evidence: Evidence, own: Performance) -> str:
+    """How well the subject ranks, whether its level is right, how the best challenger compares, and its skill."""
+    return paragraph(separation(evidence, own), level(evidence, own), challenge(evidence, own), _skill(own))
+
+
+def separation(evidence: Evidence, own: Performance) -> str:
+    """The outcomes in the highest and the lowest band of the predictions. Empty without two bands."""
+    bands = evidence.find(Calibration, model=own.model, sample=own.sample, by="prediction")
+    if bands is None or len(bands.cells) < 2:
+        return ""
+    low, high = rows(bands.cells.iloc[[0, -1]])
+    top, bottom = (percent(each["weight"] / bands.cells.weight.sum(), 0) for each in (high, low))
+    write, verb = (share, "was") if own.is_binary else (number, "averaged")
+    summary = evidence.find(DataSummary)
+    unit = f" per unit of {summary.outcome.weight}" if summary and summary.outcome.is_exposure else ""
+    return (
+        f"On {counted(own.rows, 'test row')}, {outcome_noun(evidence)} {verb} {write(high['observed'])}{unit} in "
+        f"the {top} of the {weight_word(evidence)} with the highest predictions, and {write(low['observed'])} in "
+        f"the {bottom} with the lowest."
+    )
+
+
+def level(evidence: Evidence, own: Performance) -> str:
+    """How far the outcomes lie from the predictions in total, and whether chance explains that."""
+    reading, figure = own.reading(_level(own)), own.estimate(_level(own))
+    if not is_defined(figure.value):
+        return ""
+    is_ratio = reading.metric == "actual_to_expected"
+    gap = against_prediction(figure.value) if is_ratio else against_prediction(None, figure.value)
+    chance = ", which is within noise" if reading.interval and not figure.side_of(int(is_ratio)) else ""
+    detail = f"{reading.name.lower()} {reading.value}" + (reading.interval and f", 95% interval {reading.interval}")
+    return f"{'In total' if is_ratio else 'On average'}, {outcome_noun(evidence)} ran {gap}{chance} ({detail})."
+
+
+def challenge(evidence: Evidence, own: Performance) -> str:
+    """The best challenger's accuracy beside the subject's, and its ranking where that tells another story."""
+    rival = own.best_rival(evidence.find_all(Performance))
+    duel = rival and evidence.find(Comparison, model=own.model, challenger=rival.model, sample=own.sample)
+    if not duel or not is_defined(duel.pseudo_r2.lower):
+        return ""
+    side, ranks = duel.pseudo_r2.side_of(0), duel.gini.side_of(0)
+    slight = abs(duel.pseudo_r2.value or 0) < _SLIGHT * abs(own.estimate("pseudo_r2").value or 0)
+    accuracy = f"is {'slightly ' * slight}{'more' if side > 0 else 'less'} accurate"
+    ranking = f", though it ranks the rows {'better' if ranks > 0 else 'worse'}" if ranks not in (0, side) else ""
+    return f"The best challenger, {duel.challenger}, {accuracy if side else _TIED}{ranking}."
 
 
 def _skill(own: Performance) -> str:
     skill, bounds = own.estimate("pseudo_r2").value, interval(own.reading("pseudo_r2"))
-    model, share = own.model, percent(skill)
+    model, removed = own.model, percent(skill)
     if own.impossible_rows:
         return (
             f"The test deviance of {model} is undefined: in {counted(own.impossible_rows, 'row')} its prediction "
@@ -33,8 +93,8 @@ def _skill(own: Performance) -> str:
             f"The skill of {model} is undefined, because a constant prediction gives no deviance to compare with."
         )
     if skill >= 0:
-        return f"On the test rows, {model} removes {share} of the deviance of a constant prediction{bounds}."
-    return f"On the test rows, {model} does worse than a constant prediction: its pseudo R² is {share}{bounds}."
+        return f"{model} removes {removed} of the deviance of a constant prediction{bounds}."
+    return f"{model} does worse than a constant prediction: its pseudo R² is {removed}{bounds}."
 
 
 def _level(own: Performance) -> str:
@@ -63,16 +123,19 @@ def sample(result: Performance) -> str:
     return "Out of bag" if result.out_of_bag else names[result.sample]
 
 
-def advantage(duel: Comparison) -> list[str]:
-    """The challenger's gain in pseudo R² (in points) and its interval, the same for Gini, and the p-value."""
+def advantages(duel: Comparison) -> list[list[str]]:
+    """A row for accuracy and one for ranking: the measure, the gain, its interval, the p-value and the verdict.
+
+    Each verdict is read from the interval beside it. Only accuracy has a p-value.
+    """
     (gain, lower, upper), gini, signed = points(duel.pseudo_r2), duel.gini, partial(fixed, sign=True)
-    skill = [signed(gain, 2), span(lower, upper, 2, signed)]
-    return [*skill, signed(gini.value, 3), span(gini.lower, gini.upper, 3, signed), p_value(duel.p_value)]
+    accuracy = [signed(gain, 2), span(lower, upper, 2, signed), p_value(duel.p_value), _standing(duel.pseudo_r2)]
+    ranking = [signed(gini.value, 3), span(gini.lower, gini.upper, 3, signed), "", _standing(gini)]
+    return [["Accuracy: pseudo R², points", *accuracy], *[["Ranking: Gini", *ranking]] * is_defined(gini.value)]
 
 
-def standing(duel: Comparison) -> str:
-    words = ["Not distinguishable", "Better", "Worse"]
-    return words[duel.deviance.side_of(0)] if is_defined(duel.deviance.lower) else "Undefined"
+def _standing(gain: Estimate) -> str:
+    return ["Not distinguishable", "Better", "Worse"][gain.side_of(0)] if is_defined(gain.lower) else "Undefined"
 
 
 def disagreement(moves: Disagreement, evidence: Evidence) -> str:

@@ -40,6 +40,12 @@ def weight_word(evidence: Evidence) -> str:
     return summary.outcome.weight_word if summary else "weight"
 
 
+def outcome_noun(evidence: Evidence) -> str:
+    """What the outcomes are called, as in "claims ran 5% above the prediction"."""
+    summary = evidence.find(DataSummary)
+    return summary.outcome.noun if summary else "outcomes"
+
+
 def span(lower: float | None, upper: float | None, digits: int = 2, write: Callable[..., str] = fixed) -> str:
     """An interval as "0.93 to 1.08"; empty if it is undefined."""
     return f"{write(lower, digits)} to {write(upper, digits)}" if is_defined(lower) else ""
