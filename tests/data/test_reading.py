@@ -20,7 +20,8 @@ from xaireport.data.preparation import check_rows
 from xaireport.data.reading import open_source, read_cells
 from xaireport.data.source import frame_source
 from xaireport.evidence.inputs import Outcome
-from xaireport.spec.data import ColumnSpec, FileSpec
+from xaireport.spec.columns import ColumnSpec
+from xaireport.spec.data import FileSpec
 
 ROWS = 24
 CLEAN = pd.DataFrame(

@@ -17,6 +17,7 @@ from xaireport.data.probes import Probes, probes_of
 from xaireport.data.sample import Sample
 from xaireport.data.screening import giveaways, looks_like_id
 from xaireport.data.source import Source
+from xaireport.data.sources import features_with_sources, with_sources
 from xaireport.errors import InputError, listing, refuse_if_any
 from xaireport.evidence.inputs import DataSummary, Outcome, SplitSummary
 from xaireport.evidence.wording import in_words
@@ -92,13 +93,16 @@ def columns_with_a_role(spec: Spec) -> list[str]:
 def layout_of(spec: Spec, source: Source, outcome: Outcome, needs: Needs) -> tuple[Layout, list[str]]:
     """The columns' roles, and a sentence if the features were inferred."""
     data, split = spec.data, spec.split
-    features, inferred = _features(spec, source, needs)
+    features, inferred = features_with_sources(data, *_features(spec, source, needs))
     forbidden = {folded(name) for name in filter(None, (data.target, split.column))}
     if misused := [name for name in features if folded(name) in forbidden]:
         raise InputError(f"{listing(misused)} cannot be a feature as well as the target or the split. Remove it.")
     if outcome.weight and folded(outcome.weight) == folded(data.target):
         raise InputError(f'"{data.target}" cannot be both the target and its weight. Name another column.')
     extra = (*data.protected, *spec.analysis.segments, *filter(None, (split.column, split.time)))
+    extra += tuple(name for name in data.sources if name not in features)
+    if place := data.coordinates:
+        extra += (place.longitude, place.latitude)
     with_listed_levels = {name for name, rule in data.columns.items() if rule.levels}
     layout = Layout(
         outcome=outcome,
@@ -162,7 +166,7 @@ def dataset_from(
         raise InputError(f"{source.name} has {len(frame)} usable rows, and an audit needs at least {MIN_ROWS}.")
     guessed = [name for name in layout.features if spec.data.features is None and name not in needs.features]
     _refuse_guess([name for name in guessed if looks_like_id(name, frame[name])], "looks like an identifier")
-    whole = encode(frame, layout, "all")
+    whole = with_sources(encode(frame, layout, "all"), frame, layout, spec.data)
     if not np.ptp(whole.y):
         raise InputError(f'The target "{outcome.target}" is the same in every row, so there is nothing to predict.')
     if guessed:

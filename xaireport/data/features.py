@@ -17,6 +17,7 @@ import pandas as pd
 from pandas.api import types
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray, as_floats
+from xaireport.data.derivation import Derivation
 from xaireport.data.level_order import levels_in_order, spelled_order
 from xaireport.data.originals import Original
 from xaireport.errors import InputError, listing, refuse_if_any, suggestion
@@ -63,6 +64,7 @@ class Feature:
     """One column. `values` holds a categorical feature's levels as the user's table has them.
 
     `dtype` is that of the typed column, and `original` leads back to the column as it was before typing.
+    A `derivation` says how bands or groups of another feature follow from it.
     """
 
     name: str
@@ -70,6 +72,7 @@ class Feature:
     values: tuple[Any, ...] = ()
     dtype: Any = None
     original: Original | None = None
+    derivation: Derivation | None = None
 
     @classmethod
     def of(cls, name: str, column: pd.Series, categorical: bool = False) -> "Feature":
@@ -223,6 +226,28 @@ class Schema:
         if name not in self.names:
             raise InputError(f'"{name}" is not a feature. {suggestion(name, self.names)}')
         return self.names.index(name)
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """For each feature that is bands or groups of another one here, the name of that source."""
+        derived = ((each.name, each.derivation.source) for each in self if each.derivation)
+        return {name: source for name, source in derived if source in self.names}
+
+    def source_of(self, name: str) -> str:
+        """The factor that a feature is part of: its source, or else itself."""
+        return self.sources.get(name, name)
+
+    @cached_property
+    def factors(self) -> tuple[str, ...]:
+        """The features that are not made from another."""
+        return tuple(name for name in self.names if name not in self.sources)
+
+    def follow(self, matrix: FloatArray) -> FloatArray:
+        """Sets the bands and groups in the matrix to what their sources say, in place, and returns it."""
+        for position, feature in enumerate(self):
+            if feature.derivation and feature.name in self.sources:
+                matrix[:, position] = feature.derivation(matrix[:, self.index(feature.derivation.source)])
+        return matrix
 
     def including(self, frame: pd.DataFrame) -> "Schema":
         """This schema with the frame's further levels appended; the same object if there are none."""

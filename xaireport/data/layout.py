@@ -7,7 +7,7 @@ from typing import Literal
 from xaireport.data.family import Family
 from xaireport.data.features import level_label
 from xaireport.evidence.inputs import Outcome
-from xaireport.spec.data import ColumnSpec
+from xaireport.spec.columns import ColumnSpec
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from xaireport.data.layout import Layout
 from xaireport.data.source import first_rows
 from xaireport.errors import listing
 from xaireport.evidence.wording import counted, number_label
-from xaireport.spec.data import ColumnSpec
+from xaireport.spec.columns import ColumnSpec
 
 _MEND = "Correct or remove those rows."
 

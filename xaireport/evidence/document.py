@@ -21,12 +21,13 @@ Stored = TypeVar("Stored", bound=Record)
 
 
 class Look(Record):
-    """The organisation's styling. `logo` is a data URI."""
+    """The organisation's styling. `logo` is a data URI, and `labels` says what columns are called, by name."""
 
     organisation: str | None = None
     logo: str | None = None
     colour: str = "#17476b"
     paper: Literal["A4", "Letter"] = "A4"
+    labels: dict[str, str] = {}
 
 
 class Skipped(Record):

@@ -121,7 +121,13 @@ def blank_evidence(spec: Spec, folder: Path, models: tuple[str, ...]) -> Evidenc
         id=report.id,
         title=report.title or report.id,
         models=models,
-        look=Look(organisation=report.organisation, logo=logo, colour=report.colour, paper=report.paper),
+        look=Look(
+            organisation=report.organisation,
+            logo=logo,
+            colour=report.colour,
+            paper=report.paper,
+            labels=spec.data.labels,
+        ),
         settings=_without_folders(without_ids(spec).model_dump(mode="json", exclude_defaults=True, fallback=str)),
     )
 

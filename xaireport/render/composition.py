@@ -12,6 +12,7 @@ from xaireport.errors import InputError
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Evidence, result_types
 from xaireport.evidence.governance import Commentary
+from xaireport.evidence.labelling import labelled_results
 from xaireport.evidence.version_info import VersionInfo
 from xaireport.paths import Confines
 from xaireport.render.environment import environment
@@ -36,6 +37,8 @@ class Composer:
         self._section = Section("", "", "")
         self._counts: Counter[str] = Counter()
         self._models: tuple[str, ...] = ()
+        self._named: tuple[Result, ...] = ()
+        self._labelled: tuple[Result, ...] = ()
 
     def reread(self) -> None:
         """Reads the template folder again, so that edits made since take effect."""
@@ -90,6 +93,10 @@ class Composer:
     def _pieces(
         self, template: str, evidence: Evidence, version_info: VersionInfo, **variables: object
     ) -> Iterator[str]:
+        if evidence.results is not self._named:
+            self._named, self._labelled = evidence.results, labelled_results(evidence)
+        evidence = evidence.model_copy(update={"results": self._labelled})
+
         def find_all(kind: str, /, **fields: object) -> list[Result]:
             if kind not in result_types():
                 raise TemplateError(f'there is no type of result "{kind}"')

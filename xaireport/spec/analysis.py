@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from xaireport.evidence.wording import MISSING
-from xaireport.spec.base import Names, Settings
-from xaireport.spec.data import Level
+from xaireport.spec.base import Level, Names, Settings
 
 Rows = Annotated[int, Field(ge=10)] | Literal["all"] | None
 """A sample size. Left out, it is chosen to suit the model's speed."""

@@ -6,25 +6,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from xaireport.spec.base import FilePath, Names, Settings
+from xaireport.spec.base import FilePath, Level, Names, Settings
+from xaireport.spec.columns import ColumnSpec, Coordinates, first_sources, labels_of
 
-Level = str | bool | int | float
 Labels = Annotated[
     tuple[Level | date, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 ]
 """One value of a column, or a list of them."""
 Year = Annotated[int, Field(ge=1900, le=2199)]
-
-
-class ColumnSpec(Settings):
-    """Rules for one column, and its entry in the data dictionary."""
-
-    description: str | None = None
-    min: float | None = None
-    max: float | None = None
-    nullable: bool = True
-    levels: tuple[Level, ...] | None = None
-    monotone: Literal["increasing", "decreasing"] | None = None
 
 
 class ControlTotals(Settings):
@@ -74,6 +63,20 @@ class DataSpec(FileSpec):
     protected: Names = ()
     columns: dict[str, ColumnSpec] = {}
     controls: ControlTotals = ControlTotals()
+    filter: str | None = Field(None, min_length=1)
+    premium: str | None = None
+    large_loss: float | None = Field(None, gt=0, allow_inf_nan=False)
+    coordinates: Coordinates | None = None
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """For each column that is bands or groups of another, the column that it goes back to."""
+        return first_sources(self.columns)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """What the columns that have a label are called in a document."""
+        return labels_of(self.columns)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -88,6 +91,7 @@ class DataSpec(FileSpec):
             raise ValueError(f'"positive" belongs to the binomial family, not to {self.family}. Remove it.')
         if self.features is not None and not self.features:
             raise ValueError('"features" is empty. List the features, or remove the key to have them inferred.')
+        first_sources(self.columns)
         return self
 
 

@@ -5,8 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, FiniteFloat, field_validator, model_validator
 
-from xaireport.spec.base import FilePath, Names, Settings
-from xaireport.spec.data import Level
+from xaireport.spec.base import FilePath, Level, Names, Settings
 
 _SOURCES = ("path", "fit", "predictions", "python", "product")
 READING_KEYS = ("features", "codes", "link", "offset", "per", "classes", "missing", "transform")

@@ -4,7 +4,7 @@ import pytest
 from tests.samples import FEATURES, engine_of, portfolio, sample_of
 from xaireport.analysis.behaviour.monotonicity import monotonicity
 from xaireport.analysis.behaviour.robustness import NOISE, robustness
-from xaireport.spec.data import ColumnSpec
+from xaireport.spec.columns import ColumnSpec
 
 FRAME = portfolio()
 SAMPLE = sample_of(FRAME, FEATURES, "frequency", "exposure", "poisson")

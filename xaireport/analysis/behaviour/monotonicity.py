@@ -11,7 +11,7 @@ from xaireport.data.features import Feature, level_label
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
 from xaireport.evidence.behaviour import Monotonicity
-from xaireport.spec.data import ColumnSpec
+from xaireport.spec.columns import ColumnSpec
 
 _GRID = 64
 _ROUNDING = 1e-6
