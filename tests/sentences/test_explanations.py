@@ -76,9 +76,26 @@ def test_effects_give_the_range_of_the_leading_features_that_move():
         dependence("b", 1, 2),
     ]
     assert effects.conclusion(curves, [], ["flat", "age", "b"]) == (
-        "With all else unchanged, the mean prediction runs from 0.100 where age is 60 to 0.300 where it is 18. "
-        "It runs from 1.00 where b is 18 to 2.00 where it is 60."
+        "Over the usual values, and with all else unchanged, the mean prediction runs from 0.100 where age is 60 "
+        "to 0.300 where it is 18. It runs from 1.00 where b is 18 to 2.00 where it is 60."
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "weights", "expected"),
+    [
+        ("numeric", (0, 2, 3, 9), (1, 49, 49, 1), ("b", "c", 1)),
+        ("numeric", (4, 3, 3.1, 1), (25, 25, 25, 25), ("d", "a", -1)),
+        ("numeric", (3, 1, 2, 4), (25, 25, 25, 25), ("b", "d", 0)),
+        ("numeric", (1, 1, 1, 5), (97, 1, 1, 1), ("a", "d", 1)),
+        ("categorical", (1, 2, 9, 3), (3, 60, 1, 36), ("a", "d", 0)),
+    ],
+)
+def test_the_range_of_an_effect_leaves_out_thin_tails_and_rare_levels(kind, values, weights, expected):
+    grid = Grid(feature="x", kind=kind, points=(0, 1, 2, 3), labels=[*"abcd"])
+    line = {"kind": "pd", "values": [values], "weights": [weights], "rows": 9}
+    ends = Effect(model="m", sample="test", units=LOG, grid=grid, **line).extremes
+    assert (ends["low_at"], ends["high_at"], ends["trend"]) == expected
 
 
 def test_effects_set_the_missed_bands_against_chance():

@@ -132,13 +132,30 @@ class Effect(_AlongFeature):
 
     @property
     def extremes(self) -> dict[str, str | float] | None:
-        """The lowest and the highest point of the first line, or None if it is flat."""
-        line = np.array(self.values[0]) + self.level
+        """The lowest and the highest point of the first line over the feature's usual values; None if it is flat.
+
+        `trend` is 1 or -1 if the line mostly rises or falls along an ordered feature, and else 0.
+        """
+        usual = self._usual_points()
+        line = np.array(self.values[0])[usual] + self.level
         if not np.isfinite(line).all() or np.ptp(line) <= 1e-10 * np.abs(line).max():
             return None
-        low, high = int(line.argmin()), int(line.argmax())
-        labels = self.grid.labels
-        return {"low": line[low].item(), "low_at": labels[low], "high": line[high].item(), "high_at": labels[high]}
+        steps, low, high = np.diff(line), int(line.argmin()), int(line.argmax())
+        is_steady = self.grid.kind != "categorical" and abs(steps.sum()) > 0.6 * np.abs(steps).sum()
+        is_steady = is_steady and not np.isnan(self.grid.array[usual]).any()
+        ends = {"low": line[low].item(), "high": line[high].item(), "trend": np.sign(steps.sum()).item() * is_steady}
+        return ends | {"low_at": self.grid.labels[usual[low]], "high_at": self.grid.labels[usual[high]]}
+
+    def _usual_points(self) -> IntArray:
+        """The central 90% of the weight, or the levels with a fiftieth of it; all points if that leaves no two."""
+        shares = np.array(self.weights[0]) / (sum(self.weights[0]) or 1)
+        usual = shares >= 0.02
+        if self.grid.kind != "categorical":
+            given = ~np.isnan(self.grid.array)
+            reached = np.cumsum(shares * given)
+            central = given & (reached > 0.05 * reached[-1]) & (reached - shares < 0.95 * reached[-1])
+            usual = central if central.sum() > 1 else usual
+        return np.flatnonzero(usual) if usual.sum() > 1 else np.arange(len(shares))
 
     def method_notes(self) -> dict[str, str]:
         title = EFFECT_NAMES[self.kind] + (" of pairs" if self.by else "")

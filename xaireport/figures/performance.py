@@ -14,7 +14,7 @@ from xaireport.evidence.performance import Disagreement, Performance, Ranking
 from xaireport.figures.canvas import canvas, drawing
 from xaireport.figures.labels import label_margin, level_ticks, number_ticks, row_labels, shorten
 from xaireport.figures.marks import legend, model_key, model_line, points
-from xaireport.figures.style import DASHED, INK, MUTED, colour, marker
+from xaireport.figures.style import DASHED, HALF_WIDTH, INK, MUTED, colour, marker
 
 _OBSERVED = Line2D([], [], color=INK, marker="o", linestyle="none"), "Observed, with 95% interval"
 
@@ -78,6 +78,18 @@ def ranking(*results: Ranking, bands: Calibration | None = None, unit: str = "",
     return figure
 
 
+@drawing
+def lift(bands: Calibration, unit: str = "", height: float = 1.7) -> Figure:
+    """Outcomes and predictions by band of the predictions, at half the page's width."""
+    figure, [panel] = canvas(height, left=0.55, top=0.2, bottom=0.33, width=HALF_WIDTH)
+    _lift_panel(panel, bands.cells, {bands.model: "predicted"}, unit)
+    panel.set_xticks([])
+    panel.set_xlabel("Test rows, from the lowest predictions to the highest")
+    panel.set_ylabel(shorten(unit or "Mean", height - 0.1, 7.5), size=7.5)
+    legend(figure, [(model_key(bands.model)[0], "Predicted"), _OBSERVED])
+    return figure
+
+
 def _lift_panel(panel: Axes, cells: pd.DataFrame, lines: dict[str, str], unit: str) -> None:
     for model, column in lines.items():
         panel.plot(np.arange(len(cells)), cells[column], color=colour(model), marker=marker(model), markersize=2.6)
@@ -90,11 +102,11 @@ def _lift_panel(panel: Axes, cells: pd.DataFrame, lines: dict[str, str], unit: s
 @drawing
 def disagreement(result: Disagreement, unit: str = "") -> Figure:
     """Double lift, and the weight by how far the challenger would move its prediction."""
-    figure, (lift, moves) = canvas(2.75, 2, top=0.5, bottom=0.78)
+    figure, (double, moves) = canvas(2.75, 2, top=0.5, bottom=0.78)
     distance = f"{shorten(result.challenger, 0.8)} against {shorten(result.model, 0.8)}"
     distance += "" if result.relative else ", in standard deviations"
-    _lift_panel(lift, result.double_lift, {result.model: "predicted", result.challenger: "challenger"}, unit)
-    lift.set(title="Double lift", xlabel=distance)
+    _lift_panel(double, result.double_lift, {result.model: "predicted", result.challenger: "challenger"}, unit)
+    double.set(title="Double lift", xlabel=distance)
     moves.bar(range(len(result.dislocation)), result.dislocation.weight_share, color=colour(result.challenger))
     level_ticks(moves, list(result.dislocation.label), 0.8)
     number_ticks(moves.yaxis, percent=True)

@@ -14,6 +14,7 @@ from xaireport.figures import fonts
 
 WIDTH = 6.85
 """The width of the page's text, in inches. Figures are drawn at their printed size."""
+HALF_WIDTH = 3.3
 TEXT_SIZE = 8.0
 
 INK, MUTED, RULE, FILL = "#1d2730", "#5d6974", "#dfe4e8", "#e3e7eb"

@@ -10,7 +10,7 @@ from xaireport.sentences.phrases import paragraph
 def conclusion(dependence: Sequence[Effect], profiles: Sequence[Profile], top: Collection[str]) -> str:
     """The range of the first two `top` features that move the prediction, and the bands in which it is off."""
     moving = [(each.feature, ends) for each in dependence if each.feature in top and (ends := each.extremes)]
-    subjects = ["With all else unchanged, the mean prediction", "It"]
+    subjects = ["Over the usual values, and with all else unchanged, the mean prediction", "It"]
     ranges = [
         f"{what} runs from {number(float(ends['low']))} where {feature} is {ends['low_at']} "
         f"to {number(float(ends['high']))} where it is {ends['high_at']}."
@@ -36,7 +36,8 @@ def reading(dependence: Sequence[Effect], profiles: Sequence[Profile]) -> str:
         dependence
         and "Partial dependence sets the feature alone, in every row; ALE moves only the rows that lie near each "
         "value. They differ where the feature is tied to others, and partial dependence then leans on unrealistic "
-        "rows. An ICE curve is one row's prediction.",
+        "rows. An ICE curve is one row's prediction. Usual values are the central 90% of a number's weight, and "
+        "levels with 2% of it or more.",
     )
 
 
