@@ -15,6 +15,7 @@ from xaireport.data.tables import Table
 from xaireport.errors import InputError, unwrapping_fatal_errors
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
+from xaireport.evidence.register import findings_table, register_of
 from xaireport.models.base import Model
 from xaireport.pipeline import plan
 from xaireport.pipeline.prepare import Progress, prepare, quietly
@@ -48,7 +49,7 @@ class Report:
     @property
     def findings(self) -> pd.DataFrame:
         """One row per finding, as in findings.csv."""
-        return (self.evidence.find(Findings) or Findings(model=self.evidence.subject, findings=())).table
+        return findings_table(self.evidence)
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -73,11 +74,12 @@ class Report:
         -------
         bool
             True if a finding on the model under review is this grave, a check broke, or the checks did not run.
+            An open finding that people rank high counts as "fail", and a medium one as "warn".
         """
         if level not in ("warn", "fail"):
             raise InputError(f'There is no level "{level}". Give "warn" or "fail".')
         findings = self.evidence.find(Findings)
-        return findings is None or findings.trips(level)
+        return findings is None or findings.trips(level) or register_of(self.evidence).trips(level)
 
     @unwrapping_fatal_errors()
     def save(self, out: Location | None = None, formats: Collection[str] = FORMATS) -> Path:

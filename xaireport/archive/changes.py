@@ -115,7 +115,9 @@ def _figures(before: _Tables, after: _Tables) -> tuple[FigureChange, ...]:
 
 
 def _findings(before: _Tables, after: _Tables) -> tuple[FindingChange, ...]:
-    old, new = ({row["key"]: row for row in _rows(tables, "findings")} for tables in (before, after))
+    old, new = (
+        {row["key"]: row for row in _rows(tables, "findings") if row["status"]} for tables in (before, after)
+    )
     moved = []
     for key in new | old:
         was, now = (side[key]["status"] if key in side else None for side in (old, new))

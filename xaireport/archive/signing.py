@@ -20,8 +20,8 @@ from xaireport.archive.stored import Version, require_version
 from xaireport.archive.verification import inspect_version
 from xaireport.archive.writing import locked_scratch, refusing_disk_errors, write_files
 from xaireport.errors import InputError, listing, suggestion
-from xaireport.evidence.findings import Findings
-from xaireport.evidence.governance import Response, require_role
+from xaireport.evidence.governance import require_role
+from xaireport.evidence.register import register_of
 from xaireport.render.environment import TEMPLATES, environment
 from xaireport.render.look import data_uri
 from xaireport.render.pdf import to_pdf
@@ -70,16 +70,13 @@ def _require_allowed(signature: Signature, earlier: list[Signature], version: Ve
             )
     if clashes := conflicts([*earlier, signature], version.evidence):
         raise InputError(*clashes, "Development, validation and approval need three different people.")
-    unanswered = [
-        finding.key
-        for findings in version.evidence.find_all(Findings)
-        for finding in findings.findings
-        if finding.status == "fail" and not version.evidence.find(Response, key=finding.key)
-    ]
+    register = register_of(version.evidence, version.info, signature.time.date())
+    grave = [each for each in register.open if "high" in (each.severity, each.first_severity)]
+    unanswered = [each.key for each in grave if not each.has_plan]
     if unanswered and signature.decision != "reject" and not signature.comment:
         raise InputError(
-            f"These findings failed and have no response: {listing(unanswered)}. Give your reason for approving "
-            "with --comment, or answer them under [responses] in audit.toml and run the audit again."
+            f"These findings failed or rank high, and are overdue or have no response: {listing(unanswered)}. Give "
+            'your reason for approving with --comment, or answer them in audit.toml and run "xaireport revise".'
         )
 
 

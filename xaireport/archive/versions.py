@@ -17,6 +17,7 @@ from xaireport.archive.tables import table_files
 from xaireport.archive.writing import locked_scratch, refusing_disk_errors, require_writable, write_files
 from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.document import Evidence
+from xaireport.evidence.register import followed_into
 from xaireport.evidence.version_info import Previous, VersionInfo
 from xaireport.paths import Confines
 from xaireport.render.composition import Composer
@@ -71,23 +72,26 @@ def publish(
 
 
 def _next_version_info(folder: Path, evidence: Evidence, draft: VersionInfo) -> VersionInfo:
-    """The draft with the next number, the previous version's digest, and the changes since that version."""
+    """The draft with the next number, the previous version's digest, and what has happened since."""
     earlier = versions_in(folder)
-    if not earlier:
-        return draft.model_copy(update={"version": 1})
-    number = max(earlier)
-    previous = Previous(version=number, digest=None)
+    number = max(earlier, default=0)
+    previous = Previous(version=number, digest=None) if earlier else None
+    old_info = old_evidence = None
     try:
-        old = open_version(earlier[number])
-        previous = Previous(version=number, digest=old.digest, created=old.info.created)
-        # The changes quote the earlier version, and a link could lead to any report on this machine.
-        if not earlier[number].is_symlink():
-            changes = changes_between(old.evidence, old.info, evidence, draft)
-            previous = previous.model_copy(update={"changes": changes})
+        if earlier:
+            old = open_version(earlier[number])
+            previous = Previous(version=number, digest=old.digest, created=old.info.created)
+            # The changes quote the earlier version, and a link could lead to any report on this machine.
+            if not earlier[number].is_symlink():
+                old_info = old.info
+                old_evidence = old.evidence
+                changes = changes_between(old_evidence, old_info, evidence, draft)
+                previous = previous.model_copy(update={"changes": changes})
     except InputError as error:
         # Damage to an earlier version must not stop new work. The document says that it could not compare.
         raise_if_fatal(error)
-    return draft.model_copy(update={"version": number + 1, "previous": previous})
+    info = draft.model_copy(update={"version": number + 1, "previous": previous})
+    return info.model_copy(update={"followed": followed_into(info, evidence, old_info, old_evidence)})
 
 
 def render_version(

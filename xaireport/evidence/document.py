@@ -13,8 +13,12 @@ from pydantic import JsonValue, field_serializer, field_validator
 import xaireport.evidence
 from xaireport.errors import InputError, unwrapping_fatal_errors
 from xaireport.evidence.base import Record, Result
+from xaireport.evidence.register import findings_table
 
 FORMAT_VERSION = 1
+
+WRITTEN_TABLES = ("card", "commentary", "responses", "findings", "sections")
+"""The tables of audit.toml that hold what people write for the reader."""
 
 R = TypeVar("R", bound=Result)
 Stored = TypeVar("Stored", bound=Record)
@@ -101,7 +105,7 @@ class Evidence(Record):
         """The settings as dotted keys and values in words, without what people wrote for the reader."""
         listed = []
         for table, keys in self.settings.items():
-            if table not in ("card", "commentary", "responses") and isinstance(keys, dict):
+            if table not in WRITTEN_TABLES and isinstance(keys, dict):
                 listed += [(f"{table}.{key}", _in_words(value)) for key, value in keys.items() if key != "columns"]
         return listed
 
@@ -117,6 +121,8 @@ class Evidence(Record):
         for result in self.results:
             for name, table in result.tables().items():
                 parts.setdefault(name, []).append(table)
+        if "findings" in parts or self.holds("written_finding"):
+            parts["findings"] = [findings_table(self)]
         return {name: pd.concat(parts[name], ignore_index=True) for name in sorted(parts)}
 
     @unwrapping_fatal_errors()

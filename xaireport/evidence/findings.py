@@ -237,6 +237,10 @@ class Findings(Result):
     def rule(self, code: str) -> Rule:
         return next((rule for rule in self.rules if rule.code == code), Rule(code=code, title=code))
 
+    def title_of(self, finding: Finding) -> str:
+        """Its check's title, with what it is about."""
+        return self.rule(finding.code).title + (f": {finding.about}" if finding.about else "")
+
     def status_of(self, code: str) -> Status:
         """The most pressing status among a check's findings."""
         return min((finding.status for finding in self.of(code)), key=STATUSES.index, default="not_run")

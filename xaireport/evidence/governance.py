@@ -11,6 +11,10 @@ from xaireport.evidence.base import OneRow, Record, Result
 ROLES = ("developer", "owner", "validator", "approver")
 """Who can sign. Each has a field on page one."""
 
+Severity = Literal["high", "medium", "low"]
+State = Literal["open", "accepted", "closed"]
+SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
+
 
 def require_role(role: str) -> None:
     if role not in ROLES:
@@ -37,6 +41,7 @@ class ModelCard(Result):
     overlays: str | None = None
     feature_reasons: dict[str, str | None] = {}
     recommendation: str | None = None
+    rating: str | None = None
 
     @property
     def labels(self) -> dict[str, str]:
@@ -53,7 +58,7 @@ class ModelCard(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        fields = {key: getattr(self, key) for key in (*CARD_LABELS, "recommendation")}
+        fields = {key: getattr(self, key) for key in (*CARD_LABELS, "recommendation", "rating")}
         reasons = {f"feature_reasons.{feature}": text for feature, text in self.feature_reasons.items()}
         return pd.DataFrame([*fields.items(), *reasons.items()], columns=["field", "text"])
 
@@ -61,7 +66,7 @@ class ModelCard(Result):
 CARD_LABELS = {
     key: key.replace("_", " ").capitalize()
     for key in ModelCard.model_fields
-    if key not in ("feature_reasons", "recommendation")
+    if key not in ("feature_reasons", "recommendation", "rating")
 }
 """The fields that a complete card fills, beside a reason for each feature."""
 
@@ -77,7 +82,7 @@ class Commentary(OneRow):
 
 
 class Response(Result):
-    """What will be done about the finding with this key."""
+    """What will be done about the finding with this key. A `state` or `severity` is its author's view of it."""
 
     stored_as = "response"
     csv = "responses"
@@ -86,10 +91,26 @@ class Response(Result):
     owner: str | None = None
     text: str
     due: date | None = None
+    state: State | None = None
+    severity: Severity | None = None
 
     @property
     def table(self) -> pd.DataFrame:
         return pd.DataFrame([self.model_dump(mode="json")])
+
+
+class WrittenFinding(Result):
+    """A finding that a person raised. It stands in findings.csv, after those of the checks."""
+
+    stored_as = "written_finding"
+
+    key: str
+    title: str
+    severity: Severity
+    text: str = ""
+    owner: str | None = None
+    due: date | None = None
+    state: State = "open"
 
 
 class Pointer(Record):

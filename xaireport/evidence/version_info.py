@@ -1,12 +1,13 @@
 """What a document prints beside the evidence: which version it is, of when, and what changed since the last."""
 
 from collections import Counter
-from datetime import datetime
+from datetime import date, datetime
 
 from xaireport.evidence import wording
 from xaireport.evidence.base import Record
 from xaireport.evidence.estimates import METRICS
 from xaireport.evidence.findings import RAISED
+from xaireport.evidence.governance import Severity
 
 _MOVEMENTS = ("opened", "worsened", "eased", "closed", "not confirmed")
 
@@ -118,8 +119,42 @@ class Previous(Record):
         return version_label(self.version)
 
 
+class Followed(Record):
+    """An open finding's record across versions. It has been open since the version `since`, made on `opened`.
+
+    `is_written` marks a person's finding, and `missing_since` the version whose settings first lacked it.
+    """
+
+    key: str
+    title: str
+    severity: Severity
+    owner: str | None = None
+    due: date | None = None
+    is_written: bool
+    since: int | None
+    opened: date
+    first_due: date | None = None
+    missing_since: int | None = None
+
+
+class Computed(Record):
+    """The version whose run computed the numbers that a revised version repeats. `digest` is its manifest's."""
+
+    version: int | None
+    created: datetime
+    digest: str
+
+    @property
+    def label(self) -> str:
+        return version_label(self.version)
+
+
 class VersionInfo(Record):
-    """A version's number, date and digests, as its manifest holds them. `version` is None until it is saved."""
+    """A version's number, date and digests, as its manifest holds them. `version` is None until it is saved.
+
+    `numbers_from` is set in a revised version. `folders` has, by setting, a digest of each relative path's folder,
+    which the stored settings leave out.
+    """
 
     version: int | None = None
     created: datetime
@@ -128,6 +163,9 @@ class VersionInfo(Record):
     templates_digest: str | None = None
     libraries: dict[str, str] = {}
     previous: Previous | None = None
+    followed: tuple[Followed, ...] = ()
+    numbers_from: Computed | None = None
+    folders: dict[str, str] = {}
 
     @property
     def label(self) -> str:

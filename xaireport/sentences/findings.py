@@ -1,8 +1,16 @@
 """The findings register."""
 
+from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Finding, Findings, Rule
 from xaireport.evidence.governance import Response
+from xaireport.evidence.register import Register, register_of
+from xaireport.evidence.version_info import VersionInfo
 from xaireport.evidence.wording import counted
+
+
+def register(evidence: Evidence, version: VersionInfo) -> Register:
+    """The checks' findings and people's own, as they stand on the version's date."""
+    return register_of(evidence, version)
 
 
 def conclusion(checks: Findings, responses: list[Response]) -> str:

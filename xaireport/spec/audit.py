@@ -12,7 +12,7 @@ from xaireport.errors import InputError, suggestion
 from xaireport.spec.advisor import AdvisorSpec
 from xaireport.spec.analysis import AnalysisSpec
 from xaireport.spec.base import FilePath, Names, Settings
-from xaireport.spec.card import CardSpec, ResponseSpec
+from xaireport.spec.card import CardSpec, FindingSpec, ResponseSpec
 from xaireport.spec.data import DataSpec, SplitSpec
 from xaireport.spec.models import ModelSpec
 from xaireport.spec.monitoring import MonitoringSpec
@@ -72,6 +72,7 @@ class Spec(Settings):
     models: dict[str, ModelSpec] = {}
     card: CardSpec = CardSpec()
     commentary: dict[str, str] = {}
+    findings: dict[str, FindingSpec] = {}
     responses: dict[str, ResponseSpec] = {}
     thresholds: dict[str, Threshold] = {}
     analysis: AnalysisSpec = AnalysisSpec()

@@ -1,10 +1,30 @@
-"""[card] and [responses]: the text that people write for the report."""
+"""[card], [findings] and [responses]: the text that people write for the report."""
 
-from datetime import date
+from contextlib import suppress
+from datetime import date, datetime
+from typing import Annotated
 
-from pydantic import field_validator
+from pydantic import BeforeValidator, field_validator
 
+from xaireport.evidence.governance import Severity, State
 from xaireport.spec.base import Settings
+
+
+def _as_date(value: object) -> object:
+    """A date from a date, a moment or text. Digits alone would be taken for seconds since 1970, and are refused."""
+    if isinstance(value, date | None):
+        return value.date() if isinstance(value, datetime) else value
+    text = str(value).strip()
+    with suppress(ValueError):
+        return datetime.fromisoformat(text).date() if text else None
+    for spelling in ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%B %d, %Y"):
+        with suppress(ValueError):
+            return datetime.strptime(text, spelling).date()
+    raise ValueError(f'"{value}" is not a date that can be read in only one way. Write it as 2027-06-30.')
+
+
+Due = Annotated[date | None, BeforeValidator(_as_date)]
+_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
 class CardSpec(Settings):
@@ -26,14 +46,38 @@ class CardSpec(Settings):
     feature_reasons: dict[str, str] = {}
     next_review: str | date | None = None
     recommendation: str | None = None
+    rating: str | None = None
+
+
+class FindingSpec(Settings):
+    """A finding that a person raises. `text` takes Markdown."""
+
+    title: str
+    severity: Annotated[Severity, _ANY_CASE]
+    text: str = ""
+    owner: str | None = None
+    due: Due = None
+    state: Annotated[State, _ANY_CASE] = "open"
+
+    @field_validator("title")
+    @classmethod
+    def _says_something(cls, title: str) -> str:
+        if not title.strip():
+            raise ValueError("the title is empty. Say in one line what was found.")
+        return title
 
 
 class ResponseSpec(Settings):
-    """The answer to one finding: what will be done, by whom and by when."""
+    """The answer to one finding: what will be done, by whom and by when.
+
+    With a `state` or a `severity` it accepts or ranks the finding, and `text` is the reason.
+    """
 
     owner: str | None = None
     text: str
-    due: date | None = None
+    due: Due = None
+    state: Annotated[State | None, _ANY_CASE] = None
+    severity: Annotated[Severity | None, _ANY_CASE] = None
 
     @field_validator("text")
     @classmethod

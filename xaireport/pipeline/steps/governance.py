@@ -7,7 +7,7 @@ from xaireport.checks.custom import with_custom
 from xaireport.checks.register import judge
 from xaireport.errors import collecting, refuse_if_any, suggestion
 from xaireport.evidence.base import Result
-from xaireport.evidence.governance import Commentary, ModelCard, Response
+from xaireport.evidence.governance import Commentary, ModelCard, Response, WrittenFinding
 from xaireport.evidence.inputs import ModelFacts
 from xaireport.monitoring.baseline import freeze
 from xaireport.monitoring.importance import freeze_importance
@@ -56,7 +56,11 @@ def model_card(study: Study) -> Iterator[Result]:
         if text.strip():
             yield Commentary(section=section, text=text.strip())
     for key, response in study.spec.responses.items():
-        yield Response(key=key, owner=_written(response.owner), text=response.text.strip(), due=response.due)
+        yield Response(
+            key=key, **dict(response) | {"owner": _written(response.owner), "text": response.text.strip()}
+        )
+    for key, finding in study.spec.findings.items():
+        yield WrittenFinding(key=key, **dict(finding) | {"owner": _written(finding.owner)})
 
 
 def findings(study: Study) -> Iterator[Result]:
