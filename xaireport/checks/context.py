@@ -52,7 +52,7 @@ class CheckContext:
     def reads(self, feature: str) -> bool:
         """Whether the subject uses the feature, as far as it says."""
         facts = self.find(ModelFacts)
-        return facts is None or not facts.features or feature in facts.features
+        return facts is None or not facts.features or feature in (*facts.features, *facts.sources)
 
     def need(self, kind: type[R], **fields: object) -> R:
         """The first of `need_all`."""

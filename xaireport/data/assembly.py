@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from xaireport.arrays import IntArray
 from xaireport.data import splitting
+from xaireport.data.columns import narrowed
 from xaireport.data.features import Schema
 from xaireport.data.hashing import frame_digest
 from xaireport.data.layout import Layout
@@ -71,10 +73,16 @@ class Dataset:
 
     def with_schema(self, schema: Schema) -> "Dataset":
         """The same rows under a schema of the same codes."""
-        whole, test = replace(self.whole, schema=schema), replace(self.test, schema=schema)
-        train = self.train and replace(self.train, schema=schema)
-        further = tuple(replace(each, schema=schema) for each in self.further)
-        return replace(self, whole=whole, test=test, train=train, further=further)
+        return self._each(partial(replace, schema=schema))
+
+    @cached_property
+    def of_factors(self) -> "Dataset":
+        """The same rows without the features that are bands or groups of others."""
+        return self._each(partial(narrowed, features=self.whole.schema.factors))
+
+    def _each(self, change: Callable[[Sample], Sample]) -> "Dataset":
+        train, further = self.train and change(self.train), tuple(map(change, self.further))
+        return replace(self, whole=change(self.whole), test=change(self.test), train=train, further=further)
 
 
 def score_columns(spec: Spec) -> tuple[str, ...]:

@@ -242,6 +242,12 @@ class Schema:
         """The features that are not made from another."""
         return tuple(name for name in self.names if name not in self.sources)
 
+    @cached_property
+    def source_columns(self) -> IntArray:
+        """For each feature, the position of the factor that it is part of."""
+        position = {name: index for index, name in enumerate(self.names)}
+        return np.array([position[self.source_of(name)] for name in self.names], dtype=np.int64)
+
     def follow(self, matrix: FloatArray) -> FloatArray:
         """Sets the bands and groups in the matrix to what their sources say, in place, and returns it."""
         for position, feature in enumerate(self):

@@ -14,6 +14,7 @@ from xaireport.data.sample import Sample
 from xaireport.errors import refuse_if_any
 from xaireport.evidence.wording import counted, in_words
 from xaireport.spec.data import DataSpec
+from xaireport.spec.models import ModelSpec
 
 
 def features_with_sources(
@@ -68,6 +69,23 @@ def tied(schema: Schema, X: FloatArray, sources: Mapping[str, str]) -> Schema:
         return replace(feature, derivation=Derivation.learnt(source, X[:, schema.index(source)], column))
 
     return Schema(tuple(map(following, schema, X.T)))
+
+
+def own_features(model: ModelSpec, schema: Schema, data: DataSpec) -> tuple[str, ...]:
+    """What a built-in model reads if it says nothing: each source once, and not its bands as well.
+
+    A GLM keeps the bands where data.features lists only those. Trees also read the columns that are made from
+    levels, such as a postcode's province and coordinates, as these let them treat thin levels alike.
+    """
+    listed = data.features or schema.names
+    replaced = {source for source in schema.sources.values() if source not in listed and model.fit == "glm"}
+
+    def is_read(name: str) -> bool:
+        if (source := schema.sources.get(name)) is None:
+            return name not in replaced
+        return source in replaced or (model.fit not in ("glm", "gam") and schema[source].categorical)
+
+    return tuple(filter(is_read, schema.names))
 
 
 def why_no_function(

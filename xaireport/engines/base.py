@@ -30,13 +30,19 @@ class Engine:
     A hybrid is a row that takes some features from one place and the rest from another. Faster engines override
     what they can answer from the model's structure, and must give the same numbers. Values are on the link scale
     unless a `scale` is passed. `name` is the model's name in the audit, and `note` says why a faster engine was not
-    used, if one was tried.
+    used, if one was tried. SHAP values from a model's structure take a source and its bands as one player, whose
+    value stands in the source's column.
     """
 
     method = "plain"
 
     def __init__(self, model: Model, schema: Schema, name: str = "model", note: str | None = None) -> None:
         self.model, self.schema, self.name, self.note = model, schema, name, note
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        """The features of the schema that can move a prediction."""
+        return frozenset(self.model.features or self.schema.names)
 
     def affordable_rows(self, task: Task) -> int:
         """The default number of rows for a task. It depends on the model and the features, never on the clock."""
@@ -167,5 +173,5 @@ class Engine:
 
     def _others(self, columns: Columns) -> Columns:
         """The features that the model reads, but for `columns`."""
-        read = set(self.model.features or self.schema.names).difference(self.schema.names[j] for j in columns)
+        read = self.reads.difference(self.schema.names[j] for j in columns)
         return tuple(j for j, name in enumerate(self.schema.names) if name in read)

@@ -7,15 +7,16 @@ from operator import add
 from xaireport.arrays import BoolArray, FloatArray, IntArray, Scale
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Columns, Engine, Task
-from xaireport.models.product import ProductModel
+from xaireport.models.base import Model
 
 
 class ProductEngine(Engine):
     """`parts` are the engines of the two factors, frequency first, both on the log scale."""
 
-    def __init__(self, model: ProductModel, parts: Sequence[Engine], name: str = "model") -> None:
+    def __init__(self, model: Model, parts: Sequence[Engine], name: str = "model") -> None:
         first, second = self.parts = tuple(parts)
         super().__init__(model, first.schema, name, " ".join(part.note for part in parts if part.note) or None)
+        self.reads = first.reads | second.reads
         methods = dict.fromkeys((first.method, second.method))
         self.method = "plain" if "plain" in methods else " and ".join(methods)
 

@@ -199,8 +199,11 @@ class TermEngine(Engine):
         return values, background.mean(self.predict(background.X))
 
     def _dividends(self, X: FloatArray, background: Sample) -> Iterator[tuple[Columns, FloatArray]]:
+        """Each dividend with the factors that share it. A band's part goes to its source."""
         for part in self._parts if len(X) else ():
-            yield from ((subset, each) for subset, each in part.dividends(X, background).items() if subset)
+            for subset, dividend in part.dividends(X, background).items():
+                if subset:
+                    yield tuple(np.unique(self.schema.source_columns[list(subset)]).tolist()), dividend
 
     def _means(self, X: FloatArray, kept: BoolArray, background: Sample) -> FloatArray:
         """Subsets by rows: the mean over the background when a row keeps the subset's features."""

@@ -155,7 +155,10 @@ class UnseenLevel(Record):
 
 
 class ModelFacts(Result):
-    """One model's identity. `unseen` counts the test rows whose level the model was not fitted on."""
+    """One model's identity. `unseen` counts the test rows whose level the model was not fitted on.
+
+    `sources` are the features that it reads through their bands or groups.
+    """
 
     stored_as = "model"
     csv = "models"
@@ -167,6 +170,7 @@ class ModelFacts(Result):
     digest: str | None = None
     link: str | None = None
     features: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
     parameters: dict[str, str] = {}
     engine: str | None = None
     engine_note: str | None = None

@@ -1,5 +1,6 @@
 """The shift in SHAP importance, measured against one frozen background."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
@@ -12,10 +13,14 @@ from xaireport.analysis.attribution.population import population_of
 from xaireport.analysis.attribution.shap import budget, shap_values
 from xaireport.analysis.uncertainty.buckets import TAIL, mean_by_group
 from xaireport.arrays import FloatArray
+from xaireport.data.columns import narrowed
+from xaireport.data.derivation import differ
 from xaireport.data.features import Schema
 from xaireport.data.originals import Original
 from xaireport.data.sample import Sample
+from xaireport.data.sources import tied
 from xaireport.engines.base import Engine
+from xaireport.engines.sourced import by_factor
 from xaireport.errors import NotRun
 from xaireport.evidence.baseline import Baseline, MeanShap, ShapBaseline
 from xaireport.evidence.monitoring import ImportanceShift
@@ -31,6 +36,7 @@ def freeze_importance(engine: Engine, sample: Sample, seed: int) -> ShapBaseline
     rows = min(size.rows, budgets.MONITORING_SHAP_ROWS)
     drawn = sample.at_most(10 * budgets.MONITORING_SHAP_ROWS, rng)
     X = np.column_stack([rng.permutation(each.evenly(count)) for each in population_of(drawn)])
+    drawn.schema.follow(X)
     try:
         importance = mean_shap(engine, drawn.at_most(rows, rng), X, size.samples, seed)
     except NotRun:
@@ -54,7 +60,10 @@ def freeze_importance(engine: Engine, sample: Sample, seed: int) -> ShapBaseline
 def mean_shap(engine: Engine, sample: Sample, background: FloatArray, samples: int, seed: int) -> MeanShap:
     count = len(background)
     rows = replace(sample.take(np.zeros(count, dtype=np.int64)), X=background, weight=np.ones(count))
-    values = shap_values(engine, sample.X, rows, generator(seed, "baseline", "shap"), samples=samples).values
+    rows, own = (narrowed(each, sample.schema.factors) for each in (rows, sample))
+    values = shap_values(
+        by_factor(engine), own.X, rows, generator(seed, "baseline", "shap"), samples=samples
+    ).values
     means = [mean_by_group(sample, np.abs(column)) for column in values.T]
     if means[0].std_error is None:
         raise NotRun("The rows are too few to measure importance on.")
@@ -94,6 +103,16 @@ def with_originals(schema: Schema, X: FloatArray, columns: pd.DataFrame, frozen:
     return schema.with_originals(originals)
 
 
+def with_bands(schema: Schema, X: FloatArray, background: FloatArray, sources: Mapping[str, str]) -> Schema:
+    """The schema in which bands follow their sources, as they do in the period's rows and the frozen ones alike."""
+    both = np.concatenate([background, X])
+    schema = tied(schema, both, sources)
+    for column in np.flatnonzero(differ(schema.follow(both.copy()), both).any(axis=0)):
+        name = schema.names[column]
+        raise NotRun(f'"{name}" no longer follows from "{sources[name]}" as it did in the audit.')
+    return schema
+
+
 def importance_shift(
     engine: Engine, sample: Sample, background: FloatArray, frozen: ShapBaseline, seed: int
 ) -> ImportanceShift:
@@ -108,6 +127,6 @@ def importance_shift(
     change = np.abs(np.subtract(after.values, before.values))
     beyond_noise = change > -ndtri(TAIL / len(errors)) * errors + 1e-9 * max(before.values)
     columns = {"before": before.values, "after": after.values, "std_error": errors, "beyond_noise": beyond_noise}
-    table = pd.DataFrame({"feature": sample.schema.names, **columns})
+    table = pd.DataFrame({"feature": sample.schema.factors, **columns})
     table = table.iloc[np.argsort(-np.maximum(before.values, after.values), kind="stable")]
     return ImportanceShift(model=frozen.model, rows_before=before.rows, rows_after=after.rows, table=table)

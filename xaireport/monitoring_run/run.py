@@ -26,7 +26,7 @@ from xaireport.evidence.monitoring import Decision, ImportanceShift, Origin, Poi
 from xaireport.evidence.wording import counted, in_words
 from xaireport.models.base import Model
 from xaireport.monitoring.assessment import Standard, assess
-from xaireport.monitoring.importance import background_in, importance_shift, with_originals
+from xaireport.monitoring.importance import background_in, importance_shift, with_bands, with_originals
 from xaireport.monitoring.partitions import Partition, partitions_of
 from xaireport.monitoring.periods import in_order
 from xaireport.monitoring.scanning import Scan, Tally, merged, schema_of
@@ -213,6 +213,10 @@ def _importance(run: Monitoring, sums: PeriodSums, layout: Layout) -> Importance
     no_outcomes = np.full(len(draw.weight), np.nan)
     X = schema.encode(draw.features)
     schema = with_originals(schema, X, draw.originals, audited.shap)
+    try:
+        schema = with_bands(schema, X, background, audited.settings.data.sources)
+    except NotRun as error:
+        return _skipped_importance(error)
     sample = Sample("current", schema, layout.family, X, no_outcomes, draw.weight, draw.group)
     engine = engine_for(run.model, sample, audited.facts.model)
     require_same_predictions(audited, audited.shap, engine.predict(background, "response"))

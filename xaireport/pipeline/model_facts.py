@@ -37,7 +37,7 @@ def facts_of(entry: Entry, folder: Path, test: Sample) -> ModelFacts:
     if entry.engine is None:
         words = "Scores of a model in another system"
         return ModelFacts(model=entry.name, origin=entry.origin, description=words, source=entry.spec.predictions)
-    model = entry.engine.model
+    model, reads = entry.engine.model, entry.engine.reads
     return ModelFacts(
         model=entry.name,
         origin=entry.origin,
@@ -46,6 +46,7 @@ def facts_of(entry: Entry, folder: Path, test: Sample) -> ModelFacts:
         digest=model_digest(entry.spec, model, folder),
         link=model.link.name,
         features=test.schema.names if model.features is None else model.features,
+        sources=tuple(dict.fromkeys(source for name, source in test.schema.sources.items() if name in reads)),
         parameters=dict(model.parameters()),
         engine=entry.engine.method,
         engine_note=entry.engine.note,

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from xaireport.arrays import FloatArray
+from xaireport.data.derivation import differ
 from xaireport.data.distinct import distinct_rows
 from xaireport.data.features import Feature, Schema, level_label
 from xaireport.data.sample import Sample
@@ -74,11 +75,19 @@ def _encoded_value(feature: Feature, value: object) -> float:
 
 
 def _by_values(given: dict[int, float], schema: Schema) -> FloatArray:
-    if absent := [name for column, name in enumerate(schema.names) if column not in given]:
+    if absent := [name for name in schema.factors if schema.index(name) not in given]:
         raise InputError(
             f'"values" lacks {listing(absent)}. Give every feature (nan for missing), or give an "id".'
         )
-    return np.array([given[column] for column in range(len(schema))])
+    stated = np.array([given.get(column, np.nan) for column in range(len(schema))])
+    row = schema.follow(stated[None].copy())[0]
+    refuse_if_any(
+        f'"values" gives {schema.names[j]} as {schema[j].label(stated[j])}, where its '
+        f"{schema.source_of(schema.names[j])} makes it {schema[j].label(row[j])}. Leave it out."
+        for j in np.flatnonzero(differ(stated, row)).tolist()
+        if j in given
+    )
+    return row
 
 
 def _by_id(case: CaseSpec, given: dict[int, float], spec: Spec, sample: Sample) -> FloatArray:

@@ -1,5 +1,7 @@
 """The audit's steps, in the order in which they run."""
 
+from functools import partial
+
 from xaireport.errors import refuse_if_any, suggestion
 from xaireport.pipeline.steps import (
     advice,
@@ -15,6 +17,9 @@ from xaireport.pipeline.steps import (
 from xaireport.pipeline.study import Step, for_each_model, for_explained
 from xaireport.spec.audit import Spec
 
+FactorStep = partial(Step, by_factor=True)
+"""A step in which a column's bands and groups are part of that column."""
+
 
 class Stage:
     """Steps that run together, and the sections whose figures can be drawn once they have."""
@@ -27,7 +32,7 @@ STAGES = (
     Stage(
         Step("card", "Model card", "card", governance.model_card),
         Step("profile", "Data dictionary", "data", design.dictionary),
-        Step("associations", "Dependence between features", "data", design.dependence),
+        FactorStep("associations", "Dependence between features", "data", design.dependence),
         drawable=("data",),
     ),
     Stage(Step("advisor", "Suggestions for the GLM", "glm", advice.suggestions)),
@@ -54,23 +59,23 @@ STAGES = (
         drawable=("performance",),
     ),
     Stage(
-        Step("permutation", "Permutation importance", "importance", for_explained(explanation.permutation)),
-        Step("split_gain", "Split gain", "importance", for_explained(explanation.split_gain)),
+        FactorStep("permutation", "Permutation importance", "importance", for_explained(explanation.permutation)),
+        FactorStep("split_gain", "Split gain", "importance", for_explained(explanation.split_gain)),
         Step("out_of_bag", "Out-of-bag importance", "importance", for_explained(explanation.out_of_bag)),
-        Step("surrogate_tree", "Surrogate tree", "surrogate", explanation.surrogate_tree),
-        Step("h_statistics", "H statistics", "interactions", explanation.h_statistics),
-        Step("pair_effects", "Effects of pairs", "interactions", explanation.pair_effects),
-        Step("observed", "Observed and predicted means", "effects", explanation.observed),
-        Step("dependence", "Partial dependence, ALE and ICE", "effects", explanation.dependence),
+        FactorStep("surrogate_tree", "Surrogate tree", "surrogate", explanation.surrogate_tree),
+        FactorStep("h_statistics", "H statistics", "interactions", explanation.h_statistics),
+        FactorStep("pair_effects", "Effects of pairs", "interactions", explanation.pair_effects),
+        FactorStep("observed", "Observed and predicted means", "effects", explanation.observed),
+        FactorStep("dependence", "Partial dependence, ALE and ICE", "effects", explanation.dependence),
         drawable=("interactions", "surrogate"),
     ),
     Stage(
-        Step("shap_values", "SHAP values", "shap", for_explained(cases.shap_summary)),
-        Step("shap_interactions", "SHAP interaction values", "shap", cases.shap_interactions),
-        Step("cases", "Single cases", "shap", cases.single_cases),
-        Step("lime", "LIME", "shap", cases.lime_of_cases),
-        Step("ceteris_paribus", "Ceteris paribus", "shap", cases.curves_of_cases),
-        Step("shap_by_refitting", "Shapley values by refitting", "shap", cases.by_refitting),
+        FactorStep("shap_values", "SHAP values", "shap", for_explained(cases.shap_summary)),
+        FactorStep("shap_interactions", "SHAP interaction values", "shap", cases.shap_interactions),
+        FactorStep("cases", "Single cases", "shap", cases.single_cases),
+        FactorStep("lime", "LIME", "shap", cases.lime_of_cases),
+        FactorStep("ceteris_paribus", "Ceteris paribus", "shap", cases.curves_of_cases),
+        FactorStep("shap_by_refitting", "Shapley values by refitting", "shap", cases.by_refitting),
         drawable=("shap", "importance", "effects", "further"),
     ),
     Stage(
@@ -88,7 +93,7 @@ STAGES = (
         Step("production_scores", "Production scores", "performance", performance.production_match),
         Step("proxies", "Proxies", "fairness", behaviour.proxies),
         Step("monotonicity", "Monotonicity", "fairness", behaviour.declared_directions),
-        Step("robustness", "Robustness", "fairness", behaviour.disturbed_inputs),
+        FactorStep("robustness", "Robustness", "fairness", behaviour.disturbed_inputs),
         Step("checks", "Checks", "findings", governance.findings),
         Step("regulatory_index", "Regulatory index", "regulatory", regulatory.indexes),
     ),

@@ -11,6 +11,7 @@ from xaireport.data.assembly import Dataset, columns_with_a_role, dataset_from
 from xaireport.data.preparation import outcome_of
 from xaireport.data.reading import open_source
 from xaireport.data.source import Source, frame_source
+from xaireport.data.sources import own_features
 from xaireport.engines.base import Engine
 from xaireport.engines.choice import engine_for
 from xaireport.engines.guard import guarded_engine
@@ -171,6 +172,8 @@ def _fitted(study: Study, name: str, model: ModelSpec) -> Entry:
         raise InputError("it is built in and needs training rows, but every row is held out. Change [split].")
     if not np.ptp(train.y):
         raise InputError("the target is the same in every training row. Change [split], or bring more rows.")
+    if train.schema.sources and not (model.formula or model.features):
+        model = model.model_copy(update={"features": own_features(model, train.schema, study.spec.data)})
     try:
         if model.search:
             from xaireport.analysis.accuracy.parameter_search import tuned

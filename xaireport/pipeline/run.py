@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
 
 from threadpoolctl import threadpool_limits
 
@@ -13,6 +12,7 @@ from xaireport.errors import InputError, NotRun, TooLittleData, log_fault, raise
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Skipped
 from xaireport.evidence.inputs import ModelFacts
+from xaireport.pipeline.factor_view import factor_view
 from xaireport.pipeline.model_facts import facts_of
 from xaireport.pipeline.study import PerModel, Step, Study
 
@@ -43,22 +43,23 @@ def run_steps(study: Study, steps: Iterable[Step], progress: Callable[[str], Non
                 continue
             if progress:
                 progress(step.title)
-            _attempt(study, step, partial(step.run, study))
+            _attempt(study, step, step.run)
             _describe_new_models(study)
     return study
 
 
 def _attempt(
-    study: Study, step: Step, work: Callable[[], Iterable[Result | PerModel]], model: str | None = None
+    study: Study, step: Step, work: Callable[..., Iterable[Result | PerModel]], model: str | None = None
 ) -> None:
     try:
-        for item in work():
+        seen = factor_view(study) if step.by_factor else study
+        for item in work(seen) if model is None else work(seen, model):
             if isinstance(item, Result):
                 study.record(item)
                 continue
             for name in item.models:
                 part = step if name == study.subject else replace(step, title=f"{step.title} of {name}")
-                _attempt(study, part, partial(item.run, study, name), name)
+                _attempt(study, part, item.run, name)
     except Exception as error:
         study.skip(skipped(error, step.key, step.title, step.section, model))
 

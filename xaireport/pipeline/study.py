@@ -109,9 +109,8 @@ class Study:
     @property
     def subject_features(self) -> list[str]:
         """The features that the subject reads: all of them, unless it says otherwise."""
-        model = self.entries[self.subject].model
-        own = model.features if model else None
-        return [name for name in self.test.schema.names if own is None or name in own]
+        engine = self.entries[self.subject].engine
+        return [name for name in self.test.schema.names if engine is None or name in engine.reads]
 
     @property
     def seed(self) -> int:
@@ -259,6 +258,7 @@ class Step:
 
     `section` is the key of the document's section that shows the results, or the reason why there are none.
     `[analysis] skip` takes the keys of steps and of sections. Where `applies` is false, the step leaves no trace.
+    A step that works `by_factor` is handed the study without the features that are bands or groups of others.
     """
 
     key: str
@@ -266,6 +266,7 @@ class Step:
     section: str
     run: Callable[[Study], Iterable[Result | PerModel]]
     applies: Callable[[Study], object] = field(default=lambda study: True, kw_only=True)
+    by_factor: bool = field(default=False, kw_only=True)
 
 
 def for_explained(run: Callable[[Study, str], Iterable[Result]]) -> Callable[[Study], Iterable[PerModel]]:

@@ -65,7 +65,7 @@ class _OnResponseScale(Engine):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine.model, engine.schema, engine.name)
-        self._engine = engine
+        self._engine, self.reads = engine, engine.reads
 
     def predict(self, X: FloatArray, scale: Scale = "link") -> FloatArray:
         return self._engine.predict(X, "response")
@@ -77,8 +77,7 @@ def adds_up_on(engine: Engine, scale: Scale) -> bool:
 
 
 def read_columns(engine: Engine) -> IntArray:
-    read = set(engine.model.features or engine.schema.names)
-    return np.flatnonzero([name in read for name in engine.schema.names])
+    return np.flatnonzero([name in engine.reads for name in engine.schema.names])
 
 
 def finite_predictions(engine: Engine, X: FloatArray, scale: Scale) -> FloatArray:

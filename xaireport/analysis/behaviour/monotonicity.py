@@ -9,7 +9,7 @@ from xaireport.arrays import FloatArray
 from xaireport.data.binning import weighted_quantiles
 from xaireport.data.features import Feature, level_label
 from xaireport.data.sample import Sample
-from xaireport.engines.base import Engine
+from xaireport.engines.base import Columns, Engine
 from xaireport.evidence.behaviour import Monotonicity
 from xaireport.spec.columns import ColumnSpec
 
@@ -31,7 +31,8 @@ def monotonicity(engine: Engine, rows: Sample, population: Sample, rules: Mappin
             continue
         feature = rows.schema[name]
         grid = _ordered_levels(feature, rule) if feature.categorical else _grid(population, name)
-        curves = engine.on_scale(engine.ice(rows.X, (rows.schema.index(name),), grid[:, None]), "response")
+        grid, columns, points = _whole_factor(population, name, grid)
+        curves = engine.on_scale(engine.ice(rows.X, columns, points), "response")
         if not np.any(np.abs(curves - np.fmin.reduce(curves, axis=1, keepdims=True)) > _ROUNDING * np.abs(curves)):
             table.append(untested)
             continue
@@ -47,6 +48,26 @@ def monotonicity(engine: Engine, rows: Sample, population: Sample, rules: Mappin
     columns = ["model", "feature", "direction", "points", "weight_share", "from_value", "to_value"]
     frame = pd.DataFrame(table, columns=[*columns, "from_prediction", "to_prediction"])
     return Monotonicity(model=engine.name, table=frame, rows=len(rows))
+
+
+def _whole_factor(population: Sample, name: str, grid: FloatArray) -> tuple[FloatArray, Columns, FloatArray]:
+    """The grid, the columns of the feature's source and its bands, and their values at each point of the grid.
+
+    A band goes with the median of its source, and is left out if no row has it.
+    """
+    schema, origin = population.schema, grid
+    position = schema.index(source := schema.source_of(name))
+    if source != name:
+        own, values = population.column(name), population.column(source)
+        if len(present := grid[np.isin(grid, own)]):
+            grid = present
+        origin = np.array(
+            [weighted_quantiles(values[own == x], population.weight[own == x], [0.5])[0] for x in grid]
+        )
+    points = np.full((len(grid), len(schema)), np.nan)
+    points[:, position] = origin
+    columns = np.flatnonzero(schema.source_columns == position)
+    return grid, tuple(columns.tolist()), schema.follow(points)[:, columns]
 
 
 def _ordered_levels(feature: Feature, rule: ColumnSpec) -> FloatArray:

@@ -45,7 +45,9 @@ def out_of_bag_importance(
     if scorable.sum() < MIN_CELL_ROWS:
         raise NotRun("Too few rows were left out of the forest's bags.")
     forest, sample = _restricted(engine, lambda tree: flags(tree)[scorable]), train.take(drawn[scorable])
-    deviance, rmse = permutation_importance(forest, sample, seed, repeats, (DEVIANCE, LOSSES["rmse"]))
+    schema = sample.schema
+    factors = {each: [name for name in schema.names if schema.source_of(name) == each] for each in schema.factors}
+    deviance, rmse = permutation_importance(forest, sample, seed, repeats, (DEVIANCE, LOSSES["rmse"]), factors)
     note = "each row scored by the trees that were not fitted on it"
     return (deviance if deviance.defined else rmse).model_copy(update={"method": "oob_permutation", "note": note})
 

@@ -9,7 +9,7 @@ Leaves with too many features for a table are left to `descent`.
 import numpy as np
 from numpy.typing import NDArray
 
-from xaireport.arrays import BoolArray, FloatArray
+from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.compiled import compiled
 from xaireport.engines.trees.bins import BinCodes, pooled
 from xaireport.engines.trees.contributions import contributions, quadrature
@@ -37,7 +37,8 @@ def background_shap(
     others = np.ascontiguousarray(background.T)
     limit = table_features(layout, len(bins), len(background))
     tabled, deep = layout.fewest <= limit, layout.most > limit
-    trees, rules = (layout.splits, layout.sides, layout.value, tabled, layout.depth), quadrature(max(1, limit))
+    trees = (layout.splits, layout.players, layout.sides, layout.value, tabled, layout.depth)
+    rules = quadrature(max(1, limit))
 
     def add(roots: Nodes, columns: BinCodes, out: FloatArray) -> None:
         if tabled[roots].any():
@@ -89,6 +90,7 @@ def _integrate(
 @compiled
 def _add_tables(
     splits: Nodes,
+    players: IntArray,
     sides: NDArray[np.uint8],
     value: FloatArray,
     wanted: BoolArray,
@@ -121,7 +123,7 @@ def _add_tables(
                 side_at[level] = side + 1
                 child, slot = splits[node, CHILD + side], 0
                 if wanted[child]:
-                    feature_of[k] = splits[node, FEATURE]
+                    feature_of[k] = players[splits[node, FEATURE]]
                     while feature_of[slot] != feature_of[k]:
                         slot += 1
                     bit, down = np.uint32(1 << slot), level + 1

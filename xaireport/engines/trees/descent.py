@@ -30,7 +30,7 @@ def average_by_descent(
 
     def average(roots: Nodes) -> FloatArray:
         out = np.zeros((1, len(points)))
-        trees = (layout.splits, layout.sides, layout.value, wanted, roots, layout.depth)
+        trees = (layout.splits, np.arange(layout.features), layout.sides, layout.value, wanted, roots, layout.depth)
         _descend(*trees, rows, background, weight, line, decider.copy(), np.empty((0, 0)), 0, out)
         return out[0]
 
@@ -49,7 +49,7 @@ def add_shap_by_descent(
 ) -> None:
     """Adds the `wanted` leaves' contributions to `out` (see `contributions`). Rows are features by rows."""
     counts = np.arange(1, layout.most.max(initial=0) + 2)
-    trees = (layout.splits, layout.sides, layout.value, wanted, roots, layout.depth)
+    trees = (layout.splits, layout.players, layout.sides, layout.value, wanted, roots, layout.depth)
     line, decider = np.arange(layout.features), np.full(layout.features, _OPEN)
     _descend(*trees, rows, background, weight, line, decider, beta(counts[:, None], counts), order, out)
 
@@ -78,6 +78,7 @@ def _divide(
 @compiled
 def _descend(
     splits: Nodes,
+    players: IntArray,
     sides: NDArray[np.uint8],
     value: FloatArray,
     wanted: BoolArray,
@@ -130,7 +131,8 @@ def _descend(
                 count += 1
 
             is_leaf = node >= len(splits)
-            feature = 0 if is_leaf else np.int64(splits[node, FEATURE])
+            column = 0 if is_leaf else np.int64(splits[node, FEATURE])
+            feature = players[column]
             who = _BACKGROUND if is_leaf else decider[feature]
             if order == 0 and (who == _ROW or start != owed_start or end != owed_end):
                 if owed != 0.0:
@@ -160,9 +162,9 @@ def _descend(
 
             middle, back_middle, left_mass, right_mass = start, back_start, 0.0, 0.0
             if who != _BACKGROUND:
-                middle = _divide(splits, sides, node, points, line[feature], rows, start, end)
+                middle = _divide(splits, sides, node, points, line[column], rows, start, end)
             if who != _ROW:
-                back_middle = _divide(splits, sides, node, others, line[feature], back, back_start, back_end)
+                back_middle = _divide(splits, sides, node, others, line[column], back, back_start, back_end)
                 for i in range(back_start, back_middle):
                     left_mass += weight[back[np.uint64(i)]]
                 for i in range(back_middle, back_end):

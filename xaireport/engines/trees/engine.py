@@ -37,7 +37,7 @@ def tree_engine(model: TreeModel, schema: Schema, name: str = "model") -> Engine
         return None
     if ensemble is None:
         return None
-    layout = lay_out(ensemble, [schema.index(each.name) for each in model.inputs], len(schema))
+    layout = lay_out(ensemble, [schema.index(each.name) for each in model.inputs], schema.source_columns)
     return TreeEngine(model, schema, name, layout, by_masks=masks_cost(layout) < walks_cost(layout))
 
 

@@ -30,7 +30,9 @@ class TreeLayout:
 
     By node: `value` is 0 at splits; `share` is the node's part of its parent's cover and `reach` its part of the
     root's; `first_leaf` and `leaf_count` give the leaves below; `fewest` and `most` bound the number of different
-    features on the way from the root to one of those leaves.
+    players on the way from the root to one of those leaves.
+
+    `players` gives the column that SHAP credits for a split on each column: the column itself, or its source.
     """
 
     splits: Nodes
@@ -48,7 +50,11 @@ class TreeLayout:
     gain: FloatArray
     depth: int
     cuts: dict[int, FloatArray]
-    features: int
+    players: IntArray
+
+    @property
+    def features(self) -> int:
+        return len(self.players)
 
     @property
     def leaves(self) -> int:
@@ -99,12 +105,12 @@ def mark_right(
             out[line, row] = sides[start + columns[feature, row]]
 
 
-def lay_out(ensemble: Ensemble, columns: Sequence[int], features: int) -> TreeLayout:
-    """`columns` gives the schema's column for each of the model's inputs."""
+def lay_out(ensemble: Ensemble, columns: Sequence[int], players: IntArray) -> TreeLayout:
+    """`columns` gives the schema's column for each of the model's inputs. See `TreeLayout` for `players`."""
     nodes, starts = _joined(ensemble.trees)
     constant = nodes.left[starts] == LEAF
     roots, column = starts[~constant], np.asarray(columns)[np.where(nodes.left == LEAF, 0, nodes.feature)]
-    levels, on_path = _levels(nodes, roots, column, features)
+    levels, on_path = _levels(nodes, roots, players[column], len(players))
 
     size = len(nodes.left)
     count, first = np.ones(size, dtype=np.int64), np.zeros(size, dtype=np.int64)
@@ -151,7 +157,7 @@ def lay_out(ensemble: Ensemble, columns: Sequence[int], features: int) -> TreeLa
         gain=nodes.gain[splits],
         depth=len(levels),
         cuts=cuts,
-        features=features,
+        players=players,
     )
 
 

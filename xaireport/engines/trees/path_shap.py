@@ -22,7 +22,7 @@ _BLOCK_ROWS = 512
 def path_shap(layout: TreeLayout, bins: BinCodes, order: int) -> tuple[FloatArray, float]:
     """SHAP values (order 1) or interaction values (order 2), and the baseline."""
     rules = quadrature(int(layout.most.max(initial=1)))
-    trees = (layout.splits, layout.sides, layout.value, layout.share, layout.most, layout.depth)
+    trees = (layout.splits, layout.players, layout.sides, layout.value, layout.share, layout.most, layout.depth)
 
     def add(roots: Nodes, columns: BinCodes, out: FloatArray) -> None:
         _add_paths(*trees, roots, *rules, columns, order, out)
@@ -34,6 +34,7 @@ def path_shap(layout: TreeLayout, bins: BinCodes, order: int) -> tuple[FloatArra
 @compiled
 def _add_paths(
     splits: Nodes,
+    players: IntArray,
     sides: NDArray[np.uint8],
     value: FloatArray,
     share: FloatArray,
@@ -71,7 +72,7 @@ def _add_paths(
             if node < len(splits) and side < 2:
                 if side == 0:
                     mark_right(splits, sides, node, columns, right, level)
-                feature, child, down = splits[node, FEATURE], splits[node, CHILD + side], level + 1
+                feature, child, down = players[splits[node, FEATURE]], splits[node, CHILD + side], level + 1
                 before = latest[feature]
                 side_at[level], node_at[down], side_at[down] = side + 1, child, 0
                 earlier[down], latest[feature] = before, down
@@ -114,7 +115,7 @@ def _add_paths(
 
             up = level - 1
             if up >= 0:
-                feature, before = splits[node_at[up], FEATURE], earlier[level]
+                feature, before = players[splits[node_at[up], FEATURE]], earlier[level]
                 cell = np.uint64(feature if order == 1 else feature * features + feature)
                 carried = 0.0 if side_at[up] == 1 else 1.0
                 for q in range(count):
@@ -131,7 +132,7 @@ def _add_paths(
                             gained[q, row] = gain
                         out[cell, row] += gain
                 for above in range(1, level if order == 2 else 0):
-                    other = splits[node_at[above - 1], FEATURE]
+                    other = players[splits[node_at[above - 1], FEATURE]]
                     if latest[other] == above:
                         cell = np.uint64(feature * features + other)
                         for q in range(count):

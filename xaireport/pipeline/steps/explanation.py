@@ -44,7 +44,9 @@ def require_features(analysis: AnalysisSpec, sample: Sample) -> None:
         if name not in names
     ]
     problems += [
-        f'analysis.pairs: "{a}" is paired with itself. Name two features.' for a, b in analysis.pairs if a == b
+        f'analysis.pairs: "{a}" is paired with itself, or with its own bands. Name two features.'
+        for a, b in analysis.pairs
+        if sample.schema.source_of(a) == sample.schema.source_of(b)
     ]
     refuse_if_any(problems)
     importance.with_ungrouped(analysis.feature_groups, sample.schema)
