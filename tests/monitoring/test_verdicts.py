@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from xaireport.evidence.monitoring import Drift, MixSplit
 from xaireport.monitoring.assessment import assess
-from xaireport.monitoring.periods import in_order
+from xaireport.monitoring.ordering import in_order
 from xaireport.monitoring.sums import period_sums
 
 

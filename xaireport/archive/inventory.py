@@ -3,12 +3,12 @@
 from collections import Counter
 from pathlib import Path
 
-from xaireport.archive.stored import latest_version, open_version, versions_in
+from xaireport.archive.programme import Programme, programme
+from xaireport.archive.stored import latest_version
 from xaireport.archive.verification import Verification, inspect_version
 from xaireport.errors import InputError
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.governance import ModelCard
-from xaireport.evidence.monitoring import Trend
 
 _DAMAGED = "DAMAGED: run xaireport verify"
 COLUMNS = ("Model", "Version", "Date", "Owner", "Tier", "Next review", "Open findings", "Sign-off", "Monitoring")
@@ -35,7 +35,7 @@ def _row(path: Path) -> dict[str, str]:
         "Next review": card.next_review or "",
         "Open findings": _open_findings(found.version.evidence.find(Findings)),
         "Sign-off": _sign_off(found),
-        "Monitoring": _last_verdict(path.parent / "monitoring"),
+        "Monitoring": _monitoring(programme(path.parent)),
     }
 
 
@@ -54,20 +54,10 @@ def _open_findings(findings: Findings | None) -> str:
     return ", ".join([*(f"{count} {status}" for status, count in counts.items()), *broken]) or "none"
 
 
-def _last_verdict(folder: Path) -> str:
-    """The verdict on the latest period, even if an earlier period was monitored more recently."""
-    periods = {each.name: list(found.values()) for each in sorted(folder.glob("*")) if (found := versions_in(each))}
-    if not periods:
-        return "none"
-    try:
-        newest = sorted(periods, key=lambda name: open_version(periods[name][0]).info.created)[-1]
-        trend = open_version(periods[newest][-1]).evidence.find(Trend)
-        last = trend.points[-1].period if trend else newest
-        path = periods.get(last, periods[newest])[-1]
-        evidence = open_version(path).evidence
-    except InputError:
-        return _DAMAGED
-    checked = inspect_version(path)
-    if checked.damaged:
-        return _DAMAGED
-    return f"{evidence.period}: {evidence.verdict}" + (f"; {_sign_off(checked)}" if checked.signatures else "")
+def _monitoring(found: Programme) -> str:
+    """The call that stands, and the verdict on the latest period with its sign-off."""
+    checked = inspect_version(found.latest.path) if found.latest else Verification()
+    if found.damaged or checked.damaged:
+        is_open = found.standing and found.standing.state == "open"
+        return f"{_DAMAGED}; {found.summary.partition(';')[0]}" if is_open else _DAMAGED
+    return found.summary + (f"; {_sign_off(checked)}" if checked.signatures else "")

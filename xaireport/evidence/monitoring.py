@@ -202,7 +202,11 @@ class Decision(Result):
 
 
 class Trend(Result):
-    """This model's periods so far, in order. `left_out` names those that are damaged, or of another model."""
+    """This model's latest periods, in order.
+
+    `not_shown` counts its other periods, which their own reports hold. `left_out` names those that are damaged, or
+    of another model.
+    """
 
     stored_as = "trend"
     csv = "trend"
@@ -213,6 +217,11 @@ class Trend(Result):
     points: tuple[Point, ...]
     left_out: tuple[str, ...] = ()
     psi_limits: tuple[float | None, float | None]
+    not_shown: int = 0
+
+    @property
+    def count(self) -> int:
+        return len(self.points) + self.not_shown
 
     @property
     def table(self) -> pd.DataFrame:

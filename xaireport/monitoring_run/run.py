@@ -27,8 +27,8 @@ from xaireport.evidence.wording import counted, in_words
 from xaireport.models.base import Model
 from xaireport.monitoring.assessment import Standard, assess
 from xaireport.monitoring.importance import background_in, importance_shift, with_bands, with_originals
+from xaireport.monitoring.ordering import in_order
 from xaireport.monitoring.partitions import Partition, partitions_of
-from xaireport.monitoring.periods import in_order
 from xaireport.monitoring.scanning import Scan, Tally, merged, schema_of
 from xaireport.monitoring.sums import PeriodSums
 from xaireport.monitoring_run.audited import Audited, require_same_predictions

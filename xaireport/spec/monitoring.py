@@ -1,13 +1,21 @@
 """[monitoring]: how new data is compared with the audit's baseline."""
 
 import datetime
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from xaireport.spec.base import Settings
 
 Every = Literal["month", "quarter", "year"]
+
+
+class AnswerSpec(Settings):
+    """The answer to a period's call for action: what will be done, by whom and by when."""
+
+    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    owner: str | None = None
+    due: datetime.date | None = None
 
 
 class MonitoringSpec(Settings):
@@ -21,6 +29,7 @@ class MonitoringSpec(Settings):
     every: Every = "quarter"
     mature_until: datetime.date | None = None
     missing_outcomes: float = Field(0.0, ge=0, lt=1)
+    answers: dict[str, AnswerSpec] = {}
 
     @model_validator(mode="after")
     def _maturity_has_a_date(self) -> Self:

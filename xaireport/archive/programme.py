@@ -1,0 +1,179 @@
+"""A model's monitoring so far, read from its stored periods: their verdicts, and the call that stands."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from xaireport.archive.manifest import RESULTS
+from xaireport.archive.stored import Version, latest_version, open_version, versions_in
+from xaireport.errors import InputError, raise_if_fatal
+from xaireport.evidence.document import Evidence
+from xaireport.evidence.inputs import ModelFacts
+from xaireport.evidence.monitoring import Decision, Point, Trend
+from xaireport.evidence.performance import Performance
+from xaireport.evidence.standing import Answer, Standing
+from xaireport.monitoring.ordering import in_order
+from xaireport.monitoring.standing import Call, standing
+
+_READ = ("model", "performance", "decision", "trend", "backtest")
+
+
+@dataclass(frozen=True)
+class StoredPeriod:
+    """The latest version of one period. `evidence` holds only the few results that a summary needs."""
+
+    name: str
+    version: Version
+    evidence: Evidence
+    first_monitored: datetime
+
+    @property
+    def path(self) -> Path:
+        return self.version.path
+
+    @property
+    def verdict(self) -> str:
+        """The verdict on the report's first page."""
+        return str(self.evidence.verdict)
+
+    @property
+    def point(self) -> Point | None:
+        """The period's figures for a trend."""
+        return decision.point if (decision := self.evidence.find(Decision)) else None
+
+    @property
+    def call(self) -> Call:
+        decision = self.evidence.find(Decision)
+        if decision is None:
+            return Call(self.name, self.verdict, "")
+        return Call(self.name, decision.point.verdict, decision.reason)
+
+    def is_of_the_model_in(self, audit: Evidence) -> bool:
+        """Whether the audit's subject is the model that was monitored.
+
+        Nothing identifies a column of scores or a function, so a new audit with other results replaces one.
+        """
+        return _identity(self.evidence) == _identity(audit)
+
+
+@dataclass(frozen=True)
+class Programme:
+    """A model's monitoring. `periods` are those of the model that was audited last, in order.
+
+    `replaced` are the periods of earlier models, and `damaged` names those that cannot be read.
+    """
+
+    periods: tuple[StoredPeriod, ...] = ()
+    replaced: tuple[StoredPeriod, ...] = ()
+    damaged: tuple[str, ...] = ()
+    standing: Standing | None = None
+
+    @property
+    def latest(self) -> StoredPeriod | None:
+        return self.periods[-1] if self.periods else None
+
+    @property
+    def status(self) -> str | None:
+        """The call that stands, or else the latest verdict on outcomes. None if the model was never monitored."""
+        if self.standing and self.standing.stands:
+            return self.standing.verdict
+        verdicts = [each.verdict for each in self.periods]
+        return next((each for each in reversed(verdicts) if each != "await_labels"), next(iter(verdicts), None))
+
+    @property
+    def summary(self) -> str:
+        """The call that stands, if any, and the latest period's verdict, in a few words."""
+        last = f"{self.latest.name}: {self.latest.verdict}" if self.latest else "none"
+        if not (call := self.standing) or call.state == "cleared":
+            return last
+        if call.state == "replaced":
+            return last if self.latest else f"none since the model was replaced ({call.since}: {call.verdict})"
+        if call.answer is None:
+            return f"{call.verdict.upper()} open since {call.since}; {last}"
+        due = f", due {call.answer.due}" if call.answer.due else ""
+        return f"{call.verdict} since {call.since}, answered{due}; {last}"
+
+
+def programme(home: Path) -> Programme:
+    """The monitoring of the model whose audits are in `home`, such as reports/my-model. Damage never raises.
+
+    Each period's results.json is checked against its seal. Its other files are left to `inspect_version`.
+    """
+    periods, damaged = stored_periods(home / "monitoring")
+    if not periods:
+        return Programme(damaged=tuple(damaged))
+    newest = max(reversed(periods), key=lambda each: each.version.info.created)
+    audit, sources = newest.evidence, [newest.version]
+    try:
+        if path := latest_version(home):
+            audit = _summary_of(version := open_version(path))
+            sources.append(version)
+    except InputError as error:
+        raise_if_fatal(error)
+    own = ordered(each for each in periods if each.is_of_the_model_in(audit))
+    others = ordered(each for each in periods if not each.is_of_the_model_in(audit))
+    answers = _answers(sorted(sources, key=lambda each: each.info.created))
+    call = standing((each.call for each in own), answers)
+    if call is None and (earlier := standing((each.call for each in others), answers)) and earlier.stands:
+        call = earlier.model_copy(update={"state": "replaced"})
+    return Programme(tuple(own), tuple(others), tuple(damaged), call)
+
+
+def stored_periods(folder: Path) -> tuple[list[StoredPeriod], list[str]]:
+    """The periods in the order in which they were first monitored, and the names of those that cannot be read."""
+    found, damaged = [], []
+    for period in sorted(folder.glob("*")):
+        if not (versions := list(versions_in(period).values())):
+            continue
+        try:
+            # A report quotes the other periods, and a link could lead to any report on this machine.
+            if period.is_symlink() or versions[-1].is_symlink():
+                raise InputError(f'"{period}" is a link.')
+            last = open_version(versions[-1])
+            first = open_version(versions[0]) if versions[1:] else last
+            found.append(StoredPeriod(period.name, last, _summary_of(last), first.info.created))
+        except InputError as error:
+            raise_if_fatal(error)
+            damaged.append(period.name)
+
+    def position(each: StoredPeriod) -> tuple[datetime, int]:
+        trend = each.evidence.find(Trend)
+        return each.first_monitored, trend.count if trend else 0
+
+    return sorted(found, key=position), damaged
+
+
+def ordered(periods: Iterable[StoredPeriod]) -> list[StoredPeriod]:
+    by_name = {each.name: each for each in periods}
+    return [by_name[name] for name in in_order(list(by_name))]
+
+
+def _summary_of(version: Version) -> Evidence:
+    """The version's evidence with only the results that are needed here, which opens many times faster."""
+    content = version.read(RESULTS)
+    try:
+        stored = json.loads(content)
+        stored["results"] = [each for each in stored["results"] if each["type"] in _READ]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return Evidence.from_json(content)
+    return Evidence.from_json(json.dumps(stored).encode())
+
+
+def _identity(evidence: Evidence) -> object:
+    facts = evidence.find(ModelFacts, model=evidence.subject)
+    if facts and facts.digest:
+        return evidence.subject, facts.digest
+    tested = evidence.find(Performance, model=evidence.subject, sample="test")
+    return evidence.subject, tested and (tested.rows, f"{tested.observed:.8g}", f"{tested.predicted:.8g}")
+
+
+def _answers(versions: Iterable[Version]) -> dict[str, Answer]:
+    """The answers in the versions' settings. Those of later versions take precedence."""
+    answers: dict[str, Answer] = {}
+    for version in versions:
+        settings = version.manifest.settings.get("monitoring")
+        given = settings.get("answers", {}) if isinstance(settings, dict) else {}
+        answers |= {period: Answer.model_validate(each) for period, each in given.items()}
+    return answers
