@@ -22,7 +22,7 @@ def argument(text: str, metavar: str) -> object:
 SpecPath = Annotated[Path, argument("An audit.toml.", "SPEC")]
 VersionFolder = Annotated[Path, argument("Such as reports/my-model/v0001.", "VERSION_DIR")]
 Out = Annotated[Path | None, option("Where versions are kept. Default: reports/ beside audit.toml.", "DIR")]
-Formats = Annotated[str, option("The documents to write.", "html,pdf", "--format")]
+Formats = Annotated[str, option("The documents to write, of html, pdf, docx and xlsx.", "html,pdf", "--format")]
 FailOn = Annotated[
     Literal["warn", "fail"] | None,
     option("Exit with 1 if a finding on the subject is this grave, or a check broke."),

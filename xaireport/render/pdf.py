@@ -7,7 +7,7 @@ import logging
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from logging.handlers import BufferingHandler
@@ -57,22 +57,26 @@ def require_renderer() -> None:
         ) from error
 
 
-def write_pdf(page: str, evidence: Evidence, version_info: VersionInfo) -> Printed:
-    """The report's PDF. The caller warns of its flaws, since this may run in a process whose log is dropped."""
+def write_pdf(
+    page: str, evidence: Evidence, version_info: VersionInfo, tables: Mapping[str, bytes] | None = None
+) -> Printed:
+    """The report's PDF, with the evidence and the CSV files `tables` attached.
+
+    The caller warns of its flaws, since this may run in a process whose log is dropped.
+    """
     require_renderer()
     from weasyprint import Attachment
 
     from xaireport.render.fitting import with_safe_breaks
 
-    results = Attachment(
-        file_obj=io.BytesIO(evidence.to_json()),
-        name="results.json",
-        description="All the evidence that this document shows",
-        created=version_info.created,
-        modified=version_info.created,
-        relationship="Data",
-    )
-    return _printed(with_safe_breaks(page), _add_signature_fields, pdf_variant="pdf/a-3u", attachments=[results])
+    files = [("results.json", evidence.to_json(), "All the evidence that this document shows")]
+    files += [(name, content, "A table that this document names") for name, content in (tables or {}).items()]
+    dates = {"created": version_info.created, "modified": version_info.created}
+    attached = [
+        Attachment(file_obj=io.BytesIO(content), name=name, description=about, relationship="Data", **dates)
+        for name, content, about in files
+    ]
+    return _printed(with_safe_breaks(page), _add_signature_fields, pdf_variant="pdf/a-3u", attachments=attached)
 
 
 def to_pdf(page: str, **options: Any) -> bytes:

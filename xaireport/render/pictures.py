@@ -26,12 +26,16 @@ _ALLOWANCE = Allowance(seconds=15, memory=10**9)
 
 @dataclass(frozen=True)
 class Order:
-    """A call of the figure function `name`. `models` fixes each model's colour."""
+    """A call of the figure function `name`. `models` fixes each model's colour.
+
+    `numbers` holds what the chart plots, as results or rows, if the results among its arguments do not.
+    """
 
     name: str
     arguments: tuple[object, ...]
     options: Mapping[str, object]
     models: tuple[str, ...]
+    numbers: object = None
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,9 @@ class Pictures:
         self, name: str, arguments: Sequence[object], options: Mapping[str, object], models: Sequence[str]
     ) -> str:
         """Asks for a figure, and returns the key that `drawn` takes. Running helpers start on it at once."""
-        order, stream = Order(name, tuple(arguments), options, tuple(models)), io.BytesIO()
+        # A user's macros.html may be older than these two options of the macro, and pass them on.
+        own = {key: value for key, value in options.items() if key not in ("numbers", "numbered")}
+        order, stream = Order(name, tuple(arguments), own, tuple(models), options.get("numbers")), io.BytesIO()
         _ByValue(stream).dump(order)
         key = hashlib.sha256(stream.getbuffer()).hexdigest()
         self.add({key: order})

@@ -1,0 +1,51 @@
+"""Tables as CSV, and the files of tables/ that a document names and therefore has to carry."""
+
+import re
+from collections.abc import Callable
+
+import pandas as pd
+from pandas.api import types
+
+from xaireport.evidence.document import Evidence
+
+NAMED_FILE = re.compile(r"(?<![\w./-])(?:tables/)?(?P<name>[a-z_0-9]+\.csv)\b(?![^<>]*>)")
+
+# Elsewhere such a name is the user's own file: a table of data may well be called grades.csv.
+_REMARK = re.compile(
+    r"""<(figcaption|caption|p(?= class="(?:caption|note|reading)"))\b.*?</\1>|\btables/\w+\.csv""", re.DOTALL
+)
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def _as_text(cell: object) -> object:
+    """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
+    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
+        return "'" + cell
+    return cell
+
+
+def to_csv(table: pd.DataFrame) -> bytes:
+    """UTF-8, with the shortest digits that read back as the same number. An undefined value is an empty cell."""
+    safe = pd.DataFrame(
+        {
+            _as_text(name): column
+            if types.is_numeric_dtype(column)
+            else pd.Series([_as_text(cell) for cell in column], index=column.index, dtype=object)
+            for name, column in table.items()
+        }
+    )
+    # With this line ending the writer also quotes a lone carriage return, which would otherwise start a row.
+    return safe.to_csv(index=False, lineterminator="\r\n").encode()
+
+
+def named_files(page: str, evidence: Evidence) -> dict[str, bytes]:
+    """The files of tables/ that the page's captions and notes name."""
+    names = {found["name"] for remark in _REMARK.finditer(page) for found in NAMED_FILE.finditer(remark[0])}
+    tables = evidence.tables() if names else {}
+    return {f"{name}.csv": to_csv(table) for name, table in tables.items() if f"{name}.csv" in names}
+
+
+def remarks_replaced(page: str, replace: Callable[[str], str]) -> str:
+    """The page with each caption and note passed through `replace`."""
+    return _REMARK.sub(lambda remark: replace(remark[0]), page)

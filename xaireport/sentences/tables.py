@@ -1,0 +1,86 @@
+"""What each stored table holds, for the workbook's contents and for the numbers under a chart."""
+
+from xaireport.evidence.wording import number
+from xaireport.sentences.phrases import upper_first
+
+ABOUT = {
+    "associations": "Dependence between pairs of features, from 0 to 1",
+    "baseline": "The audited distributions that each monitored period is compared with",
+    "calibration": "Outcomes against predictions, by band",
+    "cases": "Each feature's contribution to single predictions",
+    "ceteris_paribus": "A case's prediction as one feature moves",
+    "commentary": "The validator's commentary, by section",
+    "comparisons": "Each challenger against the model under review, on the same rows",
+    "confusion": "Decisions at the cut-off against outcomes",
+    "cross_validation": "Each fold's score under a model fitted on the others",
+    "data_dictionary": "Each feature's kind, range and missing values",
+    "data_quality": "Missing values, new levels and values out of range, as shares of the weight",
+    "decomposition": "The deviance as uncertainty, discrimination and miscalibration",
+    "dislocation": "The weight by how far a challenger would move the prediction",
+    "double_lift": "Outcomes in bands of two models' disagreement",
+    "drift": "How far each feature's distribution has moved since the audit",
+    "drift_bins": "Each bin's share of the weight, in the audit and in the period",
+    "duplicates": "Test rows that repeat a training row",
+    "effects": "Observed and predicted means, partial dependence and ALE along features",
+    "extrapolation": "Test rows outside the range that the model was fitted on",
+    "fairness": "Outcomes and predictions by protected group",
+    "fairness_gaps": "The gaps between protected groups",
+    "findings": "The findings register",
+    "glm_coefficients": "The GLMs' coefficients, with standard errors",
+    "glm_diagnosis": "Where the GLM differs from the black box",
+    "glm_relativities": "The improved GLM as a rating table",
+    "glm_suggestions": "The suggested changes to the GLM, in order",
+    "h_statistics": "Each feature's interaction with all others, and that of triples",
+    "importance": "How much each feature matters, by method",
+    "importance_shift": "Each feature's importance in the audit and in the period",
+    "interactions": "The strength of each pair's interaction",
+    "leakage_experiment": "Scores under a grouped and under a random split",
+    "lime": "The local linear model around single cases",
+    "lorenz": "Cumulative shares of weight and outcome, from the lowest prediction up",
+    "mix": "The change in the mean outcome, split into mix and the rest",
+    "model_card": "The model card as written",
+    "models": "The models and their fingerprints",
+    "monotonicity": "Whether predictions follow the declared directions",
+    "parameter_search": "The settings tried for a built-in model",
+    "performance": "Each model's metrics by sample, with 95% intervals",
+    "prediction_drift": "How far the predictions' distribution has moved since the audit",
+    "production_scores": "The scores in production against the model's own",
+    "proxies": "How well the features reveal each protected attribute",
+    "reconciliation": "The data against its control totals",
+    "regulatory_index": "Where the report treats each framework's topics",
+    "reliability": "Outcomes along the predictions, by isotonic regression",
+    "responses": "The responses to findings",
+    "robustness": "What noise in a feature, or its absence, does to the predictions",
+    "sample_shift": "Test against training rows, by feature",
+    "segments": "Segments whose outcomes stray from the predictions",
+    "shap_interactions": "Mean absolute SHAP interaction values",
+    "shap_summary": "The size of each feature's SHAP values",
+    "shapley_by_refitting": "Shapley values from refitted models",
+    "single_features": "How much of the outcome each feature gives away by itself",
+    "split": "The samples' rows, groups and weight",
+    "surrogate": "The rules of a small tree that imitates the model",
+    "trend": "The figures of each period so far",
+    "unseen_levels": "Levels of the test rows that the model was not fitted on",
+    "verdict": "The period's verdict and its reason",
+}
+
+_DIGITS = 6
+
+
+def about(name: str) -> str:
+    """What the table of this name holds, as a sentence."""
+    return ABOUT.get(name, upper_first(name.replace("_", " "))) + "."
+
+
+def cell(value: object) -> str:
+    """A stored value as a table under a chart shows it: a number to six digits, without idle zeros."""
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    if value != value:
+        return ""
+    if abs(value) == float("inf"):
+        return "∞" if value > 0 else "−∞"
+    if 1e-4 <= abs(value) < 999_999:
+        return f"{value:,.{_DIGITS}g}".replace("-", "−")
+    text = number(value, _DIGITS)
+    return text.rstrip("0") if "." in text and "×" not in text else text
