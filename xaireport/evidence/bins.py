@@ -16,6 +16,8 @@ class Bins(Record):
     open, and `centres` holds each bin's weighted mean. For levels, each of `levels` has a bin, and the last
     bin but one pools all others. `ticks` are short labels for a crowded axis: each range's lower end. Levels and
     older baselines have none.
+
+    A model's own bins have `bin_of`: the bin of each level, or of each piece between `edges`. They have no centres.
     """
 
     feature: str
@@ -25,6 +27,7 @@ class Bins(Record):
     centres: tuple[float, ...] = ()
     levels: tuple[str, ...] = ()
     ticks: tuple[str, ...] = ()
+    bin_of: tuple[int, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -33,9 +36,10 @@ class Bins(Record):
         """Each encoded value's bin. `levels` are the labels that a categorical column's codes point to."""
         missing = np.isnan(encoded)
         if self.kind == "categorical":
-            position = {level: index for index, level in enumerate(self.levels)}
-            by_code = np.array([*(position.get(level, len(position)) for level in levels), len(self) - 1])
+            position = dict(zip(self.levels, self.bin_of or range(len(self.levels)), strict=True))
+            by_code = np.array([*(position.get(level, len(self) - 2) for level in levels), len(self) - 1])
             return by_code[np.where(missing, -1, encoded).astype(np.int64)]
         bins = np.searchsorted(np.array(self.edges), encoded)
+        bins = np.array(self.bin_of)[bins] if self.bin_of else bins
         bins[missing] = len(self) - 1
         return bins

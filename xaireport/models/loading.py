@@ -1,6 +1,7 @@
 """From a file, a fitted object or a function to a `Model`. A library is imported once its model is at hand."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,8 +19,10 @@ from xaireport.models import code
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.classes import aimed_at_event
 from xaireport.models.external import FunctionModel, blaming
+from xaireport.models.linear.scorecard import Scorecard
 from xaireport.models.product import ProductModel
 from xaireport.models.questions import require_effect
+from xaireport.models.scores import PriorCorrected, require_binary
 from xaireport.models.trees import adapt
 from xaireport.models.wrappers import libraries_of, unwrapped
 from xaireport.spec.models import READING_KEYS, ModelSpec
@@ -47,6 +50,9 @@ def load_model(
     classes: Sequence[Any] | None = None,
     missing: float | str | None = None,
     transform: Literal["none", "log", "log1p", "log10", "sqrt"] | None = None,
+    points: Mapping[str, float | str] | None = None,
+    special: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
+    prior: Mapping[str, float] | None = None,
     trust_code: bool = False,
 ) -> Model:
     """Opens a model file, or wraps a fitted object, for `Explainer` and `audit`.
@@ -75,6 +81,12 @@ def load_model(
         For XGBoost, the number that was read as missing, or "none". For CatBoost, the text of a missing level.
     transform : {"none", "log", "log1p", "log10", "sqrt"}, optional
         The function of the target that the model was fitted to.
+    points : dict, optional
+        A scorecard's scaling: `base` points mean `odds` goods to one bad, and `double` more double that.
+    special : list or dict, optional
+        The codes that a points table's bins "Special" are for: for all variables, or by variable or bin.
+    prior : dict, optional
+        The event rates of a down-sampled fit and of the real book, as `fitted` and `population`.
     trust_code : bool, default False
         Whether to load a pickle, which can run any code.
 
@@ -102,6 +114,7 @@ def load_model(
     listed = features if features is None or isinstance(features, str) else list(map(str, features))
     given: dict[str, Any] = {"codes": labelled, "offset": offset, "link": link, "features": listed, "per": per}
     given |= {"classes": classes, "missing": missing, "transform": transform}
+    given |= {"points": points, "special": special, "prior": prior}
     try:
         spec = ModelSpec.model_validate(given)
     except ValidationError as error:
@@ -125,6 +138,9 @@ def adopt(source: object | None, spec: ModelSpec, context: ModelContext) -> Mode
         model.settings_stated = frozenset(spec.model_dump(exclude_defaults=True))
         if not context.monitoring:
             require_effect(model, spec)
+        if spec.prior and not isinstance(model, Scorecard):
+            require_binary(context, '"prior"')
+            model = PriorCorrected(model, spec.prior)
     return model
 
 
@@ -188,6 +204,11 @@ def _from_object(fitted: object, spec: ModelSpec, context: ModelContext) -> Mode
         from xaireport.models.catboost_model import CatBoostModel
 
         return CatBoostModel(fitted, spec, context)
+    if "optbinning" in libraries:
+        from xaireport.models.linear.optbinning_model import OptbinningScorecard, is_logistic_scorecard
+
+        if is_logistic_scorecard(fitted):
+            return OptbinningScorecard(fitted, spec, context)
     if "glum" in libraries:
         from xaireport.models.linear import glum_model
 
@@ -233,13 +254,14 @@ def _from_file(path: Path, spec: ModelSpec, context: ModelContext) -> Model:
     with _needing("xgboost"):
         if suffix not in _TABLES and (model := adapt.from_content(content, path.name, spec, context)):
             return model
-    if suffix in _TABLES or (suffix == ".txt" and b"relativit" in content[:10_000].lower()):
+    if suffix in _TABLES or (suffix == ".txt" and re.search(b"(?i)relativit|points", content[:10_000])):
         from xaireport.models.linear.rating_file import read_rating_table
+        from xaireport.models.linear.scorecard_file import read_points_table
 
-        return read_rating_table(path, spec, context)
+        return read_points_table(path, spec, context) or read_rating_table(path, spec, context)
     raise InputError(
         f"{path.name} is damaged, or is no model file that can be read. Give a LightGBM text file, XGBoost JSON "
-        "or UBJ, CatBoost .cbm, .skops, a rating table as CSV or Excel, or a pickle."
+        "or UBJ, CatBoost .cbm, .skops, a rating or points table as CSV or Excel, or a pickle."
     )
 
 

@@ -15,7 +15,7 @@ from xaireport.models.classes import classes_needed
 from xaireport.models.outputs import TRANSFORMS
 from xaireport.spec.models import ModelSpec
 
-_OPTIONAL = ("codes", "offset", "classes", "missing", "transform")
+_OPTIONAL = ("codes", "offset", "classes", "missing", "transform", "points", "special")
 _CLEARLY_INVERTED = -5
 """In standard errors of the correlation between predictions and outcomes."""
 
@@ -26,6 +26,7 @@ def require_effect(model: Model | None, spec: ModelSpec) -> None:
     idle = {key for key, value in stated.items() if (key, value) not in (("offset", False), ("transform", "none"))}
     if model is None:
         idle |= {key for key in ("link", "features") if getattr(spec, key)}
+        idle -= {"points"}
     else:
         idle |= {"per"} if spec.per == "row" else set()
         idle |= {"link"} if spec.link not in (None, model.link.name) else set()
@@ -100,9 +101,14 @@ def _require_rates(sample: Sample, predicted: FloatArray, outcome: Outcome) -> N
 
 def _require_event(sample: Sample, predicted: FloatArray, outcome: Outcome) -> None:
     """Refuses predictions that clearly fall as the event becomes more frequent."""
-    if np.ptp(predicted) and np.ptp(sample.y):
-        correlation = np.corrcoef(predicted, sample.y)[0, 1]
-        if correlation * np.sqrt(len(sample)) < _CLEARLY_INVERTED:
-            event = outcome.positive or "1"
-            cause = f'The higher the prediction, the rarer "{event}" is, as if the model predicted the other class.'
-            raise classes_needed(cause, event, "0" if event == "1" else "...")
+    if is_clearly_inverted(predicted, sample):
+        event = outcome.positive or "1"
+        cause = f'The higher the prediction, the rarer "{event}" is, as if the model predicted the other class.'
+        raise classes_needed(cause, event, "0" if event == "1" else "...")
+
+
+def is_clearly_inverted(risk: FloatArray, sample: Sample) -> bool:
+    """Whether the outcomes fall as `risk` rises, far beyond chance."""
+    if not (np.ptp(risk) and np.ptp(sample.y)):
+        return False
+    return bool(np.corrcoef(risk, sample.y)[0, 1] * np.sqrt(len(sample)) < _CLEARLY_INVERTED)

@@ -6,9 +6,22 @@ from typing import Any, Literal, Self
 from pydantic import Field, FiniteFloat, field_validator, model_validator
 
 from xaireport.spec.base import FilePath, Level, Names, Settings
+from xaireport.spec.credit import PointsSpec, PriorSpec
 
 _SOURCES = ("path", "fit", "predictions", "python", "product")
-READING_KEYS = ("features", "codes", "link", "offset", "per", "classes", "missing", "transform")
+READING_KEYS = (
+    "features",
+    "codes",
+    "link",
+    "offset",
+    "per",
+    "classes",
+    "missing",
+    "transform",
+    "points",
+    "special",
+    "prior",
+)
 """The settings that decide how a fitted model reads the table, and what its output means."""
 
 
@@ -34,6 +47,11 @@ class ModelSpec(Settings):
     missing: FiniteFloat | str | None = None
     transform: Literal["none", "log", "log1p", "log10", "sqrt"] | None = None
     production: str | None = None
+
+    # How a credit model's points become probabilities.
+    points: PointsSpec | None = None
+    special: tuple[Level, ...] | dict[str, tuple[Level, ...]] | None = None
+    prior: PriorSpec | None = None
 
     # How a built-in model is fitted.
     formula: str | None = None

@@ -82,6 +82,9 @@ class _Delimited:
     def _joins_rows(self, row: list[str], width: int) -> bool:
         """Whether most lines of a row would be whole rows by themselves, as those of an address are not."""
         lines = [line for line in self.separator.join(row).split("\n") if line]
+        if any(re.match(r"Length: \d+, dtype: |Categories \(\d+, ", line) for line in lines):
+            # An array that pandas wrote into one cell, as it does with a scorecard's bins of levels.
+            return False
         separators = max((width if width > 1 else len(row)) - 1, 1)
         whole = sum(line.count(self.separator) >= separators for line in lines)
         return whole > max(len(lines) / 2, 1)

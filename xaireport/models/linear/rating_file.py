@@ -66,7 +66,7 @@ def read_rating_table(path: Path, spec: ModelSpec, context: ModelContext) -> Rat
     lines = list(_lines(read_cells(path, _places), path.name))
     texts = pd.Series([line.relativity for line in lines], dtype="str")
     is_base = np.array([_is_base(line) for line in lines], dtype=np.bool_)
-    mark = decimal_mark(texts) or _only_mark(texts[~is_base])
+    mark = decimal_mark(texts) or only_mark(texts[~is_base])
     for text in () if mark else texts[is_base]:
         if not decimal_mark(pd.Series([text])) and ("," in text or ("." in text and _has_semicolons(path))):
             raise InputError(
@@ -104,10 +104,10 @@ def read_rating_table(path: Path, spec: ModelSpec, context: ModelContext) -> Rat
 
 
 def _is_base(line: _Line) -> bool:
-    return _squeezed(line.features[0]) in _BASE and _squeezed(line.levels[0]) in ("", "all", "rate", *_BASE)
+    return squeezed(line.features[0]) in _BASE and squeezed(line.levels[0]) in ("", "all", "rate", *_BASE)
 
 
-def _only_mark(relativities: pd.Series) -> Decimal | None:
+def only_mark(relativities: pd.Series) -> Decimal | None:
     """A relativity of 1,250 is never in the thousands, so a mark in one is the decimal mark."""
     written = "".join(relativities)
     return "." if "." in written else "," if "," in written else None
@@ -118,13 +118,13 @@ def _has_semicolons(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".txt") and b";" in read_bytes(path)
 
 
-def _squeezed(text: str) -> str:
+def squeezed(text: str) -> str:
     return re.sub(r"[\W_]", "", folded(text))
 
 
 def _places(row: Sequence[str]) -> dict[str, int] | None:
     """Where each heading stands, if this row is the header."""
-    cells = list(map(_squeezed, row))
+    cells = list(map(squeezed, row))
     places = {key: cells.index(name) for key, names in _HEADINGS.items() for name in names[::-1] if name in cells}
     return places if {"factor", "relativity"} <= set(places) and {"level", "from"} & set(places) else None
 
@@ -156,7 +156,8 @@ def _lines(rows: Iterable[Sequence[str]], name: str) -> Iterator[_Line]:
     if places is None:
         raise InputError(
             f'{name} is not a rating table. It needs the columns "factor", "level" (or "from" and "to") and '
-            '"relativity". For a column of scores, use "predictions" instead of "path".'
+            '"relativity"; a points table needs "variable", "bin" and "points". For a column of scores, use '
+            '"predictions" instead of "path".'
         )
 
 
@@ -168,12 +169,12 @@ def _term(
         codes, levels = pd.factorize(np.array(written, dtype=object))
         held = context.read([feature] if DEFAULT in map(folded, levels) else [])
         has_defaults = any(folded(str(level)) == DEFAULT for name in held for level in held[name].unique())
-        dimensions.append(Dimension(feature, tuple(levels), _bands(list(levels), mark), has_defaults))
+        dimensions.append(Dimension(feature, tuple(levels), read_bands(list(levels), mark), has_defaults))
         positions.append(codes.tolist())
     return RatingTerm(dimensions, list(zip(*positions, strict=True))), np.array(list(cells.values()))
 
 
-def _bands(levels: Sequence[str], mark: Decimal) -> dict[str, ValueRange]:
+def read_bands(levels: Sequence[str], mark: Decimal) -> dict[str, ValueRange]:
     """The range of each level that is written as a band or as a number."""
     matches = ((level, next(filter(None, (p.fullmatch(folded(level)) for p in _BANDS)), None)) for level in levels)
     parts = {level: match.groupdict() for level, match in matches if match}

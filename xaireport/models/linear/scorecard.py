@@ -1,0 +1,148 @@
+"""A scorecard as a model: base points plus the points of one bin for each variable, scaled to a probability."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from xaireport.arrays import FloatArray
+from xaireport.data.family import LOGIT
+from xaireport.data.features import Schema, level_label
+from xaireport.data.sample import Sample
+from xaireport.errors import InputError, listing
+from xaireport.evidence.base import MIN_CELL_ROWS
+from xaireport.evidence.bins import Bins
+from xaireport.evidence.scaling import Scaling
+from xaireport.evidence.wording import number_label
+from xaireport.models.linear.base import LinearModel
+from xaireport.models.linear.characteristic import Characteristic
+
+_PLACEHOLDER = re.compile(r"-9+[0-9]?|-[78]|999+[0-9]?|99[0-9]")
+
+
+class Scorecard(LinearModel):
+    """The coefficients are the points times the slope of `scaling`. `notes` are further lines for the model card.
+
+    With `specials_open`, the table has rows for special codes, and nobody has said whether there are any.
+    """
+
+    description = "Scorecard"
+    link = LOGIT
+    terms: tuple[Characteristic, ...]
+    has_standard_errors = fitted_elsewhere = False
+    gives_probabilities = True
+    settings_used = frozenset({"points", "special"})
+
+    def __init__(
+        self,
+        base_points: float,
+        terms: Sequence[Characteristic],
+        scaling: Scaling,
+        notes: Mapping[str, str],
+        specials_open: bool = False,
+    ) -> None:
+        self.base_points, self.terms, self.scaling = base_points, tuple(terms), scaling
+        self.features = tuple(term.name for term in terms)
+        self.intercept = scaling.intercept + scaling.slope * base_points
+        self.coefficients = tuple(scaling.slope * term.points for term in terms)
+        self._notes, self._specials_open = notes, specials_open
+
+    def scaled_by(self, scaling: Scaling) -> "Scorecard":
+        """The same points under another scaling."""
+        card = Scorecard(self.base_points, self.terms, scaling, self._notes, self._specials_open)
+        card.settings_stated = self.settings_stated
+        return card
+
+    def score(self, rows: pd.DataFrame) -> FloatArray:
+        """Each row's points.
+
+        Parameters
+        ----------
+        rows : pandas.DataFrame
+            Columns are matched by name, and others are ignored.
+
+        Returns
+        -------
+        numpy.ndarray
+            The base points plus those of the row's bins.
+        """
+        schema = Schema.of(rows, self.features, self.categorical_features())
+        return self.points_of(schema, schema.encode(rows))
+
+    def points_of(self, schema: Schema, X: FloatArray) -> FloatArray:
+        return (
+            sum((term.values(schema, X, term.points) for term in self.terms), np.zeros(len(X))) + self.base_points
+        )
+
+    def predict_link(self, rows: pd.DataFrame) -> FloatArray:
+        if self.scaling.is_direction_only:
+            raise InputError(
+                "The points table comes without a scaling, so it gives scores but no probabilities. Call "
+                "score(rows), "
+                'or load it with points={"base": ..., "odds": ..., "double": ...}.'
+            )
+        return super().predict_link(rows)
+
+    def bins(self, schema: Schema) -> dict[str, Bins]:
+        """The scorecard's own bins, by feature."""
+        return {term.name: term.binning(schema[term.name])[0] for term in self.terms}
+
+    def require_settings(self, sample: Sample) -> None:
+        for term in self.terms:
+            _require_levels(term, sample)
+            if self._specials_open and any(each.special and not each.holds_values for each in term.attributes):
+                _require_no_placeholder(term, sample)
+
+    def training_levels(self) -> Mapping[str, tuple[str, ...]]:
+        """A variable with a row for all other levels knows every level, so it lists none."""
+        return {
+            term.name: (*term.levels, *(alias for each in term.attributes for alias in each.aliases))
+            for term in self.terms
+            if term.is_categorical and (term.rest_row < 0 or self.fitted_elsewhere)
+        }
+
+    def categorical_features(self) -> frozenset[str]:
+        return frozenset(term.name for term in self.terms if term.is_categorical)
+
+    def unseen_policy(self) -> str:
+        return 'with the points of "Missing", or with none where the table has no such bin'
+
+    def parameters(self) -> Mapping[str, str]:
+        counts = {"variables": f"{len(self.terms):,}", "bins": f"{sum(len(term.labels) for term in self.terms):,}"}
+        return {**counts, "base points": number_label(self.base_points, 6), **self._notes}
+
+
+def _require_levels(term: Characteristic, sample: Sample) -> None:
+    """Refuses levels that no row serves, and a column of which most rows fall back on the row for missing."""
+    feature = sample.schema[term.name]
+    if not feature.categorical or term.rest_row >= 0:
+        return
+    bins, rows = term.binning(feature)[0], feature.totals(sample.column(term.name))
+    unlisted = ~feature.among(bins.levels) & (rows > 0)
+    if unlisted.any() and (term.missing_row < 0 or 2 * rows[unlisted].sum() > rows.sum()):
+        remedy = 'Add them to a bin, or add a bin "All other".' if term.is_categorical else "Give it as numbers."
+        raise InputError(
+            f'The bins of "{term.name}" leave a gap: none holds {listing(compress(feature.levels, unlisted))}. '
+            f"{remedy}"
+        )
+
+
+def _require_no_placeholder(term: Characteristic, sample: Sample) -> None:
+    """Refuses a frequent value such as -999 at one end of the column, far from all others."""
+    if sample.schema[term.name].categorical:
+        return
+    counts = pd.Series(sample.column(term.name)).value_counts().sort_index()
+    ends = counts[(counts >= MIN_CELL_ROWS) & counts.index.isin([*counts.index[:4], *counts.index[-4:]])].index
+    codes = [value for value in ends if _PLACEHOLDER.fullmatch(level_label(value))]
+    others = counts.index.difference(codes)
+    if far := [
+        each for each in codes if len(others) and not 2 * min(others.min(), -3) <= each <= 2 * max(others.max(), 0)
+    ]:
+        written = ", ".join(map(level_label, far))
+        raise InputError(
+            f'"{term.name}" holds {written}, and the points table does not say which codes its bin "Special" is '
+            f"for. "
+            f"List them, as in special = [{written}], or set special = [] if there are none."
+        )
