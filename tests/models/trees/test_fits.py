@@ -176,3 +176,18 @@ def test_a_forests_leaf_is_the_weighted_mean_of_its_bag():
     values, leaf = np.unique(model.predict(train.frame()), return_inverse=True)
     assert len(values) > 20
     assert_allclose(values, np.bincount(leaf, weight * train.y) / np.bincount(leaf, weight))
+
+
+def test_boosting_keeps_most_of_its_training_skill_where_groups_share_their_luck():
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame(rng.normal(size=(4000, 8))).add_prefix("x").assign(person=range(4000))
+    people["rate"] = np.exp(0.4 * people.x0 + 0.3 * np.abs(people.x1)) * rng.gamma(1.5, 1, 4000)
+    frame = people.loc[people.index.repeat(4)].assign(y=lambda rows: rng.poisson(rows.rate))
+    sample = sample_of(frame, [f"x{j}" for j in range(8)], "y", family="poisson", group="person")
+    train, test = (sample.take((frame.person % 2 == side).to_numpy()) for side in (0, 1))
+    model = fit_lightgbm(train, {}, 0)
+    on_train, on_test = (
+        1 - each.deviance(model.predict(each.frame())) / each.constant_deviance(each.mean(each.y))
+        for each in (train, test)
+    )
+    assert on_test > 0.65 * on_train > 0

@@ -66,7 +66,9 @@ def fit_lightgbm(sample: Sample, params: Mapping[str, Any], seed: int) -> Model:
     from xaireport.models.trees.lightgbm_model import LightGBMModel
 
     require_varied_outcomes(sample)
-    shown = _defaults(sample) | _checked(params, sample)
+    given = _checked(params, sample)
+    # A tree that drew only features that it may not use would be lost.
+    shown = _defaults(sample) | ({"feature_fraction": 1.0} if "interaction_constraints" in given else {}) | given
     if "bagging_fraction" in shown:
         shown.setdefault("bagging_freq", 1)
     inputs, matrix = training_inputs(sample)
@@ -128,15 +130,27 @@ def rows_per_event(sample: Sample) -> float:
 
 
 def _defaults(sample: Sample) -> dict[str, Any]:
-    rows, sparsity = len(sample), rows_per_event(sample)
-    events = rows / sparsity
-    leaf = int(max(MIN_CELL_ROWS, min(rows / 20, max(np.sqrt(rows) / 4, 5 * sparsity))))
+    """Small trees on some of the features each, whose leaves are held back by a prior worth a few events.
+
+    A group's rows tend to share their luck, so sizes follow the number of independent events.
+    """
+    rows, family = len(sample), sample.family
+    events = sample.group_count / rows_per_event(sample)
+    leaves = int(np.clip(np.sqrt(events) / 10, 4, 63))
+    leaf = int(max(MIN_CELL_ROWS, min(rows / 20, 0.6 * np.sqrt(rows))))
+    # LightGBM doubles the curvature of the Poisson deviance, which halves its steps.
+    damping = 2 if family.power == 1 else 1
+    curvature = damping * family.newton_weights(family.link, np.array([sample.mean(sample.y)]), 1.0)[1][0]
+    prior_events = min(25, np.sqrt(events) / 2)
     return {
-        "learning_rate": 0.1 if rows < 1_000_000 else 0.2,
-        "num_leaves": int(np.clip(np.sqrt(events) / 5, 4, 63)),
+        "learning_rate": 0.14 * damping if rows < 1_000_000 else 0.28,
+        "num_leaves": leaves,
         "min_data_in_leaf": leaf,
         "min_data_per_group": min(100, leaf),
-        "lambda_l2": 1.0,
+        "lambda_l2": float(f"{prior_events * curvature * rows / events:.2g}"),
+        # Larger trees look for interactions, and need more of the features at once.
+        "feature_fraction": round(min(1.0, max(0.5, leaves / 20, 3 / len(sample.schema))), 2),
+        "max_bin": 127,
     }
 
 
