@@ -86,6 +86,7 @@ def audit_of_defaults(frame):
         analysis={"cases": cases, "cutoff": 0.3, "segments": ["licence"], **refitting},
         commentary={"performance": "The sample is small."},
         findings={"V-1": {"title": "No fallback", "severity": "low"}},
+        sections={"scope": {"title": "Scope", "text": "All of it."}},
         responses={"missing-documentation": {"text": "To follow."}},
         **COMMON,
     )

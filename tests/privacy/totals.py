@@ -10,7 +10,7 @@ WITHOUT_TOTALS = {
     *("leakage_experiment", "lime", "model", "monitoring_origin", "monitoring_quality", "monotonicity"),
     *("new_levels", "parameter_search", "production_scores", "proxy", "refit_shapley", "regulatory_index"),
     *("relativities", "response", "robustness", "shap_baseline", "shap_interactions", "shap_summary"),
-    *("single_features", "surrogate", "written_finding"),
+    *("single_features", "surrogate", "written_finding", "outline", "own_section"),
 }
 """The types of result that hold no sum or mean of outcomes. Every other type has a method of `Reader`."""
 

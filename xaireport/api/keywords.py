@@ -9,8 +9,11 @@ import pandas as pd
 
 from xaireport.data.tables import as_pandas
 from xaireport.errors import InputError, suggestion
+from xaireport.evidence.document import Evidence
+from xaireport.evidence.sections import OwnSection
 from xaireport.paths import Confines
 from xaireport.pipeline.study import Request
+from xaireport.pipeline.words import Words
 from xaireport.spec.audit import ReportSpec, Spec, parse_spec, read_spec
 from xaireport.spec.data import DataSpec
 
@@ -41,17 +44,7 @@ def request_from(
     settings: dict[str, Any] = {"report": {"id": "audit"}}
     if path:
         settings = read_spec(Path(path)).model_dump(exclude_unset=True)
-    settings.setdefault("data", {})
-    for key, value in keywords.items():
-        if key in Spec.model_fields:
-            settings[key] = {**settings.get(key, {}), **value} if isinstance(value, Mapping) else value
-        elif key in DataSpec.model_fields:
-            settings["data"][key] = list(value) if isinstance(value, pd.Index) else value
-        elif key in ReportSpec.model_fields:
-            settings["report"][key] = value
-        else:
-            known = [*Spec.model_fields, *DataSpec.model_fields, *ReportSpec.model_fields]
-            raise InputError(f'audit() has no keyword "{key}". {suggestion(key, known)}')
+    _merge(settings, keywords, "audit()")
     if isinstance(data, str | os.PathLike):
         settings["data"]["path"], data = str(Path(data).absolute()), None
     elif data is not None:
@@ -72,14 +65,52 @@ def request_from(
     return Request(spec, confines, None if data is None else as_pandas(data), objects, trust_code)
 
 
+def _merge(settings: dict[str, Any], keywords: Mapping[str, Any], caller: str) -> None:
+    settings.setdefault("data", {})
+    for key, value in keywords.items():
+        if key in Spec.model_fields:
+            settings[key] = {**settings.get(key, {}), **value} if isinstance(value, Mapping) else value
+        elif key in DataSpec.model_fields:
+            settings["data"][key] = list(value) if isinstance(value, pd.Index) else value
+        elif key in ReportSpec.model_fields:
+            settings["report"][key] = value
+        else:
+            known = [*Spec.model_fields, *DataSpec.model_fields, *ReportSpec.model_fields]
+            raise InputError(f'{caller} has no keyword "{key}". {suggestion(key, known)}')
+
+
+def words_from(
+    spec: Spec,
+    stored: Evidence | None,
+    folder: Path,
+    keywords: Mapping[str, Any],
+    trust_folders: Locations,
+    caller: str,
+) -> Words:
+    """The words of `spec` with the keywords merged over them.
+
+    If `spec` comes from a version's `stored` evidence, its sections are taken from there: it names no files.
+    """
+    settings = spec.model_dump(exclude_unset=True)
+    _merge(settings, keywords, caller)
+    spec = parse_spec(settings, caller)
+    confines = confines_of(folder, trust_folders).trusting(folder / each for each in _own_files(spec, keywords))
+    sections = stored.find_all(OwnSection) if stored else []
+    kept = tuple(each for each in sections if each.key not in keywords.get("sections", {}))
+    return Words.of(spec, confines, kept)
+
+
 def framework_files(spec: Spec) -> list[str]:
     return [name for name in spec.report.frameworks if name.endswith(".toml")]
 
 
 def _own_files(spec: Spec, keywords: Mapping[str, Any]) -> list[str]:
-    """The logo, templates and frameworks that keywords name. They are the caller's own, and may lie anywhere."""
+    """The files that keywords name, and their sections' folders. They are the caller's own, and may lie anywhere."""
     given = {*keywords, *dict(keywords.get("report", {}))}
     report = spec.report
     files = [("logo", report.logo), ("templates", report.templates)]
     files += [("frameworks", name) for name in framework_files(spec)]
-    return [path for key, path in files if key in given and path]
+    written = (spec.sections[key].file for key in keywords.get("sections", {}))
+    return [path for key, path in files if key in given and path] + [
+        str(Path(each).parent) for each in written if each
+    ]

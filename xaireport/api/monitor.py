@@ -1,23 +1,25 @@
 """Monitoring from Python. The command line runs this too."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xaireport.api.keywords import Location, Locations, confines_of
+from xaireport.api.keywords import Location, Locations, words_from
 from xaireport.api.report import Report, composer_for
 from xaireport.archive.stored import open_version
 from xaireport.archive.writing import require_writable
 from xaireport.data.tables import Table, as_pandas
-from xaireport.errors import InputError, unwrapping_fatal_errors
+from xaireport.errors import InputError, refuse_if_any, suggestion, unwrapping_fatal_errors
+from xaireport.evidence.document import WRITTEN_TABLES
 from xaireport.evidence.monitoring import Decision
 from xaireport.monitoring_run.audited import Audited, audited_model, latest_audit, open_audit
 from xaireport.monitoring_run.run import Monitoring, monitored
 from xaireport.pipeline.prepare import Progress, quietly
 from xaireport.pipeline.study import Request
-from xaireport.spec.audit import Spec, parse_spec, read_spec
+from xaireport.pipeline.words import reworded
+from xaireport.spec.audit import Spec, read_spec
 from xaireport.spec.monitoring import Every
 
 
@@ -101,6 +103,7 @@ def monitor_periods(
     trust_code: bool = False,
     trust_folders: Locations = (),
     progress: Progress = quietly,
+    **words: Any,
 ) -> list[MonitoringReport]:
     """Cuts new data into periods, and compares each with an audit's baseline.
 
@@ -133,6 +136,9 @@ def monitor_periods(
         The folders, beside that of audit.toml, from which it may take a logo, templates and frameworks.
     progress : callable, optional
         Called with the title of each piece of work as it starts, such as `print`.
+    **words
+        What people write for these reports, as in `audit`: `outline`, `appendices`, `sections`, `commentary`,
+        `findings`, `responses` and `card`.
 
     Returns
     -------
@@ -156,10 +162,14 @@ def monitor_periods(
     if period is not None and (by or every):
         raise InputError("Either name the period, or cut the data into periods by a column. Drop one of the two.")
     settings, folder, reports, audited = _open_baseline(Path(spec), out, baseline)
-    if cut := {key: value for key, value in (("date", by), ("every", every)) if value}:
-        given = settings.model_dump(exclude_unset=True)
-        settings = parse_spec({**given, "monitoring": given.get("monitoring", {}) | cut}, "The arguments")
-    composer = composer_for(Request(settings, confines_of(folder, trust_folders), None, {}), "monitoring")
+    cut = {key: value for key, value in (("date", by), ("every", every)) if value}
+    stored = audited.version.evidence if Path(spec).is_dir() else None
+    given = words_from(settings, stored, folder, _as_settings(words, cut), trust_folders, "The arguments")
+    # A stored audit's outline may name templates that are not at hand, and was checked when it ran.
+    if words or not stored:
+        given.require_sound()
+    settings, written = given.spec, given.of_period(audited.version.evidence)
+    composer = composer_for(Request(settings, given.confines, None, {}), "monitoring")
     run = Monitoring(
         spec=settings,
         folder=folder,
@@ -171,7 +181,19 @@ def monitor_periods(
         immature=immature,
         scheduler=scheduler,
     )
-    return [MonitoringReport(evidence, {}, composer, run.periods) for evidence in monitored(run, progress)]
+    return [
+        MonitoringReport(reworded(each, written), {}, composer, run.periods) for each in monitored(run, progress)
+    ]
+
+
+def _as_settings(words: Mapping[str, Any], monitoring: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords by table of audit.toml. An outline or a commentary given here is the monitoring report's own."""
+    own, known = ("outline", "appendices", "commentary"), (*WRITTEN_TABLES, "outline", "appendices")
+    refuse_if_any(
+        f'monitor() has no keyword "{key}". {suggestion(key, known)}' for key in words if key not in known
+    )
+    tables = {key: value for key, value in words.items() if key not in own}
+    return tables | {"monitoring": {**monitoring, **{key: words[key] for key in own if key in words}}}
 
 
 def require_output(spec: Path, out: Path | None) -> None:

@@ -139,7 +139,7 @@ def audit(
     *,
     data: Table | Location | None = None,
     models: Mapping[str, object] | None = None,
-    checks: Iterable[Callable[..., Any]] = (),
+    checks: Iterable[Callable[..., Any] | str] = (),
     trust_code: bool = False,
     trust_folders: Locations = (),
     progress: Progress = quietly,
@@ -156,8 +156,9 @@ def audit(
     models : dict, optional
         By name: a fitted object, a function of a DataFrame, a path, or a dict of the keys of [models.NAME] with the
         object under "model". If there are none, built-in models are fitted.
-    checks : list of callable, optional
-        Your own checks. Each takes the `Study`, and returns a `Finding` or several.
+    checks : list of callable or str, optional
+        Your own checks. Each takes the `Study`, and returns a `Finding` or several. One that is named as
+        "module:function" needs `trust_code`, and is stored with the settings.
     trust_code : bool, default False
         Whether to load pickles and the Python code that the settings name. They can run anything.
     trust_folders : path or list of paths, optional
@@ -201,8 +202,11 @@ def audit(
     >>> report.save(formats=["html"]).parts[-3:]
     ('reports', 'audit', 'v0001')
     """
+    checks = [checks] if isinstance(checks, str) else list(checks)
+    if named := [each for each in checks if isinstance(each, str)]:
+        settings["analysis"] = {**settings.get("analysis", {}), "checks": named}
     request = request_from(spec, data, models, settings, trust_folders, trust_code)
-    return run_audit(request, composer_for(request), tuple(checks), progress)
+    return run_audit(request, composer_for(request), tuple(each for each in checks if each not in named), progress)
 
 
 def study_for(request: Request, progress: Progress) -> Study:
@@ -232,7 +236,7 @@ def run_audit(
     # A user's templates run only at the end, under limits. The product's own draw most of the same figures.
     early = Composer(composer.pictures) if composer.overrides else composer
     study = study_for(request, progress)
-    study.custom_checks = checks
+    study.custom_checks += checks
     version_info = draft_version_info(study.evidence) if draw_early else None
     for stage in plan.STAGES:
         run_steps(study, stage.steps, progress)

@@ -9,7 +9,15 @@ from typing import Any
 
 from xaireport.evidence.document import Evidence
 
-_WRITTEN_BY_PEOPLE = ("card", "commentary", "response", "written_finding", "regulatory_index")
+_WRITTEN_BY_PEOPLE = (
+    "outline",
+    "own_section",
+    "card",
+    "commentary",
+    "response",
+    "written_finding",
+    "regulatory_index",
+)
 _IDENTIFYING = ("model", "method", "kind", "variant", "sample", "feature", "key", "section")
 _ABSENT = "(absent)"
 

@@ -1,4 +1,4 @@
-"""Users' own checks, from Python."""
+"""Users' own checks."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -7,6 +7,7 @@ from xaireport.checks.context import CheckContext
 from xaireport.checks.register import CHECKS, attempt
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Finding, Findings, Rule
+from xaireport.evidence.governance import WrittenFinding
 
 CustomCheck = Callable[[Any], Finding | Iterable[Finding]]
 
@@ -21,17 +22,17 @@ def with_custom(findings: Findings, checks: Iterable[CustomCheck], study: object
         while findings.of(code):
             code += "-custom"
         context = CheckContext(evidence, Rule(code=code, title=code), 0.0)
-        added = attempt(context, lambda check=check, known=findings: _answers(check, study, known))  # type: ignore[misc]
+        added = attempt(context, lambda check=check, known=findings: _answers(check, study, known, evidence))  # type: ignore[misc]
         rules = {each.code: _rule_of(each) for each in added if not findings.of(each.code)}
         update = {"findings": (*findings.findings, *added), "rules": (*findings.rules, *rules.values())}
         findings = findings.model_copy(update=update)
     return findings
 
 
-def _answers(check: CustomCheck, study: object, known: Findings) -> list[Finding]:
+def _answers(check: CustomCheck, study: object, known: Findings, evidence: Evidence) -> list[Finding]:
     answer = check(study)
     answers = [answer] if isinstance(answer, Finding) else list(answer)
-    keys = {finding.key for finding in known.findings}
+    keys = {finding.key for finding in known.findings} | {each.key for each in evidence.find_all(WrittenFinding)}
     for each in answers:
         if not isinstance(each, Finding):
             raise TypeError(f"A check returns a Finding, or several, and not a {type(each).__name__}.")

@@ -1,6 +1,7 @@
 """What the checks concluded, and the conventions that they were held to."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Literal
 
 import pandas as pd
@@ -237,9 +238,10 @@ class Findings(Result):
     def rule(self, code: str) -> Rule:
         return next((rule for rule in self.rules if rule.code == code), Rule(code=code, title=code))
 
-    def title_of(self, finding: Finding) -> str:
-        """Its check's title, with what it is about."""
-        return self.rule(finding.code).title + (f": {finding.about}" if finding.about else "")
+    def title_of(self, finding: Finding, labels: Mapping[str, str] | None = None) -> str:
+        """Its check's title, with what it is about. `labels` are the columns' names for a reader."""
+        about = (labels or {}).get(finding.about, finding.about)
+        return self.rule(finding.code).title + (f": {about}" if about else "")
 
     def status_of(self, code: str) -> Status:
         """The most pressing status among a check's findings."""

@@ -6,7 +6,7 @@ from typing import Literal
 import pandas as pd
 
 from xaireport.errors import InputError, listing
-from xaireport.evidence.base import OneRow, Record, Result
+from xaireport.evidence.base import Record, Result
 
 ROLES = ("developer", "owner", "validator", "approver")
 """Who can sign. Each has a field on page one."""
@@ -71,14 +71,22 @@ CARD_LABELS = {
 """The fields that a complete card fills, beside a reason for each feature."""
 
 
-class Commentary(OneRow):
-    """The validator's own words on one section, in Markdown."""
+class Commentary(Result):
+    """The validator's own words on one section, in Markdown.
+
+    `of_the_audit` marks words that a monitoring report repeats from the audit.
+    """
 
     stored_as = "commentary"
     csv = "commentary"
 
     section: str
     text: str
+    of_the_audit: bool = False
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self._row("section", "text")
 
 
 class Response(Result):

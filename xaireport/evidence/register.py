@@ -115,7 +115,7 @@ def register_of(evidence: "Evidence", version: VersionInfo | None = None, today:
     facts = [
         *(each.model_dump() for each in evidence.find_all(WrittenFinding)),
         *(each.model_dump(include={*Entry.model_fields}) for each in past.values() if each.missing_since),
-        *(_facts_of(each, checks) for each in raised),
+        *(_facts_of(each, checks.title_of(each, evidence.look.labels)) for each in raised),
     ]
     today = today or (version.created.date() if version else None)
     entries = [_answered(each, responses.get(each["key"]), past.get(each["key"]), today) for each in facts]
@@ -123,9 +123,8 @@ def register_of(evidence: "Evidence", version: VersionInfo | None = None, today:
     return Register(entries=tuple(entries))
 
 
-def _facts_of(finding: Finding, checks: Findings) -> dict[str, object]:
+def _facts_of(finding: Finding, title: str) -> dict[str, object]:
     severity = _SEVERITY_OF_STATUS.get(finding.status)
-    title = checks.title_of(finding)
     return {"key": finding.key, "title": title, "text": finding.message, "severity": severity, "finding": finding}
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import reduce
 from importlib import import_module, invalidate_caches
 from pathlib import Path
+from typing import Protocol
 
 from xaireport.errors import InputError, listing
 from xaireport.models.base import ModelContext
@@ -25,14 +26,23 @@ def _importing_from(folder: Path) -> Iterator[None]:
         sys.path.remove(entry)
 
 
-def imported(reference: str, context: ModelContext) -> object:
+class Consent(Protocol):
+    """The folder of audit.toml, and whether the user trusts the code that it names."""
+
+    @property
+    def folder(self) -> Path: ...
+    @property
+    def trust_code(self) -> bool: ...
+
+
+def imported(reference: str, context: Consent, setting: str = "python") -> object:
     """The function or fitted model that "module:name" stands for. Modules beside audit.toml come first."""
     module, _, name = reference.partition(":")
     module = module.removesuffix(".py")
     if not (module and name):
-        raise InputError(f'python = "{reference}" names no function. Write it as "module:function".')
+        raise InputError(f'{setting} = "{reference}" names no function. Write it as "module:function".')
     if not context.trust_code:
-        raise InputError(f'python = "{reference}" runs code. {_CONSENT}')
+        raise InputError(f'{setting} = "{reference}" runs code. {_CONSENT}')
     # Two audits in one process may each have a module of this name beside them.
     beside = (context.folder / f"{module.replace('.', '/')}.py").absolute()
     earlier = sys.modules.pop(module, None) if beside.is_file() else None

@@ -34,8 +34,9 @@ from xaireport.monitoring.sums import PeriodSums
 from xaireport.monitoring_run.audited import Audited, require_same_predictions
 from xaireport.monitoring_run.cluster import run_each
 from xaireport.pipeline.audit_models import gapped_features
-from xaireport.pipeline.prepare import Progress, blank_evidence
+from xaireport.pipeline.prepare import Progress
 from xaireport.pipeline.run import skipped, steady_arithmetic
+from xaireport.pipeline.stored_settings import blank_evidence
 from xaireport.spec.audit import Spec, folder_name
 
 _skipped_importance = partial(skipped, key="importance_shift", title="Shift in SHAP importance", section="drift")

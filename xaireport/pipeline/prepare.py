@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +15,6 @@ from xaireport.engines.choice import engine_for
 from xaireport.engines.guard import guarded_engine
 from xaireport.engines.readings import reading_note
 from xaireport.errors import InputError, NotRun
-from xaireport.evidence.document import Evidence, Look
 from xaireport.evidence.wording import in_words
 from xaireport.models.base import Model
 from xaireport.models.builtin import fitter
@@ -30,22 +27,19 @@ from xaireport.pipeline.audit_models import (
     needs_of,
     require_sound_split,
 )
-from xaireport.pipeline.model_facts import file_name
-from xaireport.pipeline.named_cases import named_rows, without_ids
+from xaireport.pipeline.named_cases import named_rows
 from xaireport.pipeline.privacy import require_privacy
 from xaireport.pipeline.run import skipped, steady_arithmetic
 from xaireport.pipeline.steps.advice import require_advisable
 from xaireport.pipeline.steps.explanation import require_features
-from xaireport.pipeline.steps.governance import require_governance, require_known_reasons
+from xaireport.pipeline.steps.governance import named_checks, require_governance
+from xaireport.pipeline.stored_settings import blank_evidence
 from xaireport.pipeline.study import Entry, Request, Study
-from xaireport.render.look import logo_uri
-from xaireport.spec.audit import Spec
+from xaireport.pipeline.words import Words, require_known_reasons
 from xaireport.spec.models import ModelSpec
 
 Progress = Callable[[str], None]
 """Is told the title of each piece of work as it starts."""
-
-_PATH_KEYS = ("path", "logo", "templates", "frameworks")
 
 
 def quietly(title: str) -> None:
@@ -68,7 +62,8 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
     require_sound_split(spec)
     require_governance(spec, folder)
     listed = listed_models(spec)
-    evidence = blank_evidence(spec, folder, tuple(listed))
+    words, checks = Words.of(spec, request.confines).of_audit(), named_checks(request)
+    evidence = blank_evidence(spec, folder, tuple(listed)).model_copy(update={"results": words})
 
     progress("Reading the data")
     source = _source(request)
@@ -87,7 +82,7 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
         dataset = _noting(dataset, f"The audit added {in_words(unnamed)}, as the settings name no such model.")
     with steady_arithmetic():
         engines, dataset = _guarded(given, dataset, progress)
-    study = Study(spec, folder, dataset, {}, evidence)
+    study = Study(spec, folder, dataset, {}, evidence, checks)
     study.record(dataset.summary, dataset.split)
     with steady_arithmetic():
         for name, model in listed.items():
@@ -112,35 +107,6 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
                 study.skip(skipped(error, "challengers", f"The challenger {name}", "performance", name))
     require_advisable(study)
     return study
-
-
-def blank_evidence(spec: Spec, folder: Path, models: tuple[str, ...]) -> Evidence:
-    """The evidence before any result: the report's name, look and settings."""
-    report = spec.report
-    logo = logo_uri(folder / report.logo) if report.logo else None
-    return Evidence(
-        id=report.id,
-        title=report.title or report.id,
-        models=models,
-        look=Look(
-            organisation=report.organisation,
-            logo=logo,
-            colour=report.colour,
-            paper=report.paper,
-            labels=spec.data.labels,
-        ),
-        settings=_without_folders(without_ids(spec).model_dump(mode="json", exclude_defaults=True, fallback=str)),
-    )
-
-
-def _without_folders(value: Any, key: str = "") -> Any:
-    """The settings with each path cut down to its file name. Tables whose keys are the user's own are kept."""
-    if isinstance(value, dict):
-        users_own = key in ("codes", "feature_reasons", "values", "feature_groups")
-        return value if users_own else {name: _without_folders(each, name) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_without_folders(each, key) for each in value]
-    return file_name(value) if key in _PATH_KEYS and isinstance(value, str) else value
 
 
 def _guarded(given: Mapping[str, Model], dataset: Dataset, progress: Progress) -> tuple[dict[str, Engine], Dataset]:

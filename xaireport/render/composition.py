@@ -17,7 +17,7 @@ from xaireport.evidence.version_info import VersionInfo
 from xaireport.paths import Confines
 from xaireport.render.environment import environment
 from xaireport.render.links import without_dead_links
-from xaireport.render.outlines import Section, numbered, outline, with_skipped_rehomed
+from xaireport.render.outlines import Section, arranged, numbered, outline, with_skipped_rehomed
 from xaireport.render.overrides import template_files
 from xaireport.render.pictures import Pictures
 
@@ -62,7 +62,7 @@ class Composer:
         self, evidence: Evidence, version_info: VersionInfo, only: Collection[str] | None = None
     ) -> list[Section]:
         """The sections that have something to show, numbered and rendered; with `only`, just those bodies."""
-        listed = outline(evidence.kind)
+        listed = arranged(outline(evidence.kind), evidence, self.overrides)
         self._models = evidence.models
         wanted = [each for each in listed if only is None or each.key in only]
         empty = {each.key for each in wanted if self._is_empty(each, listed, evidence, version_info)}

@@ -10,21 +10,17 @@ import pandas as pd
 import xaireport_templates
 from jinja2 import ChoiceLoader, FileSystemLoader, FunctionLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 from pydantic import BaseModel
 
 from xaireport.evidence import wording
 from xaireport.evidence.findings import FORMER_CODES
+from xaireport.render.markdown import blocks, field_html
 from xaireport.sentences import phrases
 from xaireport.sentences.catalogue import catalogue
 from xaireport.text import decoded_text
 
 TEMPLATES = Path(xaireport_templates.__file__).parent
-
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["image", "heading", "lheading"])
-# A link to a file would lead nowhere from a document that is mailed around, so it stays text.
-_MARKDOWN.validateLink = lambda url: url.startswith(("https://", "http://", "mailto:", "#"))  # type: ignore[method-assign]
 
 
 def _plain(value: Any) -> Any:
@@ -94,8 +90,8 @@ def environment(overrides: Mapping[str, bytes] | None = None) -> ImmutableSandbo
         counted=wording.counted,
         in_words=wording.in_words,
         upper_first=phrases.upper_first,
-        markdown=lambda text: Markup(_MARKDOWN.render(str(text))),
+        markdown=field_html,
     )
-    sandbox.globals.update(say=catalogue(), numbers=_numbers)
+    sandbox.globals.update(say=catalogue(), numbers=_numbers, blocks=blocks)
     sandbox.tests.update({"finite": wording.is_defined, "in": _is_in})
     return sandbox

@@ -2,17 +2,23 @@
 
 from pathlib import Path
 
-from xaireport.errors import InputError
+from xaireport.errors import InputError, refuse_if_any
 from xaireport.limits import require_within
 from xaireport.paths import Confines
 from xaireport.render.environment import TEMPLATES
 
 _MAX_BYTES = 20_000_000
-_FOLDERS = {"sections": "**/*.html", "parts": "**/*.html", "monitoring": "*.html", "style": "*.css"}
+_FOLDERS = {
+    "sections": "**/*.html",
+    "parts": "**/*.html",
+    "monitoring": "*.html",
+    "style": "*.css",
+    "outlines": "*.toml",
+}
 
 
 def template_files(folder: Path | None, confines: Confines | None = None) -> dict[str, bytes]:
-    """The templates and style sheets of a folder, by relative name. No template can include any other file.
+    """The templates, outlines and style sheets of a folder, by relative name. A template can include no other.
 
     Links must stay within `confines`, by default the folder itself.
     """
@@ -29,6 +35,13 @@ def template_files(folder: Path | None, confines: Confines | None = None) -> dic
         confines.locate(folder / name, "The template folder")
         # Hidden files are an editor's or a file browser's.
         paths += [path for path in (folder / name).glob(pattern) if not path.name.startswith(".")]
+    outlines = [f"outlines/{path.name}" for path in (TEMPLATES / "outlines").glob("*.toml")]
+    misplaced = [*folder.glob("outline*.toml"), *(path for path in paths if path.parent == folder / "outlines")]
+    refuse_if_any(
+        f'"{name}" in "{folder.name}" would not be read. Name an outline {" or ".join(sorted(outlines))}.'
+        for name in (path.relative_to(folder).as_posix() for path in misplaced)
+        if name not in outlines
+    )
     files, size = {}, 0
     for path in paths:
         content = files[path.relative_to(folder).as_posix()] = confines.read(path, "The template", _MAX_BYTES)

@@ -28,6 +28,7 @@ class CaseSpec(Settings):
 
 class AnalysisSpec(Settings):
     skip: Names = ()
+    checks: Names = ()
     add_challengers: bool = True
     top_features: int = Field(8, ge=1, le=50)
 

@@ -16,6 +16,7 @@ from xaireport.spec.card import CardSpec, FindingSpec, ResponseSpec
 from xaireport.spec.data import DataSpec, SplitSpec
 from xaireport.spec.models import ModelSpec
 from xaireport.spec.monitoring import MonitoringSpec
+from xaireport.spec.sections import SectionKey, SectionSpec
 from xaireport.spec.thresholds import Threshold
 from xaireport.text import read_text
 
@@ -47,6 +48,8 @@ class ReportSpec(Settings):
     incumbent: str | None = None
     seed: int = 0
     frameworks: Names = ()
+    outline: Names = ()
+    appendices: Names = ()
     organisation: str | None = None
     logo: FilePath | None = None
     colour: str = "#17476b"
@@ -73,6 +76,7 @@ class Spec(Settings):
     card: CardSpec = CardSpec()
     commentary: dict[str, str] = {}
     findings: dict[str, FindingSpec] = {}
+    sections: dict[SectionKey, SectionSpec] = {}
     responses: dict[str, ResponseSpec] = {}
     thresholds: dict[str, Threshold] = {}
     analysis: AnalysisSpec = AnalysisSpec()
@@ -101,13 +105,17 @@ def read_spec(path: Path) -> Spec:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(read_text(path).text, path.name)
+
+
+def parse_toml(text: str, name: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(re.sub(r"\r\n?", "\n", read_text(path).text))
+        return tomllib.loads(re.sub(r"\r\n?", "\n", text))
     except RecursionError:
-        raise InputError(f"{path.name} nests its lists or tables too deeply. Flatten them.") from None
+        raise InputError(f"{name} nests its lists or tables too deeply. Flatten them.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"{path.name} is not valid TOML: {error}. Text needs straight quotes, a space must not be a "
+            f"{name} is not valid TOML: {error}. Text needs straight quotes, a space must not be a "
             "no-break space, and a Windows path needs single quotes or forward slashes."
         ) from error
 

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from xaireport.spec.base import Settings
+from xaireport.spec.base import Names, Settings
+from xaireport.spec.card import Due
 
 Every = Literal["month", "quarter", "year"]
 
@@ -15,7 +16,7 @@ class AnswerSpec(Settings):
 
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     owner: str | None = None
-    due: datetime.date | None = None
+    due: Due = None
 
 
 class MonitoringSpec(Settings):
@@ -30,6 +31,9 @@ class MonitoringSpec(Settings):
     mature_until: datetime.date | None = None
     missing_outcomes: float = Field(0.0, ge=0, lt=1)
     answers: dict[str, AnswerSpec] = {}
+    outline: Names = ()
+    appendices: Names = ()
+    commentary: dict[str, str] = {}
 
     @model_validator(mode="after")
     def _maturity_has_a_date(self) -> Self:

@@ -1,0 +1,41 @@
+"""The settings as a version stores them: without folders, and without the ids of real rows."""
+
+from pathlib import Path
+from typing import Any
+
+from xaireport.evidence.document import Evidence, Look
+from xaireport.pipeline.model_facts import file_name
+from xaireport.pipeline.named_cases import without_ids
+from xaireport.render.look import logo_uri
+from xaireport.spec.audit import Spec
+
+_PATH_KEYS = ("path", "file", "logo", "templates", "frameworks")
+
+
+def blank_evidence(spec: Spec, folder: Path, models: tuple[str, ...]) -> Evidence:
+    """The evidence before any result: the report's name, look and settings."""
+    report = spec.report
+    logo = logo_uri(folder / report.logo) if report.logo else None
+    return Evidence(
+        id=report.id,
+        title=report.title or report.id,
+        models=models,
+        look=Look(
+            organisation=report.organisation,
+            logo=logo,
+            colour=report.colour,
+            paper=report.paper,
+            labels=spec.data.labels,
+        ),
+        settings=_without_folders(without_ids(spec).model_dump(mode="json", exclude_defaults=True, fallback=str)),
+    )
+
+
+def _without_folders(value: Any, key: str = "") -> Any:
+    """The settings with each path cut down to its file name. Tables whose keys are the user's own are kept."""
+    if isinstance(value, dict):
+        users_own = key in ("codes", "feature_reasons", "values", "feature_groups")
+        return value if users_own else {name: _without_folders(each, name) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_without_folders(each, key) for each in value]
+    return file_name(value) if key in _PATH_KEYS and isinstance(value, str) else value
