@@ -105,7 +105,7 @@ def framework_files(spec: Spec) -> list[str]:
 
 
 def _own_files(spec: Spec, keywords: Mapping[str, Any]) -> list[str]:
-    """The files that keywords name, and their sections' folders. They are the caller's own, and may lie anywhere."""
+    """The files that keywords name, and their sections' folders. The caller's own may lie anywhere."""
     given = {*keywords, *dict(keywords.get("report", {}))}
     report = spec.report
     files = [("logo", report.logo), ("templates", report.templates)]

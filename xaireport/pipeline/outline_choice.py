@@ -110,11 +110,11 @@ def _section_problems(
     for key, section in spec.sections.items():
         if key == "contents" or (key in audit.products and section.sources):
             yield (
-                f'sections.{key}: the product has a section "{key}", of which you can change only the title. Choose '
+                f'sections.{key}: the product has a section "{key}", of which you can change only the title. Use '
                 "another key for your own, or add your words under [commentary]."
             )
         elif key not in audit.shown | monitoring.shown:
-            yield f"sections.{key} would not be printed, as the outline lacks it. List it there, or remove it."
+            yield f"sections.{key} would not be printed, as the outline lacks it. List it, or remove it."
         elif key in audit.own and not (section.sources or key in stored or f"sections/{key}.html" in overrides):
             yield f'sections.{key} has no content. Give it a "file" or a "text".'
 
