@@ -27,8 +27,10 @@ def ranked(*values, method="permutation", error=0.01):
 
 def test_importance_names_the_leader_and_only_followers_that_matter():
     assert importance.conclusion(ranked(0.1, 0.4, -0.1), []) == (
-        "power matters most: shuffling it raises test deviance by 20%. Next comes age (5.0%)."
+        "power matters most: with its values shuffled, the error on the test rows (their deviance) rises by 20%. "
+        "Next comes age (5.0%)."
     )
+    assert importance.leaders([ranked(0.1, 0.4, 0), ranked(3, 2, 1)]) == "The most important is power in m."
     assert importance.conclusion(ranked(3, 1, 2, method="gain"), []) == (
         "age ranks first by the measure “Split gain”, ahead of region and power."
     )
@@ -96,6 +98,14 @@ def test_the_range_of_an_effect_leaves_out_thin_tails_and_rare_levels(kind, valu
     line = {"kind": "pd", "values": [values], "weights": [weights], "rows": 9}
     ends = Effect(model="m", sample="test", units=LOG, grid=grid, **line).extremes
     assert (ends["low_at"], ends["high_at"], ends["trend"]) == expected
+
+
+def test_a_charts_alternative_text_gives_its_result():
+    profile = along(Profile, "age", observed=(1, 1), lower=(0, 0), upper=(2, 2), predicted=(1, 3), weights=(1, 1))
+    assert effects.ranges([dependence("age", 0.3, 0.1), dependence("b", 1, 2)], [profile], ["age"]) == (
+        "Along age, m runs from 0.100 at 60 to 0.300 at 18. Bands whose observed mean is off the prediction: "
+        "1 of 2 for age."
+    )
 
 
 def test_effects_set_the_missed_bands_against_chance():

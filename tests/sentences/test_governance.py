@@ -6,21 +6,15 @@ import pytest
 
 from tests.archives import evidence_of
 from xaireport.evidence.findings import Finding, Findings, Rule
-from xaireport.evidence.governance import Clause, ModelCard, Pointer, RegulatoryIndex, Response
+from xaireport.evidence.governance import Clause, Pointer, RegulatoryIndex, Response
 from xaireport.evidence.version_info import Changes, Previous, VersionInfo
-from xaireport.sentences import changes, decision, findings, regulatory
+from xaireport.sentences import changes, findings, regulatory
 
 DAY = datetime(2030, 1, 31, tzinfo=UTC)
 
 
 def warnings(codes):
     return evidence_of(statuses=dict.fromkeys(codes, "warn")).find(Findings)
-
-
-def test_a_recommendation_takes_the_room_of_one_concern_and_none_is_lost():
-    for card, expected in [(None, ["abcde", "f"]), (ModelCard(recommendation="Approve."), ["abcd", "ef"])]:
-        parts = decision.concerns(warnings("abcdef"), card)
-        assert ["".join(concern.title for concern in part) for part in parts] == expected
 
 
 @pytest.mark.parametrize(

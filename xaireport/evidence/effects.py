@@ -143,7 +143,11 @@ class Effect(_AlongFeature):
         steps, low, high = np.diff(line), int(line.argmin()), int(line.argmax())
         is_steady = self.grid.kind != "categorical" and abs(steps.sum()) > 0.6 * np.abs(steps).sum()
         is_steady = is_steady and not np.isnan(self.grid.array[usual]).any()
-        ends = {"low": line[low].item(), "high": line[high].item(), "trend": np.sign(steps.sum()).item() * is_steady}
+        ends = {
+            "low": line[low].item(),
+            "high": line[high].item(),
+            "trend": np.sign(steps.sum()).item() * is_steady,
+        }
         return ends | {"low_at": self.grid.labels[usual[low]], "high_at": self.grid.labels[usual[high]]}
 
     def _usual_points(self) -> IntArray:

@@ -23,7 +23,9 @@ def ranges(*effects: Effect, unit: str = "", height: float = 1.7) -> Figure:
     for end, places, side, align in (("low_at", low, -3, "right"), ("high_at", high, 3, "left")):
         texts = [shorten(ends[end], _VALUE, _VALUE_SIZE) for _, ends in moving]
         for row, (text, x) in enumerate(zip(texts, places, strict=True)):
-            label_at(panel, text, (x, row), (side, 0), ha=align, va="center_baseline", size=_VALUE_SIZE, color=MUTED)
+            label_at(
+                panel, text, (x, row), (side, 0), ha=align, va="center_baseline", size=_VALUE_SIZE, color=MUTED
+            )
         margins.append(0.09 + max(text_width(text, _VALUE_SIZE) for text in texts))
     per_inch = (max(high) - min(low)) / (panel_width(panel) - sum(margins))
     panel.set_xlim(min(low) - margins[0] * per_inch, max(high) + margins[1] * per_inch)

@@ -28,6 +28,23 @@ def conclusion(dependence: Sequence[Effect], profiles: Sequence[Profile], top: C
     )
 
 
+def ranges(effects: Sequence[Effect], profiles: Sequence[Profile], features: Collection[str]) -> str:
+    """In place of a chart of these features: each one's range of partial dependence, and its bands that are off."""
+    spans = [
+        f"Along {each.feature}, {each.model} runs from {number(float(ends['low']))} at {ends['low_at']} to "
+        f"{number(float(ends['high']))} at {ends['high_at']}."
+        for each in effects
+        if each.kind == "pd" and each.feature in features and (ends := each.extremes)
+    ]
+    misses = [
+        f"{each.bins_missed} of {each.bins_tested} for {each.feature}"
+        for each in profiles
+        if each.feature in features and each.sample == "test"
+    ]
+    off = misses and f"Bands whose observed mean is off the prediction: {in_words(misses)}."
+    return paragraph(*spans[:8], off) or f"No prediction moves with {in_words(features)}."
+
+
 def reading(dependence: Sequence[Effect], profiles: Sequence[Profile]) -> str:
     return paragraph(
         profiles

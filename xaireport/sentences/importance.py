@@ -20,7 +20,8 @@ def conclusion(lead: Importance, methods: Sequence[Importance]) -> str:
         doubt = ", though its lead is within the noise of the shuffles" if is_close else ""
         rises = in_words(f"{row.feature} ({share(row.relative)})" for row in following)
         text = paragraph(
-            f"{top.feature} matters most{doubt}: shuffling it raises test deviance by {share(top.relative)}.",
+            f"{top.feature} matters most{doubt}: with its values shuffled, the error on the test rows "
+            f"(their deviance) rises by {share(top.relative)}.",
             following and f"Next {'come' if following[1:] else 'comes'} {rises}.",
         )
     else:
@@ -44,6 +45,13 @@ def caption(lead: Importance, shown: Sequence[Importance], limit: int) -> str:
     part = f", for the leading {limit} of {len(lead.features)} features" if len(lead.features) > limit else ""
     errors = any(each.std_errors for each in shown) and "Black lines span one standard error each way."
     return paragraph(f"Importance in {lead.model}{part}.", errors)
+
+
+def leaders(results: Sequence[Importance]) -> str:
+    """In place of a chart: what ranks first in each model."""
+    firsts = {each.model: each.ranking[0] for each in reversed(results) if each.ranks}
+    named = in_words(f"{feature} in {model}" for model, feature in reversed(firsts.items()))
+    return f"The most important is {named}." if firsts else "Nothing has a positive importance."
 
 
 def reading(shuffled: Importance | None, associations: Associations | None) -> str:

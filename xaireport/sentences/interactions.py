@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from xaireport.evidence.effects import Effect
 from xaireport.evidence.interactions import Interactions
 from xaireport.evidence.wording import counted, in_words, is_defined, number, share
@@ -62,6 +64,19 @@ def reading(lead: Interactions) -> str:
         f"Absolute H is the typical size of what a pair adds to its two separate effects{example}. Pairs are "
         "ranked by it, as H² can be large for two features that hardly matter."
     )
+
+
+def pair_ranges(pairs: Sequence[Effect]) -> str:
+    """In place of a chart: how much the range of one feature's effect depends on the other feature."""
+    said = []
+    for each in pairs:
+        lines = pd.DataFrame(each.values)
+        spans = lines.max(axis=1) - lines.min(axis=1)
+        said.append(
+            f"The effect of {each.feature} spans between {number(spans.min())} and {number(spans.max())} on the "
+            f"{each.units.scale_words}, depending on {each.by_feature}."
+        )
+    return paragraph(*said)
 
 
 def pairs_reading(pairs: Sequence[Effect]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from xaireport.evidence.cases import WITHHELD, Case, Lime
+from xaireport.evidence.effects import CeterisParibus
 from xaireport.evidence.shap import RefitShapley, ShapBasis, ShapInteractions, ShapSummary
 from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number, percent
 from xaireport.sentences.phrases import paragraph
@@ -82,6 +83,24 @@ def waterfall_caption(case: Case, limes: Sequence[Lime]) -> str:
         f"title{factors}{errors}.",
         limes and "On the right, LIME's account of the same features.",
     )
+
+
+def main_features(cases: Sequence[Case]) -> str:
+    """In place of a chart: each case's prediction, and the feature that moves it most."""
+    return paragraph(
+        *(
+            f"{case.case}: {number(case.prediction)}, moved most by {step.feature} ({case.effect_text(step.shap)})."
+            for case in cases
+            for step in case.steps(12)[:1]
+        )
+    )
+
+
+def reach(case: CeterisParibus) -> str:
+    """In place of a chart: the feature that could move the case's prediction furthest."""
+    widest = max(case.curves, key=lambda curve: max(curve.values) - min(curve.values))
+    ends = f"{number(min(widest.values))} to {number(max(widest.values))}"
+    return f"{widest.grid.feature} could move this prediction most: from {ends}."
 
 
 def place(value: str, share: float, percentile: float | None) -> str:

@@ -1,0 +1,94 @@
+"""Page one's answers in plain words: what the model does, what drives it, how good it is and what changed."""
+
+from xaireport.evidence.document import Evidence
+from xaireport.evidence.effects import Effect
+from xaireport.evidence.findings import Findings
+from xaireport.evidence.importance import by_importance
+from xaireport.evidence.inputs import DataSummary, ModelFacts
+from xaireport.evidence.performance import Performance
+from xaireport.evidence.version_info import VersionInfo
+from xaireport.evidence.wording import counted, in_words, is_defined, number, share
+from xaireport.sentences import performance
+from xaireport.sentences.phrases import Row, paragraph, upper_first
+
+_DRIVERS = 6
+
+
+def task(evidence: Evidence) -> str:
+    """What is predicted, from how many features, and by what kind of model."""
+    data, facts = evidence.find(DataSummary), evidence.find(ModelFacts, model=evidence.subject)
+    if not data:
+        return ""
+    outcome = data.outcome
+    predicted = outcome.noun if outcome.is_binary else outcome.unit
+    inputs = f" from {counted(len(facts.features), 'feature')}" if facts and facts.features else ""
+    mean = (share if outcome.is_binary else number)(data.mean_outcome)
+    return f"It predicts {predicted} ({mean} on average, over {counted(data.rows, 'row')}){inputs}."
+
+
+def drivers(evidence: Evidence) -> list[Effect]:
+    """The partial dependence of the subject's most important features that move its predictions."""
+    found = evidence.find_all(Effect, model=evidence.subject, by=None, scale="response")
+    moving = {each.feature: each for each in found if each.kind == "pd" and each.extremes}
+    return [moving[name] for name in by_importance(evidence, list(moving))[:_DRIVERS]]
+
+
+def driver_rows(effects: list[Effect]) -> list[Row]:
+    """The numbers under the chart of `drivers`."""
+    return [
+        {"feature": each.feature} | {name: ends[name] for name in ("low_at", "low", "high_at", "high")}
+        for each in effects
+        if (ends := each.extremes)
+    ]
+
+
+def what_drives(evidence: Evidence) -> str:
+    """The three leading features, and which way each moves the prediction."""
+    facts = evidence.find(ModelFacts, model=evidence.subject)
+    if not (leading := drivers(evidence)[:3]):
+        is_scored = facts and facts.origin == "scored"
+        return "Only its scores were supplied, so this was not measured." if is_scored else ""
+    ways: dict[str, list[str]] = {}
+    for each in leading:
+        ends = each.extremes or {}
+        if ends["trend"]:
+            ways.setdefault("rises with" if ends["trend"] == 1 else "falls with", []).append(each.feature)
+        elif each.grid.kind != "categorical":
+            ways.setdefault("goes both ways with", []).append(each.feature)
+        else:
+            ways.setdefault("is highest where", []).append(f"{each.feature} is {ends['high_at']}")
+    said = "; it ".join(f"{way} {in_words(names)}" for way, names in ways.items())
+    return f"Mostly {in_words(each.feature for each in leading)}. Over their usual values, the prediction {said}."
+
+
+def how_good(evidence: Evidence) -> str:
+    """Separation, level and the best challenger, after a warning if the model is not shown to have any skill."""
+    if not (own := evidence.find(Performance, model=evidence.subject, sample="test")):
+        return ""
+    checks = evidence.find(Findings)
+    skill = checks.status_of("no-skill") if checks else "not_run"
+    doubt = {"not_enough_data": "It is not shown to beat", "fail": "It does not usefully beat"}.get(skill)
+    key = "auc" if own.is_binary else "pseudo_r2" if own.is_signed else "gini"
+    value = own.reading(key).value
+    measure = {
+        "auc": f"Its AUC is {value}, where 0.5 is guessing.",
+        "pseudo_r2": f"It explains {value} of the variation.",
+        "gini": f"Its Gini is {value}, where 0 is guessing.",
+    }[key]
+    return paragraph(
+        doubt and f"{doubt} one prediction for everyone.",
+        performance.separation(evidence, own),
+        is_defined(own.estimate(key).value) and not doubt and measure,
+        performance.level(evidence, own),
+        performance.challenge(evidence, own),
+    )
+
+
+def since_last(version: VersionInfo) -> str:
+    """What changed since the previous version. Empty for a draft, which has not been compared."""
+    previous = version.previous
+    if not previous:
+        return "" if version.version is None else "This is the first version."
+    if not previous.changes:
+        return f"It could not be compared with {previous.label}, whose files are damaged or missing."
+    return upper_first(f"since {previous.label} of {previous.created:%Y-%m-%d}, {previous.changes.summary}")
