@@ -37,7 +37,7 @@ def outcome_spread(test: Performance) -> float:
     return math.sqrt(max(0.0, deviance / (1 - r2) - (test.observed - test.constant) ** 2)) or math.nan
 
 
-def _side_p_value(figure: Estimate, null: float, side: int) -> float | None:
+def side_p_value(figure: Estimate, null: float, side: int) -> float | None:
     """The one-sided p-value for the figure's lying above (1) or below (-1) `null`."""
     if figure.value is None or (both := buckets.p_value(figure, null)) is None:
         return None
@@ -73,7 +73,7 @@ def no_skill(context: CheckContext) -> Iterator[Finding]:
         raise TooLittleData("The test outcomes do not vary, so no model can beat a constant.")
     reliability = context.find(Reliability, sample="test")
     slope, grade = reliability.slope if reliability else Estimate(), rule.grade(r2.value)
-    chances = [_side_p_value(r2, rule.threshold_for(grade) or 0, -1), _side_p_value(slope, 1, -1)]
+    chances = [side_p_value(r2, rule.threshold_for(grade) or 0, -1), side_p_value(slope, 1, -1)]
     if reliability and slope.value is None and abs(reliability.discrimination) <= 1e-9 * reliability.uncertainty:
         # The model is a constant itself, which needs no test.
         chances, grade = [0.0], rule.grade(min(r2.value, 0.0))
@@ -132,7 +132,7 @@ def overfit(context: CheckContext) -> Iterator[Finding]:
         )
     yield context.tested(
         lost,
-        _side_p_value(gap, 0, 1),
+        side_p_value(gap, 0, 1),
         None if gap.upper is None else gap.upper / train.value,
         message,
         recommendation="Regularise more, or stop earlier, choosing by cross-validation on whole groups.",
@@ -169,7 +169,7 @@ def challenger_better(context: CheckContext) -> list[Finding]:
             continue
         if gain.upper is None or skill.lower is None:
             raise TooLittleData("The groups are too few to compare two models.")
-        p_value = multiplied(_side_p_value(gain, 0, 1), len(comparisons))
+        p_value = multiplied(side_p_value(gain, 0, 1), len(comparisons))
         value = _share_of_skill(gain.value, own)
         status = context.status(value, p_value, max(_share_of_skill(gain.upper, end) for end in (own, skill.lower)))
         scores = f"a test pseudo R² of {percent(own + gain.value)} against {percent(own)}"

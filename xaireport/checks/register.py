@@ -7,6 +7,7 @@ from importlib import import_module
 from xaireport.checks.context import CheckContext, raised
 from xaireport.checks.definition import Check
 from xaireport.checks.level import consequences_of_level
+from xaireport.checks.ranking_only import suited_to
 from xaireport.checks.verdicts import ERROR_BUDGET
 from xaireport.errors import NotRun, TooLittleData, log_fault, raise_if_fatal, refuse_if_any, suggestion
 from xaireport.evidence.document import Evidence
@@ -25,7 +26,8 @@ _MOST_PER_CHECK = 10
 
 def checks_of(kind: str, evidence: Evidence | None = None) -> list[Check]:
     """The checks that every report of this kind, "audit" or "monitoring", runs, and those that `evidence` adds."""
-    return [check for check in CHECKS.values() if kind in check.bases and check.applies_to(evidence)]
+    checks = [check for check in CHECKS.values() if kind in check.bases and check.applies_to(evidence)]
+    return [suited_to(check, evidence) for check in checks] if evidence else checks
 
 
 def significance(code: str, evidence: Evidence | None = None) -> float:
@@ -62,7 +64,9 @@ def require_sound_thresholds(thresholds: Mapping[str, Threshold]) -> None:
 def context_for(check: Check, evidence: Evidence, thresholds: Mapping[str, Threshold]) -> CheckContext:
     """The check's context in this report, with the user's thresholds and the skipped steps that it rests on."""
     basis = check.bases[evidence.kind]
-    rule = rule_for(check.code, thresholds).model_copy(update={"anchor": basis.section})
+    rule = rule_for(check.code, thresholds).model_copy(
+        update={"anchor": basis.section, "measure": check.rule.measure}
+    )
     own = [each for each in evidence.skipped if each.model in (None, evidence.subject)]
     skipped = tuple(each for step in basis.steps for each in own if each.step == step)
     return CheckContext(evidence, rule, significance(check.code, evidence), skipped, basis.anchor)

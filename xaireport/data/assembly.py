@@ -35,7 +35,7 @@ class Needs:
     `features` are the columns that they read, and `complete` says that every model names its own. `categorical`,
     `numeric`, `levels` and `gapped` are as in `Layout`. `any_model` says that some model arrives fitted, and
     `original_types` that one runs its own code. `verbatim` tells whether such code reads a column for which it
-    lists no levels.
+    lists no levels. `points` are the columns of scores that hold points.
     """
 
     features: tuple[str, ...] = ()
@@ -47,6 +47,7 @@ class Needs:
     any_model: bool = False
     original_types: bool = False
     verbatim: Callable[[str], bool] = lambda name: False
+    points: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,7 @@ def layout_of(spec: Spec, source: Source, outcome: Outcome, needs: Needs) -> tup
         id=data.id,
         extra=extra,
         scores=score_columns(spec),
+        points=needs.points,
         rules=data.columns,
     )
     _require_one_spelling(source.positions([*layout.columns, *data.categorical]))

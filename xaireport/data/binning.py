@@ -49,9 +49,11 @@ def heaviest(weights: FloatArray, count: int | None, eligible: BoolArray | None 
     return np.sort((order if eligible is None else order[eligible[order]])[:count])
 
 
-def bin_feature(sample: Sample, name: str, count: int = 10, min_rows: int = MIN_CELL_ROWS) -> tuple[Bins, IntArray]:
-    """A feature's bins, and each row's bin."""
-    bins = make_bins(sample.schema[name], sample.column(name), sample.weight, count, min_rows)
+def bin_feature(
+    sample: Sample, name: str, count: int = 10, min_rows: int = MIN_CELL_ROWS, given: Bins | None = None
+) -> tuple[Bins, IntArray]:
+    """A feature's bins, unless they are `given`, and each row's bin."""
+    bins = given or make_bins(sample.schema[name], sample.column(name), sample.weight, count, min_rows)
     return bins, bin_codes(sample, bins)
 
 

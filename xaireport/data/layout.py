@@ -16,6 +16,7 @@ class Layout:
 
     `outcomes` says whether the target must be filled in, may have gaps, or is not there at all.
     `extra` columns travel with the rows without being features; `scores` are those of them that hold predictions.
+    Of the scores, `points` hold a scorecard's points, and so have no bounds.
     `keys` are ids and groups, which are never read as numbers or merged by letter case.
     `numeric` features and the `levels` of categorical ones are what fitted models expect.
     In the `gapped` columns, a word such as NA is missing unless it is one of those levels.
@@ -36,6 +37,7 @@ class Layout:
     id: str | None = None
     extra: tuple[str, ...] = ()
     scores: tuple[str, ...] = ()
+    points: frozenset[str] = frozenset()
     rules: Mapping[str, ColumnSpec] = field(default_factory=dict)
 
     @property

@@ -80,7 +80,8 @@ def _role_rules(layout: Layout) -> Iterator[ColumnRule]:
         yield ColumnRule(weight, "not negative", "negative", lambda column: column < 0)
     for name in layout.scores:
         yield _present(name, "Score those rows, or remove them.")
-        yield from _mean_rules(name, family, "Give predictions on the scale of the target, not of the link.")
+        if name not in layout.points:
+            yield from _mean_rules(name, family, "Give predictions on the scale of the target, not of the link.")
     for name in layout.group:
         yield _present(name, "Give each of those rows a group; a row that stands alone can have one of its own.")
 

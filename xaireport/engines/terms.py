@@ -16,6 +16,7 @@ from xaireport.data.sample import Sample
 from xaireport.engines.base import BATCH_CELLS, Columns, Engine, Task
 from xaireport.errors import NotRun
 from xaireport.models.linear.base import LinearModel, Term
+from xaireport.models.linear.scorecard import Scorecard
 
 MOST_FEATURES_IN_A_TERM = 8
 """Exact SHAP values visit every subset of a term's features."""
@@ -134,6 +135,8 @@ class TermEngine(Engine):
         return max(super().affordable_rows(task), min(budgets.TERM_ROWS[task], BATCH_CELLS // width))
 
     def predict(self, X: FloatArray, scale: Scale = "link") -> FloatArray:
+        if isinstance(self.model, Scorecard):
+            return self.on_scale(self.model.sum_of_terms(self.schema, X), scale)
         return self.on_scale(_sum(self._parts, X) + self.model.intercept, scale)
 
     def permuted(self, X: FloatArray, shuffles: Iterable[tuple[Columns, IntArray]]) -> Iterator[FloatArray]:

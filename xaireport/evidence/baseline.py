@@ -6,6 +6,7 @@ import pandas as pd
 
 from xaireport.evidence.base import Record, Result
 from xaireport.evidence.bins import Bins
+from xaireport.evidence.scaling import Scaling
 from xaireport.evidence.stability import MassPoint, Shares
 
 StoredLevel = bool | int | float | str
@@ -27,7 +28,8 @@ class Column(Record):
     """A feature, or a column to segment by. Its distribution is that of all audited rows.
 
     `predicted` is each bin's mean prediction, and None where it has too few rows. `levels` are all the levels,
-    with their `level_shares` if those were stored. `extent` is the range of a number or a date.
+    with their `level_shares` if those were stored. `extent` is the range of a number or a date. `points` are those
+    of each bin, if the bins are a scorecard's.
     """
 
     bins: Bins
@@ -39,6 +41,7 @@ class Column(Record):
     level_shares: tuple[float, ...] = ()
     extent: tuple[float, float] | None = None
     mass_points: tuple[MassPoint, ...] = ()
+    points: tuple[float, ...] = ()
 
     @property
     def name(self) -> str:
@@ -66,6 +69,7 @@ class Baseline(Result):
 
     `constant` is what pseudo R² is measured against, and `spread` the test outcomes' standard deviation.
     `group` names the columns that make a group; with `grouped_by_features`, identical feature rows do.
+    `scaling` turns the model's points, or its column of uncorrected probabilities, into predictions.
     """
 
     stored_as = "baseline"
@@ -79,6 +83,7 @@ class Baseline(Result):
     grouped_by_features: bool
     columns: tuple[Column, ...]
     predictions: Predictions
+    scaling: Scaling | None = None
 
     @property
     def features(self) -> list[Column]:

@@ -54,6 +54,11 @@ class Performance(Result):
         """Whether outcomes can be negative, so that errors are measured as differences."""
         return self.family == "gaussian"
 
+    @property
+    def ranking_only(self) -> bool:
+        """Whether the model states no probabilities, so that only the metrics of its ranking are given."""
+        return "deviance" not in self.metrics
+
     def estimate(self, metric: str) -> Estimate:
         """The metric; undefined if it does not apply."""
         return self.metrics.get(metric, Estimate())
@@ -64,6 +69,8 @@ class Performance(Result):
     @property
     def headlines(self) -> list[Reading]:
         """The four or five figures that sum up this family's performance."""
+        if self.ranking_only:
+            return [self.reading(metric) for metric in ("gini", "auc", "ks", "average_precision")]
         return [self.reading(metric) for metric in _HEADLINES.get(self.family, _USUAL_HEADLINES)]
 
     def best_rival(self, others: Sequence["Performance"]) -> "Performance | None":

@@ -48,12 +48,15 @@ def prior_shift(spec: ModelSpec) -> float:
     return spec.prior.shift if spec.prior else 0.0
 
 
+def are_points(scores: FloatArray) -> bool:
+    """Whether most of a binary model's scores lie outside 0 to 1. A few that do are faulty probabilities."""
+    return bool(2 * np.count_nonzero((scores < 0) | (scores > 1)) > scores.size)
+
+
 def holds_points(column: str, context: ModelContext) -> bool:
-    """Whether most values of a binary model's column lie outside 0 to 1. A few that do are faulty probabilities."""
     if not (context.family and context.family.is_binary):
         return False
-    values = context.read([column]).select_dtypes("number").to_numpy(np.float64, na_value=np.nan)
-    return 2 * np.count_nonzero((values < 0) | (values > 1)) > values.size
+    return are_points(context.read([column]).select_dtypes("number").to_numpy(np.float64, na_value=np.nan))
 
 
 def scaling_of_column(spec: ModelSpec, context: ModelContext) -> Scaling | None:

@@ -17,6 +17,8 @@ from xaireport.errors import TooLittleData
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.baseline import Baseline, Column, Predictions, StoredLevel
 from xaireport.evidence.bins import Bins
+from xaireport.evidence.scaling import Scaling
+from xaireport.models.linear.scorecard import Scorecard
 from xaireport.monitoring.deviations import best_correction, frozen_errors
 
 _CLOSEST_FIT = 0.8
@@ -32,6 +34,8 @@ def freeze(
     grouped_by_features: bool = False,
     out_of_time: bool = False,
     ledger: Ledger | None = None,
+    scorecard: Scorecard | None = None,
+    scaling: Scaling | None = None,
 ) -> Baseline:
     """Distributions of the columns over all rows; errors, and the distribution of predictions, over the test rows.
 
@@ -63,7 +67,8 @@ def freeze(
     pooled = train is not None and not out_of_time and _deviance(train) >= _CLOSEST_FIT * _deviance(test)
     columns, weight = [], np.concatenate([sample.weight for sample, _ in parts])
     for feature in test.sample.schema:
-        bins = bin_feature(test.sample, feature.name)[0]
+        term = next((each for each in scorecard.terms if each.name == feature.name), None) if scorecard else None
+        bins = term.binning(feature)[0] if term else bin_feature(test.sample, feature.name)[0]
         sums = [summer(bin_codes(sample, bins), len(bins)) for sample, summer in parts]
         whole = sum(sums[1:], sums[0])
         means = np.where(whole.rows >= MIN_CELL_ROWS, quotient(whole.totals[2], whole.totals[0]), None)  # type: ignore[call-overload]
@@ -81,6 +86,7 @@ def freeze(
                 level_shares=tuple(level_shares(feature, column, weight).values()) if by_level else (),
                 extent=None if feature.categorical else extent_of(column),
                 mass_points=() if feature.categorical else mass_points(bins, column, weight),
+                points=tuple(term.points_by_bin(feature).tolist()) if term else (),
             )
         )
     return Baseline(
@@ -92,6 +98,7 @@ def freeze(
         grouped_by_features=grouped_by_features,
         columns=tuple(columns),
         predictions=predictions,
+        scaling=scaling,
     )
 
 

@@ -69,7 +69,9 @@ class Scan:
         return merged(self._batch(source, partition.first_row == 1 and not index) for index, source in batches)
 
     def _batch(self, source: Source, is_first: bool) -> Tally:
-        checked = check_rows(source, replace(self.layout, rules={}))
+        scaling = self.baseline.scaling
+        points = frozenset(self.layout.scores if scaling and scaling.of == "points" else ())
+        checked = check_rows(source, replace(self.layout, rules={}, points=points))
         frame = checked.frame
         dates = Dating(source, self.date) if self.date else None
         labels = None if dates is None or self.period else dates.labels(self.settings)
@@ -117,6 +119,8 @@ class Scan:
         name, model = self.baseline.model, self.model
         if model is None:
             scores = sample.extra[self.layout.scores[0]].to_numpy(np.float64)
+            if self.baseline.scaling:
+                scores = self.baseline.scaling.probability(scores)
             return Scored(name, sample, scores / sample.weight if self.scores_per_row else scores)
         if not len(sample):
             return Scored(name, sample, np.empty(0))

@@ -17,6 +17,7 @@ from xaireport.evidence.baseline import Baseline, ShapBaseline
 from xaireport.evidence.inputs import DataSummary, ModelFacts
 from xaireport.evidence.performance import Performance
 from xaireport.models.base import Model
+from xaireport.models.linear.scorecard import Scorecard
 from xaireport.models.loading import adopt
 from xaireport.pipeline.audit_models import about_model, listed_models, model_context
 from xaireport.pipeline.model_facts import model_digest
@@ -106,6 +107,8 @@ def audited_model(audited: Audited, spec: Spec, folder: Path, given: object, tru
             f'Model "{name}" is not the one that {audited.version.name} audited: its digest is '
             f"{digest[:12] if digest else 'unknown'}, not {expected[:12]}. {_AUDIT_AGAIN}"
         )
+    if isinstance(model, Scorecard) and model.scaling.assumed and audited.baseline.scaling:
+        return model.scaled_by(audited.baseline.scaling)
     return model
 
 

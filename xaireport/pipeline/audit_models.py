@@ -58,10 +58,13 @@ def require_sound_split(spec: Spec) -> None:
             )
 
 
-def load_given(request: Request, outcome: Outcome, source: Source) -> dict[str, Model]:
-    """The models that arrive fitted, the subject first. All their problems are reported at once."""
+def audit_context(request: Request, outcome: Outcome, source: Source) -> ModelContext:
     context = model_context(request.spec, request.folder, outcome, source.header, request.trust_code)
-    context = replace(context, table=columns_of(source, outcome))
+    return replace(context, table=columns_of(source, outcome))
+
+
+def load_given(request: Request, context: ModelContext) -> dict[str, Model]:
+    """The models that arrive fitted, the subject first. All their problems are reported at once."""
     models: dict[str, Model] = {}
     problems: list[str] = []
     for name, model in listed_models(request.spec).items():

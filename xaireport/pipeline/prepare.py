@@ -15,12 +15,15 @@ from xaireport.engines.choice import engine_for
 from xaireport.engines.guard import guarded_engine
 from xaireport.engines.readings import reading_note
 from xaireport.errors import InputError, NotRun
+from xaireport.evidence.scaling import ScoreScale
 from xaireport.evidence.wording import in_words
 from xaireport.models.base import Model
 from xaireport.models.builtin import fitter
 from xaireport.models.questions import require_understood
+from xaireport.pipeline import scores
 from xaireport.pipeline.audit_models import (
     about_model,
+    audit_context,
     challengers,
     listed_models,
     load_given,
@@ -69,13 +72,20 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
     source = _source(request)
     source.positions(columns_with_a_role(spec))
     outcome, inferred = outcome_of(source, spec.data)
-    given = load_given(request, outcome, source)
+    context = audit_context(request, outcome, source)
+    given = load_given(request, context)
+    scalings = scores.stated_scalings(listed, given, context)
+    needs = replace(needs_of(given), points=scores.columns_of_points(listed, scalings, context))
     declared = not next(iter(listed.values())).fit
-    dataset = dataset_from(spec, source, outcome, needs_of(given), inferred, declared)
+    dataset = dataset_from(spec, source, outcome, needs, inferred, declared)
     require_privacy(spec, dataset)
     named_rows(spec, dataset.whole)  # Refuses faulty cases before anything is computed.
     require_features(spec.analysis, dataset.whole)
     require_known_reasons(spec, dataset.summary.features)
+
+    dataset, restored = scores.with_goods_restored(dataset, listed)
+    dataset = _noting(dataset, restored) if restored else dataset
+    scalings, given = scores.settled_scalings(scalings, listed, given, dataset)
 
     added = challengers(spec, given, dataset)
     if unnamed := [*added] if spec.models else [*listed]:
@@ -84,6 +94,7 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
         engines, dataset = _guarded(given, dataset, progress)
     study = Study(spec, folder, dataset, {}, evidence, checks)
     study.record(dataset.summary, dataset.split)
+    study.record(*(ScoreScale(model=name, scaling=scaling) for name, scaling in scalings.items()))
     with steady_arithmetic():
         for name, model in listed.items():
             with about_model(name):
@@ -91,9 +102,9 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
                     progress(f"Fitting {name}")
                     study.add_model(_fitted(study, name, model))
                 elif model.predictions:
-                    study.add_model(Entry(name, "scored", model))
+                    study.add_model(Entry(name, "scored", model, scaling=scalings.get(name)))
                 else:
-                    study.add_model(Entry(name, "given", model, engines[name]))
+                    study.add_model(Entry(name, "given", model, engines[name], scaling=scalings.get(name)))
                     _require_predictions(study, name)
                 if not model.fit:
                     predicted = study.tested(name).predicted

@@ -12,6 +12,7 @@ from xaireport.errors import InputError, NotRun, TooLittleData, log_fault, raise
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Skipped
 from xaireport.evidence.inputs import ModelFacts
+from xaireport.evidence.ranking_only import as_claimed
 from xaireport.pipeline.factor_view import factor_view
 from xaireport.pipeline.model_facts import facts_of
 from xaireport.pipeline.study import PerModel, Step, Study
@@ -55,7 +56,8 @@ def _attempt(
         seen = factor_view(study) if step.by_factor else study
         for item in work(seen) if model is None else work(seen, model):
             if isinstance(item, Result):
-                study.record(item)
+                if (claimed := as_claimed(item, study.evidence)) is not None:
+                    study.record(claimed)
                 continue
             for name in item.models:
                 part = step if name == study.subject else replace(step, title=f"{step.title} of {name}")

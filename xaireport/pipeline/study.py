@@ -16,15 +16,19 @@ import pandas as pd
 from xaireport.analysis.accuracy.performance import null_prediction
 from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.uncertainty.cells import CellSummer
+from xaireport.arrays import FloatArray, as_floats
 from xaireport.data.assembly import Dataset
 from xaireport.data.columns import with_columns
 from xaireport.data.sample import Sample, Scored
 from xaireport.engines.base import Engine
 from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
+from xaireport.evidence.bins import Bins
 from xaireport.evidence.document import Evidence, Skipped
 from xaireport.evidence.inputs import Outcome
+from xaireport.evidence.scaling import Scaling
 from xaireport.models.base import Fit, Model
+from xaireport.models.linear.scorecard import Scorecard
 from xaireport.paths import Confines
 from xaireport.randomness import generator
 from xaireport.spec.analysis import Rows
@@ -53,13 +57,32 @@ class Request:
 
 @dataclass(frozen=True)
 class Entry:
-    """One model of the audit. A scored column has no engine, and only a built-in model can be fitted again."""
+    """One model of the audit. A scored column has no engine, and only a built-in model can be fitted again.
+
+    `scaling` is that of a scorecard, or of a column that holds points or uncorrected probabilities.
+    """
 
     name: str
     origin: Literal["given", "built-in", "scored", "advised"]
     spec: ModelSpec
     engine: Engine | None = None
     fit: Fit | None = None
+    scaling: Scaling | None = None
+
+    @property
+    def has_points(self) -> bool:
+        return self.scaling is not None and self.scaling.of == "points"
+
+    @property
+    def ranking_only(self) -> bool:
+        """Whether the model states no probabilities, so that its predictions rest on a scaling fitted here."""
+        return self.scaling is not None and self.scaling.assumed
+
+    def points(self, sample: Sample) -> FloatArray:
+        """Each row's points, if the model `has_points`: from the scorecard, or else from its column."""
+        if isinstance(self.model, Scorecard):
+            return self.model.points_of(sample.schema, sample.X)
+        return as_floats(sample.extra[str(self.spec.predictions)])
 
     @property
     def model(self) -> Model | None:
@@ -111,6 +134,17 @@ class Study:
         """The features that the subject reads: all of them, unless it says otherwise."""
         engine = self.entries[self.subject].engine
         return [name for name in self.test.schema.names if engine is None or name in engine.reads]
+
+    @property
+    def scorecard(self) -> Scorecard | None:
+        """The subject, if it is a scorecard."""
+        model = self.entries[self.subject].model
+        return model if isinstance(model, Scorecard) else None
+
+    @property
+    def own_bins(self) -> dict[str, Bins]:
+        """The subject's own bins by feature, if it is a scorecard. Drift and calibration use them."""
+        return self.scorecard.bins(self.test.schema) if self.scorecard else {}
 
     @property
     def seed(self) -> int:
@@ -212,6 +246,8 @@ class Study:
             predicted = entry.engine.predict(sample.X, "response")
         else:
             predicted = sample.extra[str(entry.spec.predictions)].to_numpy(dtype=np.float64)
+            if entry.scaling:
+                predicted = entry.scaling.probability(predicted)
             if self.outcome.is_exposure and entry.spec.per == "row":
                 predicted = predicted / sample.weight
         scored = Scored(name, sample, predicted)

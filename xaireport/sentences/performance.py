@@ -35,7 +35,8 @@ _TIED = "is not shown to be more or less accurate"
 
 def conclusion(evidence: Evidence, own: Performance) -> str:
     """How well the subject ranks, whether its level is right, how the best challenger compares, and its skill."""
-    return paragraph(separation(evidence, own), level(evidence, own), challenge(evidence, own), _skill(own))
+    skill = "" if own.ranking_only else _skill(own)
+    return paragraph(separation(evidence, own), level(evidence, own), challenge(evidence, own), skill)
 
 
 def separation(evidence: Evidence, own: Performance) -> str:
@@ -57,6 +58,8 @@ def separation(evidence: Evidence, own: Performance) -> str:
 
 def level(evidence: Evidence, own: Performance) -> str:
     """How far the outcomes lie from the predictions in total, and whether chance explains that."""
+    if own.ranking_only:
+        return f"{own.model} gives points without a scaling, so its ranking is judged, and its level is not."
     reading, figure = own.reading(_level(own)), own.estimate(_level(own))
     if not is_defined(figure.value):
         return ""
@@ -71,6 +74,9 @@ def challenge(evidence: Evidence, own: Performance) -> str:
     """The best challenger's accuracy beside the subject's, and its ranking where that tells another story."""
     rival = own.best_rival(evidence.find_all(Performance))
     duel = rival and evidence.find(Comparison, model=own.model, challenger=rival.model, sample=own.sample)
+    if duel and own.ranking_only and is_defined(duel.gini.lower):
+        standing = ["is not shown to rank better or worse", "ranks the rows better", "ranks the rows worse"]
+        return f"The best challenger, {duel.challenger}, {standing[duel.gini.side_of(0)]}."
     if not duel or not is_defined(duel.pseudo_r2.lower):
         return ""
     side, ranks = duel.pseudo_r2.side_of(0), duel.gini.side_of(0)
@@ -103,6 +109,8 @@ def _level(own: Performance) -> str:
 
 def metrics(own: Performance) -> dict[str, str]:
     """The columns of the table of metrics: each key, with its name."""
+    if own.ranking_only:
+        return {each.metric: each.name for each in own.headlines}
     keys = {
         "binomial": ["log_loss", "brier", "pseudo_r2", _level(own), "auc", "ks"],
         "gaussian": ["rmse", "mae", "pseudo_r2", "mean_residual"],
@@ -111,6 +119,8 @@ def metrics(own: Performance) -> dict[str, str]:
 
 
 def metrics_caption(own: Performance) -> str:
+    if own.ranking_only:
+        return "Weighted measures of the ranking, with 95% intervals for the test rows."
     sample = "test" if abs(own.constant - own.observed) <= 1e-9 * abs(own.observed) else "training"
     return (
         "Weighted metrics, with 95% intervals for the test rows. Pseudo R² is measured against predicting "
@@ -131,7 +141,8 @@ def advantages(duel: Comparison) -> list[list[str]]:
     (gain, lower, upper), gini, signed = points(duel.pseudo_r2), duel.gini, partial(fixed, sign=True)
     accuracy = [signed(gain, 2), span(lower, upper, 2, signed), p_value(duel.p_value), _standing(duel.pseudo_r2)]
     ranking = [signed(gini.value, 3), span(gini.lower, gini.upper, 3, signed), "", _standing(gini)]
-    return [["Accuracy: pseudo R², points", *accuracy], *[["Ranking: Gini", *ranking]] * is_defined(gini.value)]
+    by_rank = [["Ranking: Gini", *ranking]] * is_defined(gini.value)
+    return by_rank if by_rank and not is_defined(gain) else [["Accuracy: pseudo R², points", *accuracy], *by_rank]
 
 
 def _standing(gain: Estimate) -> str:

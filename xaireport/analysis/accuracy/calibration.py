@@ -1,6 +1,6 @@
 """Calibration: outcomes against predictions by band, the calibration slope, and the isotonic decomposition."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -63,11 +63,13 @@ def jeffreys(cells: pd.DataFrame) -> FloatArray:
     return betainc(events + 0.5, cells["rows"] - events + 0.5, cells["predicted"].clip(0, 1)).to_numpy()
 
 
-def by_features(scored: Scored, ledger: Ledger | None = None, names: Sequence[str] = ()) -> list[Calibration]:
-    """Calibration in the bins of each of the named features; by default, of all."""
+def by_features(
+    scored: Scored, ledger: Ledger | None = None, names: Sequence[str] = (), own: Mapping[str, Bins] | None = None
+) -> list[Calibration]:
+    """Calibration in the bins of each of the named features; by default, of all. A model's `own` bins go first."""
     summer, sample, results = CellSummer(scored), scored.sample, []
     for name in names or sample.schema.names:
-        bins, codes = bin_feature(sample, name)
+        bins, codes = bin_feature(sample, name, given=(own or {}).get(name))
         results.append(by_bins(scored.model, sample.name, bins, summer(codes, len(bins)), ledger))
     return results
 

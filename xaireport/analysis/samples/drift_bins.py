@@ -92,7 +92,7 @@ class Parts:
     @classmethod
     def of_levels(cls, bins: Bins, shares: Mapping[str, float], at_most: bool = False) -> "Parts":
         """`shares` has every level of the reference, or with `at_most` a bound for each."""
-        pool, kept = len(bins.levels), set(bins.levels)
+        pool, kept = len(bins) - 2, set(bins.levels)
         pooled = [
             BinPart(level, pool, share, at_most=at_most) for level, share in shares.items() if level not in kept
         ]
@@ -100,7 +100,12 @@ class Parts:
 
     @classmethod
     def of_numbers(cls, bins: Bins, extent: tuple[float, float] | None, points: Sequence[MassPoint]) -> "Parts":
-        """What lies on either side of each mass point, and beyond the reference's `extent`."""
+        """What lies on either side of each mass point, and beyond the reference's `extent`.
+
+        A model's own bins have no parts: a move within one of them changes no score.
+        """
+        if bins.bin_of:
+            return cls(bins, [])
         label = date_label if bins.kind == "date" else number_label
         edges = (-np.inf, *bins.edges, np.inf)
         parts: list[BinPart] = []

@@ -13,16 +13,21 @@ from xaireport.analysis.uncertainty.gaps import GAP_COLUMNS, Measure
 from xaireport.data.binning import bin_codes, bin_feature, extent_of
 from xaireport.data.sample import Sample, Scored
 from xaireport.errors import NotRun
+from xaireport.evidence.bins import Bins
 from xaireport.evidence.design import Extrapolation, MeanGap, SampleShift
 from xaireport.evidence.wording import is_defined
 
 
-def sample_shift(train: Sample, test: Sample, outcome: MeanGap | None = None) -> SampleShift:
-    """Each feature's population stability index from `train` to `test`, with its test."""
+def sample_shift(
+    train: Sample, test: Sample, outcome: MeanGap | None = None, own: Mapping[str, Bins] | None = None
+) -> SampleShift:
+    """Each feature's population stability index from `train` to `test`, with its test; in a model's `own` bins."""
     summers = [CellSummer(Scored.constant(sample)) for sample in (train, test)]
     rows = []
     for feature in train.schema:
-        bins, codes = bin_feature(train, feature.name, 20 if feature.categorical else 10)
+        bins, codes = bin_feature(
+            train, feature.name, 20 if feature.categorical else 10, given=(own or {}).get(feature.name)
+        )
         earlier, later = train.column(feature.name), test.column(feature.name)
         if feature.categorical:
             parts = Parts.of_levels(bins, level_shares(feature, earlier, train.weight))

@@ -81,6 +81,10 @@ class Characteristic(Term):
             last = self._last = feature, self._binning(feature)
         return last[1]
 
+    def points_by_bin(self, feature: Feature) -> FloatArray:
+        """The points of each bin of `binning`."""
+        return np.append(self.points, 0.0)[self.binning(feature)[1]]
+
     def _binning(self, feature: Feature) -> tuple[Bins, IntArray]:
         if feature.kind == "date":
             raise InputError(f'"{self.name}" holds dates, and the points table has no bins of dates. Give numbers.')

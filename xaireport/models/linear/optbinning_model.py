@@ -9,11 +9,12 @@ import pandas as pd
 
 from xaireport.arrays import FloatArray
 from xaireport.data.conditions import ValueRange
-from xaireport.data.features import level_label
+from xaireport.data.features import Schema, level_label
 from xaireport.evidence.scaling import Scaling
 from xaireport.evidence.wording import OTHER
 from xaireport.models.base import ModelContext
 from xaireport.models.external import blaming
+from xaireport.models.linear.base import LinearModel
 from xaireport.models.linear.characteristic import Attribute, Characteristic, of_codes
 from xaireport.models.linear.scorecard import Scorecard
 from xaireport.models.linear.scorecard_file import scaling_notes
@@ -48,6 +49,9 @@ class OptbinningScorecard(Scorecard):
         self._fitted, self._shift = None if stated else fitted, prior_shift(spec)
         if not stated:
             self.intercept, self.coefficients = intercept, tuple(log_odds)
+
+    def sum_of_terms(self, schema: Schema, X: FloatArray) -> FloatArray:
+        return (Scorecard if self._fitted is None else LinearModel).sum_of_terms(self, schema, X)
 
     def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
         if self._fitted is None:

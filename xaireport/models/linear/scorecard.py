@@ -72,9 +72,13 @@ class Scorecard(LinearModel):
         return self.points_of(schema, schema.encode(rows))
 
     def points_of(self, schema: Schema, X: FloatArray) -> FloatArray:
-        return (
-            sum((term.values(schema, X, term.points) for term in self.terms), np.zeros(len(X))) + self.base_points
-        )
+        """Each encoded row's points, rounded so that equal scores tie whichever bins they come from."""
+        parts = (term.values(schema, X, term.points) for term in self.terms)
+        return sum(parts, np.full(len(X), self.base_points, dtype=np.float64)).round(10)
+
+    def sum_of_terms(self, schema: Schema, X: FloatArray) -> FloatArray:
+        """The log odds by way of the score, so that equal scores get equal predictions to the last digit."""
+        return self.scaling.intercept + self.scaling.slope * self.points_of(schema, X)
 
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:
         if self.scaling.is_direction_only:

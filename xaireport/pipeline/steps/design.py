@@ -50,7 +50,7 @@ def target_leakage(study: Study) -> Iterator[Result]:
 def shift(study: Study) -> Iterator[Result]:
     rng = study.rng("sample shift")
     train, test = study.train.at_most(budgets.SHIFT_ROWS, rng), study.test.at_most(budgets.SHIFT_ROWS, rng)
-    yield sample_shift(train, test, mean_gap(study.train, study.test))
+    yield sample_shift(train, test, mean_gap(study.train, study.test), study.own_bins)
 
 
 def new_levels(study: Study) -> Iterator[Result]:

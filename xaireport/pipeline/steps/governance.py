@@ -52,6 +52,9 @@ def baseline(study: Study) -> Iterator[Result]:
     train, test = study.scored_with_segments()
     group = spec.split.group or ((spec.data.id,) if spec.data.id and grouped_by == spec.data.id else ())
     by_features, out_of_time = bool(grouped_by and not group), spec.split.method == "time"
-    yield freeze(test, train, features, study.null_prediction, group, by_features, out_of_time, study.ledger)
+    credit = study.scorecard, study.entries[study.subject].scaling
+    yield freeze(
+        test, train, features, study.null_prediction, group, by_features, out_of_time, study.ledger, *credit
+    )
     if engine := study.entries[study.subject].engine:
         yield freeze_importance(engine, study.test, study.seed)

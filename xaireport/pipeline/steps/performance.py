@@ -17,6 +17,8 @@ from xaireport.data.sample import Scored
 from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
 from xaireport.evidence.performance import NEW_GROUPS, SEEN_GROUPS, Performance
+from xaireport.evidence.ranking_only import NO_PROBABILITIES
+from xaireport.models.scores import are_points
 from xaireport.pipeline.study import Study
 
 
@@ -69,12 +71,18 @@ def by_prediction(study: Study, name: str) -> Iterator[Result]:
         yield ranking
 
 
+def _require_probabilities(study: Study) -> None:
+    if study.entries[study.subject].ranking_only:
+        raise NotRun(NO_PROBABILITIES)
+
+
 def by_column(study: Study) -> Iterator[Result]:
+    _require_probabilities(study)
     scored = study.tested()
     # A check rests on the bands of exposure, so they enter the ledger first.
     weight = study.outcome.weight
     bands = calibration.by_exposure(scored, weight, study.ledger) if weight else None
-    yield from calibration.by_features(scored, study.ledger)
+    yield from calibration.by_features(scored, study.ledger, own=study.own_bins)
     if bands:
         yield bands
 
@@ -85,6 +93,7 @@ def confusion_table(study: Study) -> Iterator[Result]:
 
 
 def weakest_segments(study: Study) -> Iterator[Result]:
+    _require_probabilities(study)
     train, test = study.scored_with_segments()
     yield segments(test, train, study.seed, study.rng("segments"), study.ledger)
 
@@ -96,6 +105,8 @@ def production_match(study: Study) -> Iterator[Result]:
             samples = study.data.samples
             stored = [as_floats(sample.extra[column]) for sample in samples]
             own = [study.scored(name, each).predicted * (each.weight if per_row else 1) for each in samples]
+            if entry.has_points and are_points(np.concatenate(stored)):
+                own = [entry.points(each) for each in samples]
             yield production_scores(name, column, np.concatenate(stored), np.concatenate(own))
     if not study.entries[study.subject].spec.production:
         raise NotRun("No production scores are given for the model under review.")

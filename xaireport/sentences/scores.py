@@ -1,0 +1,16 @@
+"""What a model's points mean, and what can be judged if nobody has said."""
+
+from xaireport.evidence.document import Evidence
+from xaireport.evidence.scaling import ranks_only
+
+
+def without_scaling(evidence: Evidence) -> str:
+    """What is and is not judged of a subject that only ranks; empty for any other."""
+    if not ranks_only(evidence):
+        return ""
+    return (
+        f"{evidence.subject} gives points and no probabilities. Its ranking, its stability, its variables and the "
+        "decisions at a cut-off can be judged. Its level and its calibration cannot: those tests need the scaling, "
+        "under points in the settings. Where this report shows a probability for it, that comes from a logistic "
+        "curve fitted to the points in the audit. It serves to explain the score, and is no claim of the model."
+    )
