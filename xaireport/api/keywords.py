@@ -108,7 +108,7 @@ def _own_files(spec: Spec, keywords: Mapping[str, Any]) -> list[str]:
     """The files that keywords name, and their sections' folders. The caller's own may lie anywhere."""
     given = {*keywords, *dict(keywords.get("report", {}))}
     report = spec.report
-    files = [("logo", report.logo), ("templates", report.templates)]
+    files = [("logo", report.logo), ("templates", report.templates), ("word_template", report.word_template)]
     files += [("frameworks", name) for name in framework_files(spec)]
     written = (spec.sections[key].file for key in keywords.get("sections", {}))
     return [path for key, path in files if key in given and path] + [

@@ -9,6 +9,7 @@ from typing import Any
 from xaireport.api.keywords import Location, Locations, words_from
 from xaireport.api.report import Report, composer_for
 from xaireport.archive.stored import open_version
+from xaireport.archive.versions import stored_word_template
 from xaireport.archive.writing import require_writable
 from xaireport.data.tables import Table, as_pandas
 from xaireport.errors import InputError, refuse_if_any, suggestion, unwrapping_fatal_errors
@@ -170,6 +171,8 @@ def monitor_periods(
         given.require_sound()
     settings, written = given.spec, given.of_period(audited.version.evidence)
     composer = composer_for(Request(settings, given.confines, None, {}), "monitoring")
+    if Path(spec).is_dir():
+        composer.word_template = stored_word_template(audited.version)
     run = Monitoring(
         spec=settings,
         folder=folder,
@@ -222,7 +225,7 @@ def _open_baseline(spec: Path, out: Location | None, baseline: Location | None) 
     if spec.is_dir():
         audited = open_audit(Path(baseline or spec))
         # Stored settings hold no folders, so the logo and the templates cannot be found from them.
-        report = audited.settings.report.model_copy(update={"logo": None, "templates": None})
+        report = audited.settings.report.model_copy(update={"logo": None, "templates": None, "word_template": None})
         settings = audited.settings.model_copy(update={"report": report})
         return settings, Path.cwd(), Path(out or spec.resolve().parents[1]), audited
     settings, folder = read_spec(spec), spec.absolute().parent

@@ -24,6 +24,7 @@ from xaireport.pipeline.study import Request, Study
 from xaireport.render.composition import Composer
 from xaireport.render.documents import FORMATS, documents, rehearse, require_formats
 from xaireport.render.look import MAX_LOGO_BYTES
+from xaireport.render.overrides import read_word_template
 from xaireport.render.pictures import Pictures
 
 _MAX_FRAMEWORK_BYTES = 1_000_000
@@ -91,7 +92,7 @@ class Report:
             The folder of reports. By default reports/ beside audit.toml, or in the current folder after an audit
             from keywords. A monitoring report goes by default to where its earlier periods were read.
         formats : list of str, default ("html", "pdf")
-            The documents to write.
+            The documents to write, of "html", "pdf", "docx" (report.docx) and "xlsx" (tables.xlsx).
 
         Returns
         -------
@@ -113,7 +114,7 @@ class Report:
             One HTML page that needs no other file.
         """
         self._composer.reread()
-        version_info = draft_version_info(self.evidence, self._composer.overrides)
+        version_info = draft_version_info(self.evidence, self._composer.stored_templates)
         return documents(self.evidence, version_info, ["html"], self._composer)["report.html"].decode()
 
     def _versions_folder(self, out: Location | None) -> Path:
@@ -125,7 +126,8 @@ class Report:
     def _repr_html_(self) -> str:
         # The frame keeps the document's styles out of the notebook. The base keeps its links inside the frame.
         page = self.to_html().replace("<head>", '<head><base href="about:srcdoc">', 1)
-        return f'<iframe sandbox srcdoc="{escape(page)}" style="width: 100%; height: 48rem; border: 0"></iframe>'
+        style = "width: 100%; height: 48rem; border: 0"
+        return f'<iframe sandbox="allow-downloads" srcdoc="{escape(page)}" style="{style}"></iframe>'
 
 
 def versions_folder(settings_folder: Path, out: Location | None, report_id: str) -> Path:
@@ -225,6 +227,8 @@ def composer_for(request: Request, kind: Literal["audit", "monitoring"] = "audit
         request.confines.file(report.logo, "The logo", MAX_LOGO_BYTES)
     templates = request.folder / report.templates if report.templates else None
     composer = Composer(Pictures(), templates, request.confines)
+    if report.word_template:
+        composer.word_template = read_word_template(report.word_template, request.confines)
     rehearse(composer, Evidence(kind=kind, id=report.id, title=report.id, models=("",)))
     return composer
 

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from xaireport.archive import manifest
 from xaireport.archive.changes import changes_between
 from xaireport.archive.manifest import MANIFEST, RESULTS, Manifest, digest
-from xaireport.archive.stored import open_version, versions_in
+from xaireport.archive.related import related_reports
+from xaireport.archive.stored import Version, open_version, versions_in
 from xaireport.archive.tables import table_files
 from xaireport.archive.writing import locked_scratch, refusing_disk_errors, require_writable, write_files
 from xaireport.errors import InputError, raise_if_fatal
@@ -22,6 +23,7 @@ from xaireport.evidence.version_info import Previous, VersionInfo
 from xaireport.paths import Confines
 from xaireport.render.composition import Composer
 from xaireport.render.documents import documents
+from xaireport.render.overrides import WORD_TEMPLATE, WordTemplate, read_word_template
 from xaireport.render.pictures import Pictures
 
 if TYPE_CHECKING:
@@ -59,12 +61,13 @@ def publish(
         RESULTS: evidence.to_json(),
         **table_files(evidence),
         **{model_files[name]: model.content for name, model in models.items()},
-        **{f"templates/{name}": text for name, text in composer.overrides.items()},
+        **{f"templates/{name}": text for name, text in composer.stored_templates.items()},
     }
     # The documents print their number and the changes, so they too are made under the lock.
     with locked_scratch(folder, ARCHIVE_JOB) as scratch:
-        version_info = _next_version_info(folder, evidence, draft_version_info(evidence, composer.overrides))
-        files |= documents(evidence, version_info, formats, composer)
+        version_info = _next_version_info(folder, evidence, draft_version_info(evidence, composer.stored_templates))
+        related = related_reports(evidence, folder, folder / version_info.label)
+        files |= documents(evidence, version_info, formats, composer, related)
         files[MANIFEST] = Manifest.of(evidence, version_info, files, model_files).to_json()
         with refusing_disk_errors(folder):
             write_files(scratch / version_info.label, files)
@@ -94,6 +97,15 @@ def _next_version_info(folder: Path, evidence: Evidence, draft: VersionInfo) -> 
     return info.model_copy(update={"followed": followed_into(info, evidence, old_info, old_evidence)})
 
 
+def stored_word_template(version: Version) -> WordTemplate | None:
+    """The Word template that was sealed into the version, if any. Raises InputError if it cannot be used."""
+    for name in version.manifest.files:
+        if name.startswith(f"templates/{WORD_TEMPLATE}."):
+            version.read(name)
+            return read_word_template(name, Confines(version.path.absolute()))
+    return None
+
+
 def render_version(
     path: Path, to: Path, formats: Collection[str], templates: Path | None = None, trusted: Collection[Path] = ()
 ) -> None:
@@ -111,9 +123,11 @@ def render_version(
         # Reading refuses a template that the manifest does not list.
         for name in composer.overrides:
             version.read(f"templates/{name}")
+    composer.word_template = stored_word_template(version)
     version_info = version.info.model_copy(
-        update={"templates_digest": manifest.templates_digest(composer.overrides)}
+        update={"templates_digest": manifest.templates_digest(composer.stored_templates)}
     )
-    files = documents(version.evidence, version_info, formats, composer)
+    related = related_reports(version.evidence, path.resolve().parent, to)
+    files = documents(version.evidence, version_info, formats, composer, related)
     with refusing_disk_errors(to):
         write_files(to, files)

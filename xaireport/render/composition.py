@@ -18,7 +18,7 @@ from xaireport.paths import Confines
 from xaireport.render.environment import environment
 from xaireport.render.links import without_dead_links
 from xaireport.render.outlines import Section, arranged, numbered, outline, with_skipped_rehomed
-from xaireport.render.overrides import template_files
+from xaireport.render.overrides import WordTemplate, template_files
 from xaireport.render.pictures import Pictures
 
 
@@ -33,12 +33,18 @@ class Composer:
         self.pictures, self._templates, self._confines = pictures, templates, confines
         self.overrides = template_files(templates, confines)
         self.overrides_name = f'"{templates.absolute().name}"' if templates else ""
+        self.word_template: WordTemplate | None = None
         self.glyphs_reported = False
         self._section = Section("", "", "")
         self._counts: Counter[str] = Counter()
         self._models: tuple[str, ...] = ()
         self._named: tuple[Result, ...] = ()
         self._labelled: tuple[Result, ...] = ()
+
+    @property
+    def stored_templates(self) -> dict[str, bytes]:
+        """The user's files that shape the documents, by their name under a version's templates/."""
+        return self.overrides | dict([self.word_template] if self.word_template else [])
 
     def reread(self) -> None:
         """Reads the template folder again, so that edits made since take effect."""

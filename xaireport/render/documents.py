@@ -19,13 +19,14 @@ from xaireport.render.confinement import composing_allowance, layout_allowance, 
 from xaireport.render.csv_files import named_files
 from xaireport.render.environment import TEMPLATES
 from xaireport.render.look import data_uri
+from xaireport.render.overrides import WordTemplate
 from xaireport.render.pictures import Order
 from xaireport.render.screen import for_screen
 from xaireport.sentences.tables import about
 
 FORMATS = ("html", "pdf")
 """What is written by default."""
-ALL_FORMATS = (*FORMATS, "xlsx")
+ALL_FORMATS = (*FORMATS, "docx", "xlsx")
 
 _MEDIA = {"html": "html", "pdf": "pdf", "docx": "pdf"}
 """The page from which each document is made. Word takes that of the PDF, so the two have the same content."""
@@ -73,6 +74,9 @@ def documents(
         missing_glyphs = {each for picture in pictures.values() for each in picture.missing_glyphs}
         if "html" in formats:
             files["report.html"] = pages["html"].encode()
+        if "docx" in formats:
+            word = pages["pdf"], evidence, version_info, composer.word_template
+            files["report.docx"] = run(layout_allowance(evidence), _word, *word)
         if "pdf" in formats:
             printed = run(layout_allowance(evidence), pdf.write_pdf, pages["pdf"], evidence, version_info, named)
             printed.warn_of_dead_links()
@@ -94,6 +98,12 @@ def _usable(
 ) -> str:
     style = composer.render("style/controls.css", evidence, version_info, accent=evidence.look.colour)
     return for_screen(page, style, named, orders)
+
+
+def _word(page: str, evidence: Evidence, version_info: VersionInfo, template: WordTemplate | None) -> bytes:
+    from xaireport.render.word.document import write_word
+
+    return write_word(page, evidence.look, version_info.created, template.content if template else None)
 
 
 def _tables(evidence: Evidence, version_info: VersionInfo) -> bytes:

@@ -1,6 +1,7 @@
-"""Reading a folder of templates."""
+"""Reading a folder of templates, and the firm's Word template."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from xaireport.errors import InputError, refuse_if_any
 from xaireport.limits import require_within
@@ -15,6 +16,31 @@ _FOLDERS = {
     "style": "*.css",
     "outlines": "*.toml",
 }
+
+
+WORD_TEMPLATE = "word-template"
+"""The stem of its name among a version's templates."""
+
+
+class WordTemplate(NamedTuple):
+    """The firm's .docx or .dotx, under the name that a version stores it by."""
+
+    name: str
+    content: bytes
+
+
+def read_word_template(path: str, confines: Confines) -> WordTemplate:
+    """Raises InputError for a file that no report could be written into."""
+    from xaireport.render.word.document import require_usable
+
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".docx", ".dotx"):
+        raise InputError(
+            f'The Word template "{path}" is no .docx or .dotx file. Save it from Word as one of these.'
+        )
+    content = confines.read(path, "The Word template", _MAX_BYTES)
+    require_usable(content, path)
+    return WordTemplate(WORD_TEMPLATE + suffix, content)
 
 
 def template_files(folder: Path | None, confines: Confines | None = None) -> dict[str, bytes]:

@@ -55,6 +55,7 @@ class ReportSpec(Settings):
     colour: str = "#17476b"
     paper: Literal["A4", "Letter"] = "A4"
     templates: FilePath | None = None
+    word_template: FilePath | None = None
 
     _id_names_a_folder = field_validator("id")(folder_name)
 

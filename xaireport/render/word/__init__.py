@@ -1,0 +1,1 @@
+"""The Word file: the finished page, element by element, in named styles."""
