@@ -87,8 +87,10 @@ class Dataset:
 
 
 def score_columns(spec: Spec) -> tuple[str, ...]:
-    """The columns that hold a model's predictions or its production scores."""
-    named = (column for model in spec.models.values() for column in (model.predictions, model.production))
+    """The columns that hold a model's predictions, its production scores or its claim counts."""
+    named = (
+        column for model in spec.models.values() for column in (model.predictions, model.production, model.claims)
+    )
     return tuple(dict.fromkeys(filter(None, named)))
 
 

@@ -37,6 +37,10 @@ def refitter(spec: ModelSpec, seed: int, sample: Sample, fitted: Model | None = 
 
 
 def _on_all_features(spec: ModelSpec, seed: int) -> Fit:
+    if spec.severity:
+        from xaireport.models.linear.premium import fit_premium
+
+        return partial(fit_premium, spec=spec)
     if spec.fit in ("glm", "gam"):
         from xaireport.models.linear.glm import fit_gam, fit_glm
 

@@ -19,6 +19,7 @@ from xaireport.models import code
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.classes import aimed_at_event
 from xaireport.models.external import FunctionModel, blaming
+from xaireport.models.linear.glm import Glm
 from xaireport.models.linear.scorecard import Scorecard
 from xaireport.models.product import ProductModel
 from xaireport.models.questions import require_effect
@@ -180,7 +181,10 @@ def _reloaded(model: Model, spec: ModelSpec, context: ModelContext) -> Model:
 
 def _product(parts: Sequence[tuple[object, ModelSpec]], context: ModelContext) -> Model:
     if len(parts) != 2 or any(spec.fit or spec.predictions for _, spec in parts):
-        raise InputError("A product takes two fitted models: first the frequency, then the severity.")
+        raise InputError(
+            "A product takes two fitted models: first the frequency, then the severity. To fit both here, set "
+            'fit = "glm" with "formula", "severity" and "claims".'
+        )
     if not context.monitoring and any(spec.production for source, spec in parts if source is None):
         raise InputError('"production" holds the scores of the whole product. Move it out of "product".')
     # Only the frequency grows with exposure, and both factors are positive whatever the audit's family.
@@ -247,10 +251,11 @@ def _from_file(path: Path, spec: ModelSpec, context: ModelContext) -> Model:
             from xaireport.models import catboost_model
         return catboost_model.from_file(path, spec, context)
     if b'"xaireport_glm"' in content[:40]:
-        from xaireport.models.linear.glm import Glm
-
         with blaming(f"{path.name} is a damaged GLM", "Take it from the audit's folder again."):
             return Glm.from_json(content.removeprefix(b"\xef\xbb\xbf"))
+    if b'"xaireport_product"' in content[:40]:
+        with blaming(f"{path.name} is a damaged product of GLMs", "Take it from the audit's folder again."):
+            return ProductModel.from_json(content.removeprefix(b"\xef\xbb\xbf"))
     with _needing("xgboost"):
         if suffix not in _TABLES and (model := adapt.from_content(content, path.name, spec, context)):
             return model

@@ -1,5 +1,6 @@
 """Two models multiplied, such as frequency times severity."""
 
+import json
 from collections.abc import Mapping
 
 import pandas as pd
@@ -7,8 +8,9 @@ import pandas as pd
 from xaireport.arrays import FloatArray
 from xaireport.data.family import LOG
 from xaireport.data.sample import Sample
-from xaireport.models.base import Model
+from xaireport.models.base import Model, StoredModel
 from xaireport.models.external import Rescaled
+from xaireport.models.linear.glm import Glm
 
 
 class ProductModel(Model):
@@ -56,6 +58,19 @@ class ProductModel(Model):
     def unseen_policy(self) -> str:
         first, second = (model.unseen_policy() for model in self.factors)
         return first if first == second else f"{first} (first factor); {second} (second factor)"
+
+    def stored(self) -> StoredModel | None:
+        """Two built-in GLMs are stored as one file."""
+        files = [each.stored() if isinstance(each, Glm) else None for each in self.factors]
+        if not all(files):
+            return None
+        parts = b",\n".join(each.content for each in files if each)
+        return StoredModel(".json", b'{"xaireport_product": [\n' + parts + b"\n]}")
+
+    @classmethod
+    def from_json(cls, content: bytes) -> "ProductModel":
+        first, second = json.loads(content)["xaireport_product"]
+        return cls(*(Glm.from_json(json.dumps(each).encode()) for each in (first, second)))
 
     def parameters(self) -> Mapping[str, str]:
         named = zip(("first factor", "second factor"), self.factors, strict=True)

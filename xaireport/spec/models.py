@@ -58,6 +58,10 @@ class ModelSpec(Settings):
     params: dict[str, Any] = {}
     search: int = Field(0, ge=0, le=500)
 
+    # A premium as frequency times severity: the column of claim counts, and the formula of a built-in severity.
+    claims: str | None = None
+    severity: str | None = None
+
     @field_validator("missing", mode="before")
     @classmethod
     def _nan_as_none(cls, value: object) -> object:
@@ -71,13 +75,17 @@ class ModelSpec(Settings):
     def _keys_suit_one_source(self) -> Self:
         if len(self.sources) > 1:
             raise ValueError(f"a model has one source, but {' and '.join(self.sources)} are given. Keep one.")
-        fitted_keys, built_in_keys = READING_KEYS[1:], ("formula", "params", "search")
+        fitted_keys, built_in_keys = READING_KEYS[1:], ("formula", "params", "search", "severity")
         for key in fitted_keys if self.fit else built_in_keys:
             if getattr(self, key) not in (None, {}) and (key != "search" or self.search):
                 kind = "a model that arrives fitted" if self.fit else 'a built-in model (with "fit")'
                 raise ValueError(f'"{key}" belongs to {kind}. Remove it.')
         if self.formula and self.fit not in ("glm", "gam"):
             raise ValueError(f'"formula" belongs to a glm or a gam, not to {self.fit}. List "features" instead.')
+        if self.severity and not (self.fit == "glm" and self.claims):
+            raise ValueError('"severity" needs fit = "glm", and the column of claim counts as "claims". Add them.')
+        if self.claims and not (self.severity or self.product or not self.sources):
+            raise ValueError('"claims" belongs to a product, or to a glm with a formula for "severity". Remove it.')
         if self.product and (given := [key for key in READING_KEYS if key in self.model_fields_set]):
             raise ValueError(f'"{given[0]}" belongs to one of the two factors. Move it into "product".')
         if self.classes and self.classes[0] == self.classes[1]:

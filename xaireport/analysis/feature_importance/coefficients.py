@@ -31,7 +31,7 @@ def coefficients(
 
     `train` serves a model that carries no standard errors, or none that allow for the groups of these rows.
     """
-    inference, errors = _inference(model, train)
+    inference, errors = inference_of(model, train)
     remarks = [model.remarks.get(label, "") for label in model.labels]
     estimate = np.where(np.isin(remarks, NOT_ESTIMATED), np.nan, model.estimates)
     with np.errstate(all="ignore"):
@@ -75,7 +75,7 @@ def can_be_refitted(model: LinearModel, sample: Sample | None) -> bool:
     return model.has_standard_errors and in_range
 
 
-def _inference(model: LinearModel, train: Sample | None) -> tuple[Inference | None, str]:
+def inference_of(model: LinearModel, train: Sample | None) -> tuple[Inference | None, str]:
     """The covariance of the coefficients, if any, and a phrase that says where it comes from."""
     if not model.has_standard_errors:
         return None, "none, as the coefficients are penalised or set by hand"
@@ -95,7 +95,11 @@ def _inference(model: LinearModel, train: Sample | None) -> tuple[Inference | No
         return None, reason
     words = f"computed on the training rows{_after(_in_words(found))}"
     if own and found.clustering and not _is_plain(own, found.clustering):
-        larger = np.diag(np.fmax(np.diag(own.covariance), np.diag(found.covariance)))
+        # The correlations stay those found here, so that sums of coefficients have errors too.
+        with np.errstate(all="ignore"):
+            growth = np.sqrt(np.fmax(np.diag(own.covariance) / np.diag(found.covariance), 1))
+            larger = found.covariance * np.outer(growth, growth)
+        np.fill_diagonal(larger, np.fmax(np.diag(own.covariance), np.diag(found.covariance)))
         return replace(found, covariance=larger), f"the larger of the library's own and those {words}"
     return found, words
 

@@ -26,11 +26,11 @@ class _Split:
     gain: float
 
 
-class _Tree:
-    """Grows by the largest fall in weighted squared error, into leaves of at least `MIN_CELL_ROWS` rows."""
+class Tree:
+    """Grows by the largest fall in weighted squared error, into leaves of at least `min_rows` rows."""
 
-    def __init__(self, scored: Scored, codings: list[Coding], depth: int) -> None:
-        sample = scored.sample
+    def __init__(self, scored: Scored, codings: list[Coding], depth: int, min_rows: int = MIN_CELL_ROWS) -> None:
+        sample, self.min_rows = scored.sample, min_rows
         self.codings, self.depth, self.total_weight = codings, depth, sample.total_weight
         self.codes = [coding.codes(sample.X[:, j]) for j, coding in enumerate(codings)]
         self.weight, self.mean = sample.weight, sample.mean(scored.predicted)
@@ -82,7 +82,7 @@ class _Tree:
             left = np.cumsum(sums[:, order], axis=1)[:, :-1]
             right = np.cumsum(sums[:, order[::-1]], axis=1)[:, -2::-1]
             gains = (left[2] / left[1] - right[2] / right[1]) ** 2 * left[1] * right[1] / (left[1] + right[1])
-            gains[np.minimum(left[0], right[0]) < MIN_CELL_ROWS] = 0
+            gains[np.minimum(left[0], right[0]) < self.min_rows] = 0
             cut = int(gains.argmax())
             if best is None or gains[cut] > best.gain:
                 side = coding.side(order[: cut + 1], present, heavier=left[1, cut] >= right[1, cut])
@@ -90,17 +90,21 @@ class _Tree:
         return best
 
     def predict(self, X: FloatArray) -> FloatArray:
+        return np.array([node.prediction for node in self.nodes])[self.leaves(X)]
+
+    def leaves(self, X: FloatArray) -> IntArray:
+        """Each row's place among the nodes."""
         used = {split.column for split in self.splits.values()}
         codes = {column: self.codings[column].codes(X[:, column]) for column in used}
-        predicted, members = np.empty(len(X)), {0: np.arange(len(X))}
+        leaves, members = np.empty(len(X), np.int64), {0: np.arange(len(X))}
         for position, node in enumerate(self.nodes):
             rows = members.pop(position)
             if split := self.splits.get(position):
                 goes_left = split.left[codes[split.column][rows]]
                 members.update(zip(node.children, (rows[goes_left], rows[~goes_left]), strict=True))
             else:
-                predicted[rows] = node.prediction
-        return predicted
+                leaves[rows] = position
+        return leaves
 
     def r2(self, scored: Scored) -> float:
         spread = _spread(scored)
@@ -127,7 +131,7 @@ def surrogate(
     X, weight = fitted_on.sample.X, fitted_on.sample.weight
     has_missing = np.any([np.isnan(each.sample.X).any(axis=0) for each in scored], axis=0).tolist()
     codings = [Coding(feature, X[:, j], weight, has_missing[j]) for j, feature in enumerate(schema)]
-    tree = _Tree(fitted_on, codings, depth)
+    tree = Tree(fitted_on, codings, depth)
     gains = dict.fromkeys(schema.names, 0.0)
     for split in tree.splits.values():
         gains[schema.names[split.column]] += split.gain

@@ -1,14 +1,17 @@
 """A rating table as a model: a base rate times one relativity for each factor."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
-from xaireport.arrays import FloatArray, IntArray
+from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.conditions import ValueRange
 from xaireport.data.family import Link
 from xaireport.data.features import Schema, level_among, level_codes, level_label
@@ -20,6 +23,13 @@ from xaireport.models.linear.base import LinearModel, Term, indicators
 FOR_MISSING = frozenset({"", "missing", MISSING, "(blank)", "<na>"})
 DEFAULT = "default"
 FOR_THE_REST = frozenset({"*", OTHER, DEFAULT, "all other", "all others", "otherwise"})
+
+
+def unquoted(cell: str) -> str | None:
+    """The text of a cell in double quotes, as JSON writes them. It stands for exactly that name or level."""
+    with suppress(ValueError):
+        return str(json.loads(cell)) if cell.startswith('"') else None
+    return None
 
 
 @dataclass(frozen=True)
@@ -48,7 +58,12 @@ class Dimension:
             if band.low == band.high and re.search(r"[^\d-]", level)
         }
         distinct = len({*numbers.values(), *self.levels}) == len(numbers) + len(self.levels)
-        return {level: numbers.get(level, level) if distinct else level for level in self.named}
+        labels = {level: numbers.get(level, level) if distinct else level for level in self.named}
+        return labels | self._quoted
+
+    @cached_property
+    def _quoted(self) -> dict[str, str]:
+        return {level: text for level in self.levels if (text := unquoted(level)) is not None}
 
     @cached_property
     def named(self) -> tuple[str, ...]:
@@ -73,16 +88,19 @@ class Dimension:
         by_text = {folded(level): i for i, level in enumerate(self.levels)}
         if DEFAULT in by_text and not self.default_is_level and DEFAULT in map(folded, feature.levels):
             return replace(self, default_is_level=True).positions(schema, X, complete)
-        by_text = {folded(self.labels.get(level, level)): i for i, level in enumerate(self.levels)} | by_text
+        plain = ((i, level) for i, level in enumerate(self.levels) if level not in self._quoted)
+        by_text = {folded(self.labels.get(level, level)): i for i, level in plain} | by_text
         rest = next((i for text, i in by_text.items() if text in self.for_the_rest), -1)
         blank = next((i for text, i in by_text.items() if text in FOR_MISSING), rest)
         if complete and blank < 0 and np.isnan(column).any():
             raise InputError(
                 f'The rating table has no row for a missing "{self.feature}". Add the level "missing".'
             )
-        if feature.categorical and (self.is_categorical or any(folded(each) in by_text for each in feature.levels)):
+        as_levels = self.is_categorical or self._quoted or any(folded(each) in by_text for each in feature.levels)
+        if feature.categorical and as_levels:
             # Spreadsheets keep apart levels that differ only in case, so an exact match comes first.
             exact = {level: i for i, level in enumerate(self.levels)}
+            exact |= {text: exact[level] for level, text in self._quoted.items()}
             found = [
                 exact.get(level_among(level, exact), by_text.get(folded(level), rest)) for level in feature.levels
             ]
@@ -106,25 +124,26 @@ class Dimension:
                 f'The rating table\'s "{unread[0]}" is not a band of the numbers in "{self.feature}". '
                 'Write bands like "18-25", "[18, 25)", "<18" or "65+".'
             )
-        positions = np.full(len(values), -1)
+        position, distinct = pd.factorize(values, sort=True)
+        positions, place = np.full(len(distinct) + 1, -1), {level: i for i, level in enumerate(self.levels)}
         ordered = sorted(self.bands.items(), key=lambda item: (item[1].low, item[1].high))
         for (level, band), following in zip(ordered, [*(band for _, band in ordered[1:]), None], strict=True):
-            above = values >= band.low if band.includes_low else values > band.low
-            below = values <= band.high if band.includes_high else values < band.high
+            start = distinct.searchsorted(band.low, "left" if band.includes_low else "right")
+            stop = distinct.searchsorted(band.high, "right" if band.includes_high else "left")
             if following and band.includes_high and following.includes_low and following.low - band.high == 1:
                 # "18-25" before "26-30" counts completed years, so it holds 25.5.
-                below = values < following.low
-            if len(twice := values[above & below & (positions >= 0)]):
+                stop = distinct.searchsorted(following.low)
+            if len(twice := distinct[start:stop][positions[start:stop] >= 0]):
                 raise InputError(
                     f'In the rating table, {number_label(twice[0], 12)} lies in two bands of "{self.feature}", one '
                     f'of them "{level}". Say which end a band includes, as in "[18, 25)".'
                 )
-            positions[above & below] = self.levels.index(level)
-        return positions
+            positions[start:stop] = place[level]
+        return positions[position]
 
 
 class RatingTerm(Term):
-    """One factor, or one two-way table. `cells` holds each row's position in each dimension."""
+    """One factor, or one table of several. `cells` holds each row's position in each dimension."""
 
     separable = True
 
@@ -140,15 +159,26 @@ class RatingTerm(Term):
         self._column_of[tuple(np.transpose(cells))] = np.arange(len(cells))
 
     def codes(self, schema: Schema, X: FloatArray) -> IntArray:
-        complete = len(self.dimensions) == 1
+        return self.cells(schema, X, complete=len(self.dimensions) == 1)
+
+    def cells(self, schema: Schema, X: FloatArray, complete: bool = False) -> IntArray:
+        """Each row's cell, or -1 if the table lists none for it."""
         return self._column_of[tuple(each.positions(schema, X, complete) for each in self.dimensions)]
+
+    def refuses(self, schema: Schema, X: FloatArray, cells: IntArray) -> BoolArray:
+        """The rows that cannot be rated: those with a number or a gap for which a one-way table has no cell."""
+        is_level = schema[self.features[0]].categorical & ~np.isnan(X[:, schema.index(self.features[0])])
+        return (cells < 0) & ~is_level & (len(self.dimensions) == 1)
 
     def design(self, schema: Schema, X: FloatArray) -> FloatArray:
         return indicators(self.codes(schema, X), len(self.labels))
 
 
 class RatingTable(LinearModel):
-    """Under the logit link, the base rate is a probability and the relativities are odds ratios."""
+    """Under the logit link, the base rate is a probability and the relativities are odds ratios.
+
+    Under the identity link they are amounts that are added.
+    """
 
     description = "Rating table"
     terms: tuple[RatingTerm, ...]
@@ -157,7 +187,7 @@ class RatingTable(LinearModel):
     def __init__(self, base: float, factors: Sequence[tuple[RatingTerm, FloatArray]], link: Link) -> None:
         self._base, self.link, self.intercept = base, link, float(link.forward(np.array(base)))
         self.terms = tuple(term for term, _ in factors)
-        self.coefficients = tuple(np.log(relativities) for _, relativities in factors)
+        self.coefficients = tuple(values if link.adds else np.log(values) for _, values in factors)
         self.features = tuple(dict.fromkeys(name for term in self.terms for name in term.features))
 
     def training_levels(self) -> Mapping[str, tuple[str, ...]]:
@@ -173,7 +203,7 @@ class RatingTable(LinearModel):
         return frozenset(each.feature for term in self.terms for each in term.dimensions if each.is_categorical)
 
     def unseen_policy(self) -> str:
-        return "with a relativity of 1"
+        return "with nothing added" if self.link.adds else "with a relativity of 1"
 
     def parameters(self) -> Mapping[str, str]:
         rows = sum(len(term.labels) for term in self.terms)

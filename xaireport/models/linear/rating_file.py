@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
 from operator import itemgetter
@@ -17,10 +18,12 @@ from xaireport.data.parsing import Decimal, decimal_mark, folded, parse_numbers
 from xaireport.data.reading import read_cells
 from xaireport.errors import InputError, refuse_if_any
 from xaireport.models.base import ModelContext
-from xaireport.models.linear.rating import DEFAULT, Dimension, RatingTable, RatingTerm
+from xaireport.models.linear.rating import DEFAULT, Dimension, RatingTable, RatingTerm, unquoted
 from xaireport.spec.models import ModelSpec
 from xaireport.text import read_bytes
 
+MOST_DIMENSIONS = 6
+_FURTHER = range(2, MOST_DIMENSIONS + 1)
 _FACTOR = ("factor", "ratingfactor", "variable", "ratingvariable", "feature", "factorname", "term")
 _LEVEL = ("level", "band", "levelorband", "levelband", "factorlevel", "category", "class", "bin")
 _HEADINGS = {
@@ -29,11 +32,15 @@ _HEADINGS = {
     "relativity": ("relativity", "relativities", "multiplier", "loading", "oddsratio"),
     "from": ("from", "lower", "min", "lowerbound"),
     "to": ("to", "upper", "max", "upperbound"),
-    "factor 2": ("factor2", "variable2", "feature2"),
-    "level 2": ("level2", "band2"),
+    **{f"factor {n}": (f"factor{n}", f"variable{n}", f"feature{n}") for n in _FURTHER},
+    **{f"level {n}": (f"level{n}", f"band{n}") for n in _FURTHER},
 }
 _BASE = ("base", "baserate", "basevalue", "baselevel", "basepremium", "basefrequency", "intercept", "constant")
+_RESERVED = {*_BASE, *_HEADINGS["factor"], *_HEADINGS["relativity"], "points"}
+LINK_WORDS = {"logit": "odds ratios", "identity": "amounts added"}
+"""The base row's level, in a table whose values are no plain factors."""
 
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = r"[$€£]?[-−+]?(?:inf(?:inity)?|∞|\d(?:[\d.,' ]*\d)?)"
 _LOW, _HIGH = f"(?P<low>{_NUMBER})", f"(?P<high>{_NUMBER})"
 _BANDS = [
@@ -61,9 +68,8 @@ class _Line:
 
 def read_rating_table(path: Path, spec: ModelSpec, context: ModelContext) -> RatingTable:
     """The table's base rate is per unit of exposure. Every problem in the file is reported at once."""
-    if spec.link == "identity":
-        raise InputError('A rating table multiplies. Remove "link", or set it to "logit" for odds ratios.')
     lines = list(_lines(read_cells(path, _places), path.name))
+    link = _link(lines, spec, path.name)
     texts = pd.Series([line.relativity for line in lines], dtype="str")
     is_base = np.array([_is_base(line) for line in lines], dtype=np.bool_)
     mark = decimal_mark(texts) or only_mark(texts[~is_base])
@@ -75,16 +81,17 @@ def read_rating_table(path: Path, spec: ModelSpec, context: ModelContext) -> Rat
             )
     mark = mark or "."
     values = parse_numbers(texts, mark).to_numpy()
+    least, wanted = (-np.inf, "a number") if link == "identity" else (0, "a positive number")
     problems = [
-        f'{path.name}, row {line.number}: the relativity "{line.relativity}" is not a positive number. Correct it.'
+        f'{path.name}, row {line.number}: the relativity "{line.relativity}" is not {wanted}. Correct it.'
         for line, value in zip(lines, values, strict=True)
-        if not 0 < value < np.inf
+        if not least < value < np.inf
     ]
     spelled = {folded(name): name for name in spec.features or context.features or ()}
     bases, factors = values[is_base], dict[tuple[str, ...], dict[tuple[str, ...], float]]()
     for line, value in zip(compress(lines, ~is_base), values[~is_base], strict=True):
-        features = tuple(spelled.setdefault(folded(name), name) for name in line.features)
-        if factors.setdefault(features, {}).setdefault(line.levels, value) != value and value > 0:
+        features = tuple(unquoted(name) or spelled.setdefault(folded(name), name) for name in line.features)
+        if factors.setdefault(features, {}).setdefault(line.levels, value) != value and value > least:
             problems.append(
                 f'{path.name}, row {line.number}: "{":".join(features)}" has the level "{":".join(line.levels)}" '
                 "twice, with different relativities. Keep one."
@@ -94,17 +101,36 @@ def read_rating_table(path: Path, spec: ModelSpec, context: ModelContext) -> Rat
             f'{path.name} has {len(bases)} base rates. Give one row with the factor "base", no level, and the '
             "base rate as its relativity."
         )
-    elif spec.link == "logit" and bases[0] >= 1:
+    elif link == "logit" and bases[0] >= 1:
         problems.append(f"{path.name}: under the logit link the base rate is a probability. Correct it.")
     if not factors:
         problems.append(f"{path.name} lists no factor. Add a row for each level or band.")
     refuse_if_any(problems[:20])
     terms = [_term(features, cells, mark, context) for features, cells in factors.items()]
-    return RatingTable(float(bases[0]), terms, LINKS[spec.link or "log"])
+    return RatingTable(float(bases[0]), terms, LINKS[link])
 
 
 def _is_base(line: _Line) -> bool:
-    return squeezed(line.features[0]) in _BASE and squeezed(line.levels[0]) in ("", "all", "rate", *_BASE)
+    words = ("", "all", "rate", *_BASE, *map(squeezed, LINK_WORDS.values()))
+    return (
+        squeezed(line.features[0]) in _BASE and squeezed(line.levels[0]) in words and not unquoted(line.features[0])
+    )
+
+
+def _link(lines: Sequence[_Line], spec: ModelSpec, name: str) -> str:
+    """The link that the base row names, or else the settings'."""
+    written = {folded(line.levels[0]) for line in lines if _is_base(line)}
+    own = next((link for link, words in LINK_WORDS.items() if words in written), None)
+    if own and spec.link not in (None, own):
+        raise InputError(f'{name} holds {LINK_WORDS[own]}, so its link is not {spec.link}. Remove "link".')
+    if spec.link == "identity" and not own:
+        raise InputError('A rating table multiplies. Remove "link", or set it to "logit" for odds ratios.')
+    return own or spec.link or "log"
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a cell of this text could be taken for a heading or for the base rate."""
+    return squeezed(name) in _RESERVED
 
 
 def only_mark(relativities: pd.Series) -> Decimal | None:
@@ -147,11 +173,12 @@ def _lines(rows: Iterable[Sequence[str]], name: str) -> Iterator[_Line]:
         if any(row[width:]):
             raise InputError(f"{name}, row {number} has more cells than the header. Put quotes round any commas.")
         # A spreadsheet with merged cells names the factor on its first row only.
-        features = tuple(filter(None, (cell["factor"], cell["factor 2"]))) if cell["factor"] else features
+        named = (cell["factor"], *(cell[f"factor {n}"] for n in _FURTHER))
+        features = tuple(filter(None, named)) if cell["factor"] else features
         if not features[0]:
             raise InputError(f"{name}, row {number} names no factor. Add it.")
         limits = f"{cell['from'] or '-inf'} to {cell['to'] or 'inf'}" if cell["from"] or cell["to"] else ""
-        levels = (limits or cell["level"], cell["level 2"])[: len(features)]
+        levels = (limits or cell["level"], *(cell[f"level {n}"] for n in _FURTHER))[: len(features)]
         yield _Line(number, features, levels, cell["relativity"])
     if places is None:
         raise InputError(
@@ -179,7 +206,7 @@ def read_bands(levels: Sequence[str], mark: Decimal) -> dict[str, ValueRange]:
     matches = ((level, next(filter(None, (p.fullmatch(folded(level)) for p in _BANDS)), None)) for level in levels)
     parts = {level: match.groupdict() for level, match in matches if match}
     ends = [
-        (each.get(end) or each.get("only") or open_end).strip().replace("∞", "inf")
+        _in_days((each.get(end) or each.get("only") or open_end).strip().replace("∞", "inf"))
         for each in parts.values()
         for end, open_end in (("low", "-inf"), ("high", "inf"))
     ]
@@ -189,3 +216,10 @@ def read_bands(levels: Sequence[str], mark: Decimal) -> dict[str, ValueRange]:
         for (level, each), (low, high) in zip(parts.items(), limits.tolist(), strict=True)
         if low <= high
     }
+
+
+def _in_days(end: str) -> str:
+    """A date as its days since 1970, which is how a column of dates is compared. Other text stays as it is."""
+    with suppress(ValueError):
+        return str(np.datetime64(end, "D").astype(np.int64)) if _DAY.fullmatch(end) else end
+    return end
