@@ -1,7 +1,7 @@
 """Maximum likelihood for any terms, through glum, with standard errors that allow for dispersion and groups."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -57,9 +57,12 @@ class Design:
     Rows that agree on every feature used are merged, which leaves the likelihood's maximum where it is.
     Dense columns are centred and scaled, so that a date or an amount in cents is as well conditioned as any other.
     `rarer_rows` counts the rows in the smaller class of each column that has two values; it is infinite for others.
+    `shrinkage` holds, by label, what is added to the total deviance per squared unit of that coefficient.
     """
 
-    def __init__(self, terms: Sequence[Term], sample: Sample, link: Link) -> None:
+    def __init__(
+        self, terms: Sequence[Term], sample: Sample, link: Link, shrinkage: Mapping[str, float] = {}
+    ) -> None:
         if (count := sum(len(term.labels) for term in terms)) > MAX_COEFFICIENTS:
             raise InputError(
                 f"The GLM would have {count:,} coefficients, and the limit is {MAX_COEFFICIENTS:,}. "
@@ -75,7 +78,10 @@ class Design:
         self._taken_off: dict[tuple[int, int], float] = {}
         with _threads().limit(limits=1):
             self._matrix = self._assembled(terms, rows)
-            self.estimated = _independent(self._matrix.sandwich(self._weight))
+            self._gram = self._matrix.sandwich(self._weight)
+        self.estimated = _independent(self._gram)
+        by_column = [0.0, *(shrinkage.get(label, 0.0) for term in terms for label in term.labels)]
+        self._shrinkage = np.array(by_column) / self._scale**2
 
     def _assembled(self, terms: Sequence[Term], rows: FloatArray) -> Any:
         schema = self.sample.schema
@@ -120,18 +126,18 @@ class Design:
             back[place] = -multiple
         return back / self._scale
 
-    def fit(self, without: BoolArray | None = None) -> FittedCoefficients:
-        """The estimate; `without` marks columns to leave out."""
+    def fit(self, without: BoolArray | None = None, near: FloatArray | None = None) -> FittedCoefficients:
+        """The estimate. `without` marks columns to leave out, and `near` guesses each row's link-scale value."""
         if not self.sample.has_outcomes:
             raise InputError("A GLM cannot be fitted without outcomes. Name the target.")
         with _threads().limit(limits=1), np.errstate(all="ignore"):
             kept = self.estimated
             if without is not None and without.any():
-                kept = _independent(self._matrix.sandwich(self._weight) * np.outer(~without, ~without))
+                kept = _independent(self._gram * np.outer(~without, ~without))
             held = np.zeros(len(kept), dtype=np.bool_)
             for _ in range(10):
                 try:
-                    values = self._maximum(kept, held)
+                    values = self._maximum(kept, held, None if held.any() else near)
                     inverse, step = self._curvature(values, kept, held)
                     # At a finite maximum one more Newton step is nil. Towards an infinite one it stays near 1.
                     running = ~(np.abs(step) < 0.02) & kept
@@ -156,7 +162,7 @@ class Design:
         with _threads().limit(limits=1):
             return self._estimate(values, self._curvature(values, self.estimated, held)[0], self.estimated, held)
 
-    def _maximum(self, kept: BoolArray, held: BoolArray) -> FloatArray:
+    def _maximum(self, kept: BoolArray, held: BoolArray, near: FloatArray | None) -> FloatArray:
         """The fit of the `kept` columns, standardised. The `held` ones get the weak prior against separation."""
         family, total = self.sample.family, self._weight.sum()
         mean = np.sum(self._weight * self._y) / total
@@ -172,7 +178,14 @@ class Design:
         unit = mean if self.link.multiplies and not family.is_bounded else unit
         # A column that is left out is pinned at 0 by a penalty, which spares a copy of the matrix.
         penalty = np.where(kept, np.where(held, self._prior / total, 0), 1e14)
+        penalty[kept] += self._shrinkage[kept] / total * (unit**2 if self.link.adds else 1)
         penalty[kept] /= unit ** (2 - (family.power or 0))
+        values[0] = self.link.forward(mean / unit)
+        if near is not None and not self.link.adds:
+            guess = np.bincount(self._row_of, self.sample.weight * (near - np.log(unit)))
+            values[kept] = np.linalg.solve(
+                self._gram[np.ix_(kept, kept)], self._matrix.transpose_matvec(guess)[kept]
+            )
         fitted = GeneralizedLinearRegressor(
             family="binomial" if family.power is None else TweedieDistribution(family.power),
             link=self.link.name,
@@ -185,7 +198,7 @@ class Design:
             # In a large sample, rounding can stall the line search just short of that gradient.
             step_size_tol=1e-8,
             max_iter=50,
-            start_params=np.append(self.link.forward(mean / unit), values[1:]),
+            start_params=values,
             check_input=False,
             copy_X=False,
         )
@@ -204,7 +217,7 @@ class Design:
         return float(np.mean(sample.weight * (sample.y - mean) ** 2) / sample.family.variance(mean)) / PRIOR_SD**2
 
     def _prior_of(self, held: BoolArray) -> FloatArray:
-        return np.where(held, self._prior if held.any() else 0.0, 0.0)
+        return np.where(held, self._prior if held.any() else 0.0, 0.0) + self._shrinkage
 
     def _mean(self, values: FloatArray) -> FloatArray:
         mean = self.link.inverse(self._matrix.matvec(values))

@@ -187,7 +187,7 @@ def _checked(node: ast.expr, depth: int, parts: Iterator[int]) -> ast.expr:
         case ast.Call(args=arguments, keywords=options) if written := called(node):
             name = _SYNONYMS.get(written, written)
             if name not in _FUNCTIONS:
-                known = (*_FUNCTIONS, "I", "C", "cr", "bs", "bands")
+                known = (*_FUNCTIONS, "I", "C", "cr", "bs", "bands", "groups", "zones")
                 raise InputError(f'A formula cannot use "{written}" here. {suggestion(written, known)}')
             filling = [(name, each.arg, type(literal(each.value)) in (int, float)) for each in options]
             if len(arguments) != _FUNCTIONS[name][1] or filling not in ([], [("nan_to_num", "nan", True)]):

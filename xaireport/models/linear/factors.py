@@ -17,6 +17,7 @@ from xaireport.evidence.base import Record
 from xaireport.evidence.wording import MISSING, OTHER, number_label
 from xaireport.models.linear.base import indicators
 from xaireport.models.linear.expressions import Expression, expression
+from xaireport.models.linear.syntax import quoted
 
 
 class _Factor(Record):
@@ -231,4 +232,71 @@ class Bands(Classes):
         return np.where(np.isnan(values), missing, np.searchsorted(self.edges, values, side="right"))
 
 
-Factor = Annotated[Number | Spline | Levels | Bands, Field(discriminator="kind")]
+class Groups(Classes):
+    """A class for each list of levels, and then one for missing. The empty list stands for all other levels."""
+
+    kind: Literal["groups"] = "groups"
+    groups: tuple[tuple[str | bool | int | float, ...], ...]
+
+    @property
+    def name(self) -> str:
+        return f"groups({self.subject})"
+
+    @cached_property
+    def _levels(self) -> Levels:
+        named = tuple(level for group in self.groups for level in group)
+        return Levels(of=self.of, levels=named, pooled=True, missing=self.missing, base=None)
+
+    def classes(self) -> list[tuple[str, str]]:
+        rest = self._levels.classes()[len(self._levels.levels) :]
+        marks = (f"{self.of}.isin({list(group)})" if group else rest[0][1] for group in self.groups)
+        return [(f"group {number}", mark) for number, mark in enumerate(marks, 1)] + rest[1:]
+
+    def class_of(self, schema: Schema, X: FloatArray) -> IntArray:
+        named = [position for position, group in enumerate(self.groups) for _ in group]
+        by_level = [*named, self.groups.index(()), *[len(self.groups)] * self.missing, -1]
+        return np.array(by_level)[self._levels.class_of(schema, X)]
+
+
+class Zones(Classes):
+    """A map of two coordinates, which `of` adds up: a grid whose cells each belong to a zone, and then missing.
+
+    `cells` has a digit for each cell, in rows from north to south. A cell holds its western and southern edges.
+    """
+
+    kind: Literal["zones"] = "zones"
+    x_edges: tuple[float, ...]
+    y_edges: tuple[float, ...]
+    cells: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return f"zones({', '.join(self.expression.features)})"
+
+    @cached_property
+    def _digits(self) -> tuple[list[str], IntArray]:
+        """The zones' digits, and each cell's position among them, row by row from the south."""
+        digits, positions = np.unique(list("".join(reversed(self.cells))), return_inverse=True)
+        return digits.tolist(), positions
+
+    def classes(self) -> list[tuple[str, str]]:
+        """The conditions are in NumPy's words, as those of a formula would take a rectangle for each cell."""
+        x, y = map(quoted, self.expression.features)
+        row, column = f"np.digitize({y}, {list(self.y_edges)})", f"np.digitize({x}, {list(self.x_edges)})"
+        cell = f"{row} * {len(self.cells[0])} + {column}"
+        digit = f"np.take(list({''.join(reversed(self.cells))!r}), {cell})"
+        known = f" & ({x} == {x}) & ({y} == {y})" * self.missing
+        classes = [(f"zone {each}", f"({digit} == {each!r}){known}") for each in self._digits[0]]
+        return classes + [(MISSING, f"({x} != {x}) | ({y} != {y})")] * self.missing
+
+    def class_of(self, schema: Schema, X: FloatArray) -> IntArray:
+        x, y = (X[:, schema.index(name)] for name in self.expression.features)
+        digits, positions = self._digits
+        zones = positions[np.digitize(y, self.y_edges) * len(self.cells[0]) + np.digitize(x, self.x_edges)]
+        return np.where(np.isnan(x) | np.isnan(y), len(digits) if self.missing else -1, zones)
+
+    def columns_for_glum(self) -> list[str]:
+        return [f"I(1.0 * ({mark}))" for i, (_, mark) in enumerate(self.classes()) if i != self.base]
+
+
+Factor = Annotated[Number | Spline | Levels | Bands | Groups | Zones, Field(discriminator="kind")]

@@ -20,7 +20,17 @@ from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.limits import require_within
 from xaireport.models.linear.base import MAX_COEFFICIENTS, Term
 from xaireport.models.linear.expressions import Expression, called
-from xaireport.models.linear.factors import Bands, Classes, Factor, Levels, Number, Spline, defined_values
+from xaireport.models.linear.factors import (
+    Bands,
+    Classes,
+    Factor,
+    Groups,
+    Levels,
+    Number,
+    Spline,
+    Zones,
+    defined_values,
+)
 from xaireport.models.linear.syntax import literal, quoted, refusing_depth, syntax_tree
 from xaireport.spec.base import Settings
 
@@ -28,9 +38,12 @@ MAX_TERMS = 2_000
 _MAX_STEPS = 200_000
 _MAX_LABEL_CHARACTERS = 50_000_000
 _TRANSFORMS = {"C": "C", "factor": "C", "bands": "bands", "bs": "bs", "cr": "cr", "ns": "cr", "s": "cr"}
+_TRANSFORMS |= {"groups": "groups", "zones": "zones"}
 _ARGUMENTS = {
     "C": ("levels",),
     "bands": ("edges",),
+    "groups": ("groups",),
+    "zones": ("x_edges", "y_edges", "cells"),
     "cr": ("df", "knots", "lower_bound", "upper_bound"),
     "bs": ("df", "knots", "degree", "lower_bound", "upper_bound"),
 }
@@ -49,6 +62,10 @@ class Pooling(Settings):
 class _Options(Settings):
     levels: tuple[str | bool | int | float, ...] | None = None
     edges: tuple[float, ...] = ()
+    groups: tuple[tuple[str | bool | int | float, ...], ...] = ()
+    x_edges: tuple[float, ...] = ()
+    y_edges: tuple[float, ...] = ()
+    cells: tuple[str, ...] = ()
     df: int = Field(4, ge=1, le=50)
     knots: tuple[float, ...] | None = None
     degree: int = Field(3, ge=1, le=5)
@@ -116,7 +133,8 @@ class _Written:
         if self.transform is None:
             return self.of.text if self.of.column or called(self.of.node) else f"I({self.of.text})"
         given = self.options.model_dump(mode="json", exclude_unset=True)
-        return f"{self.transform}({', '.join([self.of.text, *(f'{k}={v!r}' for k, v in given.items())])})"
+        read = map(quoted, self.of.features) if self.transform == "zones" else [self.of.text]
+        return f"{self.transform}({', '.join([*read, *(f'{k}={v!r}' for k, v in given.items())])})"
 
 
 _Product = dict[str, _Written]
@@ -218,12 +236,15 @@ def _written(node: ast.expr) -> _Written:
         return _Written(None, Expression.of(node), _Options())
     transform = _TRANSFORMS[name]
     known = _ARGUMENTS[transform]
-    given = dict(zip(known, map(literal, node.args[1:]), strict=False))
+    of, *further = node.args
+    if transform == "zones" and further:
+        of = ast.BinOp(of, ast.Add(), further.pop(0))
+    given = dict(zip(known, map(literal, further), strict=False))
     given |= {str(each.arg): literal(each.value) for each in node.keywords}
     if unknown := [key for key in given if key not in known]:
         raise InputError(f'In a formula, "{name}" has no option "{unknown[0]}". {suggestion(unknown[0], known)}')
     try:
-        return _Written(transform, Expression.of(node.args[0]), _Options(**given))
+        return _Written(transform, Expression.of(of), _Options(**given))
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f'The formula\'s "{name}" has a wrong "{first["loc"][0]}". {first["msg"]}.') from error
@@ -237,6 +258,10 @@ def _learnt(written: _Written, sample: Sample, pooling: Pooling) -> Factor:
     of.require_known_levels(sample.schema)
     if written.transform == "C" or (not written.transform and of.column and sample.schema[of.column].categorical):
         return _levels(of, options, sample, pooling)
+    if written.transform == "groups":
+        return _groups(of, options, sample)
+    if written.transform == "zones":
+        return _zones(of, options, sample)
     if written.transform == "bands":
         if not options.edges:
             raise InputError(f"Bands need their edges, as in bands({of.text}, [25, 40, 65]).")
@@ -278,7 +303,33 @@ def _levels(of: Expression, options: _Options, sample: Sample, pooling: Pooling)
     return factor if options.levels else _with_heaviest_base(factor, sample)
 
 
-def _with_heaviest_base(factor: Levels | Bands, sample: Sample) -> Factor:
+def _groups(of: Expression, options: _Options, sample: Sample) -> Factor:
+    named = [level for group in options.groups for level in group]
+    once = len(set(map(level_label, named))) == len(named) and options.groups.count(()) < 2
+    if of.column is None or not named or not once:
+        raise InputError('Groups take a column and lists that name each level once, as in groups(x, [["a", "b"]]).')
+    sample.schema[of.column].encode(named)
+    groups = options.groups if () in options.groups else (*options.groups, ())
+    missing = bool(np.isnan(sample.column(of.column)).any())
+    return Groups(of=of.text, groups=groups, missing=missing, base=groups.index(()))
+
+
+def _zones(of: Expression, options: _Options, sample: Sample) -> Factor:
+    x, y, cells = options.x_edges, options.y_edges, options.cells
+    numbers = [quoted(name) for name in of.features if not sample.schema[name].categorical]
+    is_map = len(cells) == len(y) + 1 and all(re.fullmatch(f"[0-9]{{{len(x) + 1}}}", row) for row in cells)
+    rising = all(np.all(np.diff(edges) > 0) for edges in (x, y))
+    if len(numbers) != 2 or of.text != " + ".join(numbers) or not is_map or not rising:
+        raise InputError(
+            "Zones take two numeric columns, the rising edges of each, and a digit for every cell between them, "
+            'as in zones(long, lat, [4, 5], [51], ["112", "123"]).'
+        )
+    missing = bool(np.isnan(of.values(sample.schema, sample.X)).any())
+    zones = Zones(of=of.text, x_edges=x, y_edges=y, cells=cells, missing=missing, base=None)
+    return _with_heaviest_base(zones, sample)
+
+
+def _with_heaviest_base(factor: Levels | Bands | Zones, sample: Sample) -> Factor:
     """The factor with its heaviest class as the base."""
     weights = np.bincount(factor.class_of(sample.schema, sample.X), sample.weight)
     return factor.model_validate(factor.model_dump() | {"base": int(weights.argmax())})

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from pydantic import Field, ValidationError
 
+from xaireport.arrays import FloatArray
 from xaireport.data.binning import distinct_values, extent_of, weighted_quantiles
 from xaireport.data.family import LINKS, Link
 from xaireport.data.features import level_label
@@ -16,13 +17,14 @@ from xaireport.evidence.wording import OTHER, in_words, number
 from xaireport.models.base import StoredModel
 from xaireport.models.linear.base import Inference, LinearModel, Term
 from xaireport.models.linear.expressions import quoted
-from xaireport.models.linear.factors import Classes, Factor, Levels
+from xaireport.models.linear.factors import Classes, Factor, Groups, Levels
 from xaireport.models.linear.formula import FormulaTerm, Pooling, terms_of
 
 ALIASED = "not estimated: constant, or explained by earlier terms"
 SCARCE = "not estimated: it would rest on too few rows"
 NOT_ESTIMATED = (ALIASED, SCARCE)
 SEPARATED = "no finite estimate (separation): held by a weak prior"
+SHRUNK = "shrunk towards no effect by its credibility"
 
 _COEFFICIENT_BUDGET = 600
 _S = TypeVar("_S", bound=Pooling)
@@ -165,22 +167,27 @@ def fit_terms(
     link: Link | None = None,
     min_rows: int = MIN_CELL_ROWS,
     kind: str = "GLM",
+    shrinkage: Mapping[str, float] = {},
+    near: FloatArray | None = None,
 ) -> Glm:
-    """The GLM of these terms, which may be another GLM's, estimated afresh in `link` or else the family's."""
+    """The GLM of these terms, which may be another GLM's, estimated afresh in `link` or else the family's.
+
+    `shrinkage` holds a ridge penalty by label, and `near` link-scale predictions from which the fit starts.
+    """
     # glum takes a second to import, and opening a stored model does not need it.
     from xaireport.models.linear.estimation import Design
 
     family, link = sample.family, link or sample.family.link
-    design = Design(terms, sample, link)
+    design = Design(terms, sample, link, shrinkage)
     # The coefficient of a flag or a level on a handful of rows would disclose those rows' outcomes.
     scarce = design.rarer_rows < min_rows
-    estimate = design.fit(without=scarce)
+    estimate = design.fit(scarce, near)
     labels = np.array([label for term in terms for label in term.labels], dtype=object)
-    remarks = dict.fromkeys(labels[estimate.separated[1:]], SEPARATED)
+    remarks = dict.fromkeys(shrinkage, SHRUNK) | dict.fromkeys(labels[estimate.separated[1:]], SEPARATED)
     remarks |= dict.fromkeys(labels[~estimate.estimated[1:]], ALIASED)
     remarks |= dict.fromkeys(labels[scarce[1:]], SCARCE)
     factors = [factor for term in terms if isinstance(term, FormulaTerm) for factor in term.factors]
-    as_levels = {factor.subject for factor in factors if isinstance(factor, Levels)}
+    as_levels = {factor.subject for factor in factors if isinstance(factor, Levels | Groups)}
     levels, ranges = {}, {}
     for name in dict.fromkeys(name for term in terms for name in term.features):
         feature, column = sample.schema[name], sample.column(name)
