@@ -82,7 +82,7 @@ def make_bins(
         return Bins(feature=feature.name, kind="categorical", labels=(*levels, OTHER, MISSING), levels=levels)
     if not len(distinct):
         return Bins(feature=feature.name, kind=feature.kind, labels=(OTHER, MISSING), centres=(np.nan,))
-    ends = _pool_small(_bin_ends(weights, count), np.cumsum(rows), min_rows)
+    ends = pool_small(_bin_ends(weights, count), np.cumsum(rows), min_rows)
     ends = _halve(ends, weights, rows, min_rows) if halved else ends
     starts = np.append(0, ends[:-1] + 1)
     low, high = distinct[starts], distinct[ends]
@@ -115,7 +115,8 @@ def _bin_ends(weights: FloatArray, count: int) -> IntArray:
     return np.union1d(walls, quantile_positions(weights, np.concatenate(cuts) / cumulative[-1]))
 
 
-def _pool_small(ends: IntArray, cumulative_rows: IntArray, min_rows: int) -> IntArray:
+def pool_small(ends: IntArray, cumulative_rows: IntArray, min_rows: int) -> IntArray:
+    """The `ends` of bins, less those that would leave a bin with under `min_rows` rows."""
     kept, before = [], 0
     for end in ends[:-1]:
         if min(cumulative_rows[end] - before, cumulative_rows[-1] - cumulative_rows[end]) >= min_rows:
@@ -129,7 +130,7 @@ def _halve(ends: IntArray, weights: FloatArray, rows: IntArray, min_rows: int) -
     for start, end in zip(np.append(0, ends[:-1] + 1), ends, strict=True):
         cumulative = np.cumsum(weights[start : end + 1])
         cuts = np.array([np.abs(cumulative - cumulative[-1] / 2).argmin(), end - start])
-        halves.append(start + _pool_small(cuts, np.cumsum(rows[start : end + 1]), min_rows))
+        halves.append(start + pool_small(cuts, np.cumsum(rows[start : end + 1]), min_rows))
     return np.concatenate(halves)
 
 
