@@ -140,15 +140,10 @@ class Effect(_AlongFeature):
         line = np.array(self.values[0])[usual] + self.level
         if not np.isfinite(line).all() or np.ptp(line) <= 1e-10 * np.abs(line).max():
             return None
-        steps, low, high = np.diff(line), int(line.argmin()), int(line.argmax())
-        is_steady = self.grid.kind != "categorical" and abs(steps.sum()) > 0.6 * np.abs(steps).sum()
-        is_steady = is_steady and not np.isnan(self.grid.array[usual]).any()
-        ends = {
-            "low": line[low].item(),
-            "high": line[high].item(),
-            "trend": np.sign(steps.sum()).item() * is_steady,
-        }
-        return ends | {"low_at": self.grid.labels[usual[low]], "high_at": self.grid.labels[usual[high]]}
+        low, high, labels = int(line.argmin()), int(line.argmax()), np.array(self.grid.labels)[usual].tolist()
+        is_ordered = self.grid.kind != "categorical" and not np.isnan(self.grid.array[usual]).any()
+        ends = {"low": line[low].item(), "low_at": labels[low], "high": line[high].item(), "high_at": labels[high]}
+        return ends | {"trend": _trend(line) if is_ordered else 0}
 
     def _usual_points(self) -> IntArray:
         """The central 90% of the weight, or the levels with a fiftieth of it; all points if that leaves no two."""
@@ -164,6 +159,12 @@ class Effect(_AlongFeature):
     def method_notes(self) -> dict[str, str]:
         title = EFFECT_NAMES[self.kind] + (" of pairs" if self.by else "")
         return {f"{title} ({self.model})": f"{counted(self.rows, f'{self.sample} row')}; {self.units.scale_words}"}
+
+
+def _trend(line: FloatArray) -> int:
+    """1 or -1 if the line hardly turns back, or if it wavers around a clear slope; else 0."""
+    steps, slope = np.diff(line), np.corrcoef(line, np.arange(len(line)))[0, 1]
+    return int(np.sign(slope)) if abs(slope) > 0.8 or abs(steps.sum()) > 0.8 * np.abs(steps).sum() else 0
 
 
 class Curves(_AlongFeature):

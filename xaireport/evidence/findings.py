@@ -277,6 +277,12 @@ class Findings(Result):
     def undecided(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.status == "not_enough_data"]
 
+    def may_be_chance(self, finding: Finding) -> bool:
+        """Whether it is undecided only because there are many checks: it is material, and alone beyond noise."""
+        if finding.status != "not_enough_data" or finding.value is None or finding.p_value is None:
+            return False
+        return finding.p_value <= self.error_budget and self.rule(finding.code).is_material(finding.value)
+
     @property
     def suspects(self) -> list[Concern]:
         """The undecided checks that are likely to fail on more data, each with its first such finding."""

@@ -81,12 +81,14 @@ def ranking(*results: Ranking, bands: Calibration | None = None, unit: str = "",
 @drawing
 def lift(bands: Calibration, unit: str = "", height: float = 1.7) -> Figure:
     """Outcomes and predictions by band of the predictions, at half the page's width."""
-    figure, [panel] = canvas(height, left=0.55, top=0.2, bottom=0.33, width=HALF_WIDTH)
+    figure, [panel] = canvas(height, left=0.5, top=0.2, bottom=0.22, width=HALF_WIDTH)
     _lift_panel(panel, bands.cells, {bands.model: "predicted"}, unit)
     panel.set_xticks([])
     panel.set_xlabel("Test rows, from the lowest predictions to the highest")
-    panel.set_ylabel(shorten(unit or "Mean", height - 0.1, 7.5), size=7.5)
-    legend(figure, [(model_key(bands.model)[0], "Predicted"), _OBSERVED])
+    panel.set_ylabel("")
+    panel.set_title(shorten(unit or "Mean", HALF_WIDTH - 0.6), size=8, weight=400, color=MUTED)
+    keys = [model_key(bands.model)[0], _OBSERVED[0]]
+    panel.legend(keys, ["Predicted", _OBSERVED[1]], loc="upper left", fontsize=7.2, borderpad=0, labelspacing=0.2)
     return figure
 
 

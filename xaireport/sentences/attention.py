@@ -40,9 +40,12 @@ def findings(evidence: Evidence, version: VersionInfo) -> Attention:
     checks, register = evidence.find(Findings) or Findings(model="", findings=()), register_of(evidence, version)
     suspected = [each for each in checks.suspects if not register.entry(each.first.key)]
     told = {each.first.code for each in suspected}
+    undecided = [each for each in checks.undecided if each.code not in told]
+    seen = _checks(checks, list(filter(checks.may_be_chance, undecided)))
     notes = {
         "Accepted, with a reason": [(_with_check(each), each.anchor) for each in register.accepted],
-        "Too little data to tell": _checks(checks, [each for each in checks.undecided if each.code not in told]),
+        "Seen, but it may be chance": seen,
+        "Too little data to tell": [each for each in _checks(checks, undecided) if each not in seen],
         "Not run": _checks(checks, checks.not_run),
         "Thresholds changed": [(rule.title, f"check-{rule.code}") for rule in checks.overrides],
     }

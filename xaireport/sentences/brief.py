@@ -80,6 +80,9 @@ def how_good(evidence: Evidence) -> str:
         performance.separation(evidence, own),
         is_defined(own.estimate(key).value) and not doubt and measure,
         performance.level(evidence, own),
+        checks
+        and any(map(checks.may_be_chance, checks.of("global-bias")))
+        and "That is not yet a finding, as among so many checks it may be chance.",
         performance.challenge(evidence, own),
     )
 

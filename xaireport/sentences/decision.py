@@ -30,16 +30,18 @@ class Room:
 _ROOMS = (
     *(Room(8, 330, 600, chart) for chart in (2.5, 2.2, 1.9, 1.6)),
     Room(6, 240, 400, 1.5),
-    Room(5, 170, 330, 1.4),
+    Room(5, 170, 330, 1.5),
+    Room(4, 170, 330, 1.5),
     Room(4, 170, 330, 1.3),
     Room(3, 170, 240, 1.3),
+    Room(3, 110, 170, 1.15),
     Room(5, 170, 240, 0),
     Room(3, 120, 200, 0),
     Room(2, 80, 120, 0),
 )
 """From the most generous to the tightest."""
 _PAGE_POINTS = {"A4": 745, "Letter": 694}
-_FIXED_POINTS = 232
+_FIXED_POINTS = 212
 """The masthead, the table under it, the headings and the signature fields."""
 
 
@@ -72,7 +74,7 @@ def room(evidence: Evidence, version: VersionInfo) -> Room:
         )
         rest = sum(title + 10 for title, _ in texts[given.lines : given.lines + attention.MOST_NAMED])
         purpose = len(attention.opening(card.purpose or "", given.purpose)) + len(brief.task(evidence))
-        charts = given.chart and 72 * given.chart + 26
+        charts = given.chart and 72 * given.chart + 20
         return fixed + _points(purpose, 100) + charts + lines + _points(rest, 100) + _points(named, 120)
 
     return next((each for each in _ROOMS if height(each) <= _PAGE_POINTS[evidence.look.paper]), _ROOMS[-1])
