@@ -8,7 +8,7 @@ from typing import Any
 from docx.document import Document
 
 from xaireport.render.word.lists import DEEPEST, INDENT, Lists
-from xaireport.render.word.markup import FIELD_END, Block, Paragraph, computed, field_start, joined, run, tag
+from xaireport.render.word.markup import FIELD_END, Block, Paragraph, field_start, joined, run, tag
 from xaireport.render.word.styles import Styles
 from xaireport.render.word.tables import Room, tables
 from xaireport.render.word.text import Marks, Text, contents, is_hidden
@@ -121,13 +121,8 @@ class Body:
 
     def _listed_contents(self) -> list[Block]:
         """A contents field with its entries, and a page break. The page numbers are Word's to fill in."""
-        tab = tag("tab", val="right", leader="dot", pos=self._width)
         entries = [
-            Paragraph(
-                self._styles[style],
-                tag("hyperlink", run(title + "\t") + computed(rf"PAGEREF {bookmark} \h", ""), anchor=bookmark),
-                right_tab=tab,
-            )
+            Paragraph(self._styles[style], tag("hyperlink", run(title), anchor=bookmark))
             for style, title, bookmark in self._entries
         ] or [Paragraph(self._styles["toc 1"])]
         entries[0].content = field_start(r'TOC \o "1-2" \h \z \u') + entries[0].content

@@ -30,10 +30,10 @@ def run(text: str, properties: str = "") -> str:
     return f"<w:r>{properties and tag('rPr', properties)}{opening}{content}</w:t></w:r>"
 
 
-def field_start(instruction: str) -> str:
+def field_start(instruction: str, properties: str = "") -> str:
     code = f'<w:instrText xml:space="preserve"> {escape(instruction)} </w:instrText>'
     parts = (tag("fldChar", fldCharType="begin"), code, tag("fldChar", fldCharType="separate"))
-    return "".join(tag("r", part) for part in parts)
+    return "".join(tag("r", (properties and tag("rPr", properties)) + part) for part in parts)
 
 
 FIELD_END = tag("r", tag("fldChar", fldCharType="end"))
@@ -41,7 +41,7 @@ FIELD_END = tag("r", tag("fldChar", fldCharType="end"))
 
 def computed(instruction: str, shown: str, properties: str = "") -> str:
     """A field, with the text that it shows until Word computes it."""
-    return field_start(instruction) + run(shown, properties) + FIELD_END
+    return field_start(instruction, properties) + run(shown, properties) + FIELD_END
 
 
 @dataclass

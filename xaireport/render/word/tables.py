@@ -10,14 +10,19 @@ from xaireport.render.word.styles import CELL_MARGIN, Styles
 
 _POINTS = 9
 _SMALLEST = 7
-_TWIPS_PER_CHARACTER = 11.4
-"""For each point of the type's size. Most faces are narrower."""
+_EMS = dict.fromkeys(" .,:;()ijlft", 0.36) | dict.fromkeys("−+<>×=", 0.84) | dict.fromkeys("mwMW%", 1.0)
+_FIRST_IDEOGRAPH = "\u2e80"
+_BOLD = 1.13
 _LONGEST_WORD = 18
 """Word breaks a longer word where it must."""
 _MAX_COLUMNS = 63
 _SHORT = 8
 """A table of up to so many rows stays on one page."""
 _FIELD_HEIGHT = 800
+_BOX = tag(
+    "tcBorders",
+    "".join(tag(side, val="single", sz=4, color="AAB3BB") for side in ("top", "left", "bottom", "right")),
+)
 
 
 @dataclass(frozen=True)
@@ -82,19 +87,25 @@ def _span(text: str) -> int:
 def _needs(grid: list[list[Cell]]) -> tuple[list[float], list[float]]:
     """Each column's width with as many line breaks as can be, and with none, in twips."""
     count = max(cell.column + cell.span for cells in grid for cell in cells)
-    least, most = [2] * count, [2] * count
+    least, most = [_width("00")] * count, [_width("00")] * count
     for cell in (cell for cells in grid for cell in cells if cell.element is not None and cell.span == 1):
-        pieces = [" ".join(text.split()) for text in cell.element.itertext()]
-        is_whole = cell.element.tag == "td" and ("n" in cell.element.classes or cell.element.find_class("status"))
-        unbroken = max(
-            (len(each) for piece in pieces for each in ([piece] if is_whole else piece.split())), default=0
-        )
-        is_number = is_whole and "n" in cell.element.classes
-        least[cell.column] = max(least[cell.column], min(unbroken, 30 if is_number else _LONGEST_WORD))
-        whole = unbroken if is_number else min(sum(map(len, pieces)), 70)
-        most[cell.column] = max(most[cell.column], least[cell.column], whole)
-    unit = _POINTS * _TWIPS_PER_CHARACTER
-    return [each * unit for each in least], [each * unit for each in most]
+        element = cell.element
+        texts = [" ".join(text.split()) for text in element.itertext()]
+        is_number, has_status = element.tag == "td" and "n" in element.classes, element.find_class("status")
+        if is_number:
+            unbroken = [text[:30] for text in texts]
+        else:
+            unbroken = [word[:_LONGEST_WORD] for text in texts for word in text.split()]
+        is_bold = has_status or element.tag == "th" or "subject" in element.getparent().classes
+        needed = max(map(_width, unbroken), default=0) * (_BOLD if is_bold else 1)
+        least[cell.column] = max(least[cell.column], needed)
+        most[cell.column] = max(most[cell.column], needed, 0 if is_number else _width("".join(texts)[:70]))
+    return least, most
+
+
+def _width(text: str) -> float:
+    """In twips. It errs on the wide side, since the firm's typeface may be as wide as Verdana."""
+    return 20 * _POINTS * sum(_EMS.get(each, 1.0 if each >= _FIRST_IDEOGRAPH else 0.65) for each in text)
 
 
 def _blocks(least: list[float], width: int) -> list[list[int]]:
@@ -129,7 +140,10 @@ def _stated(cells: list[Cell], count: int, width: int) -> list[float] | None:
         return None
     found = [re.search(r"(?<![\w-])width: *(\d+(?:\.\d+)?)%", each.get("style", "")) for each in present]
     if not (
-        any(found) or present[0].xpath("ancestor::table[1][contains(@class, 'fixed') or @role='presentation']")
+        any(found)
+        or present[0].xpath(
+            "ancestor::table[1][contains(@class, 'fixed') or @role='presentation' or .//*[@class='field']]"
+        )
     ):
         return None
     rest = max(1.0, 100 - sum(float(each[1]) for each in found if each)) / max(1, found.count(None))
@@ -167,6 +181,7 @@ def _table(
                 tag("tcW", w=width, type="dxa"),
                 tag("gridSpan", val=cell.span) if cell.span > 1 else "",
                 cell.merge and tag("vMerge", val=cell.merge),
+                _BOX if cell.element is not None and is_layout and cell.element.find_class("field") else "",
                 tag("vAlign", val="bottom") if is_heading else "",
             ]
             room = Room(width - 2 * CELL_MARGIN, is_heading, keeps, points)
