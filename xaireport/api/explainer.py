@@ -47,7 +47,7 @@ class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMet
         The column of outcomes. Without it, everything works that needs no outcomes.
     weight : str, optional
         The column of case weights, if the target is a rate or an average.
-    family : {"gaussian", "poisson", "gamma", "tweedie", "binomial"}, optional
+    family : {"gaussian", "poisson", "gamma", "tweedie", "binomial", "fraction"}, optional
         Decides the deviance and the usual link. By default it is inferred from the target, where that leaves no
         doubt.
     exposure : str, optional

@@ -45,6 +45,10 @@ def request_from(
     if path:
         settings = read_spec(Path(path)).model_dump(exclude_unset=True)
     _merge(settings, keywords, "audit()")
+    grades = settings.get("grades")
+    if isinstance(grades, dict) and not isinstance(grades.get("scale"), str | os.PathLike | list | tuple | None):
+        scale = as_pandas(grades["scale"]).rename(columns=str)
+        grades["scale"] = scale.astype(object).where(scale.notna(), None).to_dict("records")
     if isinstance(data, str | os.PathLike):
         settings["data"]["path"], data = str(Path(data).absolute()), None
     elif data is not None:
@@ -109,6 +113,8 @@ def _own_files(spec: Spec, keywords: Mapping[str, Any]) -> list[str]:
     given = {*keywords, *dict(keywords.get("report", {}))}
     report = spec.report
     files = [("logo", report.logo), ("templates", report.templates), ("word_template", report.word_template)]
+    if "scale" in keywords.get("grades", {}) and isinstance(spec.grades.scale, str):
+        files.append(("grades", spec.grades.scale))
     files += [("frameworks", name) for name in framework_files(spec)]
     written = (spec.sections[key].file for key in keywords.get("sections", {}))
     return [path for key, path in files if key in given and path] + [

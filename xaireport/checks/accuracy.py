@@ -23,9 +23,11 @@ _COMPARING = ("comparison", "challengers")
 
 def on_test_rows(context: CheckContext) -> Performance:
     """The subject's test performance, if it rests on enough events to test anything but the level."""
-    test = context.need(Performance, sample="test")
+    test = context.need(Performance, sample=context.further or "test")
     if test.events < FEWEST_EVENTS:
-        raise TooLittleData(f"The test rows hold {counted(test.events, 'event')}, and it needs {FEWEST_EVENTS}.")
+        raise TooLittleData(
+            f"The {test.sample} rows hold {counted(test.events, 'event')}, and it needs {FEWEST_EVENTS}."
+        )
     return test
 
 
@@ -56,7 +58,7 @@ def no_skill(context: CheckContext) -> Iterator[Finding]:
     A pseudo R² below the threshold is raised only if chance is ruled out, by either of two tests: that it lies
     below the threshold, or that the calibration slope lies below 1.
     """
-    test = context.need(Performance, sample="test")
+    test = context.need(Performance, sample=context.sample)
     r2, rule = test.estimate("pseudo_r2"), context.rule
     off_target = r2.upper is not None and rule.is_material(r2.upper)
     if not (off_target or test.impossible_rows):
@@ -64,14 +66,14 @@ def no_skill(context: CheckContext) -> Iterator[Finding]:
     if test.impossible_rows:
         yield context.finding(
             "fail",
-            f"The predictions rule out the outcome of {counted(test.impossible_rows, 'test row')}, so the deviance "
-            "is infinite and any constant does better.",
+            f"The predictions rule out the outcome of {counted(test.impossible_rows, test.sample + ' row')}, so "
+            "the deviance is infinite and any constant does better.",
             recommendation="Keep predictions within the mean's range, for instance with larger leaves.",
         )
         return
     if r2.value is None:
-        raise TooLittleData("The test outcomes do not vary, so no model can beat a constant.")
-    reliability = context.find(Reliability, sample="test")
+        raise TooLittleData(f"The {test.sample} outcomes do not vary, so no model can beat a constant.")
+    reliability = context.find(Reliability, sample=context.sample)
     slope, grade = reliability.slope if reliability else Estimate(), rule.grade(r2.value)
     chances = [side_p_value(r2, rule.threshold_for(grade) or 0, -1), side_p_value(slope, 1, -1)]
     if reliability and slope.value is None and abs(reliability.discrimination) <= 1e-9 * reliability.uncertainty:
@@ -87,7 +89,7 @@ def no_skill(context: CheckContext) -> Iterator[Finding]:
         verb = "does not beat"
     yield context.finding(
         status,
-        f"The model {verb} a constant: its test pseudo R² is {with_interval(test, 'pseudo_r2')}.",
+        f"The model {verb} a constant: its {test.sample} pseudo R² is {with_interval(test, 'pseudo_r2')}.",
         r2.value,
         p_value=p_value,
         off_target=off_target,

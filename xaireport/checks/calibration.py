@@ -76,9 +76,9 @@ def _covers_all(cells: pd.DataFrame) -> bool:
 def miscalibration(context: CheckContext) -> Iterator[Finding]:
     """Two tests share the budget: the slope, and the bands together, which also see a bend."""
     test = on_test_rows(context)
-    bands = context.need(Calibration, sample="test", by="prediction")
+    bands = context.need(Calibration, sample=context.sample, by="prediction")
     cells = _tested_bands(bands, test, "The predictions do not fall into two bands.")
-    reliability = context.find(Reliability, sample="test")
+    reliability = context.find(Reliability, sample=context.sample)
     slope = reliability.slope if reliability else Estimate()
     tilted, bent = p_value_of(slope, 1) if slope.std_error else None, chdtrc(len(cells), np.sum(cells.score**2))
     p_value = multiplied(float(bent if tilted is None else min(tilted, bent)), 2)

@@ -22,6 +22,7 @@ class CheckContext:
 
     `level` is the check's significance level. `skipped` are the steps that it rests on and that gave no result, or
     only part of it. `anchor` is the place in the document that its findings link to, if not the rule's section.
+    `further` names the further sample that is judged in place of the test rows.
     """
 
     evidence: Evidence
@@ -29,6 +30,7 @@ class CheckContext:
     level: float
     skipped: tuple[Skipped, ...] = ()
     anchor: str | None = None
+    further: str | None = None
 
     @property
     def subject(self) -> str:
@@ -37,7 +39,7 @@ class CheckContext:
     @property
     def sample(self) -> str:
         """The name of the rows under judgement: an audit's test rows, or a monitored period."""
-        return "test" if self.evidence.kind == "audit" else CURRENT
+        return self.further or ("test" if self.evidence.kind == "audit" else CURRENT)
 
     @property
     def noun(self) -> str:

@@ -46,6 +46,7 @@ class Check:
     judge: Judge
     bases: Mapping[str, Basis]
     applies: Callable[[Evidence], object] | None = None
+    budget_share: float | None = None
 
     def applies_to(self, evidence: Evidence | None) -> bool:
         """Whether a report has this check. It also does if a step that it rests on was skipped."""
@@ -67,12 +68,13 @@ def check(
     audit: Basis | None = None,
     monitoring: Basis | None = None,
     applies: Callable[[Evidence], object] | None = None,
+    budget_share: float | None = None,
 ) -> Callable[[Judge], Check]:
     """Makes a function from a `CheckContext` to findings into a check.
 
     It runs in each kind of report for which it has a basis. Where `applies` is false, it is not listed and takes
-    no share of the error budget.
+    no share of the error budget. With a `budget_share`, it takes that part of the budget in place of an equal one.
     """
     rule = Rule(code=code, title=title, tested=isinstance(grading, Tested), **asdict(grading))
     bases = {kind: basis for kind, basis in (("audit", audit), ("monitoring", monitoring)) if basis}
-    return lambda judge: Check(rule, judge, bases, applies)
+    return lambda judge: Check(rule, judge, bases, applies, budget_share)

@@ -15,7 +15,9 @@ from xaireport.evidence.findings import FORMER_CODES, Finding, Findings, Rule, u
 from xaireport.evidence.wording import in_words
 from xaireport.spec.thresholds import Threshold
 
-_SUBJECTS = "data design level accuracy calibration behaviour fairness explanation deterioration drift"
+_SUBJECTS = (
+    "data design level accuracy calibration samples grades pools behaviour fairness explanation deterioration drift"
+)
 _MODULES = [import_module(f"xaireport.checks.{name}") for name in _SUBJECTS.split()]
 
 CHECKS = {each.code: each for module in _MODULES for each in vars(module).values() if isinstance(each, Check)}
@@ -33,14 +35,18 @@ def checks_of(kind: str, evidence: Evidence | None = None) -> list[Check]:
 def significance(code: str, evidence: Evidence | None = None) -> float:
     """A statistical check's significance level: its share of the error budget, to divide among its own tests.
 
-    The checks of an audit have equal shares. One that also runs in monitoring keeps its share there, so that the
-    same rows get the same status. The checks that only monitoring runs share the rest equally.
+    The checks of an audit have equal shares, of what those with a share of their own leave. One that also runs in
+    monitoring keeps its share there, so that the same rows get the same status. The checks that only monitoring
+    runs share the rest equally.
     """
-    in_audit = ERROR_BUDGET / sum(check.rule.tested for check in checks_of("audit", evidence))
+    tested = [check for check in checks_of("audit", evidence) if check.rule.tested]
+    own = [check.budget_share for check in tested if check.budget_share]
+    equal = (1 - sum(own)) / (len(tested) - len(own))
     if "audit" in CHECKS[code].bases:
-        return in_audit
-    is_shared = ["audit" in check.bases for check in checks_of("monitoring", evidence) if check.rule.tested]
-    return (ERROR_BUDGET - in_audit * is_shared.count(True)) / is_shared.count(False)
+        return ERROR_BUDGET * (CHECKS[code].budget_share or equal)
+    tested = [check for check in checks_of("monitoring", evidence) if check.rule.tested]
+    shared = [check.budget_share or equal for check in tested if "audit" in check.bases]
+    return ERROR_BUDGET * (1 - sum(shared)) / (len(tested) - len(shared))
 
 
 def rule_for(code: str, thresholds: Mapping[str, Threshold]) -> Rule:

@@ -15,7 +15,9 @@ def init(
     target: Annotated[str, option("The column to predict.", "COL")],
     weight: Annotated[str | None, option("The case weight, if the target is a rate or an average.", "COL")] = None,
     exposure: Annotated[str | None, option("The exposure, if the target is a count or an amount.", "COL")] = None,
-    family: Annotated[str | None, option("gaussian, poisson, gamma, tweedie or binomial.", "NAME")] = None,
+    family: Annotated[
+        str | None, option("gaussian, poisson, gamma, tweedie, binomial or fraction.", "NAME")
+    ] = None,
     power: Annotated[float | None, option("The Tweedie variance power.", "P")] = None,
     positive: Annotated[str | None, option("The event, among a binary target's labels.", "LABEL")] = None,
     group: Annotated[str | None, option("Marks the rows that belong together.", "COL")] = None,

@@ -11,6 +11,7 @@ from xaireport.arrays import IntArray
 from xaireport.data import splitting
 from xaireport.data.columns import narrowed
 from xaireport.data.features import Schema
+from xaireport.data.grading import Grading
 from xaireport.data.hashing import frame_digest
 from xaireport.data.layout import Layout
 from xaireport.data.parsing import folded
@@ -35,7 +36,9 @@ class Needs:
     `features` are the columns that they read, and `complete` says that every model names its own. `categorical`,
     `numeric`, `levels` and `gapped` are as in `Layout`. `any_model` says that some model arrives fitted, and
     `original_types` that one runs its own code. `verbatim` tells whether such code reads a column for which it
-    lists no levels. `points` are the columns of scores that hold points.
+    lists no levels.
+    `grading` is the master scale that the columns of grades must fit.
+    `points` are the columns of scores that hold points.
     """
 
     features: tuple[str, ...] = ()
@@ -46,6 +49,7 @@ class Needs:
     gapped: frozenset[str] = frozenset()
     any_model: bool = False
     original_types: bool = False
+    grading: Grading | None = None
     verbatim: Callable[[str], bool] = lambda name: False
     points: frozenset[str] = frozenset()
 
@@ -97,8 +101,8 @@ def score_columns(spec: Spec) -> tuple[str, ...]:
 def columns_with_a_role(spec: Spec) -> list[str]:
     """The columns that the settings use for something, so that they are not taken for features."""
     data, split = spec.data, spec.split
-    named = (data.target, data.weight, data.exposure, data.id, *split.group, split.column, split.time)
-    return [*filter(None, named), *score_columns(spec), *data.protected]
+    named = (data.target, data.weight, data.exposure, data.id, *split.group, split.column, spec.vintage, split.time)
+    return [*filter(None, named), *score_columns(spec), *data.protected, *spec.grades.columns]
 
 
 def layout_of(spec: Spec, source: Source, outcome: Outcome, needs: Needs) -> tuple[Layout, list[str]]:
@@ -110,7 +114,7 @@ def layout_of(spec: Spec, source: Source, outcome: Outcome, needs: Needs) -> tup
         raise InputError(f"{listing(misused)} cannot be a feature as well as the target or the split. Remove it.")
     if outcome.weight and folded(outcome.weight) == folded(data.target):
         raise InputError(f'"{data.target}" cannot be both the target and its weight. Name another column.')
-    extra = (*data.protected, *spec.analysis.segments, *filter(None, (split.column, split.time)))
+    extra = (*data.protected, *spec.analysis.segments, *filter(None, (split.column, split.time, spec.vintage)))
     extra += tuple(name for name in data.sources if name not in features)
     if place := data.coordinates:
         extra += (place.longitude, place.latitude)
@@ -129,7 +133,7 @@ def layout_of(spec: Spec, source: Source, outcome: Outcome, needs: Needs) -> tup
         scores=score_columns(spec),
         points=needs.points,
         rules=data.columns,
-    )
+    ).with_grades(spec.grades, needs.grading)
     _require_one_spelling(source.positions([*layout.columns, *data.categorical]))
     return layout, inferred
 
@@ -158,6 +162,8 @@ def _features(spec: Spec, source: Source, needs: Needs) -> tuple[tuple[str, ...]
     spelled = {position: name for name, position in mentioned.items()}
     others = (spelled.get(position, name) for position, name in enumerate(source.header))
     features = (*needs.features, *dict.fromkeys(name for name in others if name and folded(name) not in taken))
+    if not features and spec.grades.column:
+        return (spec.grades.column,), [f'The only feature is "{spec.grades.column}", as no other column is left.']
     if not features:
         raise InputError(f"{source.name} has no column left to be a feature. Add the model's inputs to it.")
     return features, [f"The features are all columns without another role: {in_words(features, 12)}."]

@@ -50,7 +50,7 @@ LOG = Link("log", np.log, np.exp)
 LOGIT = Link("logit", logit, expit)
 LINKS = {link.name: link for link in (IDENTITY, LOG, LOGIT)}
 
-_POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0}
+_POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0, "fraction": 0.0}
 FAMILY_NAMES = (*_POWERS, "tweedie", "binomial")
 
 CorrectionKind = Literal["shift", "factor", "odds"]
@@ -90,6 +90,11 @@ class Family:
     def is_bounded(self) -> bool:
         """Whether outcomes and means lie from 0 to 1."""
         return self.power is None
+
+    @property
+    def is_fraction(self) -> bool:
+        """Whether an outcome is a share of an amount, such as LGD. It may pass beyond 0 and 1, so it is signed."""
+        return self.name == "fraction"
 
     @property
     def is_binary(self) -> bool:

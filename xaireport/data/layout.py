@@ -1,13 +1,15 @@
 """What each column of a table is for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from xaireport.data.family import Family
 from xaireport.data.features import level_label
+from xaireport.data.grading import Grading
 from xaireport.evidence.inputs import Outcome
 from xaireport.spec.columns import ColumnSpec
+from xaireport.spec.grades import GradesSpec
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Layout:
     `outcomes` says whether the target must be filled in, may have gaps, or is not there at all.
     `extra` columns travel with the rows without being features; `scores` are those of them that hold predictions.
     Of the scores, `points` hold a scorecard's points, and so have no bounds.
+    `grading` names the columns of grades with their scale, and `amount` the exposure at default.
     `keys` are ids and groups, which are never read as numbers or merged by letter case.
     `numeric` features and the `levels` of categorical ones are what fitted models expect.
     In the `gapped` columns, a word such as NA is missing unless it is one of those levels.
@@ -37,6 +40,8 @@ class Layout:
     id: str | None = None
     extra: tuple[str, ...] = ()
     scores: tuple[str, ...] = ()
+    grading: Grading | None = None
+    amount: str | None = None
     points: frozenset[str] = frozenset()
     rules: Mapping[str, ColumnSpec] = field(default_factory=dict)
 
@@ -62,6 +67,19 @@ class Layout:
         """Every column that is read."""
         named = (self.target, self.outcome.weight, *self.features, *self.group, *self.carried, *self.rules)
         return tuple(dict.fromkeys(filter(None, named)))
+
+    def with_grades(self, settings: GradesSpec, grading: Grading | None) -> "Layout":
+        """This layout with the columns of [grades] too. Unless they are features, grades and pools are labels."""
+        labels, amount = set(settings.grade_columns), settings.amount
+        return replace(
+            self,
+            extra=(*self.extra, *settings.columns),
+            categorical=self.categorical | (labels - set(self.features)),
+            numeric=self.numeric | set(filter(None, [amount])),
+            scores=tuple(name for name in self.scores if not (grading and name in labels)),
+            grading=grading,
+            amount=amount,
+        )
 
     def listed_levels(self, name: str) -> tuple[str, ...]:
         """The labels that a rule lists for the column, or else those that the fitted models know; often none."""

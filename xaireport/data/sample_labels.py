@@ -14,7 +14,7 @@ from xaireport.spec.data import SplitSpec
 TRAIN, TEST = 0, 1
 """The numbers of these two samples. Further samples follow, in the order of the settings."""
 
-_TAKEN_NAMES = ("train", "test", "all", "expected")
+_TAKEN_NAMES = ("train", "test", "all", "expected", "current")
 
 
 def written(value: object) -> str:

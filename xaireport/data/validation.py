@@ -12,6 +12,7 @@ from pandas.api import types
 from xaireport import limits
 from xaireport.data.family import Family
 from xaireport.data.features import level_label
+from xaireport.data.grading import DEFAULTED, UNKNOWN, UNRATED, Grading
 from xaireport.data.layout import Layout
 from xaireport.data.source import first_rows
 from xaireport.errors import listing
@@ -19,6 +20,8 @@ from xaireport.evidence.wording import counted, number_label
 from xaireport.spec.columns import ColumnSpec
 
 _MEND = "Correct or remove those rows."
+_FRACTIONS = (-1, 5)
+"""Costs of recovery can take a small loan's loss far above 1, but percentages are caught."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,9 @@ def rules_for(frame: pd.DataFrame, layout: Layout) -> list[ColumnRule]:
     rules = [*_role_rules(layout)]
     for name, spec in layout.rules.items():
         rules += declared_rules(name, spec)
-    for name in filter(None, (layout.target, layout.outcome.weight, *layout.scores, *layout.features)):
+    for name in filter(
+        None, (layout.target, layout.outcome.weight, layout.amount, *layout.scores, *layout.features)
+    ):
         if name in frame and types.is_float_dtype(frame[name]):
             rules.append(ColumnRule(name, "finite", "infinite, or too large to compute with", _past_the_largest))
     return list({(rule.column, rule.demand): rule for rule in rules if rule.column in frame}.values())
@@ -62,6 +67,16 @@ def _present(name: str, remedy: str = "Fill in or remove those rows.") -> Column
 def _mean_rules(name: str, family: Family, remedy: str, zero: bool = True) -> Iterator[ColumnRule]:
     if family.is_bounded:
         yield ColumnRule(name, "from 0 to 1", "outside 0 to 1", lambda column: (column < 0) | (column > 1), remedy)
+    elif family.is_fraction:
+        low, high = _FRACTIONS
+        remedy = "A fraction passes only a little beyond 0 and 1. Divide percentages by 100, or correct those rows."
+        yield ColumnRule(
+            name,
+            f"from {low} to {high}",
+            f"outside {low} to {high}",
+            lambda each: (each < low) | (each > high),
+            remedy,
+        )
     elif not family.is_signed and zero:
         yield ColumnRule(name, "not negative", "negative", lambda column: column < 0, remedy)
     elif not family.is_signed:
@@ -84,6 +99,28 @@ def _role_rules(layout: Layout) -> Iterator[ColumnRule]:
             yield from _mean_rules(name, family, "Give predictions on the scale of the target, not of the link.")
     for name in layout.group:
         yield _present(name, "Give each of those rows a group; a row that stands alone can have one of its own.")
+    if layout.amount:
+        yield _present(layout.amount)
+        yield ColumnRule(layout.amount, "not negative", "negative", lambda column: column < 0)
+    if layout.grading:
+        yield from _grade_rules(layout.grading)
+
+
+def _grade_rules(grading: Grading) -> Iterator[ColumnRule]:
+    scale, settings = grading.scale, grading.settings
+    known = f"Its grades are {listing(scale.grades, 25)}. Add the grade to the scale, or correct those rows"
+    for name in settings.grade_columns:
+        remedy = f"{known}; leave a new obligor's cell empty." if name == settings.previous else f"{known}."
+        yield ColumnRule(
+            name, "a grade of the scale", f"not a grade of {scale.source}", grading.marking(UNKNOWN), remedy
+        )
+    for name in filter(None, (settings.column, settings.model)):
+        yield ColumnRule(
+            name, "rated", "without a grade", grading.marking(UNRATED), "Rate those rows, or remove them."
+        )
+        if scale.defaulted:
+            remedy = "They are already in default, so they have no PD to test. Remove them, as with data.filter."
+            yield ColumnRule(name, "performing", "in a grade with a PD of 1", grading.marking(DEFAULTED), remedy)
 
 
 def declared_rules(name: str, spec: ColumnSpec) -> Iterator[ColumnRule]:

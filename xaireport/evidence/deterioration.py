@@ -52,4 +52,4 @@ class Deterioration(Result):
     @property
     def is_signed(self) -> bool:
         """Whether outcomes can be negative, so that errors are measured as differences."""
-        return self.family == "gaussian"
+        return self.family in ("gaussian", "fraction")

@@ -13,6 +13,7 @@ SEEN_GROUPS, NEW_GROUPS = "test_seen_groups", "test_new_groups"
 _HEADLINES = {
     "binomial": ("auc", "gini", "actual_to_expected", "pseudo_r2", "brier"),
     "gaussian": ("pseudo_r2", "rmse", "mae", "mean_residual"),
+    "fraction": ("pseudo_r2", "rmse", "mae", "mean_residual"),
 }
 _USUAL_HEADLINES = ("deviance", "pseudo_r2", "actual_to_expected", "gini")
 
@@ -52,7 +53,7 @@ class Performance(Result):
     @property
     def is_signed(self) -> bool:
         """Whether outcomes can be negative, so that errors are measured as differences."""
-        return self.family == "gaussian"
+        return self.family in ("gaussian", "fraction")
 
     @property
     def ranking_only(self) -> bool:

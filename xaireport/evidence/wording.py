@@ -107,3 +107,14 @@ def in_words(items: Iterable[object], limit: int | None = None) -> str:
     if limit is not None and len(words) > limit + 1:
         words = [*words[:limit], f"{len(words) - limit:,} more"]
     return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
+
+
+def on_sample(sample: str) -> str:
+    """Where a figure was measured: "on the test rows", "on the sample oot", "in this period"."""
+    usual = {"train": "on the training rows", "test": "on the test rows", "current": "in this period"}
+    return usual.get(sample, f"on the sample {sample}")
+
+
+def sample_title(sample: str) -> str:
+    """A sample's name over a column or in a legend. A further sample keeps its own spelling."""
+    return {"train": "Train", "test": "Test", "current": "This period"}.get(sample, sample)

@@ -10,9 +10,11 @@ from xaireport.pipeline.steps import (
     design,
     explanation,
     governance,
+    grades,
     performance,
     refitting,
     regulatory,
+    samples,
 )
 from xaireport.pipeline.study import Step, for_each_model, for_explained
 from xaireport.spec.audit import Spec
@@ -29,6 +31,15 @@ class Stage:
 
 
 STAGES = (
+    # A supervisor needs every grade, so these tables enter the ledger before all others.
+    Stage(
+        Step("grades", "Tests of the grades", "grades", grades.back_tests, applies=grades.has_grades),
+        Step(
+            "grade_periods", "Grades over the periods", "grades", grades.over_vintages, applies=grades.has_vintages
+        ),
+        Step("pools", "Back-tests by pool", "pools", grades.pools, applies=grades.has_pools),
+        drawable=("grades", "pools"),
+    ),
     Stage(
         Step("card", "Model card", "card", governance.model_card),
         Step("profile", "Data dictionary", "data", design.dictionary),
@@ -56,7 +67,27 @@ STAGES = (
         Step("calibration", "Calibration and ranking", "performance", for_each_model(performance.by_prediction)),
         Step("feature_calibration", "Calibration by feature and exposure", "performance", performance.by_column),
         Step("comparison", "Comparison with challengers", "performance", for_each_model(performance.comparison)),
-        drawable=("performance",),
+        Step(
+            "sample_metrics",
+            "Further samples",
+            "samples",
+            for_each_model(samples.metrics),
+            applies=samples.has_further,
+        ),
+        Step(
+            "sample_calibration", "Calibration by sample", "samples", samples.fits, applies=samples.has_calibration
+        ),
+        Step(
+            "score_stability",
+            "Stability of the predictions",
+            "samples",
+            samples.stability,
+            applies=samples.has_further,
+        ),
+        Step(
+            "gini_by_segment", "Gini by vintage and segment", "samples", samples.slices, applies=samples.has_slices
+        ),
+        drawable=("performance", "samples"),
     ),
     Stage(
         FactorStep("permutation", "Permutation importance", "importance", for_explained(explanation.permutation)),

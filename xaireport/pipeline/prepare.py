@@ -36,6 +36,7 @@ from xaireport.pipeline.run import skipped, steady_arithmetic
 from xaireport.pipeline.steps.advice import require_advisable
 from xaireport.pipeline.steps.explanation import require_features
 from xaireport.pipeline.steps.governance import named_checks, require_governance
+from xaireport.pipeline.steps.grades import grading_of, require_grades
 from xaireport.pipeline.stored_settings import blank_evidence
 from xaireport.pipeline.study import Entry, Request, Study
 from xaireport.pipeline.words import Words, require_known_reasons
@@ -74,8 +75,10 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
     outcome, inferred = outcome_of(source, spec.data)
     context = audit_context(request, outcome, source)
     given = load_given(request, context)
-    scalings = scores.stated_scalings(listed, given, context)
-    needs = replace(needs_of(given), points=scores.columns_of_points(listed, scalings, context))
+    grading = grading_of(request, outcome)
+    ungraded = {name: model for name, model in listed.items() if model.predictions not in spec.grades.grade_columns}
+    scalings = scores.stated_scalings(ungraded, given, context)
+    needs = replace(needs_of(given), points=scores.columns_of_points(listed, scalings, context), grading=grading)
     declared = not next(iter(listed.values())).fit
     dataset = dataset_from(spec, source, outcome, needs, inferred, declared)
     require_privacy(spec, dataset)
@@ -93,7 +96,7 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
     with steady_arithmetic():
         engines, dataset = _guarded(given, dataset, progress)
     study = Study(spec, folder, dataset, {}, evidence, checks)
-    study.record(dataset.summary, dataset.split)
+    study.record(dataset.summary, dataset.split, *([grading.scale] if grading else []))
     study.record(*(ScoreScale(model=name, scaling=scaling) for name, scaling in scalings.items()))
     with steady_arithmetic():
         for name, model in listed.items():
@@ -117,6 +120,7 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
                 # The user did not ask for this model, so it must not cost them the audit.
                 study.skip(skipped(error, "challengers", f"The challenger {name}", "performance", name))
     require_advisable(study)
+    require_grades(study)
     return study
 
 

@@ -19,12 +19,14 @@ from xaireport.analysis.uncertainty.cells import CellSummer
 from xaireport.arrays import FloatArray, as_floats
 from xaireport.data.assembly import Dataset
 from xaireport.data.columns import with_columns
+from xaireport.data.grading import Grading
 from xaireport.data.sample import Sample, Scored
 from xaireport.engines.base import Engine
 from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
 from xaireport.evidence.bins import Bins
 from xaireport.evidence.document import Evidence, Skipped
+from xaireport.evidence.grades import GradeScale
 from xaireport.evidence.inputs import Outcome
 from xaireport.evidence.scaling import Scaling
 from xaireport.models.base import Fit, Model
@@ -177,6 +179,12 @@ class Study:
         return self.data.further
 
     @property
+    def grading(self) -> Grading | None:
+        """The master scale with the columns of grades; None if the settings give no scale."""
+        scale = self.evidence.find(GradeScale)
+        return Grading(scale, self.spec.grades) if scale else None
+
+    @property
     def book(self) -> Sample:
         """All rows of all samples, in the table's order."""
         return self.data.whole
@@ -244,6 +252,8 @@ class Study:
                     predicted[self.data.membership == number] = self.scored(name, part).predicted
         elif entry.engine:
             predicted = entry.engine.predict(sample.X, "response")
+        elif self.grading and entry.spec.predictions in self.spec.grades.grade_columns:
+            predicted = self.grading.pds(sample.extra[entry.spec.predictions])
         else:
             predicted = sample.extra[str(entry.spec.predictions)].to_numpy(dtype=np.float64)
             if entry.scaling:

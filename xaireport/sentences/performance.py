@@ -114,6 +114,7 @@ def metrics(own: Performance) -> dict[str, str]:
     keys = {
         "binomial": ["log_loss", "brier", "pseudo_r2", _level(own), "auc", "ks"],
         "gaussian": ["rmse", "mae", "pseudo_r2", "mean_residual"],
+        "fraction": ["rmse", "mae", "pseudo_r2", "mean_residual"],
     }.get(own.family, ["deviance", "pseudo_r2", _level(own), "gini"])
     return {key: own.reading(key).name for key in keys}
 
@@ -130,7 +131,7 @@ def metrics_caption(own: Performance) -> str:
 
 def sample(result: Performance) -> str:
     names = {"train": "Train", "test": "Test", SEEN_GROUPS: "Test, seen groups", NEW_GROUPS: "Test, new groups"}
-    return "Out of bag" if result.out_of_bag else names[result.sample]
+    return "Out of bag" if result.out_of_bag else names.get(result.sample, result.sample)
 
 
 def advantages(duel: Comparison) -> list[list[str]]:

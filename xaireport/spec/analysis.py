@@ -37,6 +37,7 @@ class AnalysisSpec(Settings):
     cross_validation: bool | None = None
     leakage_experiment: bool | None = None
     segments: Names = ()
+    vintage: str | None = None
     cutoff: float | None = Field(None, gt=0, lt=1)
 
     # Importance, effects and interactions.

@@ -14,6 +14,7 @@ from xaireport.spec.analysis import AnalysisSpec
 from xaireport.spec.base import FilePath, Names, Settings
 from xaireport.spec.card import CardSpec, FindingSpec, ResponseSpec
 from xaireport.spec.data import DataSpec, SplitSpec
+from xaireport.spec.grades import GRADES_ALONE, GradesSpec
 from xaireport.spec.models import ModelSpec
 from xaireport.spec.monitoring import MonitoringSpec
 from xaireport.spec.sections import SectionKey, SectionSpec
@@ -74,6 +75,7 @@ class Spec(Settings):
     data: DataSpec
     split: SplitSpec = SplitSpec()
     models: dict[str, ModelSpec] = {}
+    grades: GradesSpec = GradesSpec()
     card: CardSpec = CardSpec()
     commentary: dict[str, str] = {}
     findings: dict[str, FindingSpec] = {}
@@ -83,6 +85,18 @@ class Spec(Settings):
     analysis: AnalysisSpec = AnalysisSpec()
     advisor: AdvisorSpec = AdvisorSpec()
     monitoring: MonitoringSpec = MonitoringSpec()
+
+    @property
+    def vintage(self) -> str | None:
+        """The column that dates the rows."""
+        return self.analysis.vintage or self.split.time
+
+    @model_validator(mode="after")
+    def _grades_alone(self) -> Self:
+        """Without a model, the grades are under review. That stays a default, which keywords can replace."""
+        if not self.models and self.grades.scale and self.grades.column:
+            object.__setattr__(self, "models", {GRADES_ALONE: ModelSpec(predictions=self.grades.column)})
+        return self
 
     @model_validator(mode="after")
     def _check_model_names(self) -> Self:

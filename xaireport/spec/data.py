@@ -54,7 +54,7 @@ class DataSpec(FileSpec):
     target: str
     weight: str | None = None
     exposure: str | None = None
-    family: Literal["gaussian", "poisson", "gamma", "tweedie", "binomial"] | None = None
+    family: Literal["gaussian", "poisson", "gamma", "tweedie", "binomial", "fraction"] | None = None
     power: float | None = None
     positive: Level | None = None
     features: Names | None = None
@@ -87,6 +87,8 @@ class DataSpec(FileSpec):
             )
         if self.exposure and (self.family == "binomial" or self.positive is not None):
             raise ValueError('the binomial family takes no "exposure". Use "weight" for case weights.')
+        if self.exposure and self.family == "fraction":
+            raise ValueError('a fraction takes no "exposure". Use "weight" to weight it by an amount.')
         if self.positive is not None and self.family not in (None, "binomial"):
             raise ValueError(f'"positive" belongs to the binomial family, not to {self.family}. Remove it.')
         if self.features is not None and not self.features:

@@ -24,7 +24,8 @@ _LADDER = np.array([float(f"{digit}e{power}") for power in range(-9, 3) for digi
 class DisclosureRule:
     """The rule for one data set. `common` is a binary target's commoner class (EVENTS or NON_EVENTS), or None.
 
-    Totals that differ by less than `noise`, by kind of row, count as equal.
+    Totals that differ by less than `noise`, by kind of row, count as equal. If all rows of a class weigh the
+    same, that is its entry in `units`, and their total only counts them.
     """
 
     def __init__(self, book: CellSums) -> None:
@@ -33,6 +34,13 @@ class DisclosureRule:
         weight, actual, _ = np.abs(book.by_bucket).sum(axis=(1, 2))
         self.noise = 1e-11 * np.array([weight, actual, weight + actual])
         self.common = common if book.family.is_binary else None
+        self.units = np.ones(3)
+        if book.family.is_binary:
+            weights, actuals, _ = book.by_bucket
+            for kind, totals in ((EVENTS, actuals), (NON_EVENTS, weights - actuals)):
+                unit = totals.sum() / max(1, book.counts[kind].sum())
+                if np.allclose(totals, unit * book.counts[kind], rtol=0, atol=self.noise[kind]):
+                    self.units[kind] = unit
 
     def broken_by(self, apart: IntArray, sizes: IntArray, totals: FloatArray) -> BoolArray:
         """Whether differences of two figures tell too much.
@@ -40,7 +48,7 @@ class DisclosureRule:
         By pair and kind: `apart` rows lie in only one of the two, and `sizes` and `totals` are the differences.
         """
         few = apart < MIN_DIFFERENCE
-        amounts = few & (np.abs(totals - sizes) > self.noise) & (np.abs(totals) > self.noise)
+        amounts = few & (np.abs(totals - sizes * self.units) > self.noise) & (np.abs(totals) > self.noise)
         broken = few[:, ROWS] | amounts[:, EVENTS]
         if self.common is not None:
             broken |= amounts[:, NON_EVENTS] | (apart[:, self.common] == 0)

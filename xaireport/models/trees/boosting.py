@@ -160,7 +160,7 @@ def _objective(sample: Sample) -> dict[str, Any]:
         return {"objective": "binary" if np.isin(sample.y, (0, 1)).all() else "cross_entropy"}
     if family.name == "tweedie":
         return {"objective": "tweedie", "tweedie_variance_power": family.power}
-    return {"objective": "regression" if family.name == "gaussian" else family.name}
+    return {"objective": "regression" if family.is_signed else family.name}
 
 
 def _fixed(sample: Sample, seed: int) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""The tests that supervisors ask for: of rating grades, and of pools of a fraction such as LGD."""
