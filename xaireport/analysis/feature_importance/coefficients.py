@@ -147,13 +147,14 @@ def standardised_coefficients(model: LinearModel, sample: Sample, name: str) -> 
     For a plain number that is |coefficient| times its standard deviation. An interaction counts for each of its
     features; for a number it is measured from the median, so that a calendar year weighs no more than an age.
     """
-    features, sizes = sample.schema.names, []
+    features, sizes = sample.schema.factors, []
     for feature in features:
         part = np.zeros(len(sample))
         for term, estimates in zip(model.terms, model.coefficients, strict=True):
-            if feature in term.features:
+            if feature in (read := _factors(term.features, sample)):
                 part += term.values(sample.schema, sample.X, estimates)
-                if len(term.features) > 1 and not sample.schema[feature].categorical:
+                own = (each for each in term.features if sample.schema.source_of(each) == feature)
+                if len(read) > 1 and not all(sample.schema[each].categorical for each in own):
                     part -= term.values(sample.schema, _at_median(sample, feature), estimates)
         sizes.append(sample.spread(part) if np.ptp(part) else 0.0)
     return Importance(
@@ -164,7 +165,12 @@ def standardised_coefficients(model: LinearModel, sample: Sample, name: str) -> 
 def _at_median(sample: Sample, feature: str) -> FloatArray:
     rows = sample.X.copy()
     rows[:, sample.schema.index(feature)] = weighted_quantiles(sample.column(feature), sample.weight, [0.5])[0]
-    return rows
+    return sample.schema.follow(rows)
+
+
+def _factors(features: tuple[str, ...], sample: Sample) -> tuple[str, ...]:
+    """The features, with bands and groups counted as their source."""
+    return tuple(dict.fromkeys(map(sample.schema.source_of, features)))
 
 
 def drop_one(model: LinearModel, sample: Sample, name: str, fitted_on_it: bool = False) -> Importance:
@@ -179,7 +185,8 @@ def drop_one(model: LinearModel, sample: Sample, name: str, fitted_on_it: bool =
     from xaireport.models.linear.estimation import Design
 
     widths = [1, *(len(term.labels) for term in model.terms)]
-    reading = [np.repeat([False, *(f in term.features for term in model.terms)], widths) for f in model.features]
+    factors, read = _factors(model.features, sample), [_factors(term.features, sample) for term in model.terms]
+    reading = [np.repeat([False, *(factor in each for each in read)], widths) for factor in factors]
     grouped = sample.group_count < len(sample)
     refit = not grouped and len(sample) * len(model.labels) * len(reading) <= budgets.DROP_ONE_CELLS
     estimates, inference = model.estimates, model.inference
@@ -205,7 +212,7 @@ def drop_one(model: LinearModel, sample: Sample, name: str, fitted_on_it: bool =
     return Importance(
         model=name,
         method="drop_one",
-        features=model.features,
+        features=factors,
         values=tuple(np.where(df == 0, 0, statistic)),
         p_values=tuple(p_values),
         unit="Chi-squared statistic",
