@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from xaireport.api.explainer import Explainer
     from xaireport.api.monitor import monitor, monitor_periods
     from xaireport.api.report import Report, audit
+    from xaireport.api.revise import revise
     from xaireport.evidence.findings import Finding
     from xaireport.models.loading import load_model
 
@@ -25,6 +26,7 @@ __all__ = [
     "load_model",
     "monitor",
     "monitor_periods",
+    "revise",
 ]
 
 # Imported on first use, so that the command line starts at once and rendering needs no modelling library.
@@ -36,6 +38,7 @@ _HOMES = {
     "improve_glm": "api.advice",
     "monitor": "api.monitor",
     "monitor_periods": "api.monitor",
+    "revise": "api.revise",
     "load_model": "models.loading",
 }
 

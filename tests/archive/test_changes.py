@@ -4,9 +4,10 @@ from tests.archives import command, evidence_of, published
 from xaireport.archive.changes import changes_between
 from xaireport.archive.reproduction import compare
 from xaireport.archive.versions import draft_version_info
-from xaireport.evidence.governance import Response
+from xaireport.evidence.governance import Response, WrittenFinding
 from xaireport.evidence.inputs import ModelFacts
 from xaireport.evidence.version_info import Change
+from xaireport.sentences.changes import other_rows
 
 
 def changes(old, new):
@@ -89,3 +90,44 @@ def test_a_missing_result_is_one_difference_and_prose_is_none():
     assert [each.place for each in compare(stored, lacking, 1e-9).differences] == ["data_summary"]
     reworded = compare(stored, evidence_of(developer="Another team"), 1e-9)
     assert (reworded.differences, [each.place for each in reworded.remarks]) == ((), ["card.developer"])
+
+
+@pytest.mark.parametrize(
+    ("path", "edit", "words"),
+    [
+        ({"path": "a.csv"}, {"features": ("age", "zone")}, ""),
+        ({"path": "a.csv"}, {"source": "b.csv"}, ""),
+        ({}, {"features": ("age", "zone"), "digest": "f" * 64}, ""),
+        ({}, {"digest": "f" * 64}, "The data's fingerprint changed, though"),
+        (
+            {},
+            {"features": ("age", "zone"), "total_outcome": 99.0},
+            "The data or its split changed too (total outcome)",
+        ),
+    ],
+)
+def test_the_data_is_said_to_have_changed_only_if_it_did(path, edit, words):
+    old = evidence_of(settings={"data": path})
+    new = old.model_copy(update={"results": (old.results[0].model_copy(update=edit), *old.results[1:])})
+    found = changes(old, new)
+    assert other_rows(found).startswith(words)
+    assert bool(other_rows(found)) == ("the data" in found.summary) == bool(words)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "movement"),
+    [
+        (None, {}, "opened"),
+        ({}, {"state": "closed"}, "closed"),
+        ({}, {"state": "accepted"}, "accepted"),
+        ({"state": "closed"}, {}, "reopened"),
+        ({}, {"severity": "low"}, "ranked anew"),
+        ({}, {"due": "2031-01-01"}, "changed"),
+        ({}, None, "removed while open"),
+        ({"state": "closed"}, None, "removed"),
+    ],
+)
+def test_a_persons_finding_is_followed(old, new, movement):
+    usual = {"key": "V-1", "title": "No fallback", "severity": "high"}
+    sides = (evidence_of() if each is None else evidence_of(WrittenFinding(**usual | each)) for each in (old, new))
+    assert [each.movement for each in changes(*sides).entries] == [movement]

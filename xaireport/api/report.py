@@ -1,7 +1,7 @@
 """The whole audit from Python. The command line runs this too."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from typing import Any, Literal
@@ -20,6 +20,7 @@ from xaireport.models.base import Model
 from xaireport.pipeline import plan
 from xaireport.pipeline.prepare import Progress, prepare, quietly
 from xaireport.pipeline.run import run_steps
+from xaireport.pipeline.stored_settings import folder_digests
 from xaireport.pipeline.study import Request, Study
 from xaireport.render.composition import Composer
 from xaireport.render.documents import FORMATS, documents, rehearse, require_formats
@@ -46,6 +47,7 @@ class Report:
     models: Mapping[str, Model]
     _composer: Composer
     _folder: Path
+    _input_folders: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def findings(self) -> pd.DataFrame:
@@ -102,7 +104,8 @@ class Report:
         formats = formats.split(",") if isinstance(formats, str) else formats
         require_formats(formats)
         stored = {name: file for name, model in self.models.items() if (file := model.stored())}
-        return publish(self._versions_folder(out), self.evidence, formats, self._composer, stored)
+        facts = {"folders": dict(self._input_folders)}
+        return publish(self._versions_folder(out), self.evidence, formats, self._composer, stored, facts)
 
     @unwrapping_fatal_errors()
     def to_html(self) -> str:
@@ -214,10 +217,14 @@ def audit(
 def study_for(request: Request, progress: Progress) -> Study:
     """Checks the settings, then reads the data and loads or fits the models."""
     plan.require_known_skips(request.spec)
-    for name in framework_files(request.spec):
-        request.confines.file(name, "The framework", _MAX_FRAMEWORK_BYTES)
+    require_framework_files(request)
     require_sound_thresholds(request.spec.thresholds)
     return prepare(request, progress)
+
+
+def require_framework_files(request: Request) -> None:
+    for name in framework_files(request.spec):
+        request.confines.file(name, "The framework", _MAX_FRAMEWORK_BYTES)
 
 
 def composer_for(request: Request, kind: Literal["audit", "monitoring"] = "audit") -> Composer:
@@ -251,4 +258,4 @@ def run_audit(
         for name, entry in study.entries.items()
         if entry.engine and entry.origin in ("built-in", "advised")
     }
-    return Report(study.evidence, fitted, composer, request.folder)
+    return Report(study.evidence, fitted, composer, request.folder, folder_digests(request.spec))

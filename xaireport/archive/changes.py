@@ -6,12 +6,15 @@ from typing import Any
 
 import pandas as pd
 
+from xaireport.archive.manifest import digest
 from xaireport.archive.tables import to_csv
 from xaireport.evidence import wording
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import RAISED
 from xaireport.evidence.inputs import DataSummary, ModelFacts, SplitSummary
-from xaireport.evidence.version_info import Change, Changes, FigureChange, FindingChange, VersionInfo
+from xaireport.evidence.register import Entry, Register, register_of
+from xaireport.evidence.sections import OwnSection
+from xaireport.evidence.version_info import Change, Changes, EntryChange, FigureChange, FindingChange, VersionInfo
 
 _Tables = Mapping[str, pd.DataFrame]
 
@@ -19,14 +22,16 @@ _Tables = Mapping[str, pd.DataFrame]
 def changes_between(old: Evidence, old_info: VersionInfo, new: Evidence, new_info: VersionInfo) -> Changes:
     """The differences in data, models, settings, software, performance, findings and tables."""
     before, after = old.tables(), new.tables()
+    data, unproven = _data_changes(old, new)
     return Changes(
         identical=old_info.evidence_digest == new_info.evidence_digest,
-        data=_differing(_data(old), _data(new)),
+        data=data,
         models=_differing(_models(old, new), _models(new, old)),
-        settings=_differing(dict(_settings(old.settings)), dict(_settings(new.settings))),
+        settings=(*_differing(_settings_of(old), _settings_of(new)), *unproven),
         software=_differing(_software(old_info), _software(new_info)),
         figures=_figures(before, after),
         findings=_findings(before, after),
+        entries=tuple(_entries(register_of(old, old_info), register_of(new))),
         tables=tuple(
             name
             for name in sorted(before | after)
@@ -47,6 +52,30 @@ def _short(digest: str | None) -> str | None:
     return digest and digest[:12]
 
 
+def _data_changes(old: Evidence, new: Evidence) -> tuple[tuple[Change, ...], tuple[Change, ...]]:
+    """The changes in the data, and those that only follow from the settings.
+
+    A table from Python has a fingerprint of the columns that were read, so a model that reads one more changes it.
+    """
+    found = {each.what: each for each in _differing(_data(old), _data(new))}
+    if "Fingerprint" not in found:
+        found.pop("File", None)
+    elif all("path" not in _table(each, "data") for each in (old, new)) and _reading(old) != _reading(new):
+        unproven = found.pop("Fingerprint").model_copy(update={"what": "Fingerprint of the columns read"})
+        return tuple(found.values()), (unproven,)
+    return tuple(found.values()), ()
+
+
+def _table(evidence: Evidence, name: str) -> Mapping[str, Any]:
+    return table if isinstance(table := evidence.settings.get(name), dict) else {}
+
+
+def _reading(evidence: Evidence) -> list[object]:
+    """All that decides which columns are read."""
+    features = [each.features for each in evidence.find_all(DataSummary)]
+    return [features, *(_table(evidence, name) for name in ("data", "split", "models", "analysis", "grades"))]
+
+
 def _data(evidence: Evidence) -> dict[str, str | None]:
     facts: dict[str, str | None] = {}
     if data := evidence.find(DataSummary):
@@ -59,17 +88,19 @@ def _data(evidence: Evidence) -> dict[str, str | None]:
             "Rows used": wording.fixed(data.rows),
             "Total weight": wording.number(data.total_weight, 6),
             "Total outcome": wording.number(data.total_outcome, 6),
-            **{f"Feature {feature}": "used" for feature in data.features},
         }
     if split := evidence.find(SplitSummary):
         facts["Split"] = split.description
         facts |= {f"Rows in {row.sample}": wording.fixed(row.rows) for row in split.table.itertuples()}
+        means = zip(split.table["sample"], split.table["mean_outcome"], strict=True)
+        facts |= {f"Mean outcome in {sample}": wording.number(mean, 6) for sample, mean in means}
     return facts
 
 
 def _models(evidence: Evidence, other: Evidence) -> dict[str, str | None]:
     """Each model's facts by label. One that `other` lacks gets a single entry, without details."""
     facts: dict[str, str | None] = {"Model under review": evidence.subject}
+    facts |= {f"Feature {name}": "used" for data in evidence.find_all(DataSummary) for name in data.features}
     for model in evidence.find_all(ModelFacts):
         facts[model.model] = model.description
         if other.find(ModelFacts, model=model.model):
@@ -81,6 +112,18 @@ def _models(evidence: Evidence, other: Evidence) -> dict[str, str | None]:
             }
             facts |= {f"{model.model}: {name}": value for name, value in details.items()}
     return facts
+
+
+def _settings_of(evidence: Evidence) -> dict[str, str]:
+    """The settings, with the content of each section that people wrote, which may come from a file."""
+    found = dict(_settings(evidence.settings))
+    for section in evidence.find_all(OwnSection):
+        name = f"sections.{section.key}"
+        found[f"{name}.text"] = "\n\n".join(each for each in section.parts if isinstance(each, str))
+        exhibits = [*map(to_csv, section.tables().values()), *map(str.encode, section.pictures.values())]
+        if exhibits:
+            found[f"{name}: fingerprint of its exhibits"] = digest(b"".join(exhibits))[:12]
+    return found
 
 
 def _settings(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -125,7 +168,8 @@ def _findings(before: _Tables, after: _Tables) -> tuple[FindingChange, ...]:
         if now is None and was in RAISED and _check_answered(old[key], new):
             now = "pass"
         if was != now and (was in RAISED or now in RAISED or (was and now)):
-            moved.append(FindingChange(key=key, old=was, new=now, message=(old | new)[key]["message"] or ""))
+            row = (old | new)[key]
+            moved.append(FindingChange(key=key, old=was, new=now, message=row["message"] or "", title=row["title"]))
     return tuple(moved)
 
 
@@ -137,3 +181,32 @@ def _check_answered(finding: Mapping[str, Any], findings: Mapping[str, Mapping[s
         if (row["code"], row["model"]) == (finding["code"], finding["model"])
     }
     return bool(statuses) and statuses <= {"pass", *RAISED}
+
+
+def _entries(before: Register, after: Register) -> Iterator[EntryChange]:
+    """What people did to the register. A check's finding that comes or goes is among the changed findings."""
+    old, new = ({each.key: each for each in side.entries} for side in (before, after))
+    for key, entry in (old | new).items():
+        was, now = old.get(key), new.get(key)
+        if now is None and (entry.finding or entry.is_missing):
+            continue
+        if was is None and entry.finding and entry.state == "open":
+            continue
+        sides = [each and _life(each) for each in (was, now)]
+        if sides[0] != sides[1]:
+            yield EntryChange(key=key, title=entry.title, movement=_movement(was, now), old=sides[0], new=sides[1])
+
+
+def _life(entry: Entry) -> str:
+    state = "missing from the settings" if entry.is_missing else entry.state
+    return ", ".join(filter(None, [state, entry.severity, entry.owner, f"due {entry.due}" if entry.due else ""]))
+
+
+def _movement(was: Entry | None, now: Entry | None) -> str:
+    if now is None:
+        return "removed while open" if was and was.is_open else "removed"
+    if now.is_open and not (was and was.is_open):
+        return "reopened" if was else "opened"
+    if not now.is_open and not (was and was.state == now.state and not was.is_open):
+        return now.state
+    return "ranked anew" if was and was.severity != now.severity else "changed"

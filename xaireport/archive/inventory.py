@@ -3,12 +3,14 @@
 from collections import Counter
 from pathlib import Path
 
+from xaireport.archive.manifest import now
 from xaireport.archive.programme import Programme, programme
-from xaireport.archive.stored import latest_version
+from xaireport.archive.stored import Version, latest_version
 from xaireport.archive.verification import Verification, inspect_version
 from xaireport.errors import InputError
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.governance import ModelCard
+from xaireport.evidence.register import register_of
 
 _DAMAGED = "DAMAGED: run xaireport verify"
 COLUMNS = ("Model", "Version", "Date", "Owner", "Tier", "Next review", "Open findings", "Sign-off", "Monitoring")
@@ -33,7 +35,7 @@ def _row(path: Path) -> dict[str, str]:
         "Owner": card.owner or "",
         "Tier": card.risk_tier or "",
         "Next review": card.next_review or "",
-        "Open findings": _open_findings(found.version.evidence.find(Findings)),
+        "Open findings": _open_findings(found.version),
         "Sign-off": _sign_off(found),
         "Monitoring": _monitoring(programme(path.parent)),
     }
@@ -46,12 +48,16 @@ def _sign_off(found: Verification) -> str:
     return f"{', '.join(flags)} ({decisions})" if flags else decisions
 
 
-def _open_findings(findings: Findings | None) -> str:
-    if findings is None:
-        return "not checked"
-    counts = Counter(finding.status for finding in findings.attention)
-    broken = ["a check broke"] if any(finding.broke for finding in findings.findings) else []
-    return ", ".join([*(f"{count} {status}" for status, count in counts.items()), *broken]) or "none"
+def _open_findings(version: Version) -> str:
+    """The checks' answers by status, people's open findings by severity, and those accepted or overdue today."""
+    findings, register = version.evidence.find(Findings), register_of(version.evidence, version.info, now().date())
+    counts: Counter[str] = Counter([each.status for each in findings.attention] if findings else [])
+    counts.update(each.severity for each in register.open if not (each.finding and each.finding.needs_attention))
+    marks = [(len(register.accepted), "accepted"), (len(register.overdue), "OVERDUE")]
+    parts = [f"{count} {word}" for word, count in counts.items()]
+    if findings is None or any(finding.broke for finding in findings.findings):
+        parts.append("a check broke" if findings else "not checked")
+    return "; ".join([", ".join(parts) or "none", *(f"{count} {word}" for count, word in marks if count)])
 
 
 def _monitoring(found: Programme) -> str:

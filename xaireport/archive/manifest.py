@@ -39,6 +39,9 @@ def digest(content: bytes) -> str:
 class Manifest(Record):
     """`data`, `models` and `files` hold SHA-256 digests. `stored_models` gives each stored model's file.
 
+    `figures` has the digest of each picture in report.html by the key of its order. A revision reuses them if it
+    has the software that they were `drawn_with`.
+
     `checksum` is the digest of this file with zeros in its place. It shows an edit of the manifest itself,
     unless the editor computes it again.
     """
@@ -54,11 +57,18 @@ class Manifest(Record):
     stored_models: dict[str, str]
     settings: dict[str, object]
     files: dict[str, str]
+    figures: dict[str, str] = {}
+    drawn_with: str | None = None
     checksum: str = _BLANK
 
     @classmethod
     def of(
-        cls, evidence: Evidence, info: VersionInfo, files: Mapping[str, bytes], stored_models: dict[str, str]
+        cls,
+        evidence: Evidence,
+        info: VersionInfo,
+        files: Mapping[str, bytes],
+        stored_models: dict[str, str],
+        figures: dict[str, str],
     ) -> Self:
         data, report = evidence.find(DataSummary), evidence.settings.get("report")
         return cls(
@@ -72,6 +82,8 @@ class Manifest(Record):
             stored_models=stored_models,
             settings=dict(evidence.settings),
             files={name: digest(files[name]) for name in sorted(files)},
+            figures=figures,
+            drawn_with=software_digest(),
         )
 
     def to_json(self) -> bytes:
@@ -104,6 +116,10 @@ def libraries() -> dict[str, str]:
         with suppress(metadata.PackageNotFoundError):
             found[name] = metadata.version(name)
     return found
+
+
+def software_digest() -> str:
+    return digest(f"{libraries()} {templates_digest({})}".encode())
 
 
 def templates_digest(overrides: Mapping[str, bytes]) -> str:

@@ -49,8 +49,12 @@ def publish(
     formats: Collection[str],
     composer: Composer,
     models: Mapping[str, "StoredModel"],
+    facts: Mapping[str, object] | None = None,
 ) -> Path:
-    """Writes the next version inside `folder`, and returns its path. Simultaneous runs wait for each other."""
+    """Writes the next version inside `folder`, and returns its path. Simultaneous runs wait for each other.
+
+    `facts` are further fields of its `VersionInfo`.
+    """
     require_writable(folder)
     composer.reread()
     model_files = {
@@ -65,10 +69,13 @@ def publish(
     }
     # The documents print their number and the changes, so they too are made under the lock.
     with locked_scratch(folder, ARCHIVE_JOB) as scratch:
-        version_info = _next_version_info(folder, evidence, draft_version_info(evidence, composer.stored_templates))
+        draft = draft_version_info(evidence, composer.stored_templates).model_copy(update=facts)
+        version_info = _next_version_info(folder, evidence, draft)
         related = related_reports(evidence, folder, folder / version_info.label)
         files |= documents(evidence, version_info, formats, composer, related)
-        files[MANIFEST] = Manifest.of(evidence, version_info, files, model_files).to_json()
+        shown = composer.pictures.shown if "report.html" in files else {}
+        figures = {key: digest(shown[key].png) for key in sorted(shown)}
+        files[MANIFEST] = Manifest.of(evidence, version_info, files, model_files, figures).to_json()
         with refusing_disk_errors(folder):
             write_files(scratch / version_info.label, files)
             return (scratch / version_info.label).rename(folder / version_info.label)
@@ -106,6 +113,18 @@ def stored_word_template(version: Version) -> WordTemplate | None:
     return None
 
 
+def sealed_composer(version: Version) -> Composer:
+    """The composer with the templates that the version holds."""
+    path = version.path
+    sealed = {name: version.read(name) for name in version.manifest.files if name.startswith("templates/")}
+    composer = Composer(Pictures(), path / "templates" if sealed else None, Confines(path.absolute()))
+    # Reading refuses a template that the manifest does not list.
+    for name in composer.overrides:
+        version.read(f"templates/{name}")
+    composer.word_template = stored_word_template(version)
+    return composer
+
+
 def render_version(
     path: Path, to: Path, formats: Collection[str], templates: Path | None = None, trusted: Collection[Path] = ()
 ) -> None:
@@ -117,13 +136,9 @@ def render_version(
     require_writable(to)
     if templates:
         composer = Composer(Pictures(), templates, Confines(templates.absolute()).trusting(trusted))
+        composer.word_template = stored_word_template(version)
     else:
-        sealed = {name: version.read(name) for name in version.manifest.files if name.startswith("templates/")}
-        composer = Composer(Pictures(), path / "templates" if sealed else None, Confines(path.absolute()))
-        # Reading refuses a template that the manifest does not list.
-        for name in composer.overrides:
-            version.read(f"templates/{name}")
-    composer.word_template = stored_word_template(version)
+        composer = sealed_composer(version)
     version_info = version.info.model_copy(
         update={"templates_digest": manifest.templates_digest(composer.stored_templates)}
     )

@@ -1,4 +1,4 @@
-"""The commands demo, check and run."""
+"""The commands demo, check, run and revise."""
 
 from pathlib import Path
 from typing import Annotated
@@ -56,3 +56,21 @@ def run(
                 typer.echo(done.folder)
             statuses.append(done.status)
     raise typer.Exit(max(statuses))
+
+
+def revise(
+    spec: options.SpecPath,
+    out: options.Out = None,
+    period: Annotated[str | None, option("Revise this period's monitoring report, not the audit.", "LABEL")] = None,
+    formats: options.Formats = options.ALL_FORMATS,
+    trust_folders: options.TrustFolders = None,
+) -> None:
+    """Write the next version from the latest one's numbers and new words, without data or model."""
+    from xaireport.api import revise as revising
+    from xaireport.archive.stored import open_version
+    from xaireport.sentences.changes import conclusion
+
+    chosen = options.formats_from(formats)
+    folder = revising.revise(spec, out=out, period=period, formats=chosen, trust_folders=trust_folders or ())
+    say(conclusion(open_version(folder).info))
+    typer.echo(folder)

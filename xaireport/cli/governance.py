@@ -82,6 +82,10 @@ def diff(
         f"{each.key} {each.movement}: {each.old or '(absent)'} -> {each.new or '(absent)'}. {each.message}"
         for each in changes.findings
     ]
+    groups["Register"] = [
+        f"{each.key} {each.movement}: {each.old or '(absent)'} -> {each.new or '(absent)'}. {each.title}"
+        for each in changes.entries
+    ]
     groups["Tables that differ"] = [f"tables/{name}.csv" for name in changes.tables]
     for title, lines in groups.items():
         if lines:

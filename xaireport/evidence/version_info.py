@@ -9,7 +9,16 @@ from xaireport.evidence.estimates import METRICS
 from xaireport.evidence.findings import RAISED
 from xaireport.evidence.governance import Severity
 
-_MOVEMENTS = ("opened", "worsened", "eased", "closed", "not confirmed")
+_MOVEMENTS = (
+    "opened",
+    "reopened",
+    "worsened",
+    "eased",
+    "accepted",
+    "closed",
+    "not confirmed",
+    "removed while open",
+)
 
 
 def version_label(version: int | None) -> str:
@@ -61,6 +70,7 @@ class FindingChange(Record):
     old: str | None
     new: str | None
     message: str
+    title: str = ""
 
     @property
     def movement(self) -> str:
@@ -70,6 +80,16 @@ class FindingChange(Record):
         if self.new in RAISED:
             return "worsened" if self.new == "fail" else "eased"
         return "closed" if self.new == "pass" else "not confirmed"
+
+
+class EntryChange(Record):
+    """What people changed about a finding. `old` and `new` give its state, severity, owner and date in words."""
+
+    key: str
+    title: str
+    movement: str
+    old: str | None
+    new: str | None
 
 
 class Changes(Record):
@@ -82,6 +102,7 @@ class Changes(Record):
     software: tuple[Change, ...] = ()
     figures: tuple[FigureChange, ...] = ()
     findings: tuple[FindingChange, ...] = ()
+    entries: tuple[EntryChange, ...] = ()
     tables: tuple[str, ...] = ()
 
     @property
@@ -96,11 +117,15 @@ class Changes(Record):
         inputs = f"the {wording.in_words(parts)} changed" if parts else "no input changed"
         if self.identical:
             return f"{inputs}, and the evidence is the same to the byte."
-        moves = Counter(each.movement for each in self.findings)
-        moved = [f"{moves[word]} {word}" for word in _MOVEMENTS if moves[word]]
-        findings = f"Findings: {wording.in_words(moved)}." if moved else "No finding opened or closed."
         figures = "performance figures" if self.figures else "no performance figure"
-        return f"{inputs}, and {figures} moved. {findings}"
+        return f"{inputs}, and {figures} moved. {self.movements or 'No finding opened or closed.'}"
+
+    @property
+    def movements(self) -> str:
+        """A sentence that counts the findings that moved; empty if none did."""
+        moves = Counter([each.movement for each in self.findings] + [each.movement for each in self.entries])
+        moved = [f"{moves[word]} {word}" for word in _MOVEMENTS if moves[word]]
+        return f"Findings: {wording.in_words(moved)}." if moved else ""
 
 
 class Previous(Record):

@@ -64,7 +64,7 @@ def _items(spec: SectionSpec, confines: Confines) -> list[tuple[str, Any]]:
         content = confines.read(spec.file, "The file", 4 * _MAX_CHARACTERS)
         return [("", decoded_text(content, spec.file).text)]
     given = spec.text if spec.content is None else spec.content
-    items = [] if given is None else given if isinstance(given, list) else [given]
+    items: list[Any] = [] if given is None else given if isinstance(given, list) else [given]
     return [each if _is_captioned(each) else ("", each) for each in items]
 
 

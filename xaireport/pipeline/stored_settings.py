@@ -1,15 +1,17 @@
 """The settings as a version stores them: without folders, and without the ids of real rows."""
 
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from xaireport.evidence.document import Evidence, Look
+from xaireport.archive.manifest import digest
+from xaireport.evidence.document import WRITTEN_TABLES, Evidence, Look
 from xaireport.pipeline.model_facts import file_name
 from xaireport.pipeline.named_cases import without_ids
 from xaireport.render.look import logo_uri
 from xaireport.spec.audit import Spec
 
-_PATH_KEYS = ("path", "file", "logo", "templates", "frameworks")
+_PATH_KEYS = ("path", "file", "logo", "templates", "word_template", "frameworks")
 
 
 def blank_evidence(spec: Spec, folder: Path, models: tuple[str, ...]) -> Evidence:
@@ -27,8 +29,32 @@ def blank_evidence(spec: Spec, folder: Path, models: tuple[str, ...]) -> Evidenc
             paper=report.paper,
             labels=spec.data.labels,
         ),
-        settings=_without_folders(without_ids(spec).model_dump(mode="json", exclude_defaults=True, fallback=str)),
+        settings=stored_settings(spec),
     )
+
+
+def stored_settings(spec: Spec) -> dict[str, Any]:
+    return _without_folders(without_ids(spec).model_dump(mode="json", exclude_defaults=True, fallback=str))
+
+
+def leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """The settings as dotted keys and values."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def folder_digests(spec: Spec) -> dict[str, str]:
+    """By setting, a digest of the folder in each relative path of an input, to notice a file of the same name."""
+    inputs = spec.model_dump(exclude={"report", *WRITTEN_TABLES}, exclude_defaults=True)
+    paths = {
+        key: PureWindowsPath(value)
+        for key, value in leaves(inputs)
+        if key.rpartition(".")[2] in _PATH_KEYS and isinstance(value, str)
+    }
+    return {key: digest(path.parent.as_posix().encode())[:12] for key, path in paths.items() if not path.anchor}
 
 
 def _without_folders(value: Any, key: str = "") -> Any:

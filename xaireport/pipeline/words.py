@@ -21,7 +21,7 @@ from xaireport.render.overrides import template_files
 from xaireport.spec.audit import Spec
 from xaireport.spec.card import CardSpec
 
-_WORDS = (ModelCard, Commentary, Response, WrittenFinding, Outline, OwnSection)
+WORDS = (ModelCard, Commentary, Response, WrittenFinding, Outline, OwnSection)
 
 
 def _written(value: object) -> str | None:
@@ -40,7 +40,7 @@ def card_of(card: CardSpec, features: Iterable[str]) -> ModelCard:
 
 def reworded(evidence: Evidence, words: Iterable[Result]) -> Evidence:
     """The evidence with `words` in the place of all that people wrote."""
-    computed = (each for each in evidence.results if not isinstance(each, _WORDS))
+    computed = (each for each in evidence.results if not isinstance(each, WORDS))
     return evidence.model_copy(update={"results": (*words, *computed)})
 
 

@@ -69,10 +69,9 @@ def arranged(standard: list[Section], evidence: Evidence, overrides: Mapping[str
         placed = known.get(own.key) or Section(own.key, "", template)
         template = template if template in overrides else "parts/own_section.html"
         known[own.key] = replace(placed, title=own.title, template=template, is_own=True)
+    body, appendices = _default_order(house, wanted, _is_transparent(evidence))
     if wanted.listed:
         body, appendices = list(wanted.listed), []
-    else:
-        body, appendices = _default_order(house, wanted, _is_transparent(evidence))
     front = standard[0].key
     body = [front, *(key for key in body if key not in wanted.appendices)]
     return [

@@ -10,6 +10,7 @@ from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any
 
+import pandas as pd
 from joblib import cpu_count
 from pydantic import BaseModel
 
@@ -74,6 +75,10 @@ class _ByValue(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, BaseModel):
             return type(value), tuple(getattr(value, name) for name in type(value).model_fields)
+        if isinstance(value, pd.DataFrame):
+            # By its cells, since a table that was stored and read again lies differently in memory.
+            cells = value.astype(object).where(value.notna(), None)
+            return list, ([list(cells.columns), *cells.to_numpy().tolist()],)
         return NotImplemented
 
 
@@ -81,11 +86,13 @@ class Pictures:
     """The figures asked for so far, by key. Each is drawn once, however often it is asked for.
 
     Helper processes only save time: `drawn` itself draws whatever they have not finished, for any reason.
+    `known` are PNGs from an earlier document, and `shown` the pictures that `drawn` last gave.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, known: Mapping[str, bytes] | None = None) -> None:
         self.orders: dict[str, Order] = {}
-        self._drawn: dict[str, Picture] = {}
+        self.shown: dict[str, Picture] = {}
+        self._drawn = {key: Picture(png, frozenset()) for key, png in (known or {}).items()}
         self._turns: dict[str, Lock] = {}
         self._waiting: SimpleQueue[str | None] | None = None
 
@@ -117,7 +124,8 @@ class Pictures:
                 for wait in (False, True):
                     for key in reversed(left):
                         self._draw_once(key, run, wait)
-        return {key: self._drawn[key] for key in keys}
+        self.shown = {key: self._drawn[key] for key in keys}
+        return self.shown
 
     @contextmanager
     def helped(self, most: int = _MAX_HELPERS) -> Iterator[None]:

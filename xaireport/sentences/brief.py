@@ -8,7 +8,7 @@ from xaireport.evidence.inputs import DataSummary, ModelFacts
 from xaireport.evidence.performance import Performance
 from xaireport.evidence.version_info import VersionInfo
 from xaireport.evidence.wording import counted, in_words, is_defined, number, share
-from xaireport.sentences import performance
+from xaireport.sentences import changes, performance
 from xaireport.sentences.phrases import Row, paragraph, upper_first
 
 _DRIVERS = 6
@@ -92,6 +92,8 @@ def since_last(version: VersionInfo) -> str:
     previous = version.previous
     if not previous:
         return "" if version.version is None else "This is the first version."
+    if version.numbers_from:
+        return changes.conclusion(version)
     if not previous.changes:
         return f"It could not be compared with {previous.label}, whose files are damaged or missing."
     return upper_first(f"since {previous.label} of {previous.created:%Y-%m-%d}, {previous.changes.summary}")

@@ -151,3 +151,9 @@ def needs(finding: Finding) -> str:
     """What to supply so that a check runs; empty if it does not apply, or nothing would help."""
     remedies = (remedy for reason, remedy in _TO_SUPPLY.items() if finding.message.startswith(reason))
     return f"To run it, {remedy}." if finding.status == "not_run" and (remedy := next(remedies, None)) else ""
+
+
+def spare_responses(evidence: Evidence) -> list[Response]:
+    """The responses to findings that the register does not hold: their check passes, or the key is unknown."""
+    entered = register_of(evidence)
+    return [each for each in evidence.find_all(Response) if not entered.entry(each.key)]

@@ -7,11 +7,12 @@ from pathlib import Path
 from xaireport.errors import InputError, refuse_if_any, suggestion
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
-from xaireport.evidence.governance import CARD_LABELS, Clause, ModelCard, Pointer, RegulatoryIndex, Response
+from xaireport.evidence.governance import CARD_LABELS, Clause, ModelCard, Pointer, RegulatoryIndex
 from xaireport.evidence.inputs import ModelFacts, SplitSummary
+from xaireport.evidence.register import register_of
 from xaireport.pipeline.study import Study
 from xaireport.render.environment import TEMPLATES
-from xaireport.spec.audit import parse_settings, read_toml
+from xaireport.spec.audit import Spec, parse_settings, read_toml
 from xaireport.spec.frameworks import FrameworkSpec
 
 _Test = Callable[[Evidence], bool]
@@ -69,8 +70,7 @@ def _all_features_explained(evidence: Evidence) -> bool:
 
 
 def _all_findings_answered(evidence: Evidence) -> bool:
-    findings = evidence.find(Findings)
-    return findings is not None and all(evidence.find(Response, key=each.key) for each in findings.attention)
+    return evidence.holds("findings") and all(each.has_plan for each in register_of(evidence).open)
 
 
 def _has_parameters(evidence: Evidence) -> bool:
@@ -148,6 +148,10 @@ def index_of(key: str, framework: FrameworkSpec, evidence: Evidence) -> Regulato
     return RegulatoryIndex(key=key, title=framework.title, scope=framework.scope, clauses=tuple(clauses))
 
 
+def indexes_of(spec: Spec, folder: Path, evidence: Evidence) -> Iterator[RegulatoryIndex]:
+    for name in dict.fromkeys(spec.report.frameworks):
+        yield index_of(Path(name).stem, read_framework(name, folder), evidence)
+
+
 def indexes(study: Study) -> Iterator[RegulatoryIndex]:
-    for name in dict.fromkeys(study.spec.report.frameworks):
-        yield index_of(Path(name).stem, read_framework(name, study.folder), study.evidence)
+    return indexes_of(study.spec, study.folder, study.evidence)
