@@ -44,7 +44,7 @@ def axis_name(result: Calibration) -> str:
 @drawing
 def cells(*results: Calibration) -> Figure:
     """One panel for each table of cells."""
-    columns = min(len(results), tidy_columns(len(results)))
+    columns = 2 if len(results) == 4 else min(len(results), tidy_columns(len(results)))
     rows = ceil(len(results) / columns)
     height = 1.9 * rows + (0.35 if rows == 1 else 0)
     figure, panels = canvas(height, columns, len(results), top=0.25, bottom=0.64, across=0.42, down=0.87)

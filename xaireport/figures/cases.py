@@ -13,6 +13,7 @@ from xaireport.evidence import wording
 from xaireport.evidence.cases import Case, Lime, WaterfallStep
 from xaireport.figures.canvas import canvas, drawing
 from xaireport.figures.labels import label_at, label_margin, number_ticks, row_labels, shorten, text_width
+from xaireport.figures.link_axis import TRANSLATED, factor_ticks, response_ticks
 from xaireport.figures.marks import grouped_bars, legend, model_legend
 from xaireport.figures.style import DOWN, INK, MUTED, SERIES, UP, WIDTH, colour
 
@@ -33,8 +34,12 @@ def _title(case: Case, others: Sequence[Case], inches: float = 2.4) -> str:
     return f"{shorten(name, inches, 9)}: {wording.number(case.prediction)}"
 
 
-def _sum_label(case: Case) -> str:
-    return f"Baseline plus contributions, {case.basis.scale_words}"
+def _sum_axis(panel: Axes, case: Case) -> None:
+    """The axis along which contributions lead from the baseline to the prediction, in the prediction's units."""
+    link = case.basis.transform
+    response_ticks(panel.xaxis, link)
+    is_in_units = link in ("identity", *TRANSLATED)
+    panel.set_xlabel("Prediction" if is_in_units else f"Baseline plus contributions, {case.basis.scale_words}")
 
 
 def _waterfall(panel: Axes, case: Case, steps: Sequence[WaterfallStep]) -> None:
@@ -54,7 +59,7 @@ def _waterfall(panel: Axes, case: Case, steps: Sequence[WaterfallStep]) -> None:
         edge = max(step.end + errors[row], step.end - step.shap)
         label_at(panel, case.effect_text(step.shap), (edge, row), (3, 0), va="center", size=7.2)
     row_labels(panel, _labels(steps), _LABEL)
-    panel.set_xlabel(_sum_label(case))
+    _sum_axis(panel, case)
 
 
 @drawing
@@ -87,6 +92,9 @@ def _lime_bars(panel: Axes, case: Case, steps: Sequence[WaterfallStep], result: 
     row_labels(panel, [""] * len(steps))
     number_ticks(panel.xaxis, count=4)
     panel.set(title=f"LIME, local R² {wording.fixed(result.r2, 2)}", xlabel=f"Contribution, {result.scale_words}")
+    if case.basis.multiplies and result.scale_words == case.basis.scale_words:
+        factor_ticks(panel.xaxis, case.basis.transform, 3)
+        panel.set_xlabel(f"Factor on the {case.basis.multiplies}")
 
 
 @drawing
@@ -123,7 +131,8 @@ def force(*cases: Case) -> Figure:
             panel.plot([at, at], [0.5, 0.8], color=INK, linewidth=0.7)
             align = "center" if abs(rise) * inch > 1.1 else outwards
             panel.text(at, 0.9, f" {name} {wording.number(value)} ", ha=align, size=7.4)
-        panel.set(yticks=[], xlabel=_sum_label(case))
+        panel.set_yticks([])
+        _sum_axis(panel, case)
         panel.set_title(shorten(f"{case.case}, {case.model}", 5, 9))
         panel.spines["left"].set_visible(False)
     return figure

@@ -16,11 +16,13 @@ from xaireport.evidence import wording
 from xaireport.evidence.effects import EFFECT_NAMES, Curves, Effect, Grid, Profile
 from xaireport.figures.feature_axis import FeatureAxis, fit_heights
 from xaireport.figures.labels import level_ticks, row_labels
+from xaireport.figures.link_axis import response
 from xaireport.figures.style import FILL, INK, MARKERS, MUTED, SERIES, colour, marker
 
 Entries = list[tuple[Any, str]]
 
 _CURVES = 100
+_FAINT = "#c6d2dd"
 _RAMP = LinearSegmentedColormap.from_list("ramp", ["#f0b429", "#c8501e", "#7a3b7e", "#12325a"])
 _HEAT = LinearSegmentedColormap.from_list("heat", ["#f7f9fb", "#9cc3e0", "#0b5d9e", "#12263f"])
 _STYLES: dict[str, dict[str, Any]] = {
@@ -99,6 +101,29 @@ def overview(panel: Axes, profiles: Sequence[Profile], effects: Sequence[Effect]
     return [*entries, weight_entry(weight_word)]
 
 
+def all_else_equal(panel: Axes, effects: Sequence[Effect], rows: Curves | None) -> Entries:
+    """Partial dependence and ALE, over the faint curves of single `rows`, whose middle half sets the scale."""
+    grids = [each.grid for each in effects if each.kind == "pd"] + ([rows.grid] if rows else [])
+    axis = FeatureAxis(panel, grids or [effects[0].grid])
+    entries: Entries = []
+    heights = []
+    for effect, shift in zip(effects, _shifts(len(effects)) if effects else (), strict=True):
+        values = np.array(effect.values[0]) + effect.level
+        style = _STYLES[effect.kind] | (
+            {"linestyle": "-", "linewidth": 1.6, "marker": "D"} if effect.kind == "pd" else {}
+        )
+        entries.append((line(axis, effect.grid, values, shift, zorder=3, **style), EFFECT_NAMES[effect.kind]))
+        heights.append(values[~np.isnan(axis.place(effect.grid))])
+    if rows:
+        every = rows.lines.to_numpy()[:_CURVES]
+        faint = LineCollection(list(axis.segments(rows.grid, every)), colors=_FAINT, linewidths=0.45, zorder=1)
+        panel.add_collection(faint, autolim=False)
+        entries.append((Line2D([], [], color=_FAINT, linewidth=0.8), "Single rows (ICE)"))
+        heights.append(np.quantile(every, [0.25, 0.75], axis=0, method="nearest"))
+    fit_heights(panel, heights, over_bars=False)
+    return entries
+
+
 def models(panel: Axes, effects: Sequence[Effect]) -> Entries:
     """One feature's effect in several models."""
     axis = FeatureAxis(panel, [effect.grid for effect in effects])
@@ -129,7 +154,7 @@ def residuals(panel: Axes, profiles: Sequence[Profile]) -> Entries:
     return entries
 
 
-def curves(panel: Axes, result: Curves, with_mean: bool = True) -> Entries:
+def curves(panel: Axes, result: Curves) -> Entries:
     """ICE curves, evenly thinned if there are very many, and their weighted mean unless they are coloured."""
     axis = FeatureAxis(panel, [result.grid])
     every, rows = result.lines.to_numpy(), np.array(result.row_of)
@@ -142,8 +167,6 @@ def curves(panel: Axes, result: Curves, with_mean: bool = True) -> Entries:
     fit_heights(panel, [every[shown]], over_bars=False)
     if result.by:
         return [(Line2D([], [], color=shade), label) for shade, label in zip(shades, result.by.labels, strict=True)]
-    if not with_mean:
-        return []
     mean = np.average(every, axis=0, weights=result.weights)
     return [(line(axis, result.grid, mean, color=INK, linewidth=1.1), "Mean")]
 
@@ -162,8 +185,11 @@ def lines_by(panel: Axes, effect: Effect, by: Grid) -> Entries:
     return entries
 
 
-def heat_map(panel: Axes, effect: Effect, by: Grid, limits: tuple[float, float] | None = None) -> Entries:
-    """Two-feature dependence, with a cell for each pair of grid points. A dot marks a cell that holds no rows."""
+def heat_map(panel: Axes, effect: Effect, by: Grid, limits: tuple[float, float] | None, link: str) -> Entries:
+    """Two-feature dependence, with a cell for each pair of grid points. A dot marks a cell that holds no rows.
+
+    The key translates the values from the scale of `link`.
+    """
     values = np.ma.masked_invalid(effect.values)
     low, high = limits or (values.min(), values.max())
     panel.imshow(values, cmap=_HEAT, vmin=low, vmax=high, aspect="auto", interpolation="nearest")
@@ -175,7 +201,11 @@ def heat_map(panel: Axes, effect: Effect, by: Grid, limits: tuple[float, float] 
     panel.set(xlim=(-0.5, len(effect.grid) - 0.5), ylim=(-0.5, len(by) - 0.5))
     steps = np.linspace(1, 0, 5)
     entries: Entries = [
-        (Patch(facecolor=_HEAT(step), edgecolor=FILL), wording.number(low + step * (high - low))) for step in steps
+        (
+            Patch(facecolor=_HEAT(step), edgecolor=FILL),
+            wording.number(float(response(low + step * (high - low), link))),
+        )
+        for step in steps
     ]
     dot = Line2D([], [], linestyle="", marker=".", color="#c8501e")
     return entries + [(dot, "No rows")] * bool(len(empty))

@@ -15,6 +15,7 @@ from xaireport.figures import effect_panels as draw
 from xaireport.figures.canvas import canvas, drawing
 from xaireport.figures.feature_axis import FeatureAxis, fit_heights
 from xaireport.figures.labels import number_ticks, shorten
+from xaireport.figures.link_axis import TRANSLATED, response_ticks
 from xaireport.figures.marks import legend
 from xaireport.figures.shap import dependence_panel
 from xaireport.figures.style import INK, MUTED, colour, marker
@@ -22,9 +23,9 @@ from xaireport.figures.style import INK, MUTED, colour, marker
 _LINES = 8
 
 
-def _small_panels(names: Sequence[str], unit: str) -> tuple[Figure, list[Axes]]:
-    """A titled panel per feature, up to four in a row, under room for a legend."""
-    rows = ceil(len(names) / 4)
+def _small_panels(names: Sequence[str], unit: str, most: int = 2) -> tuple[Figure, list[Axes]]:
+    """A titled panel per feature, up to `most` in a row, under room for a legend. Many panels get narrower."""
+    rows = ceil(len(names) / max(most, min(4, ceil(len(names) / 2))))
     columns = max(2, ceil(len(names) / rows))
     figure, panels = canvas(
         0.3 + 1.72 * rows, columns, len(names), top=0.48, bottom=0.46, across=0.54, down=0.66, left=0.68
@@ -99,14 +100,21 @@ def pairs(*results: Effect, by_model: bool = False) -> Figure:
     for panel, result in zip(panels, results, strict=True):
         if not (by := result.by):
             continue
+        units = result.units
+        # ALE is centred, so its values are no predictions.
+        link = (
+            units.link if units.scale == "link" and units.link in TRANSLATED and result.kind == "pd" else "identity"
+        )
         if result.stratified or len(by) <= _LINES:
             _side_key(panel, by.feature, draw.lines_by(panel, result, by))
-            _name_axes(panel, result.feature, result.units.axis_label)
+            _name_axes(panel, result.feature, units.axis_label if link == "identity" else units.response)
             if by_model:
                 fit_heights(panel, [every])
+            response_ticks(panel.yaxis, link)
         else:
             limits = (every.min(), every.max()) if by_model else None
-            _side_key(panel, result.units.scale_words.capitalize(), draw.heat_map(panel, result, by, limits))
+            key = "Prediction" if link != "identity" else units.scale_words.capitalize()
+            _side_key(panel, key, draw.heat_map(panel, result, by, limits, link))
             _name_axes(panel, result.feature, by.feature)
         joint = " by " if result.stratified else " and "
         names = joint.join(shorten(name, 1.1, 9) for name in (result.feature, by.feature))
@@ -146,7 +154,7 @@ def profile(*results: Profile) -> Figure:
 def ceteris_paribus(*results: CeterisParibus) -> Figure:
     """A panel per feature, on one scale, with the case's own position marked."""
     names = [curve.grid.feature for curve in results[0].curves]
-    figure, panels = _small_panels(names, results[0].units.axis_label)
+    figure, panels = _small_panels(names, results[0].units.axis_label, 3)
     heights = [np.array(curve.values) for result in results for curve in result.curves]
     entries: dict[str, Any] = {}
     for panel, name in zip(panels, names, strict=True):
@@ -180,27 +188,34 @@ def feature_rows(
     shap: ShapSummary | None,
     weight_word: str,
 ) -> Figure:
-    """For each feature of one model a row: the overview, ICE curves and SHAP dependence."""
+    """For each feature of one model a row: does it fit the outcomes, and what does the feature do by itself?
+
+    With `shap`, the row ends in the feature's SHAP values.
+    """
     columns = 2 + (shap is not None)
-    height, count, widths = 0.36 + 1.8 * len(features), columns * len(features), (1.45, 1, 1)[:columns]
-    figure, panels = canvas(height, columns, count, top=0.48, bottom=0.52, across=0.5, down=0.63, widths=widths)
+    height, count = 0.36 + 1.85 * len(features), columns * len(features)
+    figure, panels = canvas(height, columns, count, top=0.48, bottom=0.42, across=0.5, down=0.63)
     entries: dict[str, Any] = {}
     for row, name in enumerate(features):
-        main, second, *third = panels[row * columns : (row + 1) * columns]
-        entries |= _overview(main, name, profiles, effects, weight_word)
-        main.set_title(shorten(name, 2.0, 9))
-        main.set_ylabel(shorten((profiles or effects)[0].units.axis_label, 1.6))
-        if result := next((each for each in curves if each.feature == name), None):
-            # So few curves have a noisy mean, which could contradict the partial dependence beside it.
-            draw.curves(second, result, with_mean=False)
-            second.set_title(f"ICE curves of {len(result.lines)} rows", weight=400, color=MUTED, size=8)
-        else:
-            second.remove()
+        fit, alone, *third = panels[row * columns : (row + 1) * columns]
+        means, own = ([each for each in results if each.feature == name] for results in (profiles, effects))
+        lines = next((each for each in curves if each.feature == name), None)
+        title = shorten(name, 3.2 / columns, 9)
+        if means:
+            entries |= _overview(fit, name, means, (), weight_word)
+            fit.set_title(f"{title}: observed and predicted" if columns == 2 else title)
+        if own or lines:
+            entries |= {label: handle for handle, label in draw.all_else_equal(alone, own, lines)}
+            alone.set_title(f"{title}: all else unchanged" if columns == 2 or not means else "All else unchanged")
+        (fit if means else alone).set_ylabel(shorten((profiles or effects)[0].units.axis_label, 1.6))
         if shap and name in shap.features:
             dependence_panel(third[0], shap, name)
-            third[0].set_title(f"SHAP values, {shap.basis.scale_words}", weight=400, color=MUTED, size=8)
-        elif third:
-            third[0].remove()
+            third[0].set_title("SHAP values")
+        for panel, is_used in zip(
+            (fit, alone, *third), (means, own or lines, shap and name in shap.features), strict=False
+        ):
+            if not is_used:
+                panel.remove()
     legend(figure, [(handle, label) for label, handle in entries.items()], 0.62)
     return figure
 
@@ -221,7 +236,7 @@ def overviews(
 @drawing
 def residuals(features: Sequence[str], profiles: Sequence[Profile]) -> Figure:
     """Observed less predicted on each sample, a small panel per feature."""
-    figure, panels = _small_panels(features, "Observed less predicted")
+    figure, panels = _small_panels(features, "Observed less predicted", 3)
     for panel, name in zip(panels, features, strict=True):
         entries = draw.residuals(panel, [each for each in reversed(profiles) if each.feature == name])
     legend(figure, entries, 0.68)

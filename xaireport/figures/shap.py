@@ -26,6 +26,7 @@ from xaireport.figures.labels import (
     shorten,
     text_width,
 )
+from xaireport.figures.link_axis import factor_ticks
 from xaireport.figures.marks import grouped_bars, legend, model_legend
 from xaireport.figures.style import DOWN, INK, MUTED, UP, colour
 
@@ -44,12 +45,15 @@ def beeswarm(*summaries: ShapSummary) -> Figure:
     """A dot per row and feature at its SHAP value, coloured by the feature's value; a panel per model."""
     names = summaries[0].features[:_ROWS]
     left = label_margin(names)
-    figure, panels = canvas(0.95 + 0.34 * len(names), len(summaries), left=left, right=0.75, top=0.5, across=0.85)
+    figure, panels = canvas(
+        0.95 + min(0.34 * len(names), 2.9), len(summaries), left=left, right=0.75, top=0.5, across=0.85
+    )
     for panel, summary in zip(panels, summaries, strict=True):
         swarms = {row: points for row, name in enumerate(names) if (points := summary.points_of(name))}
         _swarm(panel, swarms)
         row_labels(panel, names if panel is panels[0] else [""] * len(names))
-        panel.set_xlabel(f"SHAP value, {summary.basis.scale_words}")
+        factor_ticks(panel.xaxis, summary.basis.transform, 7)
+        panel.set_xlabel(_axis_name(summary))
         panel.set_title(shorten(summary.model) if len(summaries) > 1 else "")
         sizes = dict(zip(summary.table.feature, summary.table.mean_abs, strict=True))
         beside = {"xycoords": panel.get_yaxis_transform(), "ha": "right", "va": "center", "annotation_clip": False}
@@ -63,6 +67,11 @@ def beeswarm(*summaries: ShapSummary) -> Figure:
     dots = [(Line2D([], [], marker="o", linestyle="", color=shade, markersize=4), text) for shade, text in entries]
     legend(figure, dots, left)
     return figure
+
+
+def _axis_name(summary: ShapSummary) -> str:
+    basis = summary.basis
+    return f"SHAP factor on the {basis.multiplies}" if basis.multiplies else f"SHAP value, {basis.scale_words}"
 
 
 def _swarm(panel: Axes, swarms: dict[int, ShapPoints]) -> None:
@@ -106,6 +115,7 @@ def dependence_panel(panel: Axes, result: ShapSummary, feature: str) -> None:
     low, high = min(shap.min(), 0), max(shap.max(), 0)
     span = high - low or 1.0
     panel.set_ylim(low - 0.05 * span, high + (0.22 if points.partner else 0.05) * span)
+    factor_ticks(panel.yaxis, result.basis.transform, 4)
     if points.partner:
         _key(panel, [(f"{shorten(points.partner, 0.62, 7)}:", MUTED), *zip(points.sides, (UP, DOWN), strict=True)])
 
@@ -135,13 +145,13 @@ def _key(panel: Axes, words: Sequence[tuple[str, str]]) -> None:
 def dependence(*summaries: ShapSummary, features: Sequence[str] = ()) -> Figure:
     """Dependence plots of the features, by default the leading six; with several models, a row per feature."""
     pairs = [(summary, name) for name in features or summaries[0].features[:6] for summary in summaries]
-    columns = len(summaries) if len(summaries) > 1 else min(3, len(pairs))
+    columns = len(summaries) if len(summaries) > 1 else 2 if len(pairs) == 4 else min(3, len(pairs))
     rows = ceil(len(pairs) / columns)
-    figure, panels = canvas(0.1 + 2.3 * rows, columns, len(pairs), bottom=0.6, across=0.55, down=0.85)
+    figure, panels = canvas(0.5 + 1.6 * rows, columns, len(pairs), bottom=0.5, across=0.55, down=0.7)
     for place, (panel, (summary, name)) in enumerate(zip(panels, pairs, strict=True)):
         dependence_panel(panel, summary, name)
         panel.set_title(shorten(name if len(summaries) == 1 else f"{name}, {summary.model}"))
-        panel.set_ylabel("" if place % columns else f"SHAP value, {summary.basis.scale_words}")
+        panel.set_ylabel("" if place % columns else _axis_name(summary))
     return figure
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import pandas as pd
 from pandas.api import types
 
+from xaireport.evidence.base import Result
 from xaireport.evidence.document import Evidence
 
 NAMED_FILE = re.compile(r"(?<![\w./-])(?:tables/)?(?P<name>[a-z_0-9]+\.csv)\b(?![^<>]*>)")
@@ -42,7 +43,11 @@ def to_csv(table: pd.DataFrame) -> bytes:
 def named_files(page: str, evidence: Evidence) -> dict[str, bytes]:
     """The files of tables/ that the page's captions and notes name."""
     names = {found["name"] for remark in _REMARK.finditer(page) for found in NAMED_FILE.finditer(remark[0])}
-    tables = evidence.tables() if names else {}
+    # A result that adds to several files may add to any.
+    sources = [
+        each for each in evidence.results if f"{each.csv}.csv" in names or type(each).tables is not Result.tables
+    ]
+    tables = evidence.model_copy(update={"results": tuple(sources)}).tables() if names else {}
     return {f"{name}.csv": to_csv(table) for name, table in tables.items() if f"{name}.csv" in names}
 
 

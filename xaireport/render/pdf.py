@@ -102,7 +102,13 @@ def _printed(page: str, finisher: Callable[[Any, Any], None] | None = None, **op
         try:
             # With a cache, a second layout does not decode the figures again.
             document = fitted(HTML(string=page, url_fetcher=resources), cache={}, **options)
-            content = document.write_pdf(finisher=finisher, **options)
+
+            def finish(document: Any, pdf: Any) -> None:
+                resources.put_figures_into(pdf)
+                if finisher:
+                    finisher(document, pdf)
+
+            content = document.write_pdf(finisher=finish, **options)
         except FatalURLFetchingError as error:
             raise _incomplete([str(error)]) from None
     return _checked(content, records)

@@ -22,6 +22,8 @@ from xaireport.sentences import tables as words
 
 _SHOWN_ROWS = 500
 _PLAIN_BYTES = 500_000
+_PROSE = 90
+"""A table with so long a cell is read row by row, not down its columns."""
 _BREAKABLE = 10
 """A name that may break anywhere still needs about this many characters."""
 
@@ -58,6 +60,10 @@ def _usable_table(table: re.Match[str]) -> str:
         return table[0]
     needs = [[_least_width(cell[2], cell[3]) for cell in _CELL.finditer(row)] for row in _ROW.findall(content)]
     characters = sum(max(column) + 2 for column in zip_longest(*needs, fillvalue=0))
+    headings = [_TAG.sub("", cell[3]) for cell in _CELL.finditer(content.rpartition("</thead>")[0])]
+    if headings and any(len(_TAG.sub("", cell[3])) > _PROSE for cell in _CELL.finditer(content)):
+        attributes += " data-prose"
+        content = _ROW.sub(lambda row: _with_labels(row[0], headings), content)
     content = _ROW.sub(lambda row: _with_row_header(row[0]), content)
     opened = f'<div class="scroll" tabindex="0" style="--characters: {characters}">'
     return f"{opened}<table{attributes}>{content}</table>{'' if box else '</div>'}"
@@ -71,6 +77,14 @@ def _least_width(attributes: str, content: str) -> int:
     is_unbroken = ('class="n"' in attributes and "scope" not in attributes) or 'class="status' in content[:30]
     longest = max(map(len, lines.splitlines() if is_unbroken else lines.split()), default=0)
     return min(longest, _BREAKABLE) if re.search(r'class="(name|digest)', attributes) else longest
+
+
+def _with_labels(row: str, headings: list[str]) -> str:
+    """Each cell carries its column's heading, for a phone to show when it sets the cells one below the other."""
+    if len(_CELL.findall(row)) != len(headings) or "<td" not in row:
+        return row
+    labels = (escape(unescape(heading)) for heading in headings)
+    return _CELL.sub(lambda cell: f'<{cell[1]}{cell[2]} data-label="{next(labels)}">{cell[3]}</{cell[1]}>', row)
 
 
 def _with_row_header(row: str) -> str:

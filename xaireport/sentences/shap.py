@@ -38,6 +38,19 @@ def caption(summary: ShapSummary) -> str:
     return f"SHAP values of {summary.model}{part}, from {rows}: {summary.basis.description}."
 
 
+def dependence_caption(summary: ShapSummary) -> str:
+    return paragraph(
+        "The leading features' SHAP values along their own values, a dot per row.",
+        any(each.partner for each in summary.points[:6])
+        and "Colours that part show an interaction with the feature named in the panel.",
+    )
+
+
+def spans(summary: ShapSummary, features: Sequence[str]) -> str:
+    """In place of a chart: what each feature does to most predictions."""
+    return f"In nine cases out of ten, {'; '.join(f'{name} {summary.range_words(name)}' for name in features)}."
+
+
 def reading(basis: ShapBasis) -> str:
     is_log = basis.transform == "log"
     mean = "geometric mean of the predictions" if is_log else f"mean prediction on the {basis.scale_words}"
