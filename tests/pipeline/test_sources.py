@@ -63,6 +63,7 @@ def test_a_direction_of_the_source_is_tested_through_the_bands(frame):
 
 
 def test_a_glm_s_tests_take_a_factor_s_terms_together(frame):
+    frame = frame.assign(customer=frame.index)
     models = {"tariff": {"fit": "glm", "formula": "age_band + age + power"}}
     table = run_steps(study_of(frame, models, **SETTINGS), steps_named("glm_importance")).evidence.tables()
     spelled_out = {"tariff": {"fit": "glm", "formula": "I(age < 25) + I(25 <= age < 40) + age + power"}}
