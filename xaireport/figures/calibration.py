@@ -46,7 +46,7 @@ def cells(*results: Calibration) -> Figure:
     """One panel for each table of cells."""
     columns = 2 if len(results) == 4 else min(len(results), tidy_columns(len(results)))
     rows = ceil(len(results) / columns)
-    height = 1.9 * rows + (0.35 if rows == 1 else 0)
+    height = 1.8 * rows + (0.35 if rows == 1 else 0)
     figure, panels = canvas(height, columns, len(results), top=0.25, bottom=0.64, across=0.42, down=0.87)
     for index, (panel, result) in enumerate(zip(panels, results, strict=True)):
         cell_panel(panel, result)

@@ -9,7 +9,7 @@ from xaireport.evidence import wording
 TRANSLATED = ("log", "logit")
 """The links whose axes are translated."""
 
-_ROUND = (1, 5, 2, 3, 1.5, 7)
+_ROUND = (1, 2, 5, 3, 1.5, 7, 4, 2.5, 6, 8)
 """Leading digits, the roundest first."""
 _NARROW = 1.0
 """Over less than this span of the link scale, evenly spaced values look even."""
@@ -38,7 +38,7 @@ class _RoundResponses(Locator):
         low, high = np.clip(sorted((vmin, vmax)), -_REACH[self._link], _REACH[self._link])
         if high - low < _NARROW:
             values = np.array(
-                MaxNLocator(self._count, steps=[1, 2, 5, 10]).tick_values(*response([low, high], self._link))
+                MaxNLocator(self._count, steps=[1, 2, 2.5, 5, 10]).tick_values(*response([low, high], self._link))
             )
         else:
             powers = sorted(range(-260, 261), key=abs)

@@ -24,6 +24,8 @@ _SHOWN_ROWS = 500
 _PLAIN_BYTES = 500_000
 _PROSE = 90
 """A table with so long a cell is read row by row, not down its columns."""
+_PRINTABLE = 140
+"""The characters that fit across a sheet of paper in type that can be read."""
 _BREAKABLE = 10
 """A name that may break anywhere still needs about this many characters."""
 
@@ -61,8 +63,9 @@ def _usable_table(table: re.Match[str]) -> str:
     needs = [[_least_width(cell[2], cell[3]) for cell in _CELL.finditer(row)] for row in _ROW.findall(content)]
     characters = sum(max(column) + 2 for column in zip_longest(*needs, fillvalue=0))
     headings = [_TAG.sub("", cell[3]) for cell in _CELL.finditer(content.rpartition("</thead>")[0])]
-    if headings and any(len(_TAG.sub("", cell[3])) > _PROSE for cell in _CELL.finditer(content)):
-        attributes += " data-prose"
+    is_prose = any(len(_TAG.sub("", cell[3])) > _PROSE for cell in _CELL.finditer(content))
+    if headings and (is_prose or characters > _PRINTABLE):
+        attributes += " data-prose" * is_prose + " data-wide" * (characters > _PRINTABLE)
         content = _ROW.sub(lambda row: _with_labels(row[0], headings), content)
     content = _ROW.sub(lambda row: _with_row_header(row[0]), content)
     opened = f'<div class="scroll" tabindex="0" style="--characters: {characters}">'
@@ -80,7 +83,7 @@ def _least_width(attributes: str, content: str) -> int:
 
 
 def _with_labels(row: str, headings: list[str]) -> str:
-    """Each cell carries its column's heading, for a phone to show when it sets the cells one below the other."""
+    """Each cell carries its column's heading, to be shown where there is no room for columns."""
     if len(_CELL.findall(row)) != len(headings) or "<td" not in row:
         return row
     labels = (escape(unescape(heading)) for heading in headings)

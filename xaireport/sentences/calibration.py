@@ -22,7 +22,7 @@ def _place(feature: str | None, cell: Row) -> tuple[str, str]:
     return f"{feature} is {cell['label']}", gap
 
 
-def by_feature(features: list[Calibration], exposure: Calibration | None, noun: str) -> str:
+def by_feature(features: list[Calibration], exposure: Calibration | None, noun: str, over: str = "all") -> str:
     """The feature with the largest errors is named only if its clearest bin is off, allowing for all the bins."""
     worst, bins = max(features, key=lambda each: each.excess), sum(len(each.cells) for each in features)
     said = []
@@ -33,8 +33,8 @@ def by_feature(features: list[Calibration], exposure: Calibration | None, noun: 
         ]
     off = sum(each.cells_off for each in features)
     said.append(
-        f"Over all features, the 95% interval misses the prediction in {off:,} of {counted(bins, 'bin')}; one in "
-        "twenty would by chance."
+        f"Over {over} features, the 95% interval misses the prediction in {off:,} of {counted(bins, 'bin')}; one "
+        "in twenty would by chance."
     )
     if exposure:
         said.append(by_place(noun, [_place(exposure.feature, end) for end in rows(exposure.cells.iloc[[0, -1]])]))
