@@ -8,6 +8,7 @@ from xaireport.errors import InputError, NotRun
 if TYPE_CHECKING:
     from xaireport.api.advice import improve_glm
     from xaireport.api.explainer import Explainer
+    from xaireport.api.export import export_glm
     from xaireport.api.monitor import monitor, monitor_periods
     from xaireport.api.report import Report, audit
     from xaireport.api.revise import revise
@@ -22,6 +23,7 @@ __all__ = [
     "NotRun",
     "Report",
     "audit",
+    "export_glm",
     "improve_glm",
     "load_model",
     "monitor",
@@ -35,6 +37,7 @@ _HOMES = {
     "Finding": "evidence.findings",
     "Report": "api.report",
     "audit": "api.report",
+    "export_glm": "api.export",
     "improve_glm": "api.advice",
     "monitor": "api.monitor",
     "monitor_periods": "api.monitor",

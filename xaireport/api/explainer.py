@@ -10,6 +10,7 @@ from xaireport.api.arguments import RowsLike, as_frame, checked_scale, names_of,
 from xaireport.api.base import warn_of_unseen_levels
 from xaireport.api.effects import EffectMethods
 from xaireport.api.local import LocalMethods
+from xaireport.api.pricing import PricingMethods
 from xaireport.api.refitting import RefittingMethods
 from xaireport.api.structure import StructureMethods
 from xaireport.api.validation import ValidationMethods
@@ -29,7 +30,7 @@ from xaireport.spec.audit import parse_settings
 from xaireport.spec.models import READING_KEYS, ModelSpec
 
 
-class Explainer(ValidationMethods, RefittingMethods, StructureMethods, EffectMethods, LocalMethods):
+class Explainer(ValidationMethods, PricingMethods, RefittingMethods, StructureMethods, EffectMethods, LocalMethods):
     """Measures and explains one fitted model on one table.
 
     Predictions, effects and contributions are per unit of exposure. Each result has `table`, a DataFrame, and

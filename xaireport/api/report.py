@@ -18,6 +18,7 @@ from xaireport.evidence.findings import Findings
 from xaireport.evidence.register import findings_table, register_of
 from xaireport.models.base import Model
 from xaireport.pipeline import plan
+from xaireport.pipeline.earlier_model import EarlierModel
 from xaireport.pipeline.prepare import Progress, prepare, quietly
 from xaireport.pipeline.run import run_steps
 from xaireport.pipeline.stored_settings import folder_digests
@@ -48,6 +49,7 @@ class Report:
     _composer: Composer
     _folder: Path
     _input_folders: Mapping[str, str] = field(default_factory=dict)
+    _earlier: EarlierModel | None = None
 
     @property
     def findings(self) -> pd.DataFrame:
@@ -105,7 +107,9 @@ class Report:
         require_formats(formats)
         stored = {name: file for name, model in self.models.items() if (file := model.stored())}
         facts = {"folders": dict(self._input_folders)}
-        return publish(self._versions_folder(out), self.evidence, formats, self._composer, stored, facts)
+        return publish(
+            self._versions_folder(out), self.evidence, formats, self._composer, stored, facts, self._earlier
+        )
 
     @unwrapping_fatal_errors()
     def to_html(self) -> str:
@@ -258,4 +262,5 @@ def run_audit(
         for name, entry in study.entries.items()
         if entry.engine and entry.origin in ("built-in", "advised")
     }
-    return Report(study.evidence, fitted, composer, request.folder, folder_digests(request.spec))
+    earlier = EarlierModel.of(request, study)
+    return Report(study.evidence, fitted, composer, request.folder, folder_digests(request.spec), earlier)

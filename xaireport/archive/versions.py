@@ -5,7 +5,7 @@ A version appears whole or not at all, and never replaces another.
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,7 @@ from xaireport.archive.tables import table_files
 from xaireport.archive.writing import locked_scratch, refusing_disk_errors, require_writable, write_files
 from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.document import Evidence
+from xaireport.evidence.impact import VersionImpact
 from xaireport.evidence.register import followed_into
 from xaireport.evidence.version_info import Previous, VersionInfo
 from xaireport.paths import Confines
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
     from xaireport.models.base import StoredModel
 
 ARCHIVE_JOB = "publishing"
+
+ImpactOf = Callable[[Version], VersionImpact | None]
 
 
 def draft_version_info(evidence: Evidence, overrides: Mapping[str, bytes] | None = None) -> VersionInfo:
@@ -50,10 +53,11 @@ def publish(
     composer: Composer,
     models: Mapping[str, "StoredModel"],
     facts: Mapping[str, object] | None = None,
+    impact_of: ImpactOf | None = None,
 ) -> Path:
     """Writes the next version inside `folder`, and returns its path. Simultaneous runs wait for each other.
 
-    `facts` are further fields of its `VersionInfo`.
+    `facts` are further fields of its `VersionInfo`. `impact_of` compares the subject with the previous version's.
     """
     require_writable(folder)
     composer.reread()
@@ -70,7 +74,7 @@ def publish(
     # The documents print their number and the changes, so they too are made under the lock.
     with locked_scratch(folder, ARCHIVE_JOB) as scratch:
         draft = draft_version_info(evidence, composer.stored_templates).model_copy(update=facts)
-        version_info = _next_version_info(folder, evidence, draft)
+        version_info = _next_version_info(folder, evidence, draft, impact_of)
         related = related_reports(evidence, folder, folder / version_info.label)
         files |= documents(evidence, version_info, formats, composer, related)
         shown = composer.pictures.shown if "report.html" in files else {}
@@ -81,7 +85,9 @@ def publish(
             return (scratch / version_info.label).rename(folder / version_info.label)
 
 
-def _next_version_info(folder: Path, evidence: Evidence, draft: VersionInfo) -> VersionInfo:
+def _next_version_info(
+    folder: Path, evidence: Evidence, draft: VersionInfo, impact_of: ImpactOf | None
+) -> VersionInfo:
     """The draft with the next number, the previous version's digest, and what has happened since."""
     earlier = versions_in(folder)
     number = max(earlier, default=0)
@@ -96,7 +102,7 @@ def _next_version_info(folder: Path, evidence: Evidence, draft: VersionInfo) -> 
                 old_info = old.info
                 old_evidence = old.evidence
                 changes = changes_between(old_evidence, old_info, evidence, draft)
-                previous = previous.model_copy(update={"changes": changes})
+                previous = previous.model_copy(update={"changes": changes, "impact": impact_of and impact_of(old)})
     except InputError as error:
         # Damage to an earlier version must not stop new work. The document says that it could not compare.
         raise_if_fatal(error)

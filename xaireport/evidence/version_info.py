@@ -8,6 +8,7 @@ from xaireport.evidence.base import Record
 from xaireport.evidence.estimates import METRICS
 from xaireport.evidence.findings import RAISED
 from xaireport.evidence.governance import Severity
+from xaireport.evidence.impact import VersionImpact
 
 _MOVEMENTS = (
     "opened",
@@ -131,13 +132,15 @@ class Changes(Record):
 class Previous(Record):
     """The version before this one. `digest` is its manifest's, and None if it had lost that file.
 
-    `changes` is None if its evidence could not be read or no longer matched its seal.
+    `changes` is None if its evidence could not be read or no longer matched its seal. `impact` is given if it
+    reviewed another model.
     """
 
     version: int
     digest: str | None
     created: datetime | None = None
     changes: Changes | None = None
+    impact: VersionImpact | None = None
 
     @property
     def label(self) -> str:

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from xaireport.analysis.accuracy.performance import null_prediction
+from xaireport.analysis.pricing.book import Book
 from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.uncertainty.cells import CellSummer
 from xaireport.arrays import FloatArray, as_floats
@@ -188,6 +189,11 @@ class Study:
     def book(self) -> Sample:
         """All rows of all samples, in the table's order."""
         return self.data.whole
+
+    @cached_property
+    def columns(self) -> Book:
+        """The `book` with each feature's distinct values, which are found once."""
+        return Book(self.book)
 
     @property
     def background(self) -> Sample:

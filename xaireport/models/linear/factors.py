@@ -114,7 +114,7 @@ class Spline(_Filled):
         return tuple(f"{self.name}[{number_label(knot, 12)}]" for knot in self.knots[1:])
 
     @cached_property
-    def _basis(self) -> CubicSpline | BSpline:
+    def basis(self) -> CubicSpline | BSpline:
         if not self.degree:
             return CubicSpline(self.knots, np.eye(len(self.knots))[:, 1:], bc_type="natural")
         padded = np.pad(self.knots, self.degree, mode="edge")
@@ -123,9 +123,9 @@ class Spline(_Filled):
     def design(self, schema: Schema, X: FloatArray) -> FloatArray:
         values = self.numbers(schema, X)
         inside = np.clip(values, self.knots[0], self.knots[-1])
-        design = self._basis(inside)
+        design = self.basis(inside)
         if not self.degree and len(beyond := np.flatnonzero(values != inside)):
-            design[beyond] += (values - inside)[beyond, None] * self._basis(inside[beyond], 1)
+            design[beyond] += (values - inside)[beyond, None] * self.basis(inside[beyond], 1)
         return design
 
     def for_glum(self) -> str | None:

@@ -1,0 +1,201 @@
+"""Figures of a tariff: relativities with their intervals over bars of the weight, and observed beside fitted."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from xaireport.arrays import FloatArray
+from xaireport.evidence.tariff import PARTS, Tariff, TariffFactor
+from xaireport.figures.canvas import canvas, drawing
+from xaireport.figures.feature_axis import fit_heights
+from xaireport.figures.labels import date_ticks, level_ticks, shorten
+from xaireport.figures.marks import legend
+from xaireport.figures.style import FILL, INK, MARKERS, MUTED, SERIES, colour
+
+_BAR_HEIGHT, _MOST_PANELS, _MOST_LEVELS = 0.24, 12, 30
+_OLD: dict[str, Any] = {"marker": "s", "markerfacecolor": "white", "markersize": 3.4, "linewidth": 0.9}
+_OBSERVED: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 2.8, "linestyle": "none"}
+
+
+def weight_bars(panel: Axes, x: FloatArray, weights: FloatArray, width: float = 0.8) -> None:
+    """Bars along the foot of a panel."""
+    heights = _BAR_HEIGHT * np.asarray(weights) / (np.max(weights, initial=0) or 1)
+    shapes = [
+        [(at - width / 2, 0), (at - width / 2, h), (at + width / 2, h), (at + width / 2, 0)]
+        for at, h in zip(x, heights, strict=True)
+    ]
+    bars = PolyCollection(shapes, facecolors=FILL, linewidths=0, zorder=0, transform=panel.get_xaxis_transform())
+    panel.add_collection(bars, autolim=False)
+
+
+def _by_class(panel: Axes, factor: TariffFactor) -> list[tuple[str, FloatArray, pd.DataFrame]]:
+    """Lays the rows out from left to right, and returns each line's name, places and rows."""
+    rows = factor.rows
+    is_joint = bool(rows["across"].any())
+    places, labels = pd.factorize(rows["level"]) if is_joint else (np.arange(len(rows)), rows["level"])
+    if factor.kind == "groups":
+        labels = [label.partition(", such as ")[0] for label in labels]
+        panel.set_xlabel("groups of levels, from low to high")
+    level_ticks(panel, list(labels), 0.62)
+    weight_bars(panel, np.arange(len(labels)), np.bincount(places, rows["weight"]))
+    names = list(dict.fromkeys(rows["across"]))
+    nudge = 0.1 * (np.arange(len(names)) - (len(names) - 1) / 2)
+    chosen = ((rows["across"] == name).to_numpy() for name in names)
+    return [(name, places[own] + by, rows[own]) for name, own, by in zip(names, chosen, nudge, strict=True)]
+
+
+def _joins(factor: TariffFactor, rows: pd.DataFrame, x: FloatArray) -> FloatArray:
+    """The places that a line joins: none between levels, and not that of missing."""
+    return np.where((factor.kind != "levels") & (rows["level"] != "(missing)"), x, np.nan)
+
+
+def _series(panel: Axes, joined: FloatArray, x: FloatArray, y: Any, **style: Any) -> None:
+    if not np.isnan(joined).all():
+        panel.plot(joined, y, **(style | {"marker": "none"}))
+    panel.plot(x, y, **(style | {"linestyle": "none"}))
+
+
+def _interval_columns(column: str) -> list[str]:
+    return ["lower", "upper"] if column == "relativity" else [f"{column}_lower", f"{column}_upper"]
+
+
+def _limits(panel: Axes, values: list[Any], intervals: list[Any]) -> None:
+    """The interval of a thin level may run off the panel, rather than flatten all others."""
+    central = np.concatenate([np.ravel(each).astype(float) for each in values])
+    central = central[np.isfinite(central)] if np.isfinite(central).any() else np.zeros(1)
+    room = 0.6 * (np.ptp(central) or 0.2 * np.abs(central).max())
+    ends = [np.clip(np.asarray(each, float), central.min() - room, central.max() + room) for each in intervals]
+    fit_heights(panel, [central, *ends])
+
+
+def _relativity_panel(
+    panel: Axes, factor: TariffFactor, neutral: float, incumbent: str | None = None, column: str = "relativity"
+) -> None:
+    ends, ink = _interval_columns(column), colour(factor.model)
+    panel.axhline(neutral, color=MUTED, linewidth=0.6)
+    rows = factor.rows if column != "relativity" or factor.curve is None else factor.curve
+    if rows is factor.curve and rows["at"].notna().all() and _is_even(rows):
+        weight_bars(panel, rows["at"].to_numpy(), rows["weight"].to_numpy(), 0.8 * np.diff(rows["at"]).min())
+        panel.fill_between(rows["at"], *(rows[end] for end in ends), color=ink, alpha=0.16, linewidth=0)
+        panel.plot(rows["at"], rows[column], color=ink)
+        if incumbent:
+            panel.plot(rows["at"], rows["incumbent"], color=colour(incumbent), **_OLD, markevery=0.12)
+        if factor.is_date:
+            date_ticks(panel.xaxis)
+    else:
+        rows, lines = factor.rows, _by_class(panel, factor)
+        for place, (_, x, own) in enumerate(lines):
+            style = (
+                {"color": SERIES[place], "marker": MARKERS[place]}
+                if len(lines) > 1
+                else {"color": ink, "marker": "o"}
+            )
+            panel.vlines(x, *(own[end] for end in ends), color=style["color"], linewidth=0.9)
+            _series(panel, _joins(factor, own, x), x, own[column], zorder=3, linewidth=1.1, **style)
+            if incumbent and len(lines) == 1:
+                _series(panel, _joins(factor, own, x), x + 0.08, own["incumbent"], color=colour(incumbent), **_OLD)
+    _limits(panel, [[neutral], rows[column], rows["incumbent"] if incumbent else []], [rows[ends]])
+
+
+def _is_even(curve: pd.DataFrame) -> bool:
+    """Whether a curve's points are many, and close enough to evenly spaced for bars along a true axis."""
+    gaps = np.diff(curve["at"])
+    return len(curve) > 12 and bool(gaps.min() * 200 > gaps.sum())
+
+
+def _experience_panel(panel: Axes, factor: TariffFactor, suffix: str = "") -> None:
+    observed, fitted, lines = f"observed{suffix}", f"fitted{suffix}", _by_class(panel, factor)
+    ends = [] if suffix else ["observed_lower", "observed_upper"]
+    for place, (_, x, own) in enumerate(lines):
+        ink = SERIES[place] if len(lines) > 1 else colour(factor.model)
+        marks = _OBSERVED | ({"color": ink, "marker": MARKERS[place]} if len(lines) > 1 else {})
+        if ends:
+            panel.vlines(x, *(own[end] for end in ends), color=marks["color"], linewidth=0.6)
+        _series(
+            panel,
+            _joins(factor, own, x),
+            x,
+            own[fitted],
+            color=ink,
+            marker="_",
+            markersize=9,
+            markeredgewidth=1.5,
+            linewidth=1.1,
+        )
+        panel.plot(x, own[observed], zorder=3, **marks)
+    _limits(panel, [factor.rows[[observed, fitted]]], [factor.rows[ends]])
+
+
+def _experience_keys(model: str) -> list[tuple[Any, str]]:
+    return [(Line2D([], [], **_OBSERVED), "observed"), (Line2D([], [], color=colour(model)), "fitted")]
+
+
+@drawing
+def factor(
+    shown: TariffFactor, neutral: float, incumbent: str | None, scale: str, unit: str, weight_word: str
+) -> Figure:
+    """A factor's relativities, with the incumbent's, and beside them its observed and fitted means."""
+    figure, (left, right) = canvas(2.45, 2, top=0.46, bottom=0.6, left=0.5, across=0.55)
+    lines = list(dict.fromkeys(shown.rows["across"]))
+    _relativity_panel(left, shown, neutral, incumbent)
+    _experience_panel(right, shown)
+    left.set_title(scale)
+    right.set_title(shorten(unit, 2.9, 8.8))
+    if len(lines) > 1:
+        keys = [(Line2D([], [], color=SERIES[at], marker=MARKERS[at]), name) for at, name in enumerate(lines)]
+    else:
+        keys = [(Line2D([], [], color=colour(shown.model), marker="o"), shown.model)]
+        keys += [(Line2D([], [], color=colour(incumbent), **_OLD), incumbent)] if incumbent else []
+        keys += _experience_keys(shown.model)
+    legend(figure, [*keys, (Patch(color=FILL), weight_word)], 0.5)
+    return figure
+
+
+def _panels(factors: Sequence[TariffFactor], has_legend: bool = False) -> tuple[Figure, list[Axes]]:
+    columns = min(len(factors), 4 if len(factors) in (4, 7, 8) else 3)
+    top = 0.25 + 0.22 * has_legend
+    height = 1.62 * ceil(len(factors) / columns) + top - 0.2
+    figure, panels = canvas(height, columns, len(factors), left=0.45, top=top, bottom=0.55, across=0.42, down=0.8)
+    for panel, each in zip(panels, factors, strict=True):
+        panel.set_title(shorten(each.name, 5.6 / columns, 8.8))
+    return figure, panels
+
+
+@drawing
+def overview(factors: Sequence[TariffFactor], neutral: float, column: str = "relativity") -> Figure:
+    """A small panel of relativities for each factor. `column` can be one of a product's `PARTS`."""
+    figure, panels = _panels(factors)
+    for panel, each in zip(panels, factors, strict=True):
+        _relativity_panel(panel, each, neutral, column=column)
+    return figure
+
+
+@drawing
+def part_experience(factors: Sequence[TariffFactor], part: str) -> Figure:
+    """Observed beside fitted frequencies, or average claims, in a small panel for each factor."""
+    figure, panels = _panels(factors, has_legend=True)
+    for panel, each in zip(panels, factors, strict=True):
+        _experience_panel(panel, each, f"_{PARTS[PARTS.index(part)]}")
+    legend(figure, _experience_keys(factors[0].model), 0.45)
+    return figure
+
+
+@drawing
+def relativities(tariff: Tariff) -> Figure:
+    """The first dozen factors of a tariff, each with its heaviest levels."""
+    factors = []
+    for name, levels in list(tariff.levels.groupby("factor", sort=False))[:_MOST_PANELS]:
+        rows = levels.nlargest(_MOST_LEVELS * (4 if levels["from"].notna().any() else 1), "weight").sort_index()
+        kind = "bands" if rows["from"].notna().any() else "levels"
+        factors.append(
+            TariffFactor(model=tariff.model, features=(name,), kind=kind, spread=0, rows=rows.assign(across=""))
+        )
+    return overview(factors, tariff.neutral)

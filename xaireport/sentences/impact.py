@@ -1,0 +1,113 @@
+"""What a change of model does to the total, and to whom."""
+
+from xaireport.evidence.impact import LARGE_CHANGE, Impact, Moves, VersionImpact
+from xaireport.evidence.wording import number, percent
+from xaireport.sentences.phrases import Row, paragraph, rows
+
+_VISIBLE = 0.0005
+"""A smaller change prints as 0.0%."""
+
+
+def _part(share: float) -> str:
+    if share in (0, 1):
+        return "all" if share else "none"
+    return (
+        "under 0.1%"
+        if share < 0.001
+        else "over 99.9%"
+        if share > 0.999
+        else percent(share, 0 if 0.02 < share < 0.98 else 1)
+    )
+
+
+def _moved(moves: Moves, weight_word: str) -> str:
+    large = percent(LARGE_CHANGE, 0)
+    if not moves.up + moves.down:
+        return f"no row moves by more than {large}"
+    plural = "" if weight_word == "rows" else "s"
+    return (
+        f"{_part(moves.up)} of the {weight_word} rise{plural} by more than {large}, and {_part(moves.down)} "
+        f"fall{plural} by more than {large}"
+    )
+
+
+def _total(impact: Impact) -> str:
+    if abs(impact.change) < _VISIBLE:
+        return f"leaves the predicted total of {impact.column} within {percent(_VISIBLE, 2)}"
+    verb = "raises" if impact.change > 0 else "lowers"
+    amount = number(impact.off_balance, sign=True)
+    return f"{verb} the predicted total of {impact.column} by {percent(abs(impact.change))} ({amount})"
+
+
+def headline(impact: Impact) -> str:
+    """One sentence for page one."""
+    if not impact.moves.moved:
+        return f"{impact.model} gives the same prediction as {impact.incumbent} for every row."
+    return (
+        f"Against {impact.incumbent}, {impact.model} {_total(impact)}; {_moved(impact.moves, impact.weight_word)}."
+    )
+
+
+def conclusion(impact: Impact) -> str:
+    segments = rows(impact.segments)
+    if len(segments) < 2:
+        return headline(impact)
+    return paragraph(headline(impact), _segment(impact, segments[0], True), _segment(impact, segments[-1], False))
+
+
+def _segment(impact: Impact, row: Row, is_top: bool) -> str:
+    rises = (row["change"] or 0) > 0
+    which = (
+        f"The {'largest' if rises == is_top else 'smallest'} {'rise' if rises else 'fall'} among the segments found"
+    )
+    share = f"{_part(row['weight'] / impact.weight)} of the {impact.weight_word}"
+    return f"{which} is {percent(abs(row['change'] or 0), 0)}, where {row['rule']} ({share})."
+
+
+def reading(impact: Impact) -> str:
+    charged, moved = impact.premium or (0, 0)
+    return paragraph(
+        f"Both models are applied to all {impact.rows:,} rows, whatever their sample. Nobody is assumed to leave "
+        "or join because of a change, and no cap on changes is applied.",
+        charged > 0
+        and f"If each row's premium moved as its prediction does, the {number(charged)} charged would become "
+        f"{number(moved)} ({number(moved - charged, sign=True)}).",
+    )
+
+
+def spread(impact: Impact, rebalanced: bool = False) -> str:
+    moves = impact.rebalanced if rebalanced else impact.moves
+    low, median, high = (percent(each, sign=True) for each in (moves.low, moves.median, moves.high))
+    return f"The median change is {median}, and 98% of the {impact.weight_word} lies between {low} and {high}."
+
+
+def rebalancing(impact: Impact) -> str:
+    scaled = f"Scaled by {number(impact.rebalancing, 5)}, {impact.model} has the same total as {impact.incumbent}."
+    if not impact.rebalanced.moved:
+        return f"{scaled} Then no row moves at all: the two differ only in their level."
+    return f"{scaled} Then {_moved(impact.rebalanced, impact.weight_word)}."
+
+
+def by_feature(impact: Impact) -> list[Row]:
+    """For each feature, the rows of the levels that rise and fall most."""
+    found = []
+    for name, own in impact.shown.dropna(subset="change").groupby("feature", sort=False):
+        ordered = rows(own.sort_values("change", kind="stable"))
+        found.append({"feature": name, "low": ordered[0], "high": ordered[-1]})
+    return found
+
+
+def levels_conclusion(impact: Impact) -> str:
+    first = by_feature(impact)[0]
+    low, high = (f"{percent(first[end]['change'], sign=True)} for {first[end]['level']}" for end in ("low", "high"))
+    return f"The change differs most by {first['feature']}: from {low} to {high}."
+
+
+def since_version(found: VersionImpact, label: str) -> str:
+    """For the section on changes."""
+    if found.impact is None:
+        return f"What the change of model does to the predictions cannot be shown. {found.reason}"
+    return paragraph(
+        conclusion(found.impact.model_copy(update={"incumbent": f"the model of {label}"})),
+        found.error and f"The curves of {label} are read from a table, to within {percent(found.error, 2)}.",
+    )

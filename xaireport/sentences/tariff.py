@@ -1,0 +1,153 @@
+"""What a tariff charges for, and how it differs from the one in use."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from xaireport.evidence.document import Evidence
+from xaireport.evidence.inputs import DataSummary
+from xaireport.evidence.tariff import PARTS, Tariff, TariffFactor
+from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number, percent
+from xaireport.sentences.phrases import paragraph
+
+_SCALES = {"log": "Relativity", "logit": "Odds ratio", "identity": "Amount added"}
+
+
+def scale(tariff: Tariff) -> str:
+    return _SCALES.get(tariff.link, f"Effect on the {tariff.link} scale")
+
+
+def unit(evidence: Evidence) -> str:
+    summary = evidence.find(DataSummary)
+    return summary.outcome.unit if summary else "Prediction"
+
+
+def value(tariff: Tariff, relativity: float | None) -> str:
+    """A relativity as a table prints it; empty if there is none."""
+    if not is_defined(relativity):
+        return ""
+    if not tariff.multiplies:
+        return number(relativity, 3, sign=True)
+    return fixed(relativity, 3) if 0.01 <= relativity < 100 else number(relativity)
+
+
+def interval(tariff: Tariff, lower: float | None, upper: float | None) -> str:
+    """Empty at the base, where there is nothing to be uncertain about."""
+    if not (is_defined(lower) and is_defined(upper)) or np.isclose(lower, upper, 1e-9, 0):
+        return ""
+    return f"{value(tariff, lower)} to {value(tariff, upper)}"
+
+
+def conclusion(tariff: Tariff, factors: Sequence[TariffFactor], predicts: str) -> str:
+    rated = [each for each in factors if each.standing != "dropped"]
+    base = f"{predicts[:1].lower() + predicts[1:] if predicts.startswith('Probability') else predicts}"
+    opening = f"{tariff.model} starts from a base rate of {number(tariff.base_rate, 4)} ({base})"
+    if not rated:
+        return f"{opening}, and has no factor."
+    strongest = max(rated, key=lambda each: each.spread)
+    new, dropped = ([each.name for each in factors if each.standing == word] for word in ("new", "dropped"))
+    changes = [f"{verb} {in_words(names, 4)}" for verb, names in (("adds", new), ("drops", dropped)) if names]
+    return paragraph(
+        f"{opening} and adjusts it by {counted(tariff.factor_count, 'factor')}.",
+        f"{strongest.name} moves it most: {_reach(tariff, strongest)}.",
+        changes and f"Against {tariff.incumbent}, it {', and '.join(changes)}.",
+    )
+
+
+def _named(factor: TariffFactor, row: pd.Series) -> str:
+    if factor.kind == "groups" and row["levels"] > 2:
+        return f"a group of {row['level'].partition(', such as ')[0]}"
+    return " with ".join(filter(None, (row["level"], row["across"])))
+
+
+def _reach(tariff: Tariff, factor: TariffFactor) -> str:
+    low, high = (
+        factor.rows.iloc[at] for at in (factor.rows["relativity"].argmin(), factor.rows["relativity"].argmax())
+    )
+    ends = (f"{_short(tariff, row['relativity'])} for {_named(factor, row)}" for row in (low, high))
+    return "from {} to {}".format(*ends)
+
+
+def _short(tariff: Tariff, relativity: float) -> str:
+    return fixed(relativity, 2) if tariff.multiplies and 0.1 <= relativity < 100 else value(tariff, relativity)
+
+
+def reading(tariff: Tariff, factors: Sequence[TariffFactor], weight_word: str) -> str:
+    how = {
+        "log": "A relativity multiplies the base rate: 1.20 is 20% more than the base level, all else equal.",
+        "logit": "An odds ratio multiplies the odds of the base rate: 1.20 is 20% higher odds, all else equal.",
+    }
+    shown = sum(each.standing != "dropped" for each in factors)
+    return paragraph(
+        how.get(tariff.link, "Each factor's effect is added to the base, all else equal."),
+        f"Observed and fitted are plain means over all rows, by {weight_word}, so they include the effect of the "
+        "other factors, and agree closely on the rows that a GLM was fitted to.",
+        tariff.incumbent
+        and f"The figures of {tariff.incumbent} are put on the same base level, and averaged within each row.",
+        f"Intervals: {tariff.errors}." if tariff.errors.startswith("none") else "",
+        shown < tariff.factor_count and f"These are the {shown} strongest factors.",
+        "relativities.csv lists every level.",
+    )
+
+
+def factor_conclusion(tariff: Tariff, factor: TariffFactor) -> str:
+    """The factor's reach, and where it differs most from the incumbent's."""
+    rows = factor.rows
+    if factor.standing == "dropped":
+        reach = _reach(tariff, factor.model_copy(update={"rows": rows.assign(relativity=rows["incumbent"])}))
+        return f"{tariff.model} drops this factor. In {tariff.incumbent} it runs {reach}."
+    if not np.ptp(rows["relativity"]):
+        return f"It is {_short(tariff, rows['relativity'].iloc[0])} for every row."
+    opening = f"It runs {_reach(tariff, factor)}."
+    if factor.standing == "new":
+        return f"{opening} {tariff.incumbent} does not have this factor."
+    if not tariff.incumbent:
+        return opening
+    moves = (
+        (rows["relativity"] / rows["incumbent"] - 1)
+        if tariff.multiplies
+        else rows["relativity"] - rows["incumbent"]
+    )
+    row, move = rows.iloc[at := moves.abs().argmax()], moves.iloc[at]
+    if abs(move) < (5e-4 if tariff.multiplies else 1e-9 * abs(tariff.base_rate)):
+        return f"{opening} That is as in {tariff.incumbent}."
+    return (
+        f"{opening} The largest change is for {_named(factor, row)}: {_short(tariff, row['relativity'])}, where "
+        f"{tariff.incumbent} has {_short(tariff, row['incumbent'])}"
+        + f" ({percent(move, 0 if abs(move) > 0.02 else 1, sign=True)})" * tariff.multiplies
+        + "."
+    )
+
+
+def table_caption(tariff: Tariff, factor: TariffFactor) -> str:
+    rows = factor.rows
+    return paragraph(
+        f"{factor.name}" + (f", against {factor.base}." if factor.base and factor.standing != "dropped" else "."),
+        (rows["levels"] > 1).any() and "A row that spans several values or levels gives their mean.",
+        "observed" in rows
+        and rows["observed"].isna().any()
+        and "Outcomes are left out where they rest on too few rows.",
+    )
+
+
+def parts_conclusion(tariff: Tariff, factors: Sequence[TariffFactor]) -> str:
+    frequency, severity = (number(each, 4) for each in tariff.part_rates)
+    counts = [sum(each.rows[part].notna().any() for each in factors) for part in PARTS]
+    return (
+        f"The base rate is a frequency of {frequency} times an average claim of {severity}, and each relativity is "
+        f"the product of the two parts'. The frequency depends on {counted(counts[0], 'factor')} of those shown, "
+        f"and the severity on {counts[1]}."
+    )
+
+
+def rated_by(factors: Sequence[TariffFactor], part: str) -> list[TariffFactor]:
+    """The factors that this part of a product has."""
+    return [each for each in factors if each.rows[part].notna().any()]
+
+
+def part_rows(factors: Sequence[TariffFactor], part: str, observed: bool = False) -> list[dict[str, object]]:
+    """The numbers in the panels of one part."""
+    columns = [f"observed_{part}", f"fitted_{part}"] if observed else [part, f"{part}_lower", f"{part}_upper"]
+    tables = (each.table.filter(["factor", "level", "across", "weight", *columns]) for each in factors)
+    return [row for table in tables for row in table.to_dict("records")]
