@@ -49,10 +49,17 @@ def _lines(roles: Roles, name: str) -> Iterator[str]:
     for key in (*_DATA_KEYS, "protected", "categorical"):
         if (value := getattr(data, key)) not in (None, ()):
             yield _line(key, value, reasons.get(key, ""))
+    if place := data.coordinates:
+        pair = f"{{ longitude = {_toml(place.longitude)}, latitude = {_toml(place.latitude)} }}"
+        yield f"coordinates = {pair}  # {reasons['coordinates']}"
     yield f"features = [  # {reasons['features']}"
     yield from (f"  {_toml(feature)}," for feature in data.features or ())
     yield from (f"  # {_toml(column)},  left out: {reason}" for column, reason in roles.left_out.items())
-    yield "]\n\n[split]"
+    yield "]"
+    for column, rule in data.columns.items():
+        yield f"\n[data.columns.{column if re.fullmatch(r'[A-Za-z0-9_-]+', column) else _toml(column)}]"
+        yield _line("from", rule.source, "it follows from that column in every row, so the two are one factor")
+    yield "\n[split]"
     if roles.group:
         yield _line("group", roles.group, reasons.get("group", ""))
     else:

@@ -14,6 +14,7 @@ from xaireport.data.features import Schema
 from xaireport.data.grading import Grading
 from xaireport.data.hashing import frame_digest
 from xaireport.data.layout import Layout
+from xaireport.data.left_out import LeftOut, left_out
 from xaireport.data.parsing import folded
 from xaireport.data.preparation import Checked, check_rows, encode
 from xaireport.data.probes import Probes, probes_of
@@ -70,6 +71,7 @@ class Dataset:
     probes: Probes | None
     further: tuple[Sample, ...]
     membership: IntArray
+    left_out: LeftOut
 
     @property
     def samples(self) -> list[Sample]:
@@ -102,7 +104,7 @@ def columns_with_a_role(spec: Spec) -> list[str]:
     """The columns that the settings use for something, so that they are not taken for features."""
     data, split = spec.data, spec.split
     named = (data.target, data.weight, data.exposure, data.id, *split.group, split.column, spec.vintage, split.time)
-    return [*filter(None, named), *score_columns(spec), *data.protected, *spec.grades.columns]
+    return [*filter(None, (*named, data.premium)), *score_columns(spec), *data.protected, *spec.grades.columns]
 
 
 def layout_of(spec: Spec, source: Source, outcome: Outcome, needs: Needs) -> tuple[Layout, list[str]]:
@@ -116,8 +118,6 @@ def layout_of(spec: Spec, source: Source, outcome: Outcome, needs: Needs) -> tup
         raise InputError(f'"{data.target}" cannot be both the target and its weight. Name another column.')
     extra = (*data.protected, *spec.analysis.segments, *filter(None, (split.column, split.time, spec.vintage)))
     extra += tuple(name for name in data.sources if name not in features)
-    if place := data.coordinates:
-        extra += (place.longitude, place.latitude)
     with_listed_levels = {name for name, rule in data.columns.items() if rule.levels}
     layout = Layout(
         outcome=outcome,
@@ -131,6 +131,8 @@ def layout_of(spec: Spec, source: Source, outcome: Outcome, needs: Needs) -> tup
         id=data.id,
         extra=extra,
         scores=score_columns(spec),
+        premium=data.premium,
+        coordinates=(data.coordinates.longitude, data.coordinates.latitude) if data.coordinates else (),
         points=needs.points,
         rules=data.columns,
     ).with_grades(spec.grades, needs.grading)
@@ -181,7 +183,10 @@ def dataset_from(
     checked = check_rows(source, layout)
     frame, split, notes = checked.frame, spec.split, [*inferred, *about_features, *checked.notes]
     if len(frame) < MIN_ROWS:
-        raise InputError(f"{source.name} has {len(frame)} usable rows, and an audit needs at least {MIN_ROWS}.")
+        after = " after data.filter" * bool(source.filter)
+        raise InputError(
+            f"{source.name} has {len(frame)} usable rows{after}, and an audit needs at least {MIN_ROWS}."
+        )
     guessed = [name for name in layout.features if spec.data.features is None and name not in needs.features]
     _refuse_guess([name for name in guessed if looks_like_id(name, frame[name])], "looks like an identifier")
     whole = with_sources(encode(frame, layout, "all"), frame, layout, spec.data)
@@ -206,7 +211,8 @@ def dataset_from(
     probes = None
     if needs.any_model:
         probes = probes_of(whole, frame, checked.loaded, source, layout, needs.original_types)
-    return Dataset(whole, train, test, summary, split_summary, probes, further, membership)
+    taken_off = left_out(checked.filtered, whole, outcome)
+    return Dataset(whole, train, test, summary, split_summary, probes, further, membership, taken_off)
 
 
 def _refuse_guess(names: list[str], reason: str) -> None:

@@ -72,9 +72,9 @@ def _role(name: str, layout: Layout) -> _Role:
     rule, levels, verbatim = layout.rules.get(name), layout.listed_levels(name), name in layout.verbatim
     if name == layout.target and layout.outcome.is_binary:
         return _Role("any" if layout.outcome.positive in (None, "1") else "levels")
-    if name in (layout.target, layout.outcome.weight, *layout.scores):
+    if name in (layout.target, layout.outcome.weight, layout.premium, *layout.scores):
         return _Role("amounts")
-    if layout.is_bounded(name):
+    if layout.is_bounded(name) or name in layout.coordinates:
         return _Role("numbers")
     if name in layout.categorical or (rule and rule.levels):
         return _Role("levels", levels, verbatim)

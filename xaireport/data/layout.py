@@ -18,6 +18,7 @@ class Layout:
 
     `outcomes` says whether the target must be filled in, may have gaps, or is not there at all.
     `extra` columns travel with the rows without being features; `scores` are those of them that hold predictions.
+    The `premium` and the `coordinates` (longitude and latitude) travel with the rows too.
     Of the scores, `points` hold a scorecard's points, and so have no bounds.
     `grading` names the columns of grades with their scale, and `amount` the exposure at default.
     `keys` are ids and groups, which are never read as numbers or merged by letter case.
@@ -40,6 +41,8 @@ class Layout:
     id: str | None = None
     extra: tuple[str, ...] = ()
     scores: tuple[str, ...] = ()
+    premium: str | None = None
+    coordinates: tuple[str, ...] = ()
     grading: Grading | None = None
     amount: str | None = None
     points: frozenset[str] = frozenset()
@@ -60,7 +63,9 @@ class Layout:
     @property
     def carried(self) -> tuple[str, ...]:
         """The columns of `Sample.extra`."""
-        return tuple(dict.fromkeys((*filter(None, [self.id]), *self.extra, *self.scores)))
+        return tuple(
+            dict.fromkeys((*filter(None, [self.id, self.premium]), *self.extra, *self.scores, *self.coordinates))
+        )
 
     @property
     def columns(self) -> tuple[str, ...]:

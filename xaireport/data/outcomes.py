@@ -94,6 +94,7 @@ def settle_outcome(data: DataSpec, frame: pd.DataFrame) -> tuple[Outcome, list[s
         family=str(family),
         power=data.power,
         positive=positive,
+        cap=data.large_loss,
     ), inferred
 
 

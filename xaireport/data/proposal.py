@@ -6,6 +6,7 @@ import pandas as pd
 from pandas.api import types
 
 from xaireport import limits
+from xaireport.data.columns import narrowed
 from xaireport.data.conversion import convert
 from xaireport.data.features import level_label
 from xaireport.data.layout import Layout
@@ -14,13 +15,16 @@ from xaireport.data.parsing import ANSWERS, folded, words_of
 from xaireport.data.preparation import check_rows, encode
 from xaireport.data.screening import giveaways, looks_like_id, named_like_id
 from xaireport.data.source import Source
+from xaireport.data.source_search import plain_sources
 from xaireport.data.splitting import SAMPLE_LABELS
 from xaireport.data.value_labels import labelled
 from xaireport.data.weighting import Measures
 from xaireport.errors import InputError, refuse_if_any
+from xaireport.spec.columns import ColumnSpec, Coordinates
 from xaireport.spec.data import DataSpec
 
 _CODES = {"code", "zip", "zipcode", "postcode", "region", "site", "type", "category", "district", "zone"}
+_DEGREES = {"longitude": ({"longitude", "long", "lon", "lng"}, 180), "latitude": ({"latitude", "lat"}, 90)}
 _PROTECTED = {"sex", "gender", "female", "male", "race", "ethnicity", "religion", "nationality"}
 
 
@@ -73,13 +77,34 @@ def propose_roles(source: Source, given: DataSpec, group: str | None) -> Roles:
 
     outcome, _ = settle_outcome(roles.data, frame)
     layout = Layout(outcome, tuple(features), categorical=frozenset(codes))
-    for name in giveaways(encode(check_rows(source, layout).frame, layout, "all")):
+    sample = encode(check_rows(source, layout).frame, layout, "all")
+    for name in giveaways(sample):
         roles.left_out[name] = "by itself it gives the target away"
     if not (kept := tuple(name for name in features if name not in roles.left_out)):
         raise InputError(f"Every possible feature in {source.name} gives the target away. Add the model's inputs.")
     roles.set("features", kept, "remove any that is not known when a prediction is made")
     roles.set("categorical", tuple(name for name in codes if name in kept), roles.reasons.get("categorical", ""))
+    rules = {
+        name: ColumnSpec.model_validate({"from": each})
+        for name, each in plain_sources(narrowed(sample, kept)).items()
+    }
+    roles.set("columns", rules)
+    roles.set("coordinates", _coordinates(frame), "in degrees, for maps")
     return roles
+
+
+def _coordinates(frame: pd.DataFrame) -> Coordinates | None:
+    """The one pair of columns that are named like a longitude and a latitude, and lie in their ranges."""
+    found = {
+        key: [
+            name
+            for name, column in frame.items()
+            if words & set(words_of(str(name))) and column.dtype.kind == "f" and not (column.abs() > most).any()
+        ]
+        for key, (words, most) in _DEGREES.items()
+    }
+    is_plain = all(len(names) == 1 for names in found.values())
+    return Coordinates(**{key: str(names[0]) for key, names in found.items()}) if is_plain else None
 
 
 def _propose_outcome(roles: Roles, frame: pd.DataFrame) -> None:

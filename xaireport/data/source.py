@@ -8,10 +8,24 @@ from typing import Any
 import pandas as pd
 
 from xaireport import limits
+from xaireport.arrays import BoolArray
 from xaireport.data.parsing import Decimal, folded
 from xaireport.data.tables import Table, as_pandas
 from xaireport.errors import InputError, refuse_if_any, suggestion
+from xaireport.evidence.inputs import Exclusion
 from xaireport.spec.data import FileSpec
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    """A condition on some `columns`. `holds` takes them typed, and marks the rows to keep."""
+
+    text: str
+    columns: tuple[str, ...]
+    holds: Callable[[pd.DataFrame], BoolArray]
+
+    def exclusion(self, rows: int) -> Exclusion:
+        return Exclusion(reason=f"the filter {self.text} does not hold", rows=rows, by_filter=True)
 
 
 @dataclass(frozen=True)
@@ -28,6 +42,7 @@ class Source:
 
     `value_labels` holds, by a column's position, the names that SAS, Stata or SPSS give its codes.
     `saved_from_seconds` are the positions of times that pandas had in seconds, which Parquet cannot keep.
+    A `filter` says which rows count; `load` still gives them all.
     """
 
     name: str
@@ -41,9 +56,14 @@ class Source:
     encoding_assumed: bool = False
     value_labels: Mapping[int, Mapping[Any, str]] = field(default_factory=dict)
     saved_from_seconds: frozenset[int] = frozenset()
+    filter: RowFilter | None = None
 
     def __post_init__(self) -> None:
         limits.require_within(len(self.header), limits.COLUMNS, self.name, "columns", "Remove the unused ones.")
+
+    @property
+    def filter_columns(self) -> tuple[str, ...]:
+        return self.filter.columns if self.filter else ()
 
     def has(self, name: str) -> bool:
         return folded(name) in map(folded, self.header)

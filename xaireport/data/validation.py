@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,8 @@ def rules_for(frame: pd.DataFrame, layout: Layout) -> list[ColumnRule]:
     for name, spec in layout.rules.items():
         rules += declared_rules(name, spec)
     for name in filter(
-        None, (layout.target, layout.outcome.weight, layout.amount, *layout.scores, *layout.features)
+        None,
+        (layout.target, layout.outcome.weight, layout.amount, layout.premium, *layout.scores, *layout.features),
     ):
         if name in frame and types.is_float_dtype(frame[name]):
             rules.append(ColumnRule(name, "finite", "infinite, or too large to compute with", _past_the_largest))
@@ -58,6 +60,10 @@ def rules_for(frame: pd.DataFrame, layout: Layout) -> list[ColumnRule]:
 def _past_the_largest(column: pd.Series) -> pd.Series:
     """Marks numbers whose squares or cubes overflow. They are usually a code for missing, such as 1.8e308."""
     return column.abs().astype(np.float64) > limits.NUMBER
+
+
+def _outside(low: float, high: float, column: pd.Series) -> pd.Series:
+    return (column < low) | (column > high)
 
 
 def _present(name: str, remedy: str = "Fill in or remove those rows.") -> ColumnRule:
@@ -90,9 +96,15 @@ def _role_rules(layout: Layout) -> Iterator[ColumnRule]:
             yield _present(target)
         remedy = f"The {family.name} family rules that out: correct or remove those rows, or choose another family."
         yield from _mean_rules(target, family, remedy, zero=family.allows_zero)
-    if weight := layout.outcome.weight:
-        yield _present(weight)
-        yield ColumnRule(weight, "not negative", "negative", lambda column: column < 0)
+    for name in filter(None, (layout.outcome.weight, layout.premium)):
+        yield _present(name)
+        yield ColumnRule(name, "not negative", "negative", lambda column: column < 0)
+    for name, (low, high) in zip(layout.coordinates, ((-180, 360), (-90, 90)), strict=False):
+        span, remedy = (
+            f"{number_label(low)} to {high}",
+            "Give data.coordinates in degrees, and leave unknown ones empty.",
+        )
+        yield ColumnRule(name, f"from {span}", f"outside {span}", partial(_outside, low, high), remedy)
     for name in layout.scores:
         yield _present(name, "Score those rows, or remove them.")
         if name not in layout.points:

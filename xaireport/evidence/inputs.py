@@ -8,7 +8,10 @@ from xaireport.evidence.base import Frame, Record, Result
 
 
 class Outcome(Record):
-    """What is predicted. With `is_exposure`, the target was divided by the `weight` column on reading."""
+    """What is predicted. With `is_exposure`, the target was divided by the `weight` column on reading.
+
+    No loss counts for more than the `cap`.
+    """
 
     target: str
     weight: str | None = None
@@ -16,6 +19,7 @@ class Outcome(Record):
     family: str
     power: float | None = None
     positive: str | None = None
+    cap: float | None = None
 
     @property
     def is_binary(self) -> bool:
@@ -27,7 +31,8 @@ class Outcome(Record):
         """The response scale, for an axis."""
         if self.is_binary:
             return f"Probability of {self.target}" + ("" if self.positive in (None, "1") else f" = {self.positive}")
-        return f"{self.target} per unit of {self.weight}" if self.is_exposure else self.target
+        target = self.target if self.cap is None else f"Capped {self.target}"
+        return f"{target} per unit of {self.weight}" if self.is_exposure else target
 
     @property
     def noun(self) -> str:
@@ -43,8 +48,11 @@ class Outcome(Record):
 
 
 class Exclusion(Record):
+    """Rows that went unused: those that data.filter leaves out, or those without weight."""
+
     reason: str
     rows: int
+    by_filter: bool = False
 
 
 class DataSummary(Result):

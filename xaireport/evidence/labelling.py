@@ -16,7 +16,7 @@ from xaireport.evidence.findings import Finding
 from xaireport.evidence.inputs import DataSummary, Outcome
 
 _NAMES = {"feature", "features", "feature_1", "feature_2", "factor", "factors", "attribute", "partner", "by"}
-_NAMES |= {"top", "further", "unknown", "closed", "column", "members"}
+_NAMES |= {"top", "further", "unknown", "closed", "column", "members", "sources"}
 _KEYED_BY_NAME = {"directions", "effects", "shap", "feature_reasons", "members", "leading", "gains", "columns"}
 _PROSE = {"message", "recommendation", "rule", "short_rule", "segment", "within", "description", "where", "about"}
 _UNITS = {"unit", "response"}

@@ -19,6 +19,7 @@ from xaireport.evidence.scaling import ScoreScale
 from xaireport.evidence.wording import in_words
 from xaireport.models.base import Model
 from xaireport.models.builtin import fitter
+from xaireport.models.linear.row_filter import row_filter
 from xaireport.models.questions import require_understood
 from xaireport.pipeline import scores
 from xaireport.pipeline.audit_models import (
@@ -37,6 +38,7 @@ from xaireport.pipeline.steps.advice import require_advisable
 from xaireport.pipeline.steps.explanation import require_features
 from xaireport.pipeline.steps.governance import named_checks, require_governance
 from xaireport.pipeline.steps.grades import grading_of, require_grades
+from xaireport.pipeline.steps.losses import require_losses
 from xaireport.pipeline.stored_settings import blank_evidence
 from xaireport.pipeline.study import Entry, Request, Study
 from xaireport.pipeline.words import Words, require_known_reasons
@@ -70,8 +72,9 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
     evidence = blank_evidence(spec, folder, tuple(listed)).model_copy(update={"results": words})
 
     progress("Reading the data")
-    source = _source(request)
-    source.positions(columns_with_a_role(spec))
+    keep = row_filter(spec.data.filter)
+    source = replace(_source(request), filter=keep)
+    source.positions([*columns_with_a_role(spec), *source.filter_columns])
     outcome, inferred = outcome_of(source, spec.data)
     context = audit_context(request, outcome, source)
     given = load_given(request, context)
@@ -81,6 +84,7 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
     needs = replace(needs_of(given), points=scores.columns_of_points(listed, scalings, context), grading=grading)
     declared = not next(iter(listed.values())).fit
     dataset = dataset_from(spec, source, outcome, needs, inferred, declared)
+    require_losses(spec.data, dataset)
     require_privacy(spec, dataset)
     named_rows(spec, dataset.whole)  # Refuses faulty cases before anything is computed.
     require_features(spec.analysis, dataset.whole)

@@ -1,6 +1,7 @@
 """The data: what was read, and its features."""
 
 from xaireport.evidence.inputs import Associations, DataProfile, DataSummary, Outcome
+from xaireport.evidence.losses import amount_label
 from xaireport.evidence.wording import counted, in_words, number, percent
 from xaireport.sentences.phrases import Row, paragraph, rows
 
@@ -9,11 +10,17 @@ def conclusion(data: DataSummary, profile: DataProfile | None) -> list[str]:
     """The text in pieces, of which every second is a column's name, to be set in bold."""
     outcome = data.outcome
     event = "" if outcome.positive in (None, "1") else f" = {outcome.positive}"
-    unused = counted(data.rows_read - data.rows, "further row")
+    unused = [
+        counted(each.rows, "further row")
+        + (f" went unused, as {each.reason}." if each.by_filter else " had no weight and went unused.")
+        for each in data.exclusions
+        if each.rows
+    ]
     gaps = [row["feature"] for row in rows(profile.table) if row["missing_rows"]] if profile else []
     rest = paragraph(
         f", and averages {mean_outcome(data.mean_outcome, outcome)} over {counted(data.rows, 'row')}.",
-        f"{unused} had no weight and went unused." if data.exclusions else "Every row read was used.",
+        outcome.cap and f"Each loss is capped at {amount_label(outcome.cap)}.",
+        *unused or ["Every row read was used."],
         f"Values are missing in {in_words(gaps, 4)}." if gaps else profile and "No feature has missing values.",
     )
     start = ["The target is ", outcome.target]

@@ -27,7 +27,7 @@ def dependence(study: Study) -> Iterator[Result]:
 
 
 def control_totals(study: Study) -> Iterator[Result]:
-    found = reconciliation(study.data.summary, study.spec.data.controls)
+    found = reconciliation(study.data.summary, study.spec.data.controls, study.data.left_out)
     if not found.totals:
         raise NotRun("No control totals are given.")
     yield found

@@ -11,11 +11,13 @@ from xaireport import budgets
 from xaireport.analysis.attribution.cases import with_shuffled
 from xaireport.analysis.feature_effects import ale, effects, grids
 from xaireport.analysis.feature_effects.interactions import interactions
+from xaireport.analysis.feature_effects.many_levels import dependence_by_group, ice_by_group
 from xaireport.analysis.feature_effects.observed import outcome_bands, profiles
 from xaireport.analysis.feature_importance import importance
 from xaireport.analysis.feature_importance.out_of_bag import out_of_bag_importance
 from xaireport.analysis.surrogates.surrogate import surrogate
 from xaireport.arrays import FloatArray
+from xaireport.data.level_groups import LevelGrouping, grouped, has_many_levels
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine, Task
 from xaireport.errors import NotRun, refuse_if_any, suggestion
@@ -23,6 +25,7 @@ from xaireport.evidence.base import MIN_CELL_ROWS, Result
 from xaireport.evidence.effects import EffectsPlan, Grid
 from xaireport.evidence.importance import Importance, by_importance
 from xaireport.evidence.interactions import Interactions
+from xaireport.pipeline.steps.geography import groupings, tested_by_groups
 from xaireport.pipeline.study import PerModel, Study
 from xaireport.spec.analysis import AnalysisSpec, Rows
 
@@ -158,12 +161,17 @@ def _varies(column: FloatArray) -> bool:
 
 def observed(study: Study) -> Iterator[Result | PerModel]:
     yield _plan(study)
-    binned = [outcome_bands(study.test, name) for name in study.test.schema.names]
+    test = tested_by_groups(study).sample
+    binned = [outcome_bands(test, name) for name in test.schema.names]
     yield PerModel(
         list(study.entries),
-        lambda _, name: profiles(study.tested(name), binned, study.outcome.unit, study.ledger),
+        lambda _, name: profiles(
+            replace(study.tested(name), sample=test), binned, study.outcome.unit, study.ledger
+        ),
     )
     if train := study.data.train:
+        # Groups of levels are made on the training rows, which therefore cannot test them.
+        binned = [each for each in binned if not has_many_levels(train.schema[each[0].feature])]
         if study.data.split.method == "time":
             # Whatever grows with time would put all training rows into the first of the test rows' bins.
             binned = [
@@ -174,22 +182,36 @@ def observed(study: Study) -> Iterator[Result | PerModel]:
 
 def dependence(study: Study) -> Iterator[PerModel]:
     plan = _plan(study)
-    shown = [grid for name in (*plan.top, *plan.further) if len(grid := _grid(study.background, name))]
-    yield PerModel(study.explained, partial(_effects, shown, [grid for grid in shown if grid.feature in plan.top]))
+    groups = {each.name: each for each in groupings(study)}
+    rows = grouped(study.background, list(groups.values()))
+    shown = [grid for name in (*plan.top, *plan.further) if len(grid := _grid(rows, name))]
+    top = [grid for grid in shown if grid.feature in plan.top]
+    yield PerModel(study.explained, partial(_effects, shown, top, groups))
 
 
-def _effects(shown: list[Grid], top: list[Grid], study: Study, name: str) -> Iterator[Result]:
-    """Partial dependence of the top features; for the subject, of all that are shown, and ALE and ICE too."""
+def _effects(
+    shown: list[Grid], top: list[Grid], groups: dict[str, LevelGrouping], study: Study, name: str
+) -> Iterator[Result]:
+    """Partial dependence of the top features; for the subject, of all that are shown, and ALE and ICE too.
+
+    A feature with many levels goes by its `groups`, and has no ALE.
+    """
     engine, setting = study.engine(name), study.spec.analysis.effect_rows
     rows = _rows(study, study.background, setting, engine, "effects")
     units = effects.units_of(engine, "response", study.outcome)
     for grid in shown if name == study.subject else top:
-        yield effects.partial_dependence(engine, rows, grid, units)
+        if grid.feature in groups:
+            yield dependence_by_group(engine, rows, groups[grid.feature], units, study.rng("effects", "groups"))
+        else:
+            yield effects.partial_dependence(engine, rows, grid, units)
     if name == study.subject:
         rows = study.draw(study.background, setting, ale.affordable_rows(engine), "effects")
         for grid in top:
-            yield ale.ale(engine, rows, grid, units)
-            yield effects.ice(engine, _typical_rows(study, rows, grid.feature), grid, units)
+            typical = _typical_rows(study, rows, grid.feature)
+            if grid.feature in groups:
+                yield ice_by_group(engine, typical, groups[grid.feature], units)
+            else:
+                yield from (ale.ale(engine, rows, grid, units), effects.ice(engine, typical, grid, units))
 
 
 def _typical_rows(study: Study, sample: Sample, name: str) -> Sample:

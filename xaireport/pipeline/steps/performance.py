@@ -19,6 +19,7 @@ from xaireport.evidence.base import Result
 from xaireport.evidence.performance import NEW_GROUPS, SEEN_GROUPS, Performance
 from xaireport.evidence.ranking_only import NO_PROBABILITIES
 from xaireport.models.scores import are_points
+from xaireport.pipeline.steps.geography import tested_by_groups
 from xaireport.pipeline.study import Study
 
 
@@ -82,7 +83,9 @@ def by_column(study: Study) -> Iterator[Result]:
     # A check rests on the bands of exposure, so they enter the ledger first.
     weight = study.outcome.weight
     bands = calibration.by_exposure(scored, weight, study.ledger) if weight else None
-    yield from calibration.by_features(scored, study.ledger, own=study.own_bins)
+    yield from calibration.by_features(
+        tested_by_groups(study, but=study.own_bins), study.ledger, own=study.own_bins
+    )
     if bands:
         yield bands
 
