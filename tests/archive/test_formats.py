@@ -37,7 +37,11 @@ def test_both_files_are_sealed_and_the_same_bytes_each_time(tmp_path, monkeypatc
     composer = with_template(tmp_path)
     first, second = (publish(tmp_path / name, evidence_of(), ["docx", "xlsx"], composer, {}) for name in "ab")
     assert contents(first) == contents(second)
+    for lock in ("~$report.docx", ".~lock.tables.xlsx#"):
+        (first / lock).write_bytes(b"open in an office program")
     assert not verify(first).problems
+    (first / "~$report.docx").write_bytes((first / "report.docx").read_bytes())
+    assert verify(first).problems == ["~$report.docx was added."]
     for name in ("report.docx", "tables.xlsx", "templates/word-template.docx"):
         (first / name).write_bytes((first / name).read_bytes() + b" ")
         assert f"{name} has changed." in verify(first).problems

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from xaireport.archive.signatures import Signature
 
 _BROWSER_FILES = (".ds_store", "thumbs.db", "ehthumbs.db", "desktop.ini", ".directory")
+_OFFICE_LOCK = re.compile(r"~\$(report\.docx|tables\.xlsx)|\.~lock\.(report\.docx|tables\.xlsx)#")
+_MAX_LOCK_BYTES = 1000
 _APPLE_DOUBLE = b"\x00\x05\x16\x07"
 _MIN_DIGEST = 12
 _CLOCKS_DIFFER = timedelta(hours=1)
@@ -124,7 +126,9 @@ def inspect_version(path: Path, trust: Sequence[Path] = ()) -> Verification:
     problems, ignored = _file_problems(version)
     found = Verification(version, problems=problems)
     if ignored:
-        found.notes.append(f"A file browser left {listing(ignored)}. Such files are no part of the version.")
+        found.notes.append(
+            f"A file browser or an office program left {listing(ignored)}. Such files are no part of the version."
+        )
     if version_number(path) not in (None, version.info.version):
         found.problems.append(f"The folder {path.name} holds {version.info.label}: it was renamed or swapped.")
     if trust or (path / SIGNED).is_file():
@@ -232,9 +236,14 @@ def _entries(folder: Path, prefix: str, known: Collection[str]) -> Iterator[tupl
 
 
 def _is_left_by_a_browser(entry: os.DirEntry[str], name: str, own: Collection[str]) -> bool:
-    """Finder's, Explorer's and Dolphin's own files, and the "._" twins in which macOS keeps a file's attributes."""
+    """Finder's, Explorer's and Dolphin's own files, and the "._" twins in which macOS keeps a file's attributes.
+
+    The small file by which an office program marks a document as open counts as one too.
+    """
     if not entry.is_file(follow_symlinks=False):
         return False
+    if lock := _OFFICE_LOCK.fullmatch(name):
+        return (lock[1] or lock[2]) in own and entry.stat().st_size <= _MAX_LOCK_BYTES
     if not entry.name.startswith("._"):
         return entry.name.lower() in _BROWSER_FILES
     twin = entry.name.removeprefix("._")

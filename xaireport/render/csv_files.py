@@ -1,7 +1,7 @@
 """Tables as CSV, and the files of tables/ that a document names and therefore has to carry."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 import pandas as pd
 from pandas.api import types
@@ -9,7 +9,7 @@ from pandas.api import types
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Evidence
 
-NAMED_FILE = re.compile(r"(?<![\w./-])(?:tables/)?(?P<name>[a-z_0-9]+\.csv)\b(?![^<>]*>)")
+_NAMED_FILE = re.compile(r"(?<![\w./-])(?:tables/)?(?P<name>[a-z_0-9]+\.csv)\b(?![^<>]*>)")
 
 # Elsewhere such a name is the user's own file: a table of data may well be called grades.csv.
 _REMARK = re.compile(
@@ -42,7 +42,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
 
 def named_files(page: str, evidence: Evidence) -> dict[str, bytes]:
     """The files of tables/ that the page's captions and notes name."""
-    names = {found["name"] for remark in _REMARK.finditer(page) for found in NAMED_FILE.finditer(remark[0])}
+    names = {found["name"] for remark in _REMARK.finditer(page) for found in _NAMED_FILE.finditer(remark[0])}
     # A result that adds to several files may add to any.
     sources = [
         each for each in evidence.results if f"{each.csv}.csv" in names or type(each).tables is not Result.tables
@@ -51,6 +51,10 @@ def named_files(page: str, evidence: Evidence) -> dict[str, bytes]:
     return {f"{name}.csv": to_csv(table) for name, table in tables.items() if f"{name}.csv" in names}
 
 
-def remarks_replaced(page: str, replace: Callable[[str], str]) -> str:
-    """The page with each caption and note passed through `replace`."""
-    return _REMARK.sub(lambda remark: replace(remark[0]), page)
+def with_mentions(page: str, files: Container[str], mention: Callable[[str], str]) -> str:
+    """The page with `mention(name)` wherever a caption or note names one of the `files`."""
+
+    def replaced(found: re.Match[str]) -> str:
+        return mention(found["name"]) if found["name"] in files else found[0]
+
+    return _REMARK.sub(lambda remark: _NAMED_FILE.sub(replaced, remark[0]), page)

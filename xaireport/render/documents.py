@@ -16,7 +16,7 @@ from xaireport.figures.glyphs import warn_of_missing_glyphs
 from xaireport.render import pdf
 from xaireport.render.composition import Composer, outline
 from xaireport.render.confinement import composing_allowance, layout_allowance, require_modest, runner_for
-from xaireport.render.csv_files import named_files
+from xaireport.render.csv_files import named_files, with_mentions
 from xaireport.render.environment import TEMPLATES
 from xaireport.render.look import data_uri
 from xaireport.render.overrides import WordTemplate
@@ -75,10 +75,16 @@ def documents(
         if "html" in formats:
             files["report.html"] = pages["html"].encode()
         if "docx" in formats:
-            word = pages["pdf"], evidence, version_info, composer.word_template
+            word = (
+                with_mentions(pages["pdf"], named, "tables/{}".format),
+                evidence,
+                version_info,
+                composer.word_template,
+            )
             files["report.docx"] = run(layout_allowance(evidence), _word, *word)
         if "pdf" in formats:
-            printed = run(layout_allowance(evidence), pdf.write_pdf, pages["pdf"], evidence, version_info, named)
+            page = with_mentions(pages["pdf"], named, "{} (attached)".format)
+            printed = run(layout_allowance(evidence), pdf.write_pdf, page, evidence, version_info, named)
             printed.warn_of_dead_links()
             files["report.pdf"] = printed.content
             missing_glyphs |= printed.missing_glyphs

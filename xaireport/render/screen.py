@@ -15,7 +15,7 @@ from pandas.api import types
 
 from xaireport.evidence.wording import counted
 from xaireport.render.chart_numbers import chart_numbers
-from xaireport.render.csv_files import NAMED_FILE, remarks_replaced, to_csv
+from xaireport.render.csv_files import to_csv, with_mentions
 from xaireport.render.look import data_uri
 from xaireport.render.pictures import Order
 from xaireport.sentences import tables as words
@@ -104,16 +104,13 @@ def _with_downloads(body: str, files: Mapping[str, bytes]) -> str:
     """A file of tables/ that a remark names is carried in the page. Its later mentions lead to the first."""
     carried = set()
 
-    def linked(mention: re.Match[str]) -> str:
-        name = mention["name"]
-        if name not in files:
-            return mention[0]
+    def linked(name: str) -> str:
         if name in carried:
             return f'<a href="#file-{name}">{name}</a>'
         carried.add(name)
         return _download(name, files[name], name, f' id="file-{name}"')
 
-    return remarks_replaced(body, lambda text: NAMED_FILE.sub(linked, text))
+    return with_mentions(body, files, linked)
 
 
 def _download(name: str, content: bytes, label: str, attributes: str = "") -> str:

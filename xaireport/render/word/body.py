@@ -177,12 +177,12 @@ def _is_block(node: Any) -> bool:
 
 
 def _layout_style(element: Any) -> str | None:
-    """In a layout table, a plain <span> is a label on a line of its own, and a headline's <b> is its figure."""
+    """In a layout table, a plain <span> is a label on a line of its own, and a headline's or rating's <b> is large."""
     if element.tag not in ("span", "b") or element.getparent().tag != "td" or element.get("class"):
         return None
     table = next(element.iterancestors("table"), element)
     if element.tag == "b":
-        return "Key Figure" if "headline" in table.classes else None
+        return "Key Figure" if "headline" in table.classes or "rating" in element.getparent().classes else None
     return "Label" if table.get("role") == "presentation" or table.find_class("field") else None
 
 

@@ -15,7 +15,7 @@ STATUS_STYLES = {
 }
 CELL_MARGIN = 70
 
-_INK, _MUTED, _RULE, _PANEL = "1D2730", "56626D", "DFE4E8", "F2F5F8"
+_INK, _MUTED, _RULE, PANEL = "1D2730", "56626D", "DFE4E8", "F2F5F8"
 _KEEP = "<w:keepNext/><w:keepLines/>"
 _FIXED_WIDTH = tag("rFonts", ascii="Consolas", hAnsi="Consolas", cs="Consolas")
 _HEADING_WORDS = "überschrift|titre|kop|título|titolo|rubrik|overskrift|otsikko|nagłówek|nadpis"
@@ -46,11 +46,11 @@ def _type(points: float = 0, colour: str = "", bold: bool = False, fill: str = "
         "<w:b/>" * bold
         + (colour and tag("color", val=colour))
         + (tag("sz", val=round(2 * points)) if points else "")
-        + (fill and _shading(fill))
+        + (fill and shading(fill))
     )
 
 
-def _shading(fill: str) -> str:
+def shading(fill: str) -> str:
     return tag("shd", val="clear", color="auto", fill=fill)
 
 
@@ -69,7 +69,7 @@ def _paragraph_styles(accent: str) -> dict[str, tuple[str, str, str]]:
         tag("spacing", before=30, after=30, **single) + tag("ind", left=0, firstLine=0) + tag("jc", val="left")
     )
     bar = tag("pBdr", _line("left", "AAB3BB", 2.25, 8))
-    panel = _line("top", _PANEL, 0.5, 4) + _line("left", accent, 2.25, 7) + _line("bottom", _PANEL, 0.5, 4)
+    panel = _line("top", PANEL, 0.5, 4) + _line("left", accent, 2.25, 7) + _line("bottom", PANEL, 0.5, 4)
     underlined = tag("pBdr", _line("bottom", accent, 1, 2))
     return {
         "Body Text": ("Normal", _space(0, 6), ""),
@@ -102,7 +102,7 @@ def _paragraph_styles(accent: str) -> dict[str, tuple[str, str, str]]:
         ),
         "Conclusion": (
             "Body Text",
-            "<w:keepLines/>" + tag("pBdr", panel) + _shading(_PANEL) + _space(8, 10) + tag("ind", left=180),
+            "<w:keepLines/>" + tag("pBdr", panel) + shading(PANEL) + _space(8, 10) + tag("ind", left=180),
             "",
         ),
         "Note": ("Body Text", "", _type(9.5, _MUTED)),
@@ -110,7 +110,7 @@ def _paragraph_styles(accent: str) -> dict[str, tuple[str, str, str]]:
         "Quote": ("Body Text", bar + tag("ind", left=200), _type(colour=_MUTED)),
         "Code": (
             "Normal",
-            _shading(_PANEL) + tag("spacing", before=100, after=140, **single) + tag("jc", val="left"),
+            shading(PANEL) + tag("spacing", before=100, after=140, **single) + tag("jc", val="left"),
             _FIXED_WIDTH + _type(8),
         ),
         "List Bullet": ("Body Text", _space(0, 3), ""),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from xaireport.render.word.markup import Block, tag
-from xaireport.render.word.styles import CELL_MARGIN, Styles
+from xaireport.render.word.styles import CELL_MARGIN, PANEL, Styles, shading
 
 _POINTS = 9
 _SMALLEST = 7
@@ -19,6 +19,7 @@ _MAX_COLUMNS = 63
 _SHORT = 8
 """A table of up to so many rows stays on one page."""
 _FIELD_HEIGHT = 800
+_TINTS = {"pass": "BFE3CD", "warn": "F6C453", "fail": "F0A79E"}
 _BOX = tag(
     "tcBorders",
     "".join(tag(side, val="single", sz=4, color="AAB3BB") for side in ("top", "left", "bottom", "right")),
@@ -160,6 +161,16 @@ def _shared_out(width: int, lows: list[float], wishes: list[float]) -> list[int]
     return [int(low + granted * (wish - low)) for low, wish in zip(lows, wishes, strict=True)]
 
 
+def _decoration(cell: Any, table: Any) -> str:
+    """The box around a place to sign, or the tint behind the validator's judgement."""
+    if cell is None:
+        return ""
+    if cell.find_class("field"):
+        return _BOX
+    tint = next((_TINTS[name] for name in cell.classes if name in _TINTS), PANEL)
+    return shading(tint) if "judgement" in table.classes else ""
+
+
 def _table(
     table: Any,
     rows: list[tuple[Any, list[Cell]]],
@@ -181,7 +192,7 @@ def _table(
                 tag("tcW", w=width, type="dxa"),
                 tag("gridSpan", val=cell.span) if cell.span > 1 else "",
                 cell.merge and tag("vMerge", val=cell.merge),
-                _BOX if cell.element is not None and is_layout and cell.element.find_class("field") else "",
+                _decoration(cell.element, table) if is_layout else "",
                 tag("vAlign", val="bottom") if is_heading else "",
             ]
             room = Room(width - 2 * CELL_MARGIN, is_heading, keeps, points)
