@@ -127,10 +127,10 @@ def test_coverage_is_whole_partial_or_none():
     assert [clause.coverage for clause in index.clauses] == ["indexed", "partial", "gap", "gap"]
 
 
-def test_all_eight_frameworks_render_with_their_scope_and_claim_no_compliance():
+def test_all_frameworks_render_with_their_scope_and_claim_no_compliance():
     indexes = [index_of(key, read_framework(key, Path()), evidence_of()) for key in FRAMEWORKS]
     html = render_sections(evidence_of(*indexes), "regulatory")
-    assert html.count("<b>Scope.</b>") == 8
+    assert html.count("<b>Scope.</b>") == len(FRAMEWORKS)
     assert "complian" not in html.lower()
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from tests.privacy.totals import WITHOUT_TOTALS, Reader
+from tests.ratings import GRADES, SCALE
 from xaireport import audit, monitor
 from xaireport.evidence.document import result_types
 
@@ -92,11 +93,50 @@ def audit_of_defaults(frame):
     )
 
 
+def ratings(seed):
+    """Grades by age, the best of them thin, with a further sample and some overrides."""
+    frame = book(seed).drop(columns=["score", "rival"])
+    frame["pd"] = frame.age.rank(pct=True) ** 2 * 0.3
+    place = np.searchsorted(SCALE.upper, frame.pd)
+    return frame.assign(
+        y=1 * (np.random.default_rng(seed + 10).random(len(frame)) < frame.pd),
+        grade=np.array(GRADES)[np.minimum(place + (frame.index % 7 == 0), len(GRADES) - 1)],
+        before=np.array(GRADES)[place],
+        year=2020 + frame.index % 5,
+        split=frame.split.mask(frame.index % 6 > 3, "late"),
+    )
+
+
+def losses(seed):
+    frame = ratings(seed)
+    return frame.assign(y=np.random.default_rng(seed).random(len(frame)) * (frame.y | (frame.index % 2)))
+
+
+def audit_of_credit(frame):
+    grades = {"scale": SCALE, "column": "grade", "previous": "before"}
+    return audit(
+        data=frame,
+        **{"grades": grades} if frame.y.nunique() == 2 else {"family": "fraction"},
+        features=["age"],
+        models={"own": {"predictions": "pd"}},
+        analysis={"add_challengers": False, "vintage": "year", "skip": ["surrogate", "effects"]},
+        **COMMON | {"split": COMMON["split"] | {"further": "late"}},
+    )
+
+
+AUDITS = {
+    "amounts": (book, audit_of_amounts),
+    "defaults": (defaults, audit_of_defaults),
+    "ratings": (ratings, audit_of_credit),
+    "losses": (losses, audit_of_credit),
+}
+
+
 @pytest.fixture(scope="module")
 def versions(tmp_path_factory):
     """Each version's folder, with the rows behind it. Figures are drawn from results.json, so one PDF will do."""
     found = {}
-    for name, make, run in (("amounts", book, audit_of_amounts), ("defaults", defaults, audit_of_defaults)):
+    for name, (make, run) in AUDITS.items():
         out, rows, later = tmp_path_factory.mktemp(name), make(0), make(1).head(700).assign(split="test")
         audited = run(rows).save(out, ["html"])
         period = monitor(audited, later, "2030").save(out, ["html", "pdf"][: 1 + (name == "amounts")])
@@ -104,7 +144,7 @@ def versions(tmp_path_factory):
     return found
 
 
-@pytest.fixture(params=[f"{kind} of {name}" for name in ("amounts", "defaults") for kind in ("audit", "period")])
+@pytest.fixture(params=[f"{kind} of {name}" for name in AUDITS for kind in ("audit", "period")])
 def version(versions, request):
     return versions[request.param]
 

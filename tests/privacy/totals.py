@@ -10,6 +10,7 @@ WITHOUT_TOTALS = {
     *("leakage_experiment", "lime", "model", "monitoring_origin", "monitoring_quality", "monotonicity"),
     *("new_levels", "parameter_search", "production_scores", "proxy", "refit_shapley", "regulatory_index"),
     *("relativities", "response", "robustness", "shap_baseline", "shap_interactions", "shap_summary"),
+    *("grade_scale", "migration", "pools", "score_stability"),
     *("single_features", "surrogate", "written_finding", "outline", "own_section"),
 }
 """The types of result that hold no sum or mean of outcomes. Every other type has a method of `Reader`."""
@@ -105,6 +106,28 @@ class Reader:
                 groups.weight * groups.selected, groups.observed * (1 - groups.false_negative) / groups.selected
             )
 
+    def grade_table(self, result):
+        cells = frame(result["cells"])
+        yield table(cells.weight, cells.default_rate)
+
+    def normal_test(self, result):
+        periods = frame(result["periods"])
+        yield table(periods.weight, periods.default_rate)
+
+    def overrides(self, result):
+        directions = frame(result["directions"])
+        yield table(directions.weight, directions.default_rate)
+
+    def pool_table(self, result):
+        pools = frame(result["pools"])[:-1]
+        yield table(pools.weight, pools.observed)
+
+    def sample_fit(self, result):
+        yield from (*self.calibration(result["bands"]), *self.reliability(result["reliability"]))
+
+    def slices(self, result):
+        yield from (table(own.weight, own.observed) for _, own in frame(result["cells"]).groupby("sample"))
+
     def mix_split(self, result):
         yield table([self.weight], [result["observed"] or 0])
 
@@ -127,7 +150,9 @@ class Reader:
 
     def sample_shift(self, result):
         if gap := result.get("outcome"):
-            yield table([self.all_weight - self.weight, self.weight], [gap["train"], gap["test"]])
+            yield table(
+                [self.rows.weight[self.rows.split == "train"].sum(), self.weight], [gap["train"], gap["test"]]
+            )
 
     def segments(self, result):
         for row in frame(result["table"]).query("found != 'other half'").itertuples():

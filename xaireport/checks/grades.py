@@ -189,7 +189,7 @@ def grade_ranking(context: CheckContext) -> list[Finding]:
                 multiplied(float(ndtr(-loss / error)), len(compared)),
                 (loss - ndtri(TAIL) * error) / skill,
                 f"The AUC of the grades is {fixed(table.auc, 3)} {on_sample(table.sample)}, against "
-                f"{fixed(initial.auc, 3)} ({initial.name}).",
+                f"{fixed(initial.auc, 3)} {initial.name}.",
                 about=_about(context, table),
                 recommendation="Find the variables or segments that have lost their power, and refit.",
             )

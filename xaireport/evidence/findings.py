@@ -330,4 +330,4 @@ class Findings(Result):
 
     def method_notes(self) -> dict[str, str]:
         tests = wording.counted(sum(rule.tested for rule in self.rules), "statistical check")
-        return {"Checks": f"An error budget of {wording.percent(self.error_budget, 0)}, shared equally by {tests}"}
+        return {"Checks": f"An error budget of {wording.percent(self.error_budget, 0)}, shared by {tests}"}

@@ -50,7 +50,7 @@ class Lights(Record):
 
 
 class Initial(Record):
-    """What a sample's AUC and concentration are compared with. `name` completes "against ...".
+    """What a sample's AUC and concentration are compared with. `name` says where it was measured.
 
     `auc_variance` is 0 for an AUC that the user states. `cv` is the coefficient of variation of the grades' shares.
     """

@@ -11,7 +11,7 @@ from xaireport.pipeline.named_cases import without_ids
 from xaireport.render.look import logo_uri
 from xaireport.spec.audit import Spec
 
-_PATH_KEYS = ("path", "file", "logo", "templates", "word_template", "frameworks")
+_PATH_KEYS = ("path", "file", "logo", "templates", "word_template", "frameworks", "scale")
 
 
 def blank_evidence(spec: Spec, folder: Path, models: tuple[str, ...]) -> Evidence:

@@ -144,17 +144,16 @@ def rows_of_tests(tables: Sequence[Table]) -> list[Row]:
 
 def scale_tests(tables: Sequence[GradeTable]) -> str:
     """Which tests of the scale as a whole are not green, and what "at first" refers to."""
-    off = [
-        f"{_TESTS[row['test']][0]} is {row['light']} {on_sample(table.sample)}"
-        for table in held_out(tables)
-        for row in rows(table.tests)
-        if row["light"] in ("amber", "red")
-    ]
+    places: dict[str, list[str]] = {}
+    for table in held_out(tables):
+        for row in rows(table.tests[table.tests.light.isin(["amber", "red"])]):
+            places.setdefault(_TESTS[row["test"]][0], []).append(f"{row['light']} {on_sample(table.sample)}")
+    off = [f"{name} is {in_words(lights)}." for name, lights in places.items()]
     tested = any(each.tests.light.any() for each in held_out(tables))
     initial = next((each.initial for each in tables[::-1] if each.initial and each.initial.auc), None)
     return paragraph(
-        f"{in_words(off, 6)}." if off else tested and "The tests of the scale as a whole are green.",
-        initial and f"The AUC is compared with {fixed(initial.auc, 3)} ({initial.name}).",
+        " ".join(off) if off else tested and "The tests of the scale as a whole are green.",
+        initial and f"The AUC is compared with its value of {fixed(initial.auc, 3)} {initial.name}.",
     )
 
 

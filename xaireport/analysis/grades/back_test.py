@@ -38,9 +38,7 @@ def grade_results(
     """
     settings, names, lights = grading.settings, grading.scale.grades, grading.lights
     if settings.initial_auc:
-        initial = Initial(
-            name="as stated for the initial validation", auc=settings.initial_auc, cv=initial and initial.cv
-        )
+        initial = Initial(name="at the initial validation", auc=settings.initial_auc, cv=initial and initial.cv)
     rows, into = sums.cells.rows, _shown_cells(sums, ledger, settings.show_thin)
     labels = np.array(pooled_labels(names, rows, into, ordered=True))
     pooled = (sum_by(into, rows > 0, 0)[into] > 1) & (rows > 0)

@@ -8,8 +8,11 @@ from xaireport.errors import InputError, refuse_if_any, suggestion
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.governance import CARD_LABELS, Clause, ModelCard, Pointer, RegulatoryIndex
+from xaireport.evidence.grades import GradeTable
 from xaireport.evidence.inputs import ModelFacts, SplitSummary
+from xaireport.evidence.pools import PoolTable
 from xaireport.evidence.register import register_of
+from xaireport.evidence.samples import Slices
 from xaireport.pipeline.study import Study
 from xaireport.render.environment import TEMPLATES
 from xaireport.spec.audit import Spec, parse_settings, read_toml
@@ -77,6 +80,11 @@ def _has_parameters(evidence: Evidence) -> bool:
     return any(facts.parameters for facts in evidence.find_all(ModelFacts, model=evidence.subject))
 
 
+def _tested(kind: type[GradeTable | PoolTable], test: str) -> _Test:
+    """Tests for this row among the tests of a sample's grades or pools."""
+    return lambda evidence: any(test in set(each.tests.test) for each in evidence.find_all(kind))
+
+
 ITEMS = {
     **{key: EvidenceItem(label.lower(), "card", _card_field(key)) for key, label in CARD_LABELS.items()},
     "feature_reasons": EvidenceItem("a reason for each feature", "card", _all_features_explained),
@@ -100,6 +108,26 @@ ITEMS = {
     "dislocation": EvidenceItem("dislocation", "comparison", _result("comparison", "disagreement")),
     "segments": _check("accuracy by segment", "segment-bias"),
     "production": _check("match with production scores", "score-mismatch"),
+    "score_stability": EvidenceItem(
+        "stability of the predictions", "samples-stability", _result("score_stability")
+    ),
+    "vintages": EvidenceItem(
+        "results by vintage", "samples", lambda found: bool(found.find(Slices, is_vintage=True))
+    ),
+    "grades": EvidenceItem("tests of each grade's PD", "grades-pd", _result("grade_table")),
+    "auc_change": EvidenceItem(
+        "the grades' AUC against the initial one", "grades-scale", _tested(GradeTable, "auc_change")
+    ),
+    "concentration": EvidenceItem("Herfindahl index", "grades-scale", _tested(GradeTable, "herfindahl")),
+    "concentration_by_amount": EvidenceItem(
+        "Herfindahl index by amount", "grades-scale", _tested(GradeTable, "herfindahl_amount")
+    ),
+    "migration": EvidenceItem("migration matrix with its tests", "grades-migration", _result("migration")),
+    "overrides": EvidenceItem("overrides", "grades-overrides", _result("overrides")),
+    "pools": EvidenceItem("t-tests by pool", "pools", _result("pool_table")),
+    "gauc_change": EvidenceItem(
+        "generalised AUC against the initial one", "pools", _tested(PoolTable, "gauc_change")
+    ),
     "importance": EvidenceItem("feature importance", "importance", _result("importance")),
     "effects": EvidenceItem("feature effects", "effects", _result("effect")),
     "interactions": EvidenceItem("interactions", "interactions", _result("interactions")),
