@@ -23,7 +23,7 @@ from xaireport.evidence.labelling import labelled_results
 from xaireport.evidence.scaling import ranks_only
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.loading import adopt
-from xaireport.pipeline.prepare import _source as source_of
+from xaireport.pipeline.prepare import source_of
 from xaireport.pipeline.run import steady_arithmetic
 from xaireport.pipeline.steps.pricing import charged
 from xaireport.pipeline.study import Request, Study

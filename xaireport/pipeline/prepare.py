@@ -52,7 +52,7 @@ def quietly(title: str) -> None:
     """Shows no progress."""
 
 
-def _source(request: Request) -> Source:
+def source_of(request: Request) -> Source:
     spec = request.spec
     if request.frame is not None:
         return replace(frame_source(request.frame), spelling=spec.data)
@@ -73,7 +73,7 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
 
     progress("Reading the data")
     keep = row_filter(spec.data.filter)
-    source = replace(_source(request), filter=keep)
+    source = replace(source_of(request), filter=keep)
     source.positions([*columns_with_a_role(spec), *source.filter_columns])
     outcome, inferred = outcome_of(source, spec.data)
     context = audit_context(request, outcome, source)
