@@ -198,7 +198,8 @@ def feature_rows(
     entries: dict[str, Any] = {}
     for row, name in enumerate(features):
         fit, alone, *third = panels[row * columns : (row + 1) * columns]
-        means, own = ([each for each in results if each.feature == name] for results in (profiles, effects))
+        means = [each for each in profiles if each.feature == name]
+        own = [each for each in effects if each.feature == name]
         lines = next((each for each in curves if each.feature == name), None)
         title = shorten(name, 3.2 / columns, 9)
         if means:

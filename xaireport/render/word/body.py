@@ -177,7 +177,7 @@ def _is_block(node: Any) -> bool:
 
 
 def _layout_style(element: Any) -> str | None:
-    """In a layout table, a plain <span> is a label on a line of its own, and a headline's or rating's <b> is large."""
+    """In a layout table, a plain <span> is a label on its own line, and a headline's or rating's <b> is large."""
     if element.tag not in ("span", "b") or element.getparent().tag != "td" or element.get("class"):
         return None
     table = next(element.iterancestors("table"), element)
