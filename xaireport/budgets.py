@@ -91,6 +91,10 @@ ADVISOR_SKETCH_ROWS = 10_000  # to estimate how much of a candidate term the GLM
 ADVISOR_DIRECTION_ROWS = 40  # along which a term is tested against a declared direction
 ADVISOR_RESPELLING_ROWS = 4_000  # on which a formula must reproduce the GLM
 
+# Scorecards and decisions
+INFLATION_ROWS = 100_000  # for the variance inflation of a scorecard's variables
+REASON_ROWS = 50_000  # declined rows whose adverse-action reasons are counted
+
 # Monitoring
 MONITORING_SHAP_ROWS, MONITORING_BACKGROUND_ROWS = 2_000, 32  # for the change in importance
 MONITORING_AS_AUDITED_ROWS = 500_000  # the first rows of a period, hashed as an audit would, for equal errors

@@ -24,7 +24,8 @@ CARD = pd.DataFrame(
 def points_by_variable(rows):
     income = np.select([rows.income.isna(), rows.income < 20, rows.income < 35], [-10, -25, 0], 20)
     arrears = np.select([rows.arrears == 0, rows.arrears < 3], [15, -15], -40)
-    return pd.DataFrame({"income": income, "arrears": arrears, "home": np.where(rows.home == "rent", -12, 12)})
+    home = np.where(rows.home == "rent", -12, 12)
+    return pd.DataFrame({"income": income, "arrears": arrears, "home": home}, rows.index)
 
 
 def loan_book(size=6000, seed=0):

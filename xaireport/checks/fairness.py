@@ -1,6 +1,5 @@
 """Checks of how the model treats protected groups, and of whether its features reveal them."""
 
-import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -14,6 +13,7 @@ from xaireport.evidence.wording import against_prediction, by_place, fixed, is_d
 _MEASURES = {
     "calibration": "A/E",
     "error": "relative size of the errors",
+    "approved": "approval rate",
     "selected": "share at or above the cut-off",
     "not_selected": "share below the cut-off",
     "false_positive": "false positive rate",
@@ -38,7 +38,7 @@ def fairness_gap(context: CheckContext) -> Iterator[Finding]:
         if not findings:
             message = f"{result.attribute} does not have two groups that can be compared."
             findings = [context.finding("not_enough_data", message, about=result.attribute)]
-        elif len(result.gaps) < math.comb(len(result.groups), 2) * (2 if result.cutoff is None else 5):
+        elif len(result.gaps) < result.comparisons:
             message = f"A group of {result.attribute} has too few rows or events to be compared on every measure."
             findings.append(context.finding("not_enough_data", message, about=result.attribute))
         yield min(findings, key=urgency)
@@ -53,6 +53,8 @@ def _gap(context: CheckContext, result: Fairness, gap: Any, tests: int) -> Findi
         f"The {name} is {write(gap.lower_value)} where {attribute} is {gap.lower}, and "
         f"{write(gap.higher_value)} where it is {gap.higher}."
     )
+    if gap.measure == "approved":
+        message = f"{message[:-1]}, the reference group: a ratio of {fixed(gap.ratio, 2)}."
     if gap.measure == "calibration":
         said = against_prediction if result.relative else partial(against_prediction, None)
         groups = {gap.lower: gap.lower_value, gap.higher: gap.higher_value}

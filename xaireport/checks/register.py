@@ -16,7 +16,8 @@ from xaireport.evidence.wording import in_words
 from xaireport.spec.thresholds import Threshold
 
 _SUBJECTS = (
-    "data design level accuracy calibration samples grades pools behaviour fairness explanation deterioration drift"
+    "data design level accuracy calibration scorecard samples grades pools "
+    "behaviour fairness explanation deterioration drift"
 )
 _MODULES = [import_module(f"xaireport.checks.{name}") for name in _SUBJECTS.split()]
 

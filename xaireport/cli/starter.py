@@ -10,13 +10,15 @@ from xaireport.spec.data import FileSpec
 
 _DATA_KEYS = ("path", *FileSpec.model_fields, "target", "weight", "exposure", "family", "power", "positive", "id")
 
-_REST = """
+_NO_MODEL = """
 # With no [models], the audit fits lightgbm (the subject), glm and gam.
 # To audit your own model, name it. [split] must then say which rows it has not seen.
 # [models.mine]
 # path = "model.txt"        # LightGBM, XGBoost or CatBoost file, or a rating table
 # predictions = "score"     # or instead: a column that holds its predictions
+"""
 
+_CARD = """
 # What only people can write. An empty field shows in the document as a gap.
 [card]
 # purpose = ""
@@ -36,7 +38,8 @@ _REST = """
 
 def starter_text(roles: Roles, name: str) -> str:
     """`name` is what the report is called after, such as the data file's stem."""
-    return "\n".join(_lines(roles, name)) + "\n" + _REST
+    text = "\n".join([*_lines(roles, name), *_credit_lines(roles)])
+    return text + "\n" + _NO_MODEL * (not roles.credit.models) + _CARD
 
 
 def _lines(roles: Roles, name: str) -> Iterator[str]:
@@ -57,7 +60,7 @@ def _lines(roles: Roles, name: str) -> Iterator[str]:
     yield from (f"  # {_toml(column)},  left out: {reason}" for column, reason in roles.left_out.items())
     yield "]"
     for column, rule in data.columns.items():
-        yield f"\n[data.columns.{column if re.fullmatch(r'[A-Za-z0-9_-]+', column) else _toml(column)}]"
+        yield f"\n[data.columns.{_key(column)}]"
         yield _line("from", rule.source, "it follows from that column in every row, so the two are one factor")
     yield "\n[split]"
     if roles.group:
@@ -65,9 +68,41 @@ def _lines(roles: Roles, name: str) -> Iterator[str]:
     else:
         yield '# group = "customer"  # rows that belong together stay on one side of the split'
     if roles.split_column:
-        yield _line("column", roles.split_column, "it holds train and test")
+        yield _line(
+            "column",
+            roles.split_column,
+            "it names the samples" if roles.split_labels else "it holds train and test",
+        )
+        yield from (_line(key, labels) for key, labels in roles.split_labels.items())
+    elif roles.credit.models:
+        yield _line(
+            "holdout", "all", 'true only if the model was fitted on none of these rows; else column = "..."'
+        )
     else:
         yield '# test = 0.2  # the share held out; or column = "...", time with test_from, or holdout = "all"'
+
+
+def _credit_lines(roles: Roles) -> Iterator[str]:
+    for name, keys in roles.credit.models.items():
+        yield f"\n[models.{_key(name)}]"
+        yield _line(
+            "predictions", keys["predictions"], "named like a model's own scores; else move it to the features"
+        )
+        if "points" in keys:
+            yield _line("points", keys["points"], "without a scaling, only the ranking is judged")
+            yield "# To test the level too, add to it: base = 600, odds = 50, double = 20"
+    if grades := roles.credit.grades:
+        # The grades of a binary target mean nothing without their probabilities.
+        hash_sign = "# " * (roles.data.family == "binomial" and "scale" not in grades)
+        yield f"\n{hash_sign}[grades]"
+        if hash_sign:
+            yield '# scale = "master_scale.csv"  # grade and pd, best first; supply it, and remove these "#" signs'
+        for key, value in grades.items():
+            yield hash_sign + _line(key, value, "read off the probabilities in the data" * (key == "scale"))
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
 
 
 def _line(key: str, value: object, comment: str = "") -> str:
@@ -75,6 +110,10 @@ def _line(key: str, value: object, comment: str = "") -> str:
 
 
 def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + " }"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
     # TOML reads JSON's strings, numbers and lists.
     return json.dumps(value, ensure_ascii=False)
 

@@ -8,9 +8,10 @@ from pandas.api import types
 from xaireport import limits
 from xaireport.data.columns import narrowed
 from xaireport.data.conversion import convert
+from xaireport.data.credit_roles import CreditRoles, Keys, is_fraction, propose_credit, samples_in
 from xaireport.data.features import level_label
 from xaireport.data.layout import Layout
-from xaireport.data.outcomes import Proposal, propose_family, settle_outcome
+from xaireport.data.outcomes import Proposal, events, propose_family, settle_outcome
 from xaireport.data.parsing import ANSWERS, folded, words_of
 from xaireport.data.preparation import check_rows, encode
 from xaireport.data.screening import giveaways, looks_like_id, named_like_id
@@ -38,6 +39,8 @@ class Roles:
     data: DataSpec
     group: str | None = None
     split_column: str | None = None
+    split_labels: Keys = field(default_factory=dict)
+    credit: CreditRoles = field(default_factory=CreditRoles)
     reasons: dict[str, str] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -60,14 +63,24 @@ def propose_roles(source: Source, given: DataSpec, group: str | None) -> Roles:
     roles.notes = converted.notes
     measures = Measures(frame, given, others)
     weighting = measures.weighting()
-    if weighting.key:
+    is_open = given.family is None and given.power is None and given.positive is None and not given.exposure
+    if is_open and is_fraction(given.target, frame[given.target]):
+        roles.set("family", "fraction", "the target is a share, such as a loss given default")
+    if weighting.key and roles.data.family != "fraction":
         roles.set(weighting.key, weighting.column, weighting.reason)
-    if weighting.is_severity and given.family is None and given.power is None:
+    if weighting.is_severity and roles.data.family is None and given.power is None:
         roles.set("family", "gamma", "the target holds the sizes of claims")
     if (weight := roles.data.weight or roles.data.exposure) and (frame[weight] != 0).any():
         frame = frame[(frame[weight] != 0).fillna(True)]
     _propose_outcome(roles, frame)
-    roles.left_out = {name: reason for name, reason in measures.outcomes(weighting).items() if name != weight}
+    if roles.data.family in ("binomial", "fraction"):
+        outcome, target = settle_outcome(roles.data, frame)[0], frame[given.target]
+        outcomes = (events(target, outcome) if outcome.is_binary else target).astype(float)
+        free = [name for name in others if name != weight]
+        roles.credit = propose_credit(frame, free, given.target, outcomes, outcome.is_binary)
+        others = [name for name in others if name not in roles.credit.columns]
+    of_outcomes = measures.outcomes(weighting).items()
+    roles.left_out = {name: reason for name, reason in of_outcomes if name not in (weight, *roles.credit.columns)}
     candidates = [name for name in others if name != weight and name not in roles.left_out]
     features = _propose_keys(roles, frame, candidates)
     if not features:
@@ -131,7 +144,9 @@ def _propose_keys(roles: Roles, frame: pd.DataFrame, candidates: list[str]) -> l
         column = frame[name]
         distinct = column.dropna().unique()
         if len(distinct) <= 5 and {SAMPLE_LABELS.get(folded(each)) for each in distinct} == {True, False}:
-            roles.split_column = name
+            roles.split_column, roles.split_labels = name, {}
+        elif roles.split_column is None and (labels := samples_in(column)):
+            roles.split_column, roles.split_labels = name, labels
         elif looks_like_id(name, column):
             repeats = len(distinct) < column.count()
             if not repeats and roles.data.id is None:

@@ -4,6 +4,7 @@ The audit fits such a model a scaling, so that every method can run. Whatever wo
 """
 
 import numpy as np
+import pandas as pd
 
 from xaireport.evidence.base import Result
 from xaireport.evidence.calibration import Calibration, Reliability
@@ -32,6 +33,10 @@ def as_claimed(result: Result, evidence: Evidence) -> Result | None:
         undefined = dict.fromkeys(("deviance", "relative_deviance", "pseudo_r2"), Estimate())
         return result.model_copy(update={**undefined, "p_value": None})
     if isinstance(result, Calibration) and result.by == "prediction":
-        blanks = {name: np.nan for name in _OF_THE_LEVEL if name in result.cells}
-        return result.model_copy(update={"cells": result.cells.assign(**blanks)})
+        return result.model_copy(update={"cells": without_level(result.cells)})
     return None
+
+
+def without_level(cells: pd.DataFrame) -> pd.DataFrame:
+    """A table of cells in which the predictions, and all that compares the outcomes with them, are undefined."""
+    return cells.assign(**{name: np.nan for name in _OF_THE_LEVEL if name in cells})

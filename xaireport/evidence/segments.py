@@ -50,6 +50,9 @@ class Fairness(Result):
     groups), lower_value, higher_value, ratio, worst (the low end of its 95% interval) and p_value.
     With `relative` off, calibration is the mean residual, and its ratio is 1 less the gap in standard deviations.
     Values that would give a row's outcome away are undefined, and the ratio of their gap is an upper bound.
+
+    A lender's cut-off, which may be a `score`, has a `reference` group. `groups` then also has approved and
+    approval_ratio (with its lower and upper end), and the only rate in `gaps` is approved, against the reference.
     """
 
     stored_as = "fairness"
@@ -60,6 +63,16 @@ class Fairness(Result):
     cutoff: float | None
     groups: Frame
     gaps: Frame
+    score: float | None = None
+    reference: str | None = None
+
+    @property
+    def comparisons(self) -> int:
+        """How many gaps there are if every group can be compared on every measure."""
+        pairs = len(self.groups) * (len(self.groups) - 1) // 2
+        if self.reference is None:
+            return pairs * (2 if self.cutoff is None else 5)
+        return len(self.groups) - 1 + pairs * bool(self.groups.predicted.notna().any())
 
     @property
     def table(self) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from xaireport.errors import refuse_if_any, suggestion
+from xaireport.pipeline.lending import is_lending
 from xaireport.pipeline.steps import (
     advice,
     behaviour,
@@ -12,6 +13,7 @@ from xaireport.pipeline.steps import (
     geography,
     governance,
     grades,
+    lending,
     losses,
     performance,
     pricing,
@@ -91,6 +93,13 @@ STAGES = (
             "gini_by_segment", "Gini by vintage and segment", "samples", samples.slices, applies=samples.has_slices
         ),
         drawable=("performance", "samples"),
+    ),
+    Stage(
+        Step("bins", "Variables in their bins", "scorecard", lending.variables, applies=is_lending),
+        Step("cutoffs", "Cut-offs", "decisions", lending.cutoffs, applies=is_lending),
+        Step("swap_sets", "Swap sets", "decisions", lending.swaps, applies=lending.has_swaps),
+        Step("reasons", "Adverse-action reasons", "decisions", lending.reasons, applies=lending.has_reasons),
+        drawable=("scorecard", "decisions"),
     ),
     Stage(
         FactorStep("permutation", "Permutation importance", "importance", for_explained(explanation.permutation)),

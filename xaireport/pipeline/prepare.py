@@ -31,6 +31,7 @@ from xaireport.pipeline.audit_models import (
     needs_of,
     require_sound_split,
 )
+from xaireport.pipeline.lending import require_decisions
 from xaireport.pipeline.named_cases import named_rows
 from xaireport.pipeline.privacy import require_privacy
 from xaireport.pipeline.run import skipped, steady_arithmetic
@@ -124,6 +125,7 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
                 # The user did not ask for this model, so it must not cost them the audit.
                 study.skip(skipped(error, "challengers", f"The challenger {name}", "performance", name))
     require_advisable(study)
+    require_decisions(study)
     require_grades(study)
     return study
 

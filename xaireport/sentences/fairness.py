@@ -4,7 +4,7 @@ from xaireport.evidence.behaviour import Monotonicity, Robustness
 from xaireport.evidence.findings import Finding, Findings
 from xaireport.evidence.segments import Fairness, Proxy
 from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number, number_label
-from xaireport.sentences.phrases import paragraph
+from xaireport.sentences.phrases import paragraph, rows, span
 
 
 def conclusion(checks: Findings, weight_word: str) -> str:
@@ -59,13 +59,20 @@ def _naming(opening: str, findings: list[Finding], figure: str) -> str:
 
 
 def groups_caption(attribute: Fairness) -> str:
-    cutoff = "" if attribute.cutoff is None else f", with a cut-off of {number_label(attribute.cutoff)}"
+    cutoff = (
+        ""
+        if attribute.cutoff is None or attribute.reference
+        else f", with a cut-off of {number_label(attribute.cutoff)}"
+    )
     return f"Test outcomes and the predictions of {attribute.model} by protected group{cutoff}."
 
 
 def groups_reading(attribute: Fairness) -> str:
+    level = "Where less is observed than predicted (A/E below 1), the model overstates a group's outcomes."
+    if attribute.reference:
+        return f"{level} Whether a gap is justified is a question of law and policy."
     return paragraph(
-        "Where less is observed than predicted (A/E below 1), the model overstates a group's outcomes.",
+        level,
         "The relative error is the size of the residuals against what the predictions imply, and is 1 for all rows "
         "together."
         if attribute.cutoff is None
@@ -73,6 +80,27 @@ def groups_reading(attribute: Fairness) -> str:
         "and equal rates cannot all hold at once.",
         "Whether a gap is justified is a question of law and policy, which this report does not answer.",
     )
+
+
+def approvals(attributes: list[Fairness]) -> str:
+    """For each attribute, the group with the lowest approval rate beside the reference group's."""
+    said = []
+    for each in attributes:
+        others = each.groups[(each.groups.label != each.reference) & each.groups.approval_ratio.notna()]
+        for row in rows(others.nsmallest(1, "approval_ratio")):
+            bounds = span(row["approval_ratio_lower"], row["approval_ratio_upper"])
+            said.append(
+                f"Where {each.attribute} is {row['label']}, the approval rate is {fixed(row['approval_ratio'], 2)} "
+                f"times that where it is {each.reference}{bounds and f' (95% interval {bounds})'}."
+            )
+    return paragraph(*said)
+
+
+def approvals_caption(attribute: Fairness) -> str:
+    cutoff = f"a probability below {number_label(attribute.cutoff or 0)}"
+    if attribute.score is not None:
+        cutoff = f"a score of {number_label(attribute.score, 8)} or better"
+    return f"Approvals of the test rows by protected group, for {cutoff}."
 
 
 def best_alone(proxy: Proxy) -> str:

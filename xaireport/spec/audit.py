@@ -13,6 +13,7 @@ from xaireport.spec.advisor import AdvisorSpec
 from xaireport.spec.analysis import AnalysisSpec
 from xaireport.spec.base import FilePath, Names, Settings
 from xaireport.spec.card import CardSpec, FindingSpec, ResponseSpec
+from xaireport.spec.credit import DecisionsSpec
 from xaireport.spec.data import DataSpec, SplitSpec
 from xaireport.spec.grades import GRADES_ALONE, GradesSpec
 from xaireport.spec.models import ModelSpec
@@ -76,6 +77,7 @@ class Spec(Settings):
     split: SplitSpec = SplitSpec()
     models: dict[str, ModelSpec] = {}
     grades: GradesSpec = GradesSpec()
+    decisions: DecisionsSpec = DecisionsSpec()
     card: CardSpec = CardSpec()
     commentary: dict[str, str] = {}
     findings: dict[str, FindingSpec] = {}

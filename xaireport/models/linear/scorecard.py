@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,14 @@ from xaireport.arrays import FloatArray
 from xaireport.data.family import LOGIT
 from xaireport.data.features import Schema, level_label
 from xaireport.data.sample import Sample
-from xaireport.errors import InputError, listing
+from xaireport.errors import InputError, listing, suggestion
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.bins import Bins
 from xaireport.evidence.scaling import Scaling
 from xaireport.evidence.wording import number_label
 from xaireport.models.linear.base import LinearModel
 from xaireport.models.linear.characteristic import Characteristic
+from xaireport.models.linear.reasons import Shortfalls, points_lost
 
 _PLACEHOLDER = re.compile(r"-9+[0-9]?|-[78]|999+[0-9]?|99[0-9]")
 
@@ -70,6 +71,38 @@ class Scorecard(LinearModel):
         """
         schema = Schema.of(rows, self.features, self.categorical_features())
         return self.points_of(schema, schema.encode(rows))
+
+    def reasons(self, rows: pd.DataFrame, words: Mapping[str, str] | None = None, most: int = 4) -> pd.DataFrame:
+        """Each row's adverse-action reasons: the variables that cost it the most points against their best bin.
+
+        Parameters
+        ----------
+        rows : pandas.DataFrame
+            Columns are matched by name, and others are ignored.
+        words : dict, optional
+            The lender's wording by variable. By default that of the table's column "reason", or else the name.
+        most : int, default 4
+            How many reasons to give.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns reason_1, reason_2 and so on, which are missing once a row lacks no more points.
+        """
+        if unknown := [name for name in words or () if name not in self.features]:
+            raise InputError(
+                f'The scorecard has no variable "{unknown[0]}". {suggestion(unknown[0], self.features)}'
+            )
+        schema = Schema.of(rows, self.features, self.categorical_features())
+        found = self.shortfalls(schema, schema.encode(rows), words or {})
+        texts = np.array([*found.reasons, None], dtype=object)[found.ranked(most)]
+        return pd.DataFrame(texts, rows.index, [f"reason_{place + 1}" for place in range(texts.shape[1])], "str")
+
+    def shortfalls(
+        self, schema: Schema, X: FloatArray, words: Mapping[str, str], average_of: Sample | None = None
+    ) -> Shortfalls:
+        lost = (points_lost(term, self.scaling.safer, schema, X, words, average_of) for term in self.terms)
+        return Shortfalls.of(chain.from_iterable(lost))
 
     def points_of(self, schema: Schema, X: FloatArray) -> FloatArray:
         """Each encoded row's points, rounded so that equal scores tie whichever bins they come from."""

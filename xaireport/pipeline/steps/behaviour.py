@@ -14,6 +14,7 @@ from xaireport.data.columns import with_columns
 from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
 from xaireport.evidence.importance import by_importance
+from xaireport.pipeline.lending import is_lending, lending_for
 from xaireport.pipeline.study import Study
 
 
@@ -27,7 +28,10 @@ def protected_groups(study: Study) -> Iterator[Result]:
     for attribute in _protected(study):
         [rows] = with_columns([study.test], [attribute], study.spec.data)
         scored = replace(study.tested(), sample=rows)
-        yield fairness(scored, attribute, study.spec.analysis.cutoff, study.ledger)
+        lending = lending_for(study, attribute) if is_lending(study) else None
+        if lending and lending.ranking_only and lending.approved is None:
+            raise NotRun("Groups are compared by their approval rates, which need decisions.cutoff_score.")
+        yield fairness(scored, attribute, study.spec.analysis.cutoff, study.ledger, lending)
 
 
 def proxies(study: Study) -> Iterator[Result]:

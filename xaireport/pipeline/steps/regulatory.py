@@ -13,6 +13,7 @@ from xaireport.evidence.inputs import ModelFacts, SplitSummary
 from xaireport.evidence.pools import PoolTable
 from xaireport.evidence.register import register_of
 from xaireport.evidence.samples import Slices
+from xaireport.evidence.segments import Fairness
 from xaireport.pipeline.study import Study
 from xaireport.render.environment import TEMPLATES
 from xaireport.spec.audit import Spec, parse_settings, read_toml
@@ -110,6 +111,12 @@ ITEMS = {
     "production": _check("match with production scores", "score-mismatch"),
     "score_stability": EvidenceItem(
         "stability of the predictions", "samples-stability", _result("score_stability")
+    ),
+    "adverse_reasons": EvidenceItem("adverse-action reasons", "reasons", _result("reasons")),
+    "approval_ratios": EvidenceItem(
+        "approval rates by protected group",
+        "protected-groups",
+        lambda found: any(each.reference for each in found.find_all(Fairness)),
     ),
     "vintages": EvidenceItem(
         "results by vintage", "samples", lambda found: bool(found.find(Slices, is_vintage=True))

@@ -1,0 +1,1 @@
+"""Scorecards on their own bins, and the decisions that rest on a score."""
