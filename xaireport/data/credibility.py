@@ -53,7 +53,8 @@ def credibility(scored: Scored, codes: IntArray, levels: int) -> Credibility:
     if seen.sum() < 2 or len(size) == seen.sum():
         return Credibility(weight, nothing, nothing, 0.0)
     own = np.divide(np.bincount(level, score, levels), total, out=np.zeros(levels), where=seen)
-    within = np.sum(size * (score / size - own[level]) ** 2) / (len(size) - seen.sum())
+    # Pooled by size, as one claim on a few days of exposure would otherwise swamp the estimate.
+    within = np.sum((score - size * own[level]) ** 2) / np.sum(size * (1 - size / total[level]))
     excess = np.sum(total * (own - np.average(own, weights=total)) ** 2) - (seen.sum() - 1) * within
     between = float(excess / (total.sum() - np.sum(total**2) / total.sum()))
     if not between > 0:

@@ -31,7 +31,7 @@ class Outcome(Record):
         """The response scale, for an axis."""
         if self.is_binary:
             return f"Probability of {self.target}" + ("" if self.positive in (None, "1") else f" = {self.positive}")
-        target = self.target if self.cap is None else f"Capped {self.target}"
+        target = self.target if self.cap is None else f"{self.target} (capped)"
         return f"{target} per unit of {self.weight}" if self.is_exposure else target
 
     @property

@@ -21,6 +21,56 @@ _KEYED_BY_NAME = {"directions", "effects", "shap", "feature_reasons", "members",
 _PROSE = {"message", "recommendation", "rule", "short_rule", "segment", "within", "description", "where", "about"}
 _UNITS = {"unit", "response"}
 _AS_WRITTEN = {("ModelCard", "recommendation"), ("DataProfile", "description"), ("Finding", "about")}
+_OUR_WORDS = {
+    *("a", "amount", "at", "average", "band", "business", "cap", "card", "case", "change", "claim", "claims"),
+    *("class", "code", "cover", "current", "data", "days", "default", "defaults", "distance", "event", "expected"),
+    *(
+        "exposure",
+        "family",
+        "gain",
+        "gap",
+        "grade",
+        "group",
+        "in",
+        "index",
+        "late",
+        "level",
+        "limit",
+        "long",
+        "loss",
+    ),
+    *(
+        "margin",
+        "mean",
+        "model",
+        "months",
+        "new",
+        "no",
+        "order",
+        "other",
+        "outcome",
+        "own",
+        "p",
+        "period",
+        "policy",
+    ),
+    *("pool", "population", "portfolio", "power", "quality", "range", "rank", "rate", "ratio", "reason", "record"),
+    *(
+        "result",
+        "risk",
+        "sample",
+        "scale",
+        "score",
+        "segment",
+        "share",
+        "single",
+        "size",
+        "split",
+        "state",
+        "status",
+    ),
+    *("target", "term", "test", "time", "to", "total", "unit", "use", "used", "value", "weight", "years"),
+}
 _JOINED = re.compile(r"( × |:)")
 
 
@@ -80,8 +130,8 @@ class _Labeller:
 
         def label(found: re.Match[str]) -> str:
             # A name such as "use" or "power" is also a word of our own sentences.
-            is_word = found[1].isalpha() and found[1][1:].islower()
-            is_meant = not is_word or found[1] in about or text.startswith((" is ", " = "), found.end())
+            is_word = found[1].lower() in _OUR_WORDS
+            is_meant = not is_word or found[1] in about or text.startswith((" is ", " = ", " ran "), found.end())
             return self._labels[found[1]] if is_meant else found[1]
 
         return self._mention.sub(label, text) if field in _PROSE else text

@@ -70,22 +70,25 @@ def _central(values: FloatArray, known: BoolArray) -> BoolArray:
     return (values >= 2 * low - high) & (values <= 2 * high - low)
 
 
-def geographic_features(book: Sample, longitude: FloatArray, latitude: FloatArray) -> list[str]:
+def geographic_features(book: Sample, on_map: BoolArray, longitude: FloatArray, latitude: FloatArray) -> list[str]:
     """The features that say where a row is: those that one place has one value of, and levels that lie together."""
-    rows = np.flatnonzero(np.isfinite(longitude + latitude))
-    rows = rows[:: len(rows) // _SCREENING_ROWS + 1]
-    where = np.column_stack([longitude[rows], latitude[rows]])
-    places, place = distinct_rows(where, (0, 1))
+    where = np.column_stack([longitude, latitude])[on_map]
+    place = distinct_rows(where, (0, 1))[1]
+    # The few rows at one address are one policyholder's, and alike in much more than the place.
+    shared = np.flatnonzero(np.bincount(place)[place] >= MIN_CELL_ROWS)
+    shared = (
+        shared[place[shared] % (len(shared) // _SCREENING_ROWS + 1) == 0]
+        if 2 * len(shared) > len(place)
+        else shared[:0]
+    )
+    some, origin = slice(None, None, len(place) // _SCREENING_ROWS + 1), place[shared].astype(np.float64)
     found = []
-    for feature, column in zip(book.schema, book.X[rows].T, strict=True):
-        if not differ(column, column[:1]).any():
-            continue
-        repeats = len(rows) - len(places)
-        exceptions = differ(Derivation.learnt("", place * 1.0, column)(place * 1.0), column).sum()
-        by_chance = repeats * differ(column, np.roll(column, len(rows) // 2)).mean()
-        if (by_chance >= 50 and exceptions <= 0.05 * by_chance) or (
-            feature.categorical and _lie_together(level_codes(column) + 1, where)
-        ):
+    for feature, column in zip(book.schema, book.X[on_map].T, strict=True):
+        own = column[shared]
+        exceptions = differ(Derivation.learnt("", origin, own)(origin), own).sum()
+        by_chance = differ(own, np.roll(own, len(own) // 2)).sum()
+        is_local = by_chance >= 50 and exceptions <= 0.05 * by_chance
+        if is_local or (feature.categorical and _lie_together(level_codes(column[some]) + 1, where[some])):
             found.append(feature.name)
     return found
 

@@ -99,7 +99,7 @@ def draw_maps(study: Study) -> Iterator[Result]:
     longitude, latitude = (as_floats(book.extra[name]) for name in (place.longitude, place.latitude))
     squares = maps.Squares.of(longitude, latitude, book.weight)
     own = {study.spec.data.sources.get(name, name) for name in (place.longitude, place.latitude)}
-    own.update(maps.geographic_features(book, longitude, latitude))
+    own.update(maps.geographic_features(book, squares.of_row >= 0, longitude, latitude))
     local = [name for name in book.schema.names if name in own]
     if engine and (read := [name for name in local if name in engine.reads]):
         yield maps.effect_map(engine, book, squares, read, study.rng("map"))
