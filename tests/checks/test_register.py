@@ -11,6 +11,7 @@ from tests.checks.audited import FRAME, evidence_of, findings_of, importance, ju
 from tests.samples import FEATURES, portfolio, true_log_rate
 from tests.studies import PORTFOLIO, render_sections, steps_named, study_of
 from xaireport import Finding, InputError, audit
+from xaireport.checks import register
 from xaireport.checks.register import checks_of, judge
 from xaireport.errors import NotRun
 from xaireport.evidence.document import Evidence
@@ -75,8 +76,9 @@ def test_the_document_shows_responses_and_overrides_and_each_link_has_its_place(
 
 def test_the_manual_has_an_entry_for_each_code():
     manual = (Path(__file__).parents[2] / "docs" / "checks.md").read_text(encoding="utf-8")
+    in_audits = [code for code, check in register.CHECKS.items() if "audit" in check.bases]
     assert [check.code for check in checks_of("monitoring") if f"`{check.code}`" not in manual] == []
-    assert sorted(re.findall(r"^### `(.+)`", manual, re.MULTILINE)) == sorted(CHECKS)
+    assert sorted(re.findall(r"^### `(.+)`", manual, re.MULTILINE)) == sorted(in_audits)
 
 
 def test_without_evidence_nothing_passes():
