@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from xaireport.api.explainer import Explainer
     from xaireport.api.export import export_glm
     from xaireport.api.monitor import monitor, monitor_periods
+    from xaireport.api.pack import pack
     from xaireport.api.report import Report, audit
     from xaireport.api.revise import revise
     from xaireport.evidence.findings import Finding
@@ -28,6 +29,7 @@ __all__ = [
     "load_model",
     "monitor",
     "monitor_periods",
+    "pack",
     "revise",
 ]
 
@@ -41,6 +43,7 @@ _HOMES = {
     "improve_glm": "api.advice",
     "monitor": "api.monitor",
     "monitor_periods": "api.monitor",
+    "pack": "api.pack",
     "revise": "api.revise",
     "load_model": "models.loading",
 }

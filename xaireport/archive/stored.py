@@ -1,7 +1,9 @@
 """Reading the version folders."""
 
+import json
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -57,6 +59,16 @@ class Version:
     @cached_property
     def evidence(self) -> Evidence:
         return Evidence.from_json(self.read(RESULTS))
+
+    def excerpt(self, kinds: Collection[str]) -> Evidence:
+        """The evidence with only the results that are stored as one of `kinds`, which opens many times faster."""
+        content = self.read(RESULTS)
+        try:
+            stored = json.loads(content)
+            stored["results"] = [each for each in stored["results"] if each["type"] in kinds]
+        except (ValueError, KeyError, TypeError, RecursionError):
+            return Evidence.from_json(content)
+        return Evidence.from_json(json.dumps(stored).encode())
 
     def read(self, name: str) -> bytes:
         content = read_own(self.path, name)

@@ -15,6 +15,7 @@ from xaireport.archive.versions import ARCHIVE_JOB
 from xaireport.errors import InputError, listing, raise_if_fatal
 from xaireport.evidence.governance import require_role
 from xaireport.evidence.version_info import version_label
+from xaireport.text import read_bytes
 
 if TYPE_CHECKING:
     from xaireport.archive.signatures import Signature
@@ -114,6 +115,14 @@ def verify(
 
 def inspect_version(path: Path, trust: Sequence[Path] = ()) -> Verification:
     """The checks that need nothing outside the folder: its files, its name and its signatures."""
+    found = inspect_files(path)
+    if found.version and (trust or (found.version.path / SIGNED).is_file()):
+        _check_signatures(found, found.version, trust)
+    return found
+
+
+def inspect_files(path: Path) -> Verification:
+    """Checks a version's files and name, but not its signatures."""
     require_version(path)
     path = path.resolve()
     if not (path / MANIFEST).is_file():
@@ -131,8 +140,6 @@ def inspect_version(path: Path, trust: Sequence[Path] = ()) -> Verification:
         )
     if version_number(path) not in (None, version.info.version):
         found.problems.append(f"The folder {path.name} holds {version.info.label}: it was renamed or swapped.")
-    if trust or (path / SIGNED).is_file():
-        _check_signatures(found, version, trust)
     return found
 
 
@@ -152,7 +159,7 @@ def _check_signatures(found: Verification, version: Version, trust: Sequence[Pat
     found.signatures, problems = read_signatures(signed, original, version.digest, trusted)
     found.problems += problems
     if not found.problems:
-        found.conflicts = conflicts(found.signatures, version.evidence)
+        found.conflicts = conflicts(found.signatures, version.excerpt(["card"]))
         found.problems += found.conflicts
 
 
@@ -216,7 +223,7 @@ def _file_problems(version: Version) -> tuple[list[str], list[str]]:
             problems.append(f"{name} was added.")
         elif not entry.is_file(follow_symlinks=False):
             problems.append(f"{name} has changed: a link or something else stands in its place.")
-        elif name != SIGNED and digest(read_own(version.path, name)) != sealed.get(name):
+        elif name != SIGNED and digest(read_bytes(Path(entry.path))) != sealed.get(name):
             problems.append(f"{name} has changed.")
     return problems, ignored
 

@@ -1,4 +1,4 @@
-"""The commands that read stored versions: render, reproduce, diff and list."""
+"""The commands that read stored versions: render, reproduce, diff, list and pack."""
 
 from pathlib import Path
 from typing import Annotated
@@ -107,3 +107,20 @@ def list_models(folder: Annotated[Path, argument("The folder of reports.", "[DIR
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns if any(column[1:])]
     for row in zip(*padded, strict=True):
         show("  ".join(row).rstrip())
+
+
+def pack(
+    folder: Annotated[Path, argument("The folder of reports.", "DIR")],
+    to: Annotated[Path, option("Where the pack goes.", "DIR")],
+    as_of: Annotated[
+        str | None, option("The day for overdue findings and reviews. Default: today.", "DATE")
+    ] = None,
+    title: Annotated[str | None, option("The pack's title.", "TEXT")] = None,
+    formats: Annotated[str, option("The files to write.", "html,pdf,xlsx", "--format")] = "html,pdf,xlsx",
+) -> None:
+    """Write the committee's pack over all models, with the worst first."""
+    from xaireport.api import pack as packing
+
+    chosen = options.formats_from(formats)
+    say(packing.pack(folder, to, as_of=as_of, title=title or packing.TITLE, formats=chosen).conclusion)
+    show(str(to))

@@ -10,7 +10,7 @@ import typer
 from xaireport import __version__
 from xaireport.cli.auditing import check, demo, revise, run
 from xaireport.cli.export import export
-from xaireport.cli.governance import diff, list_models, render, reproduce
+from xaireport.cli.governance import diff, list_models, pack, render, reproduce
 from xaireport.cli.interruption import ending_on_interrupt, stop_if_interrupted
 from xaireport.cli.monitor import monitor
 from xaireport.cli.options import say
@@ -20,7 +20,22 @@ from xaireport.errors import ending
 from xaireport.memory import collect_rarely
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo, init, check, run, revise, monitor, render, export, verify, reproduce, diff, keygen, sign):
+for command in (
+    demo,
+    init,
+    check,
+    run,
+    revise,
+    monitor,
+    render,
+    export,
+    verify,
+    reproduce,
+    diff,
+    pack,
+    keygen,
+    sign,
+):
     app.command(context_settings={"allow_extra_args": command is verify})(command)
 app.command("list")(list_models)
 

@@ -1,6 +1,7 @@
 """What people wrote about the model, and the index of the evidence by supervisory clause."""
 
-from datetime import date
+from contextlib import suppress
+from datetime import date, datetime
 from typing import Literal
 
 import pandas as pd
@@ -19,6 +20,16 @@ SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
 def require_role(role: str) -> None:
     if role not in ROLES:
         raise InputError(f'There is no role "{role}". The roles are {listing(ROLES)}.')
+
+
+def written_date(text: str) -> date | None:
+    """The day that a text names, or None. 01/02/2030 can be read in two ways, and so names none."""
+    with suppress(ValueError):
+        return datetime.fromisoformat(text.strip()).date()
+    for spelling in ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%B %d, %Y"):
+        with suppress(ValueError):
+            return datetime.strptime(text.strip(), spelling).date()
+    return None
 
 
 class ModelCard(Result):

@@ -165,7 +165,7 @@ def _composed(
             version_info,
             sections=sections,
             medium=medium,
-            font=partial(_font, medium),
+            font=partial(font_uri, medium),
             related=related if medium == "html" else None,
         )
         for medium in media
@@ -176,7 +176,7 @@ def _composed(
     return pages, {key: composer.pictures.orders[key] for page in pages.values() for key in _PICTURE.findall(page)}
 
 
-def _font(medium: str, name: str) -> Markup:
+def font_uri(medium: str, name: str) -> Markup:
     if name == "mono":
         from matplotlib import get_data_path
 

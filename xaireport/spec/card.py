@@ -1,12 +1,11 @@
 """[card], [findings] and [responses]: the text that people write for the report."""
 
-from contextlib import suppress
 from datetime import date, datetime
 from typing import Annotated
 
 from pydantic import BeforeValidator, field_validator
 
-from xaireport.evidence.governance import Severity, State
+from xaireport.evidence.governance import Severity, State, written_date
 from xaireport.spec.base import Settings
 
 
@@ -14,12 +13,8 @@ def _as_date(value: object) -> object:
     """A date from a date, a moment or text. Digits alone would be taken for seconds since 1970, and are refused."""
     if isinstance(value, date | None):
         return value.date() if isinstance(value, datetime) else value
-    text = str(value).strip()
-    with suppress(ValueError):
-        return datetime.fromisoformat(text).date() if text else None
-    for spelling in ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%B %d, %Y"):
-        with suppress(ValueError):
-            return datetime.strptime(text, spelling).date()
+    if (day := written_date(str(value))) or not str(value).strip():
+        return day
     raise ValueError(f'"{value}" is not a date that can be read in only one way. Write it as 2027-06-30.')
 
 
