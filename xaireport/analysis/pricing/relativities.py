@@ -199,7 +199,7 @@ def _variances(design: sparse.csr_array, inference: Inference) -> tuple[FloatArr
     used = design.tocoo()
     rows, columns = used.row[np.abs(used.data) > 1e-12], used.col[np.abs(used.data) > 1e-12]
     variance[np.setdiff1d(rows, rows[estimated[columns]])] = np.nan
-    df = np.full(len(variance), inference.residual_df or np.inf)
+    df = np.full(len(variance), inference.residual_df or np.inf, dtype=float)
     if inference.clustering:
         df[:] = np.inf
         with np.errstate(invalid="ignore"):
