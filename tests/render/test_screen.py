@@ -10,10 +10,11 @@ import pandas as pd
 from tests.archives import evidence_of
 from tests.browser import as_printed, chromium, opened, tables
 from xaireport.evidence.effects import Curves, Effect, Grid, Units
+from xaireport.evidence.shap import ShapBasis, ShapPoints, ShapSummary
 from xaireport.render.chart_numbers import chart_numbers
 from xaireport.render.csv_files import named_files
 from xaireport.render.environment import environment
-from xaireport.render.pictures import Pictures
+from xaireport.render.pictures import Order, Pictures
 from xaireport.render.screen import for_screen
 
 
@@ -37,6 +38,15 @@ def test_a_chart_lists_the_chosen_rows_of_its_results_and_no_single_rows_curve()
     (order,) = ordered([effect("age"), curves], more={"key": effect("zone")}, features=["age"]).values()
     (table,) = chart_numbers(order).values()
     assert table[["feature", "value"]].to_numpy().tolist() == [["age", 0.5], ["age", 2 / 3]]
+
+
+def test_a_dependence_plots_dots_are_summed_up_by_value():
+    points = ShapPoints(feature="zone", kind="categorical", levels=("a", "b"), x=(0, 0, 1), shap=(0.1, 0.3, -1))
+    basis = ShapBasis(means="structure", scale="link", link="log", baseline=0)
+    summary = ShapSummary(model="m", basis=basis, rows=3, table=pd.DataFrame(), points=(points,))
+    (table,) = chart_numbers(Order("shap.dependence", (summary,), {}, ())).values()
+    rows = table[["value", "dots", "mean_shap", "highest"]].to_numpy().tolist()
+    assert rows == [["a", 2, 0.2, 0.3], ["b", 1, -1, -1]]
 
 
 def test_rows_can_take_the_place_of_the_results_and_do_not_reach_the_figure():

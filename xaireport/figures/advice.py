@@ -18,7 +18,7 @@ from xaireport.figures.style import INK, MUTED, colour
 
 _IMPROVED = "improved_glm"
 _BARS = 6
-_COLUMNS = 4
+_COLUMNS = 3
 
 
 @drawing
@@ -102,7 +102,7 @@ def steps(advice: Advice, first: int = 1, last: int | None = None, weight_word: 
     chosen = list(enumerate(advice.suggestions, 1))[first - 1 : last]
     rows = max(1, ceil(len(chosen) / _COLUMNS))
     figure, panels = canvas(
-        0.3 + 1.38 * rows, _COLUMNS, len(chosen), left=0.45, top=0.68, bottom=0.38, across=0.45, down=0.76
+        0.3 + 1.6 * rows, _COLUMNS, len(chosen), left=0.45, top=0.68, bottom=0.38, across=0.45, down=0.76
     )
     entries: effect_panels.Entries = []
     for panel, (step, suggestion) in zip(panels, chosen, strict=True):
@@ -115,10 +115,10 @@ def steps(advice: Advice, first: int = 1, last: int | None = None, weight_word: 
 
 def _step(panel: Axes, step: int, each: Suggestion, start: str, weight_word: str) -> effect_panels.Entries:
     feature = each.after.feature if each.after else each.features[0]
-    panel.set_title(f"{step}  {shorten(feature, 1.1, 8.8)}", pad=19)
+    panel.set_title(f"{step}  {shorten(feature, 1.5, 8.8)}", pad=19)
     words = each.within.replace(" is ", " ").replace(" and ", ", ") or "All rows"
-    first, *rest = wrap(words, 28)
-    within = "\n".join(shorten(line, 1.3, 6.5) for line in (first, " ".join(rest)))
+    first, *rest = wrap(words, 38)
+    within = "\n".join(shorten(line, 1.75, 6.5) for line in (first, " ".join(rest)))
     label_at(panel, within, (0, 1), (0, 16.5), xycoords="axes fraction", color=MUTED, size=6.5, va="top")
     if each.before is None or each.after is None:
         panel.set(xticks=[], yticks=[])

@@ -1,13 +1,14 @@
 """The numbers behind a chart, found in the results that its figure function is given.
 
 They are rows of the files under tables/, or other totals that the version stores, so they obey its privacy rule.
-The dots and curves of single rows are left out.
+The dots and curves of single rows are not listed one by one.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from xaireport.evidence import wording
@@ -15,6 +16,7 @@ from xaireport.evidence.advice import Advice
 from xaireport.evidence.base import Result
 from xaireport.evidence.effects import Curves
 from xaireport.evidence.inputs import DataProfile
+from xaireport.evidence.shap import ShapSummary
 from xaireport.render.pictures import Order
 
 Tables = Iterator[tuple[str, pd.DataFrame]]
@@ -106,8 +108,25 @@ def _steps(advice: Advice, first: int = 1, last: int | None = None, *_: object, 
             )
 
 
+def _dependence(*summaries: ShapSummary, **_: object) -> Tables:
+    """The dots at each of a feature's values, summed up."""
+    for summary in summaries:
+        for points in summary.points:
+            written = wording.date_label if points.kind == "date" else wording.number_label
+            dots = pd.Series(points.shap).groupby(np.array(points.x, dtype=float), dropna=False)
+            table = dots.agg(dots="size", mean_shap="mean", lowest="min", highest="max")
+            values = [
+                wording.MISSING if np.isnan(x) else points.levels[int(x)] if points.levels else written(x)
+                for x in table.index
+            ]
+            named = pd.DataFrame({"feature": points.feature, "value": values, "model": summary.model})
+            scaled = table.reset_index(drop=True).assign(scale=summary.basis.scale_words)
+            yield "shap_by_value", named.join(scaled)
+
+
 _BESIDE_THE_TABLE: dict[str, Callable[..., Any]] = {
     "inputs.distributions": _distributions,
+    "shap.dependence": _dependence,
     "advice.path": _path,
     "advice.steps": _steps,
 }

@@ -8,7 +8,7 @@ from typing import Any
 from docx.document import Document
 
 from xaireport.render.word.lists import DEEPEST, INDENT, Lists
-from xaireport.render.word.markup import FIELD_END, Block, Paragraph, field_start, joined, run, tag
+from xaireport.render.word.markup import Block, Paragraph, field_end, field_start, joined, run, tag
 from xaireport.render.word.styles import Styles
 from xaireport.render.word.tables import Room, tables
 from xaireport.render.word.text import Marks, Text, contents, is_hidden
@@ -128,7 +128,7 @@ class Body:
         entries[0].content = field_start(r'TOC \o "1-2" \h \z \u') + entries[0].content
         return [
             *entries,
-            Paragraph(self._styles["Spacer"], FIELD_END),
+            Paragraph(self._styles["Spacer"], field_end()),
             Paragraph(self._styles["Spacer"], starts_page=True),
         ]
 
@@ -193,6 +193,8 @@ def _inside(element: Any, place: _Place) -> _Place:
     marks = place.marks if style == "Key Figure" else place.marks.within(element)
     if element.tag in ("dt", "summary") or (place.in_cell and element.tag in _HEADINGS):
         style, marks = place.style, replace(marks, formats=marks.formats | {"bold"})
+    if place.in_cell and element.tag == "figcaption":
+        style = "Label"
     if place.in_cell and style == "Note":
         style, marks = place.style, replace(marks, style="Muted")
     # A picture stays with the caption below it, and a table with the one above it.

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from docx.document import Document
+from docx.oxml.ns import qn
 from lxml import html
 
 from xaireport.errors import InputError, raise_if_fatal
@@ -71,7 +72,12 @@ def _add_running_text(document: Document, styles: Styles, root: Any, width: int)
     parts, section = margin_parts(document), document.sections[0]
     tab = tag("tab", val="right", pos=width)
     # A firm's styles usually bring tab stops of their own, at which the right-hand text would stop.
-    stops = document.styles.element.xpath("w:style[w:name/@w:val='header' or w:name/@w:val='footer']//w:tab/@w:pos")
+    own_styles = [
+        each
+        for each in document.styles.element
+        if each.get(qn("w:styleId")) in (styles["header"], styles["footer"])
+    ]
+    stops = [stop for each in own_styles for stop in each.xpath(".//w:tab/@w:pos")]
     tab = "".join(tag("tab", val="clear", pos=each) for each in dict.fromkeys(stops) if each != str(width)) + tab
     if not any(part.element.xpath("//w:t | //w:drawing | //w:pict") for part in parts):
         header = Paragraph(styles["header"], run(f"{title}\t{version}"), right_tab=tab)

@@ -36,12 +36,13 @@ def field_start(instruction: str, properties: str = "") -> str:
     return "".join(tag("r", (properties and tag("rPr", properties)) + part) for part in parts)
 
 
-FIELD_END = tag("r", tag("fldChar", fldCharType="end"))
+def field_end(properties: str = "") -> str:
+    return tag("r", (properties and tag("rPr", properties)) + tag("fldChar", fldCharType="end"))
 
 
 def computed(instruction: str, shown: str, properties: str = "") -> str:
     """A field, with the text that it shows until Word computes it."""
-    return field_start(instruction, properties) + run(shown, properties) + FIELD_END
+    return field_start(instruction, properties) + run(shown, properties) + field_end(properties)
 
 
 @dataclass

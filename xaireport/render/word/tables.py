@@ -11,6 +11,7 @@ from xaireport.render.word.styles import CELL_MARGIN, PANEL, Styles, shading
 _POINTS = 9
 _SMALLEST = 7
 _EMS = dict.fromkeys(" .,:;()ijlft", 0.36) | dict.fromkeys("−+<>×=", 0.84) | dict.fromkeys("mwMW%", 1.0)
+_EMS |= dict.fromkeys("ABCDGHNOQRUV", 0.78)
 _FIRST_IDEOGRAPH = "\u2e80"
 _BOLD = 1.13
 _LONGEST_WORD = 18
