@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -20,7 +21,7 @@ def read(tmp_path, text):
         "Master scale;;\n\nRating;PD;Upper bound\r\nA;0,07 %;0,2%\r\nB;1,250%;3%\r\nC;11%;\r\nSource: risk;;\n",
         "Grade,Lower,Mid PD (%),Max PD (%)\nA,0,0.07,0.2\nB,0.2,1.25,3\nC,3,11,100\nD,100,100,100\n",
         "grade,pd in bps,upper bps\nC,1100,10000\nB,125,300\nA,7,20\n",
-        "grade,pd,upper\nA,0.07,0.2\nB,1.25,3\nC,11,100\n",
+        "grade,pd,upper\nA,0.07,0.2\nB,1.25,3\nC,11,100\nTotal,12.32,103.2\n",
     ],
 )
 def test_a_scale_is_the_same_however_it_is_saved(tmp_path, text):
@@ -42,6 +43,12 @@ def test_a_scale_is_the_same_however_it_is_saved(tmp_path, text):
 def test_a_faulty_scale_is_refused_with_the_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("unit", [1, 100])
+def test_a_workbook_may_hold_percentages_as_numbers_or_as_formatted_cells(tmp_path, unit):
+    pd.DataFrame({"Grade": ["A", "B"], "PD (%)": np.array([0.02, 0.25]) * unit}).to_excel(tmp_path / "s.xlsx")
+    assert read_scale(tmp_path / "s.xlsx").pds == (0.02, 0.25)
 
 
 def test_grades_match_in_any_spelling_and_type():

@@ -11,6 +11,7 @@ import pandas as pd
 from xaireport import limits
 from xaireport.arrays import FloatArray
 from xaireport.data.features import level_label
+from xaireport.data.formats import workbook
 from xaireport.data.grading import grade_key
 from xaireport.data.parsing import folded, parse_numbers, tidy
 from xaireport.data.reading import read_cells
@@ -22,18 +23,19 @@ _GRADE = ("grade", "rating", "ratinggrade", "riskgrade", "ratingclass", "riskcla
 _PD = ("pd", "midpd", "pdmid", "midpointpd", "gradepd", "meanpd", "averagepd", "probabilityofdefault", "mid")
 _UPPER = ("upper", "upperpd", "pdupper", "upperbound", "pdupperbound", "upperlimit", "maxpd", "pdmax", "pdto")
 _HEADINGS = {"grade": _GRADE, "pd": _PD, "upper": (*_UPPER, "max", "to")}
+_TOTALS = {"total", "totals", "total:", "grand total", "sum", "average", "mean", ALL}
 _UNIT = re.compile(r"(?:\bin )?(?:(?P<percent>%|per ?cent|pct)|(?P<points>bps?|basis points))(?![a-z])")
 
 
 def read_scale(path: Path) -> GradeScale:
-    return _scale(read_cells(path, _places), path.name)
+    return _scale(read_cells(path, _places), path.name, path.suffix.lower() in workbook.SUFFIXES)
 
 
 def scale_from_rows(rows: Sequence[Mapping[str, object]]) -> GradeScale:
     """The scale from one mapping per grade, as the settings hold it in place of a file."""
     header = list(dict.fromkeys(key for row in rows for key in row))
     cells = [["" if pd.isna(row.get(key)) else tidy(level_label(row[key])) for key in header] for row in rows]
-    return _scale([header, *cells], "grades.scale")
+    return _scale([header, *cells], "grades.scale", False)
 
 
 def _places(row: Sequence[str]) -> dict[str, int] | None:
@@ -44,14 +46,14 @@ def _places(row: Sequence[str]) -> dict[str, int] | None:
 
 
 def _cells(rows: Iterable[Sequence[str]], source: str) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The grades' cells by row number, and the headings. Titles, notes and repeated headers are passed over."""
+    """The grades' cells by row number, and the headings. Titles, notes, totals and further headers are passed over."""
     places: dict[str, int] | None = None
     header: Sequence[str] = ()
     found = {}
     for number, row in enumerate(rows, 1):
         if heads := _places(row):
             places, header = heads, row
-        elif places and sum(map(bool, row)) > 1:
+        elif places and sum(map(bool, row)) > 1 and _TOTALS.isdisjoint(map(folded, row[: places["grade"] + 1])):
             if any(row[len(header) :]):
                 raise InputError(f"{source}, row {number} has more cells than the header. Put quotes round commas.")
             found[number] = {key: row[at] if at < len(row) else "" for key, at in places.items()}
@@ -64,12 +66,16 @@ def _cells(rows: Iterable[Sequence[str]], source: str) -> tuple[pd.DataFrame, di
     return pd.DataFrame.from_dict(found, "index", dtype="str"), {key: header[at] for key, at in places.items()}
 
 
-def _probabilities(texts: pd.Series, heading: str, notes: list[str]) -> FloatArray:
+def _probabilities(texts: pd.Series, heading: str, is_workbook: bool, notes: list[str]) -> FloatArray:
     """The cells as probabilities, in the unit that they or their heading state. NaN where there is no number."""
     # A probability has no thousands, so a comma in it is the decimal mark.
     bare = texts.str.replace(r"(?i) ?bps?$", "e-4", regex=True).str.replace(",", ".").str.lstrip("<=≤ ")
     values, marked = parse_numbers(bare, ".").to_numpy(), texts.str.contains(r"(?i)%|bps?$").to_numpy(bool)
     if unit := _UNIT.search(folded(heading)):
+        if is_workbook and unit["percent"] and not (values > 1).any():
+            # A spreadsheet's cell that shows 2% holds 0.02.
+            notes.append(f'"{heading}" is read as cells formatted as percentages, as none exceeds 1')
+            return values
         return np.where(marked, values, _shifted(values, 2 if unit["percent"] else 4))
     if not marked.any() and np.count_nonzero(values > 1) > 1 and np.nanmax(values) <= 100:
         notes.append(f'"{heading}" is read in percent, as its values exceed 1')
@@ -82,15 +88,16 @@ def _shifted(values: FloatArray, digits: int) -> FloatArray:
     return np.array([float(f"{value / 10**digits:.15g}") for value in values])
 
 
-def _scale(rows: Iterable[Sequence[str]], source: str) -> GradeScale:
+def _scale(rows: Iterable[Sequence[str]], source: str, is_workbook: bool) -> GradeScale:
     cells, headings = _cells(rows, source)
     notes: list[str] = []
-    table = pd.DataFrame({"grade": cells.grade, "pd": _probabilities(cells.pd, headings["pd"], notes)})
-    table["upper"] = _probabilities(cells.upper, headings["upper"], notes) if "upper" in cells else np.nan
+    table = pd.DataFrame({"grade": cells.grade, "pd": _probabilities(cells.pd, headings["pd"], is_workbook, notes)})
+    table["upper"] = (
+        _probabilities(cells.upper, headings["upper"], is_workbook, notes) if "upper" in cells else np.nan
+    )
     keys = table.grade.map(grade_key)
     faults = {
         "the grade has no name. Name it": keys == "",
-        f'"{ALL}" stands for the whole portfolio. Rename the grade, or remove a row of totals': keys == ALL,
         "the grade is there twice. Keep one": keys.duplicated() & (keys != ""),
         "its PD is no probability above 0. Write it as 0.0003 or 0.03%": ~table.pd.between(0, 1, "right"),
     }

@@ -12,7 +12,7 @@ from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.samples import stability
 from xaireport.analysis.uncertainty.buckets import buckets_of, from_influence, within
 from xaireport.analysis.uncertainty.cells import CellSummer, CellSums
-from xaireport.arrays import IntArray
+from xaireport.arrays import BoolArray, IntArray
 from xaireport.data.binning import make_bins
 from xaireport.data.features import Feature
 from xaireport.data.sample import Scored
@@ -49,11 +49,11 @@ def gini_by_cell(
     sample = scored.sample
     sums = CellSummer(scored)(codes, len(labels))
     cells, into = ledger.shown_cells(sums, labels, ordered), ledger.pool(sums, ordered)
-    shown, buckets, found = into[codes], buckets_of(sample), []
+    shown, buckets, found = into[codes], buckets_of(sample), list[tuple[float | None, ...]]()
     for cell, events in enumerate(cells.events):
         rows = np.flatnonzero(shown == cell)
         if events < FEWEST_EVENTS or not can_rank(_only(sums, into == cell)):
-            found.append((np.nan, np.nan, np.nan))
+            found.append((None, None, None))
             continue
         rank = np.unique(scored.predicted[rows], return_inverse=True)[1]
         ranks = Ranks(rank, buckets[rows], sample.weight[rows], sample.weight[rows] * sample.y[rows])
@@ -66,7 +66,8 @@ def gini_by_cell(
     return cells.join(pd.DataFrame(found, columns=["gini", "lower", "upper"], dtype=float))
 
 
-def _only(sums: CellSums, chosen: np.ndarray) -> CellSums:
+def _only(sums: CellSums, chosen: BoolArray) -> CellSums:
     """The sums of the chosen cells alone."""
-    parts = (each[:, chosen] for each in (sums.by_bucket, sums.by_cell, sums.counts))
-    return CellSums(sums.family, *parts, by_slot=sums.by_slot)  # type: ignore[misc]
+    return CellSums(
+        sums.family, sums.by_bucket[:, chosen], sums.by_cell[:, chosen], sums.counts[:, chosen], sums.by_slot
+    )

@@ -41,10 +41,10 @@ def grade_results(
         initial = Initial(name="at the initial validation", auc=settings.initial_auc, cv=initial and initial.cv)
     rows, into = sums.cells.rows, _shown_cells(sums, ledger, settings.show_thin)
     labels = np.array(pooled_labels(names, rows, into, ordered=True))
-    pooled = (sum_by(into, rows > 0, 0)[into] > 1) & (rows > 0)
+    pooled = (np.bincount(into[rows > 0])[into] > 1) & (rows > 0)
     weight = sums.cells.totals[0]
     if hidden := sums.weights_tell and pooled.any():
-        weight = np.where(pooled, rows * (sum_by(into, weight, 0) / sum_by(into, rows, 0))[into], weight)
+        weight = np.where(pooled, rows * (sum_by(into, weight, 0) / np.bincount(into, rows))[into], weight)
 
     cells, whole = (
         _tested(sums, weight, places, grading, bool(ledger)).assign(grade=label, pool="")

@@ -82,7 +82,12 @@ def overrides(sample: str, sums: GradeSums, ledger: Ledger | None, show_thin: bo
     cells, (by_model, notches) = sums.overrides.cells, sums.overrides.totals
     rows, (weight, actual, by_final) = cells.rows, cells.totals
     table = pd.DataFrame(
-        {"direction": DIRECTIONS, "rows": rows, "row_share": rows / rows.sum(), "notches": quotient(notches, rows)}
+        {
+            "direction": DIRECTIONS,
+            "rows": rows,
+            "row_share": rows / rows.sum(),
+            "notches": quotient(notches, 1.0 * rows),
+        }
     )
     outcomes = {
         "weight": weight,

@@ -47,7 +47,7 @@ class GradeSums:
             self.squares + other.squares,
             self.totals + other.totals,
             self.shares + other.shares,
-            None if self.moves is None else self.moves + other.moves,
+            None if self.moves is None or other.moves is None else self.moves + other.moves,
             self.overrides + other.overrides if self.overrides and other.overrides else None,
         )
 
