@@ -8,14 +8,14 @@ from xaireport.evidence.inputs import DataSummary, ModelFacts
 from xaireport.evidence.performance import Performance
 from xaireport.evidence.version_info import VersionInfo
 from xaireport.evidence.wording import counted, in_words, is_defined, number, share
-from xaireport.sentences import changes, performance
-from xaireport.sentences.phrases import Row, paragraph, upper_first
+from xaireport.sentences import changes, impact, performance, samples
+from xaireport.sentences.phrases import Row, paragraph
 
 _DRIVERS = 6
 
 
 def task(evidence: Evidence) -> str:
-    """What is predicted, from how many features, and by what kind of model."""
+    """What is predicted, and from how many features."""
     data, facts = evidence.find(DataSummary), evidence.find(ModelFacts, model=evidence.subject)
     if not data:
         return ""
@@ -87,13 +87,17 @@ def how_good(evidence: Evidence) -> str:
     )
 
 
+def other_samples(evidence: Evidence) -> str:
+    """Ranking and level on every sample. Empty unless there is one beyond train and test."""
+    found = samples.performances(evidence, evidence.subject)
+    return samples.conclusion(found, not found[0].ranking_only) if found else ""
+
+
 def since_last(version: VersionInfo) -> str:
-    """What changed since the previous version. Empty for a draft, which has not been compared."""
+    """What changed since the previous version, and for whom if the model did. Empty for a draft."""
     previous = version.previous
     if not previous:
         return "" if version.version is None else "This is the first version."
-    if version.numbers_from:
-        return changes.conclusion(version)
-    if not previous.changes:
-        return f"It could not be compared with {previous.label}, whose files are damaged or missing."
-    return upper_first(f"since {previous.label} of {previous.created:%Y-%m-%d}, {previous.changes.summary}")
+    moved = previous.impact and previous.impact.impact
+    against = moved and impact.headline(moved.model_copy(update={"incumbent": f"the model of {previous.label}"}))
+    return paragraph(against, changes.conclusion(version))
