@@ -1,4 +1,4 @@
-"""The tests of grades: their false alarms and power on twenty grades, and their cost on a million obligors.
+"""The false alarms and power of the tests of twenty grades, and the credit sections' cost on a million obligors.
 
 python benchmarks/credit.py [verdicts] [cost] [--runs 100] [--rows 1000000]
 """
@@ -6,6 +6,8 @@ python benchmarks/credit.py [verdicts] [cost] [--runs 100] [--rows 1000000]
 import argparse
 import time
 from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -28,7 +30,7 @@ WRONG = 12
 
 JUDGING = ("grades", "metrics", "calibration", "feature_calibration", "samples", "segments", "checks")
 """The steps and sections behind every statistical check of outcomes. The others have nothing to find here."""
-CREDIT = ("grades", "samples")
+CREDIT = ("grades", "samples", "scorecard", "decisions")
 
 
 def book(counts, rng, truth=PDS):
@@ -55,7 +57,7 @@ def raised(frame, split):
         "grades": {"scale": SCALE, "column": "grade", "previous": "previous"},
         "analysis": {"add_challengers": False},
     }
-    steps = [step for step in STEPS if step.key in JUDGING or step.section in CREDIT]
+    steps = [step for step in STEPS if step.key in JUDGING or step.section in CREDIT[:2]]
     evidence = run_steps(prepare(request_from(None, frame, None, keywords)), steps).evidence
     assert not any(each.broke for each in evidence.skipped)
     (findings,) = (each for each in evidence.results if each.stored_as == "findings")
@@ -116,8 +118,21 @@ def verdicts(runs):
     print_table(["Book", "Audits", "Any finding", "`grade-pd`", "Other checks"], map(line, CASES))
 
 
-def cost(rows):
-    """One whole audit of a GLM with its default challenger, with the CPU time of each step."""
+def points_table(path, slopes):
+    """Writes a scorecard of six bins a variable, at 20 points to double the odds."""
+    ends = [-np.inf, -1, -0.4, 0, 0.4, 1, np.inf]
+    means = [-1.53, -0.68, -0.2, 0.2, 0.68, 1.53]
+    bins = [
+        (f"x{at}", f"[{low}, {high})", round(-slope * mean * 20 / np.log(2)))
+        for at, slope in enumerate(slopes)
+        for low, high, mean in zip(ends, ends[1:], means, strict=False)
+    ]
+    pd.DataFrame([("basepoints", "", 606), *bins], columns=["variable", "bin", "points"]).to_csv(path, index=False)
+    return path
+
+
+def cost(rows, folder):
+    """One whole audit of a scorecard with its default challenger and an incumbent, with each step's CPU time."""
     rng = generator(0, "credit", "cost")
     frame = pd.DataFrame(rng.normal(size=(rows, 8)).round(2), columns=[f"x{at}" for at in range(8)])
     chance = expit(logit(0.015) + frame.to_numpy() @ np.linspace(0.1, 0.6, 8))
@@ -127,15 +142,22 @@ def cost(rows):
         grade=position + 1,
         previous=np.clip(position + rng.integers(0, 3, rows), 1, 20),
         ead=rng.lognormal(9, 1, rows),
+        old=expit(logit(chance) + rng.normal(0, 0.5, rows)),
+        age=rng.integers(18, 80, rows),
         year=rng.integers(2018, 2026, rows),
         sample=rng.choice(["dev", "test", "oot"], rows, p=[0.6, 0.2, 0.2]),
     )
+    card = {"path": points_table(folder / "card.csv", np.linspace(0.1, 0.6, 8))}
+    card["points"] = {"base": 600, "odds": 50, "double": 20}
     marks = [("", time.process_time())]
     audit(
         data=frame,
         target="default",
         features=list(frame.columns[:8]),
-        models={"glm": {"fit": "glm"}},
+        models={"card": card, "old": {"predictions": "old"}},
+        incumbent="old",
+        protected="age",
+        decisions={"cutoff_score": 580},
         split={"column": "sample", "train": "dev", "further": "oot"},
         grades={"scale": SCALE, "column": "grade", "previous": "previous", "amount": "ead"},
         analysis={"vintage": "year"},
@@ -149,7 +171,7 @@ def cost(rows):
     rest = seconds.sum() - sum(own.values())
     figures = [f"{each:.2f}" for each in (rest, *own.values())]
     print_table(
-        ["Obligors", "CPU s, all other steps", "Grades", "Samples", "Added"],
+        ["Obligors", "CPU s, all other steps", *map(str.capitalize, CREDIT), "Added"],
         [[f"{rows:,}", *figures, f"{sum(own.values()) / rest:.1%}"]],
     )
 
@@ -163,7 +185,8 @@ def main():
     if "verdicts" in arguments.parts:
         verdicts(arguments.runs)
     if "cost" in arguments.parts:
-        cost(arguments.rows)
+        with TemporaryDirectory() as folder:
+            cost(arguments.rows, Path(folder))
 
 
 if __name__ == "__main__":

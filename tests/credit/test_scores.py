@@ -86,6 +86,13 @@ def test_values_that_the_table_does_not_cover_are_refused(tmp_path, change, mess
         study_of(rows, {"card": {"path": card_file(tmp_path, table), "points": SCALING}}, **KEYS)
 
 
+def test_codes_for_all_variables_must_not_fill_a_special_bin_that_was_empty(tmp_path):
+    table = CARD.assign(count=50)
+    table.loc[len(table)] = ("arrears", "Special", 3, 0)
+    with pytest.raises(InputError, match="Give the codes by variable"):
+        study_of(BOOK, {"card": {"path": card_file(tmp_path, table), "special": [2]}}, **KEYS)
+
+
 def test_the_prior_undoes_down_sampling_in_the_model_and_in_the_training_rows_alone():
     rows = BOOK[(BOOK["sample"] != "dev") | (BOOK.bad == 1) | (BOOK.index % 4 == 0)]
     rows = rows.assign(raw=4 * rows.pd / (1 + 3 * rows.pd))

@@ -14,8 +14,10 @@ def test_the_workbook_gives_optbinnings_score_on_every_row(tmp_path, reference_d
     folder = shutil.copytree(Path(__file__).parents[2] / "examples" / "scorecard", tmp_path / "scorecard")
     card = runpy.run_path(str(folder / "prepare.py"))["prepare"](reference_data / "taiwan_cards.parquet", folder)
     clients = pd.read_csv(folder / "clients.csv")
+    special = {name: [-2] for name in ("PAY_0", "PAY_3", "PAY_6")}
     assert (
-        load_model(folder / "scorecard.xlsx", special=[-2]).score(clients).tolist() == card.score(clients).tolist()
+        load_model(folder / "scorecard.xlsx", special=special).score(clients).tolist()
+        == card.score(clients).tolist()
     )
 
     report = audit(

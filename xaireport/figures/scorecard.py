@@ -1,5 +1,6 @@
 """A scorecard's variables: their information values, their weights of evidence, and their shifts."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,6 +20,11 @@ _MOST_BARS, _MOST_SAMPLES = 14, 4
 def sample_ink(position: int) -> str:
     """The colour of the sample at this position among train, test and the further ones."""
     return (MUTED, *SERIES)[position % (len(SERIES) + 1)]
+
+
+def _short(label: str) -> str:
+    """A range without the decimals that say nothing: "[45000, inf)" for "[45000.00, inf)"."""
+    return re.sub(r"\.0+(?=[,)\]])", "", label) if label.startswith(("[", "(")) else label
 
 
 def _bars(features: Sequence[str], by_sample: dict[str, np.ndarray], first: int, unit: str) -> Figure:
@@ -58,20 +64,26 @@ def weights_of_evidence(result: InformationValues, features: Sequence[str]) -> F
         result.table[(result.table.feature == name) & result.table["sample"].isin(samples)] for name in features
     ]
     labels = [table.bin.unique().tolist()[:20] for table in tables]
-    room = min(1.05, max(label_margin(each, 1.05) for each in labels) - 0.16)
-    height = 1.0 + 0.125 * max(4, *map(len, labels))
+    room = min(1.05, max(label_margin(list(map(_short, each)), 1.05) for each in labels) - 0.16)
+    height = min(3.4, 1.0 + 0.17 * max(4, *map(len, labels)))
     figure, panels = canvas(height, 3, len(features), left=room + 0.16, across=room + 0.25, top=0.5)
     styles = [
-        {"color": sample_ink(place + ("train" not in samples)), "marker": MARKERS[place], "markersize": 3}
+        {
+            "color": sample_ink(place + ("train" not in samples)),
+            "marker": MARKERS[place],
+            "markersize": 3,
+            "linestyle": "",
+        }
         for place in range(len(samples))
     ]
+    offsets = 0.2 * (np.arange(len(samples)) - (len(samples) - 1) / 2)
     for panel, name, table, bins in zip(panels, features, tables, labels, strict=True):
-        for sample, style in zip(samples, styles, strict=True):
+        for sample, style, offset in zip(samples, styles, offsets, strict=True):
             own = table[(table["sample"] == sample) & table.bin.isin(bins)]
             rows = np.array([bins.index(label) for label in own.bin], dtype=np.int64)
-            panel.plot(own.woe.to_numpy()[rows.argsort()], np.sort(rows), linewidth=0.7, **style)
+            panel.plot(own.woe, rows + offset, **style)
         panel.axvline(0, color=MUTED, linewidth=0.6, zorder=0)
-        row_labels(panel, bins, room)
+        row_labels(panel, list(map(_short, bins)), room)
         number_ticks(panel.xaxis, count=3)
         panel.set(title=shorten(name, panel_width(panel) + 0.3), xlabel="Weight of evidence")
     legend(figure, [(Line2D([], [], **style), name) for name, style in zip(samples, styles, strict=True)])

@@ -24,7 +24,8 @@ class Attribute:
 
     `values` are single numbers, which go before any range, as special codes do. `aliases` are levels that the label
     may stand for, if no row lists them among its `levels`. `rest` marks the row for everything else, and `special`
-    one for codes. `reason` is the lender's wording for an adverse action.
+    one for codes. `reason` is the lender's wording for an adverse action. `was_empty` marks a row that got
+    the codes of all variables, although the table says that it held nobody.
     """
 
     label: str
@@ -37,6 +38,7 @@ class Attribute:
     rest: bool = False
     special: bool = False
     reason: str = ""
+    was_empty: bool = False
 
     @property
     def holds_values(self) -> bool:

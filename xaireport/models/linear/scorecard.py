@@ -15,7 +15,7 @@ from xaireport.errors import InputError, listing, suggestion
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.bins import Bins
 from xaireport.evidence.scaling import Scaling
-from xaireport.evidence.wording import number_label
+from xaireport.evidence.wording import counted, number_label
 from xaireport.models.linear.base import LinearModel
 from xaireport.models.linear.characteristic import Characteristic
 from xaireport.models.linear.reasons import Shortfalls, points_lost
@@ -129,6 +129,7 @@ class Scorecard(LinearModel):
     def require_settings(self, sample: Sample) -> None:
         for term in self.terms:
             _require_levels(term, sample)
+            _require_own_codes(term, sample)
             if self._specials_open and any(each.special and not each.holds_values for each in term.attributes):
                 _require_no_placeholder(term, sample)
 
@@ -164,6 +165,17 @@ def _require_levels(term: Characteristic, sample: Sample) -> None:
             f'The bins of "{term.name}" leave a gap: none holds {listing(compress(feature.levels, unlisted))}. '
             f"{remedy}"
         )
+
+
+def _require_own_codes(term: Characteristic, sample: Sample) -> None:
+    """Refuses codes for all variables, if one is a plain value of a variable that had no special codes."""
+    for row, each in enumerate(term.attributes):
+        if each.was_empty and (count := np.count_nonzero(term.codes(sample.schema, sample.X) == row)):
+            raise InputError(
+                f'"special" sends {counted(int(count), "row")} to the bin "{each.label}" of "{term.name}", which '
+                f"held "
+                "nobody according to the table. Give the codes by variable, as in special = { arrears = [-2] }."
+            )
 
 
 def _require_no_placeholder(term: Characteristic, sample: Sample) -> None:

@@ -167,7 +167,7 @@ def _characteristic(
     def read(as_levels: bool) -> Characteristic:
         found = read_attributes(name, [line.label for line in lines], mark, as_levels)
         attributes = [
-            replace(_with_codes(each, name, spec), points=value, reason=line.reason or shared)
+            replace(_with_codes(each, name, line.count, spec), points=value, reason=line.reason or shared)
             for each, line, value in zip(found, lines, points, strict=True)
         ]
         term = Characteristic(name, attributes)
@@ -185,14 +185,15 @@ def _characteristic(
         return read(as_levels=True)
 
 
-def _with_codes(attribute: Attribute, variable: str, spec: ModelSpec) -> Attribute:
+def _with_codes(attribute: Attribute, variable: str, count: str, spec: ModelSpec) -> Attribute:
     """The row with the special codes that the settings give it: by its own name, by its variable, or for all."""
     codes = spec.special
     if isinstance(codes, dict):
         codes = codes.get(attribute.label) or (codes.get(variable) if attribute.special else None)
     elif not attribute.special:
         codes = None
-    return of_codes(attribute.label, codes, special=True) if codes else attribute
+    was_empty = count == "0" and not isinstance(spec.special, dict)
+    return of_codes(attribute.label, codes, special=True, was_empty=was_empty) if codes else attribute
 
 
 def _unread(term: Characteristic, lines: Sequence[_Line]) -> Iterator[str]:

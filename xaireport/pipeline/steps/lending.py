@@ -85,7 +85,8 @@ def cutoffs(study: Study) -> Iterator[Result]:
     entry, chosen, tables = study.entries[study.subject], chosen_limit(study), []
     samples = [sample for sample in (study.test, *study.further) if len(sample) >= MIN_CELL_ROWS]
     tested = risks_of(study, study.subject, study.test)
-    limits = tested.limits(APPROVAL_RATES)
+    own_rate = np.inf if chosen is None else study.test.mean(tested.approved(chosen).astype(np.float64))
+    limits = tested.limits([rate for rate in APPROVAL_RATES if abs(rate - own_rate) > 0.025])
     for sample in samples:
         risks = tested if sample is study.test else risks_of(study, study.subject, sample)
         tables.append(strategy(risks, limits, chosen, study.ledger))
