@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -58,6 +59,9 @@ COMMON = {
 }
 
 
+TARIFF = Path(__file__).with_name("tariff.csv")
+
+
 def audit_of_amounts(frame):
     return audit(
         data=frame,
@@ -65,7 +69,8 @@ def audit_of_amounts(frame):
         power=1.5,
         features=["age", "licence", "region"],
         controls={"rows": len(frame)},
-        models={"new": {"predictions": "score"}, "old": {"predictions": "rival"}},
+        models={"new": {"predictions": "score"}, "old": {"predictions": "rival"}, "table": TARIFF},
+        incumbent="table",
         analysis={"add_challengers": False},
         **COMMON,
     )

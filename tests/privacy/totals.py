@@ -10,6 +10,7 @@ WITHOUT_TOTALS = {
     *("leakage_experiment", "lime", "model", "monitoring_origin", "monitoring_quality", "monotonicity"),
     *("new_levels", "parameter_search", "production_scores", "proxy", "refit_shapley", "regulatory_index"),
     *("relativities", "response", "robustness", "shap_baseline", "shap_interactions", "shap_summary"),
+    *("feature_domains", "impact", "rating_form", "tariff"),
     *("grade_scale", "migration", "pools", "score_stability"),
     *("single_features", "surrogate", "written_finding", "outline", "own_section"),
 }
@@ -161,6 +162,10 @@ class Reader:
     def split(self, result):
         samples = frame(result["table"])
         yield from (table([row.weight], [row.mean_outcome]) for row in samples.itertuples())
+
+    def tariff_factor(self, result):
+        if "observed" in (rows := frame(result["rows"])):
+            yield table(rows.weight, rows.observed)
 
     def trend(self, result):
         yield table([self.weight], [result["points"][-1]["observed"] or 0])

@@ -93,6 +93,14 @@ class TariffFactor(Result):
     def name(self) -> str:
         return " × ".join(self.features)
 
+    def line(self, across: str) -> str:
+        """The name of an interaction's line, such as "power 75 or more"."""
+        return f"{' × '.join(self.features[1:])} {across}"
+
+    def cell(self, level: str, across: str) -> str:
+        """The name of a row. In an interaction it says which feature each class belongs to."""
+        return f"{self.features[0]} {level}, {self.line(across)}" if across else level
+
     @property
     def table(self) -> pd.DataFrame:
         rows = self.rows.drop(columns=["at", "levels"] + ["across"] * (not self.rows["across"].any()))

@@ -12,10 +12,10 @@ from xaireport.evidence.impact import Impact
 from xaireport.evidence.wording import percent
 from xaireport.figures.canvas import canvas, drawing
 from xaireport.figures.feature_axis import fit_heights
-from xaireport.figures.labels import level_ticks, number_ticks, shorten
+from xaireport.figures.labels import number_ticks, shorten
 from xaireport.figures.marks import legend
 from xaireport.figures.style import DASHED, DOWN, FILL, MUTED, UP
-from xaireport.figures.tariff import weight_bars
+from xaireport.figures.tariff import name_levels, room_for_levels, weight_bars
 
 
 @drawing
@@ -41,10 +41,13 @@ def distribution(impact: Impact, rebalanced: bool = False) -> Figure:
 def by_level(impact: Impact, features: Sequence[str]) -> Figure:
     """The change in each level's total, against that of the whole book, over bars of the weight."""
     columns = min(len(features), 2 if len(features) in (2, 4) else 3)
-    height = 1.7 * ceil(len(features) / columns) + 0.25
-    figure, panels = canvas(height, columns, len(features), left=0.5, top=0.46, bottom=0.55, across=0.45, down=0.8)
-    for panel, name in zip(panels, features, strict=True):
-        rows = impact.shown[impact.shown["feature"] == name]
+    tables = [impact.shown[impact.shown["feature"] == name] for name in features]
+    below = max(room_for_levels(list(rows["level"]), 6.7 / columns - 0.45) for rows in tables)
+    height = 0.21 + ceil(len(features) / columns) * (1.2 + below)
+    figure, panels = canvas(
+        height, columns, len(features), left=0.5, top=0.46, bottom=below, across=0.45, down=below + 0.25
+    )
+    for panel, name, rows in zip(panels, features, tables, strict=True):
         x, change = np.arange(len(rows)), rows["change"].to_numpy()
         inks = np.where(change > 0, UP, DOWN)
         weight_bars(panel, x, rows["weight"].to_numpy())
@@ -54,7 +57,7 @@ def by_level(impact: Impact, features: Sequence[str]) -> Figure:
         panel.axhline(impact.change, **DASHED)
         number_ticks(panel.yaxis, percent=True, count=4)
         fit_heights(panel, [change, np.array([0, impact.change, 0.01, -0.01])])
-        level_ticks(panel, [each.partition(", such as ")[0] for each in rows["level"]], 0.55)
+        name_levels(panel, list(rows["level"]))
         panel.set_title(shorten(name, 5.6 / columns, 8.8))
     keys = [
         (Line2D([], [], **DASHED), f"whole book: {percent(impact.change, sign=True)}"),

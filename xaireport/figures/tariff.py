@@ -16,11 +16,12 @@ from xaireport.arrays import FloatArray
 from xaireport.evidence.tariff import PARTS, Tariff, TariffFactor
 from xaireport.figures.canvas import canvas, drawing
 from xaireport.figures.feature_axis import fit_heights
-from xaireport.figures.labels import date_ticks, level_ticks, shorten
+from xaireport.figures.labels import date_ticks, level_ticks, shorten, text_width
 from xaireport.figures.marks import legend
 from xaireport.figures.style import FILL, INK, MARKERS, MUTED, SERIES, colour
 
 _BAR_HEIGHT, _MOST_PANELS, _MOST_LEVELS = 0.24, 12, 30
+_LABEL_INCHES, _SUCH_AS = 0.9, ", such as "
 _OLD: dict[str, Any] = {"marker": "s", "markerfacecolor": "white", "markersize": 3.4, "linewidth": 0.9}
 _OBSERVED: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 2.8, "linestyle": "none"}
 
@@ -36,15 +37,33 @@ def weight_bars(panel: Axes, x: FloatArray, weights: FloatArray, width: float = 
     panel.add_collection(bars, autolim=False)
 
 
+def name_levels(panel: Axes, labels: Sequence[str]) -> None:
+    """Names the places 0, 1, ... Groups of levels go by their sizes."""
+    level_ticks(panel, [label.partition(_SUCH_AS)[0] for label in labels], _LABEL_INCHES)
+    if any(_SUCH_AS in label for label in labels):
+        panel.set_xlabel("groups, from low to high")
+
+
+def room_for_levels(labels: Sequence[str], width: float) -> float:
+    """The inches that `name_levels` needs below a panel of this width."""
+    longest = text_width(max((label.partition(_SUCH_AS)[0] for label in labels), key=len)[:40])
+    ticks = 0.24 if longest <= width / len(labels) - 0.08 else 0.22 + 0.72 * min(longest, _LABEL_INCHES)
+    return ticks + 0.16 * any(_SUCH_AS in label for label in labels)
+
+
+def _room_below(factors: Sequence[TariffFactor], width: float) -> float:
+    tables = (each.rows for each in factors)
+    return max(room_for_levels(rows["level"].unique(), width) + 0.16 * rows["across"].any() for rows in tables)
+
+
 def _by_class(panel: Axes, factor: TariffFactor) -> list[tuple[str, FloatArray, pd.DataFrame]]:
     """Lays the rows out from left to right, and returns each line's name, places and rows."""
     rows = factor.rows
     is_joint = bool(rows["across"].any())
     places, labels = pd.factorize(rows["level"]) if is_joint else (np.arange(len(rows)), rows["level"])
-    if factor.kind == "groups":
-        labels = [label.partition(", such as ")[0] for label in labels]
-        panel.set_xlabel("groups of levels, from low to high")
-    level_ticks(panel, list(labels), 0.62)
+    name_levels(panel, list(labels))
+    if is_joint:
+        panel.set_xlabel(shorten(factor.features[0]))
     weight_bars(panel, np.arange(len(labels)), np.bincount(places, rows["weight"]))
     names = list(dict.fromkeys(rows["across"]))
     nudge = 0.1 * (np.arange(len(names)) - (len(names) - 1) / 2)
@@ -143,14 +162,18 @@ def factor(
     shown: TariffFactor, neutral: float, incumbent: str | None, scale: str, unit: str, weight_word: str
 ) -> Figure:
     """A factor's relativities, with the incumbent's, and beside them its observed and fitted means."""
-    figure, (left, right) = canvas(2.45, 2, top=0.46, bottom=0.6, left=0.5, across=0.55)
+    below = _room_below([shown], 2.85)
+    figure, (left, right) = canvas(1.9 + below, 2, top=0.46, bottom=below, left=0.5, across=0.55)
     lines = list(dict.fromkeys(shown.rows["across"]))
     _relativity_panel(left, shown, neutral, incumbent)
     _experience_panel(right, shown)
     left.set_title(scale)
     right.set_title(shorten(unit, 2.9, 8.8))
     if len(lines) > 1:
-        keys = [(Line2D([], [], color=SERIES[at], marker=MARKERS[at]), name) for at, name in enumerate(lines)]
+        keys = [
+            (Line2D([], [], color=SERIES[at], marker=MARKERS[at]), shown.line(name))
+            for at, name in enumerate(lines)
+        ]
     else:
         keys = [(Line2D([], [], color=colour(shown.model), marker="o"), shown.model)]
         keys += [(Line2D([], [], color=colour(incumbent), **_OLD), incumbent)] if incumbent else []
@@ -160,10 +183,13 @@ def factor(
 
 
 def _panels(factors: Sequence[TariffFactor], has_legend: bool = False) -> tuple[Figure, list[Axes]]:
-    columns = min(len(factors), 4 if len(factors) in (4, 7, 8) else 3)
+    columns = 4 if len(factors) in (7, 8) else 2 if len(factors) in (1, 2, 4) else 3
     top = 0.25 + 0.22 * has_legend
-    height = 1.62 * ceil(len(factors) / columns) + top - 0.2
-    figure, panels = canvas(height, columns, len(factors), left=0.45, top=top, bottom=0.55, across=0.42, down=0.8)
+    below, rows = _room_below(factors, 6.7 / columns - 0.42), ceil(len(factors) / columns)
+    height = top - 0.25 + rows * (1.2 + below)
+    figure, panels = canvas(
+        height, columns, len(factors), left=0.45, top=top, bottom=below, across=0.42, down=below + 0.25
+    )
     for panel, each in zip(panels, factors, strict=True):
         panel.set_title(shorten(each.name, 5.6 / columns, 8.8))
     return figure, panels

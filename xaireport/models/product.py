@@ -21,6 +21,8 @@ class ProductModel(Model):
     def __init__(self, first: Model, second: Model) -> None:
         self.factors = tuple(model if model.link is LOG else Rescaled(model, LOG) for model in (first, second))
         self.description = f"Product of {first.description} and {second.description}"
+        if isinstance(first, Glm) and isinstance(second, Glm):
+            self.description = "Frequency GLM times severity GLM"
         self.takes_original_types = first.takes_original_types or second.takes_original_types
         if first.features is None or second.features is None:
             self.features = None

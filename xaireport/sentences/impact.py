@@ -57,11 +57,9 @@ def conclusion(impact: Impact) -> str:
 
 def _segment(impact: Impact, row: Row, is_top: bool) -> str:
     rises = (row["change"] or 0) > 0
-    which = (
-        f"The {'largest' if rises == is_top else 'smallest'} {'rise' if rises else 'fall'} among the segments found"
-    )
+    which = f"{'rises' if rises else 'falls'} {'most' if rises == is_top else 'least'}"
     share = f"{_part(row['weight'] / impact.weight)} of the {impact.weight_word}"
-    return f"{which} is {percent(abs(row['change'] or 0), 0)}, where {row['rule']} ({share})."
+    return f"The segment that {which} ({percent(row['change'], 0, sign=True)}, on {share}) is where {row['rule']}."
 
 
 def reading(impact: Impact) -> str:
@@ -99,7 +97,7 @@ def by_feature(impact: Impact) -> list[Row]:
 
 def levels_conclusion(impact: Impact) -> str:
     first = by_feature(impact)[0]
-    low, high = (f"{percent(first[end]['change'], sign=True)} for {first[end]['level']}" for end in ("low", "high"))
+    low, high = (f"{percent(first[end]['change'], sign=True)} ({first[end]['level']})" for end in ("low", "high"))
     return f"The change differs most by {first['feature']}: from {low} to {high}."
 
 

@@ -41,31 +41,30 @@ def interval(tariff: Tariff, lower: float | None, upper: float | None) -> str:
 
 def conclusion(tariff: Tariff, factors: Sequence[TariffFactor], predicts: str) -> str:
     rated = [each for each in factors if each.standing != "dropped"]
-    base = f"{predicts[:1].lower() + predicts[1:] if predicts.startswith('Probability') else predicts}"
-    opening = f"{tariff.model} starts from a base rate of {number(tariff.base_rate, 4)} ({base})"
+    opening = f"The base rate of {tariff.model} is {number(tariff.base_rate, 4)} ({predicts})"
     if not rated:
-        return f"{opening}, and has no factor."
+        return f"{opening}, and it has no factor."
     strongest = max(rated, key=lambda each: each.spread)
     new, dropped = ([each.name for each in factors if each.standing == word] for word in ("new", "dropped"))
     changes = [f"{verb} {in_words(names, 4)}" for verb, names in (("adds", new), ("drops", dropped)) if names]
     return paragraph(
-        f"{opening} and adjusts it by {counted(tariff.factor_count, 'factor')}.",
-        f"{strongest.name} moves it most: {_reach(tariff, strongest)}.",
-        changes and f"Against {tariff.incumbent}, it {', and '.join(changes)}.",
+        f"{opening}, adjusted by {counted(tariff.factor_count, 'factor')}.",
+        f"The one that matters most is {strongest.name}, which runs {_reach(tariff, strongest)}.",
+        changes and f"Against {tariff.incumbent}, {tariff.model} {', and '.join(changes)}.",
     )
 
 
 def _named(factor: TariffFactor, row: pd.Series) -> str:
     if factor.kind == "groups" and row["levels"] > 2:
         return f"a group of {row['level'].partition(', such as ')[0]}"
-    return " with ".join(filter(None, (row["level"], row["across"])))
+    return factor.cell(row["level"], row["across"])
 
 
 def _reach(tariff: Tariff, factor: TariffFactor) -> str:
     low, high = (
         factor.rows.iloc[at] for at in (factor.rows["relativity"].argmin(), factor.rows["relativity"].argmax())
     )
-    ends = (f"{_short(tariff, row['relativity'])} for {_named(factor, row)}" for row in (low, high))
+    ends = (f"{_short(tariff, row['relativity'])} ({_named(factor, row)})" for row in (low, high))
     return "from {} to {}".format(*ends)
 
 
@@ -96,12 +95,12 @@ def factor_conclusion(tariff: Tariff, factor: TariffFactor) -> str:
     rows = factor.rows
     if factor.standing == "dropped":
         reach = _reach(tariff, factor.model_copy(update={"rows": rows.assign(relativity=rows["incumbent"])}))
-        return f"{tariff.model} drops this factor. In {tariff.incumbent} it runs {reach}."
+        return f"This factor is dropped. In {tariff.incumbent} it runs {reach}."
     if not np.ptp(rows["relativity"]):
         return f"It is {_short(tariff, rows['relativity'].iloc[0])} for every row."
     opening = f"It runs {_reach(tariff, factor)}."
     if factor.standing == "new":
-        return f"{opening} {tariff.incumbent} does not have this factor."
+        return f"This factor is new. {opening}"
     if not tariff.incumbent:
         return opening
     moves = (
@@ -122,8 +121,10 @@ def factor_conclusion(tariff: Tariff, factor: TariffFactor) -> str:
 
 def table_caption(tariff: Tariff, factor: TariffFactor) -> str:
     rows = factor.rows
+    parts = [part for part in PARTS if rated_by([factor], part)]
     return paragraph(
         f"{factor.name}" + (f", against {factor.base}." if factor.base and factor.standing != "dropped" else "."),
+        len(parts) == 1 and f"It acts on the {parts[0]} alone.",
         (rows["levels"] > 1).any() and "A row that spans several values or levels gives their mean.",
         "observed" in rows
         and rows["observed"].isna().any()
@@ -133,7 +134,7 @@ def table_caption(tariff: Tariff, factor: TariffFactor) -> str:
 
 def parts_conclusion(tariff: Tariff, factors: Sequence[TariffFactor]) -> str:
     frequency, severity = (number(each, 4) for each in tariff.part_rates)
-    counts = [sum(each.rows[part].notna().any() for each in factors) for part in PARTS]
+    counts = [len(rated_by(factors, part)) for part in PARTS]
     return (
         f"The base rate is a frequency of {frequency} times an average claim of {severity}, and each relativity is "
         f"the product of the two parts'. The frequency depends on {counted(counts[0], 'factor')} of those shown, "
@@ -143,7 +144,13 @@ def parts_conclusion(tariff: Tariff, factors: Sequence[TariffFactor]) -> str:
 
 def rated_by(factors: Sequence[TariffFactor], part: str) -> list[TariffFactor]:
     """The factors that this part of a product has."""
-    return [each for each in factors if each.rows[part].notna().any()]
+    return [each for each in factors if part in each.rows and each.rows[part].notna().any()]
+
+
+def batches(factors: Sequence[TariffFactor]) -> list[list[TariffFactor]]:
+    """The factors in as few figures as take them, of about equal size."""
+    count = -(-len(factors) // 8)
+    return [list(factors[at * len(factors) // count : (at + 1) * len(factors) // count]) for at in range(count)]
 
 
 def part_rows(factors: Sequence[TariffFactor], part: str, observed: bool = False) -> list[dict[str, object]]:

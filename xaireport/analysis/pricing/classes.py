@@ -105,14 +105,20 @@ def _own_labels(course: Course, points: FloatArray) -> tuple[str, ...] | None:
 
 
 def _curve(course: Course, most_values: int, bins: int) -> Classes:
-    """Each value if they are few, and otherwise stretches of equal weight, each read at its median."""
+    """Each value if they are few, and otherwise stretches of equal weight, each read near its median."""
     column, feature = course.rated.book[course.name], course.rated.schema[course.name]
     values, weights = column.known, column.weights[: len(column.known)]
     of_value = np.arange(len(values)) if len(values) <= most_values else groups_by_value(values, weights, bins)
     cuts = np.flatnonzero(np.diff(of_value)) + 1
     stretches = list(zip(np.split(values, cuts), np.split(weights, cuts), strict=True))
-    points = np.array(
-        [own[quantile_positions(weight, [0.5])[0]] if len(own) > 1 else own[0] for own, weight in stretches]
-    )
+    points = np.array([_round_middle(own, weight) for own, weight in stretches])
     low, high = (np.array([own[end] for own, _ in stretches]) for end in (0, -1))
     return Classes("curve", grid_at(feature, points).labels, points, low, high, of_value)
+
+
+def _round_middle(values: FloatArray, weights: FloatArray) -> float:
+    """The median with as few digits as keep it within the middle half of the weight."""
+    if len(values) == 1:
+        return float(values[0])
+    low, median, high = values[quantile_positions(weights, [0.25, 0.5, 0.75])].tolist()
+    return next(each for digits in range(1, 18) if low <= (each := float(f"{median:.{digits}g}")) <= high)

@@ -98,7 +98,7 @@ class TariffReader:
         self, rows: Listed, groups: Grouping, experience: Experience | None, old: FloatArray | None
     ) -> TariffFactor:
         table = groups.table.assign(**self._estimates(rows, groups.means))
-        curve = None
+        curve, along = None, rows.factor.features[groups.along]
         if groups.kind == "curve" and len(rows.axes) == 1:
             own = self._estimates(rows)
             curve = pd.DataFrame(
@@ -111,9 +111,9 @@ class TariffReader:
             table = table.join(experience.of(groups.of_cell[rows.of_row], len(table), groups.kind != "levels"))
         return TariffFactor(
             model=self.name,
-            features=rows.factor.features,
+            features=(along, *(name for name in rows.factor.features if name != along)),
             kind=groups.kind,
-            is_date=self.rated.book.schema[rows.factor.features[groups.along]].kind == "date",
+            is_date=self.rated.book.schema[along].kind == "date",
             base=None if rows.base is None else rows.labels[rows.base],
             spread=rows.spread,
             rows=table,
