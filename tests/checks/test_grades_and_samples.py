@@ -12,6 +12,7 @@ from xaireport.checks.grades import _any_as_extreme
 from xaireport.checks.register import checks_of, significance
 from xaireport.data.vintages import vintages
 from xaireport.evidence.findings import Findings
+from xaireport.pipeline.steps.regulatory import ITEMS
 
 BOOK = rated(24_000, seed=1)
 SPLIT = {"column": "sample", "further": "oot"}
@@ -92,6 +93,13 @@ def test_the_gini_of_each_vintage_is_scikit_learns_with_weights():
     for (sample, year), own in frame.groupby(["sample", "year"]):
         area = roc_auc_score(own.default, own.grade.map(GRADES.index), sample_weight=own.w)
         assert cells.gini[sample, str(year)] == pytest.approx(2 * area - 1)
+
+
+def test_only_later_vintages_make_a_further_sample_out_of_time(sound):
+    later = graded(
+        BOOK.assign(year=BOOK.year + 5 * LATE), steps=["gini_by_segment"], split=SPLIT, analysis={"vintage": "year"}
+    )
+    assert [ITEMS["out_of_time"].held(each) for each in (sound, later)] == [False, True]
 
 
 def test_repeated_obligors_do_not_count_as_more_evidence():

@@ -46,7 +46,7 @@ def _places(row: Sequence[str]) -> dict[str, int] | None:
 
 
 def _cells(rows: Iterable[Sequence[str]], source: str) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The grades' cells by row number, and the headings. Titles, notes, totals and further headers are passed over."""
+    """The grades' cells by row number, and the headings. Titles, notes and totals are passed over."""
     places: dict[str, int] | None = None
     header: Sequence[str] = ()
     found = {}

@@ -14,6 +14,7 @@ from xaireport.evidence.pools import PoolTable
 from xaireport.evidence.register import register_of
 from xaireport.evidence.samples import Slices
 from xaireport.evidence.segments import Fairness
+from xaireport.evidence.wording import MISSING
 from xaireport.pipeline.study import Study
 from xaireport.render.environment import TEMPLATES
 from xaireport.spec.audit import Spec, parse_settings, read_toml
@@ -81,6 +82,16 @@ def _has_parameters(evidence: Evidence) -> bool:
     return any(facts.parameters for facts in evidence.find_all(ModelFacts, model=evidence.subject))
 
 
+def _is_out_of_time(evidence: Evidence) -> bool:
+    """Whether the split is by time, or all vintages of some held-out sample follow those of the training rows."""
+    if by_vintage := evidence.find(Slices, is_vintage=True):
+        places = by_vintage.cells.groupby("sample").place
+        dated = MISSING not in set(by_vintage.cells.label)
+        if dated and "train" in places.groups and (places.min() > places.max()["train"]).any():
+            return True
+    return bool(evidence.find(SplitSummary, method="time"))
+
+
 def _tested(kind: type[GradeTable | PoolTable], test: str) -> _Test:
     """Tests for this row among the tests of a sample's grades or pools."""
     return lambda evidence: any(test in set(each.tests.test) for each in evidence.find_all(kind))
@@ -96,9 +107,7 @@ ITEMS = {
     "data_quality": _check("data quality check", "data-quality"),
     "reconciliation": _check("reconciliation to control totals", "reconciliation"),
     "holdout": EvidenceItem("hold-out design", "design", _result("split")),
-    "out_of_time": EvidenceItem(
-        "out-of-time test", "design", lambda found: bool(found.find(SplitSummary, method="time"))
-    ),
+    "out_of_time": EvidenceItem("out-of-time test", "design", _is_out_of_time),
     "leakage": _check("target leakage check", "target-leakage"),
     "representativeness": _check("shift between samples", "sample-shift"),
     "performance": EvidenceItem("test performance", "performance", _result("performance")),
