@@ -11,7 +11,7 @@ PAPER = {"width": 703, "height": 1000}
 
 _TABLES = """() => [...document.querySelectorAll("table")].filter(table => table.checkVisibility()).map(table => {
     const box = table.closest(".scroll"), cue = box && getComputedStyle(box, "::before");
-    const right = Math.max(...[...table.querySelectorAll("th, td")].map(cell =>
+    const right = Math.max(...[...table.rows].flatMap(row => [...row.cells]).map(cell =>
         cell.getBoundingClientRect().left + cell.scrollWidth));
     const edge = Math.min(innerWidth, box ? box.getBoundingClientRect().right : Infinity);
     return {

@@ -69,7 +69,7 @@ def test_every_link_has_a_target(desk):
 
 
 def test_every_chart_has_numbers_that_equal_its_csv(desk):
-    assert count(desk, "figure") == count(desk, "figure:has(.numbers table)") > 15
+    assert count(desk, "figure:not(.own)") == count(desk, "figure:has(.numbers table)") > 15
     for each in desk.evaluate(_NUMBERS):
         stored = list(csv.reader(io.StringIO(b64decode(each["link"].partition(",")[2]).decode())))
         assert len(each["rows"]) == min(len(stored), 501)

@@ -3,6 +3,8 @@
 import re
 import subprocess
 
+from PIL import Image
+
 from tests.pages import assert_reads_well
 
 
@@ -17,3 +19,11 @@ def test_page_one_holds_the_decision_and_no_page_is_nearly_empty(demo_version):
     assert "Contents" in pages[1]
     assert all(f"Page {number} of {len(pages)}" in page for number, page in enumerate(pages, 1))
     assert min(len(re.findall(r"\w+", page)) for page in pages[:-1]) > 30
+
+
+def test_no_page_is_left_half_empty(demo_version, tmp_path):
+    subprocess.run(["pdftoppm", "-r", "15", "-gray", demo_version / "report.pdf", tmp_path / "page"], check=True)
+    for path in sorted(tmp_path.iterdir())[2:-1]:
+        with Image.open(path) as page:
+            lower_half = page.crop((0, round(0.55 * page.height), page.width, round(0.93 * page.height)))
+            assert lower_half.getextrema()[0] < 250, path.name

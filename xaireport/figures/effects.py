@@ -193,7 +193,7 @@ def feature_rows(
     With `shap`, the row ends in the feature's SHAP values.
     """
     columns = 2 + (shap is not None)
-    height, count = 0.36 + 1.85 * len(features), columns * len(features)
+    height, count = 0.36 + 1.76 * len(features), columns * len(features)
     figure, panels = canvas(height, columns, count, top=0.48, bottom=0.42, across=0.5, down=0.63)
     entries: dict[str, Any] = {}
     for row, name in enumerate(features):
