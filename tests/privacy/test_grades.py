@@ -24,6 +24,7 @@ def test_grades_with_up_to_three_defaults_keep_their_own_row(weights):
     assert list(grades.grade) == [*GRADES, "all"]
     assert list(grades.defaults[:5]) == [0, 0, 1, 2, 3]
     assert grades.jeffreys_p.notna().all()
+    assert grades.light[0] == "green"
 
 
 @pytest.mark.parametrize("goods", [1, 10])

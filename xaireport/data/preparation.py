@@ -130,6 +130,8 @@ def _schema(frame: pd.DataFrame, layout: Layout) -> Schema:
     """The features, with their levels in the order that a rule lists them in."""
     listed = {name: rule.levels for name, rule in layout.rules.items() if rule.levels}
     found = Schema.of(frame, layout.features, layout.categorical)
+    if grading := layout.grading:
+        listed = dict.fromkeys(grading.settings.grade_columns, grading.scale.grades) | listed
     return Schema(tuple(each.in_order(listed[each.name]) if each.name in listed else each for each in found))
 
 

@@ -86,7 +86,8 @@ def conclusion(tables: Sequence[GradeTable]) -> str:
 
 def how_to_read(table: GradeTable) -> str:
     return paragraph(
-        f"A small p-value means that the PD is too low: {thresholds(table.lights)}.",
+        f"A small p-value means that the PD is too low: {thresholds(table.lights)}, if the default rate "
+        "exceeds the PD.",
         "These are the supervisor's tests, one grade at a time, so among many grades some turn amber by chance.",
         "The findings register raises only what is material and beyond noise for all grades together.",
         "“Order” is small where a grade is shown to default more than the better one before it.",

@@ -143,7 +143,9 @@ def _tested(sums: GradeSums, by_grade: FloatArray, into: IntArray, grading: Grad
     if correlation := grading.settings.correlation:
         tests["correlated_p"] = formulas.binomial_p(rows, defaults, pds, correlation)
     table = table.assign(**(tests if judged else dict.fromkeys(tests, np.nan)))
-    return table.assign(light=pd.array([grading.lights.of(each) for each in table.jeffreys_p], dtype="str"))
+    # In a tiny grade the Jeffreys p-value is small even without a default, which is no sign of too low a PD.
+    lit = table.jeffreys_p.mask(table.default_rate <= table.pd, 1.0)
+    return table.assign(light=pd.array([grading.lights.of(each) for each in lit], dtype="str"))
 
 
 def effective_rows(classes: FloatArray, squares: FloatArray, pds: FloatArray) -> FloatArray:

@@ -32,7 +32,8 @@ def binomial_p(
     """The chance of at least so many defaults; with an asset `correlation`, in the one-factor model."""
     if correlation:
         given = ndtr((ndtri(pd) - np.sqrt(correlation) * _FACTOR[:, None]) / np.sqrt(1 - correlation))
-        return np.average(binomial_p(rows, defaults, given), axis=0, weights=np.exp(-(_FACTOR**2) / 2))
+        mean = np.average(binomial_p(rows, defaults, given), axis=0, weights=np.exp(-(_FACTOR**2) / 2))
+        return np.minimum(mean, 1)
     some = (defaults > 0) & (defaults < rows + 1)
     tail = betainc(np.where(some, defaults, 1), np.where(some, rows - defaults + 1, 1), pd)
     return np.where(some, tail, defaults <= 0)
