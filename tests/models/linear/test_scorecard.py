@@ -141,6 +141,16 @@ def test_faulty_bins_are_refused_with_their_cause(tmp_path, changes, message):
         table(tmp_path, card(**changes)).score(ROWS)
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("basepoints,,\nx,a,1", "are not a number"), ("x,a%,%b,1,", "more cells than the header")],
+)
+def test_a_row_that_would_be_misread_is_refused(tmp_path, text, message):
+    (tmp_path / "card.csv").write_text(f"variable,bin,points,\n{text}\n")
+    with pytest.raises(InputError, match=message):
+        load_model(tmp_path / "card.csv")
+
+
 def test_a_special_bin_that_held_rows_needs_its_codes(tmp_path):
     (tmp_path / "card.csv").write_text('variable,bin,count,points\nx,"(-inf, inf)",90,1\nx,Special,10,2\n')
     with pytest.raises(InputError, match="does not say which codes"):

@@ -121,10 +121,11 @@ def _places(row: Sequence[str]) -> dict[str, int] | None:
 
 def _lines(rows: Iterable[Sequence[str]], name: str) -> Iterator[_Line]:
     """The rows that hold points, each with its variable's name. A header may be repeated further down."""
-    places, width, variable = None, 0, ""
+    places, variable = None, ""
+    heads: Sequence[str] = ()
     for number, row in enumerate(rows, 1):
         if header := _places(row):
-            places, width = header, len(row)
+            places, heads = header, row
             continue
         if places is None:
             if base := _base_above(row):
@@ -133,10 +134,10 @@ def _lines(rows: Iterable[Sequence[str]], name: str) -> Iterator[_Line]:
         cell = dict.fromkeys(_HEADINGS, "") | {key: row[at] for key, at in places.items() if at < len(row)}
         ends = f"{cell['from'] or '-inf'} to {cell['to'] or 'inf'}" if cell["from"] or cell["to"] else ""
         label, own, words = cell["bin"] or ends, squeezed(cell["variable"]), squeezed(cell["bin"])
-        if not (label or cell["points"]):
+        if not (label or cell["points"] or own in _BASE[:3]):
             # A variable's name alone heads its rows; anything else without a bin is a note.
             variable = cell["variable"] or variable
-        elif any(row[width:]):
+        elif len(row) > len(heads) and any(row[max(at for at, text in enumerate(heads) if text) + 1 :]):
             raise InputError(f"{name}, row {number} has more cells than the header. Put quotes round any commas.")
         elif (own in _BASE and words in ("", "nan", "na", "all", *_BASE)) or (not own and words in _BASE[:3]):
             yield _Line(number, "", "", cell["points"], "", "")
