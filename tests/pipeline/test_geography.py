@@ -1,12 +1,18 @@
 """Factors with many levels, and maps."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from tests.samples import sample_of
 from tests.studies import render_sections, steps_named, study_of
+from xaireport.analysis.feature_effects.many_levels import unexplained
+from xaireport.data.level_groups import LevelGrouping
 from xaireport.data.proposal import propose_roles
+from xaireport.data.sample import Scored
 from xaireport.data.source import frame_source
 from xaireport.errors import InputError
 from xaireport.evidence.geography import AreaMap, EffectMap, LevelGroups
@@ -64,7 +70,7 @@ def test_groups_and_provinces_equal_a_direct_calculation(audited):
         test = frame.assign(expected=truth(frame) * frame.exposure).query("split == 'test'").groupby(key)
         assert_allclose(result.cells.actual_to_expected, test.claims.sum() / test.expected.sum())
         assert_allclose(result.cells.effect, frame.groupby(key).effect.sum() / frame.groupby(key).exposure.sum())
-    assert groups.basis == "outcomes" and groups.p_value > 0.05
+    assert groups.basis == "outcomes" and min(groups.unexplained.p_value, groups.unexplained.trend_p_value) > 0.025
     assert groups.cells.effect.iloc[-1] - groups.cells.effect.iloc[0] > 1
 
 
@@ -99,11 +105,23 @@ def test_the_test_outcomes_have_no_part_in_groups_or_areas(split):
 
 def test_a_model_that_misses_the_geography_is_told_so():
     evidence = evidence_of(book(), blind)
-    groups, areas = evidence.find(LevelGroups), evidence.find(AreaMap).table
-    assert groups.p_value < 0.001 and groups.stray == pytest.approx(EFFECT.std(), rel=0.25)
+    left, areas = evidence.find(LevelGroups).unexplained, evidence.find(AreaMap).table
+    assert left.rises and left.trend_p_value < 0.001
+    assert left.p_value < 0.001 and left.spread == pytest.approx(EFFECT.std(), rel=0.25)
     assert areas.longitude.corr(areas.actual_to_expected) > 0.8
     page = render_sections(evidence, "geography")
     assert "misses differences that go beyond chance" in page and "is off beyond chance" in page
+
+
+def test_a_sound_model_is_rarely_told_that_it_misses_differences():
+    frame, rng = book(rows=3000), np.random.default_rng(0)
+    sample, mean = sample_of(frame, ["commune"], "claims", "exposure", "tweedie"), truth(frame).to_numpy()
+    grouping, alarms = LevelGrouping.of("commune", Scored("", sample, mean), by_outcomes=False), 0
+    for _ in range(200):
+        cost = rng.poisson(mean * sample.weight) * rng.lognormal(-0.72, 1.2, len(mean))
+        left = unexplained(Scored("", replace(sample, y=cost / sample.weight), mean), grouping, 0)
+        alarms += min(left.p_value, left.trend_p_value) < 0.025
+    assert 1 <= alarms <= 16
 
 
 def test_the_maps_show_the_effect_and_add_up(audited):

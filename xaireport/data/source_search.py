@@ -41,7 +41,7 @@ def _follows(column: FloatArray, kinds: int, source: Feature, origin: FloatArray
         return False
     counts = np.bincount(pd.factorize(column, use_na_sentinel=False)[0])
     if source.categorical:
-        return (len(column) - source_kinds) * (1 - np.sum((counts / len(column)) ** 2)) >= _BY_CHANCE
+        return (len(column) - source_kinds) * (1 - float(np.sum((counts / len(column)) ** 2))) >= _BY_CHANCE
     # Bands of a number: fewer than its values, each one range of it, and not just an outlier set apart.
     return (
         len(rule.values) <= kinds < source_kinds and kinds <= _MOST_BANDS and np.sort(counts)[-2] >= MIN_CELL_ROWS

@@ -5,8 +5,23 @@ from typing import Literal
 
 import pandas as pd
 
-from xaireport.evidence.base import Frame, Result
+from xaireport.evidence.base import Frame, Record, Result
 from xaireport.evidence.wording import is_defined, number, percent
+
+
+class Unexplained(Record):
+    """What a model leaves of the differences between a factor's levels, on the test rows.
+
+    `spread` is the standard deviation of the levels' true gaps to the prediction, on the scale of `link`, and
+    `p_value` tests that there are none. `trend_p_value` tests whether the gaps change along the groups of levels,
+    and `rises` says in which direction.
+    """
+
+    link: str
+    spread: float
+    p_value: float | None
+    rises: bool
+    trend_p_value: float | None
 
 
 class LevelGroups(Result):
@@ -16,9 +31,6 @@ class LevelGroups(Result):
     effect: the model's partial dependence on the scale of its `link`, less its mean. `basis` says what the groups
     were made from, and `credibility` is the weighted mean of the levels'. `members` lists the group of each level
     with ten rows or more.
-
-    `stray` is the standard deviation of the levels' true gaps to the prediction, on the scale of `family_link`.
-    `p_value` tests that there are none, by whether two halves of the test rows agree on them.
     """
 
     stored_as = "level_groups"
@@ -30,14 +42,12 @@ class LevelGroups(Result):
     levels: int
     relative: bool
     link: str | None
-    family_link: str
     unit: str
     cells: Frame
     basis: Literal["outcomes", "predictions"] | None = None
     credibility: float | None = None
     members: Frame | None = None
-    stray: float | None = None
-    p_value: float | None = None
+    unexplained: Unexplained | None = None
 
     @property
     def table(self) -> pd.DataFrame:

@@ -6,7 +6,7 @@ names of fields and of tables' columns, so a new result is labelled if it uses t
 
 import re
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -94,7 +94,7 @@ class _Labeller:
         kind = type(record).__name__
         about = _JOINED.split(record.about) if isinstance(record, Finding) else getattr(record, "features", ())
         fields = {name: self._value(kind, name, value, about) for name, value in record}
-        return type(record).model_construct(**fields)
+        return cast(Stored, type(record).model_construct(**fields))
 
     def _outcome(self, outcome: Outcome) -> Outcome:
         names = {"target": outcome.target, "weight": outcome.weight}

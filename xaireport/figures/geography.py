@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,8 @@ from xaireport.figures.labels import level_ticks, shorten
 from xaireport.figures.marks import legend, model_key, points
 from xaireport.figures.style import DOWN, FILL, INK, UP, WIDTH, colour, marker
 
+Extent = tuple[float, float, float, float]
+
 _SHADES = LinearSegmentedColormap.from_list("sides", ["#12456f", DOWN, "#f1efe9", UP, "#7a2a0a"])
 _STEPS = 7
 _PIXELS = 420
@@ -36,7 +39,11 @@ def groups(result: LevelGroups, weight: str = "weight") -> Figure:
     heights = 0.22 * cells.weight / cells.weight.max()
     panel.bar(x, heights, color=FILL, transform=panel.get_xaxis_transform(), zorder=0)
     points(panel, cells.observed, cells.observed_lower, cells.observed_upper, INK)
-    style = {"color": colour(result.model), "marker": marker(result.model), "linestyle": "" if result.by else "-"}
+    style: dict[str, Any] = {
+        "color": colour(result.model),
+        "marker": marker(result.model),
+        "linestyle": "" if result.by else "-",
+    }
     panel.plot(x + 0.12 * bool(result.by), cells.predicted, **style)
     reach = 2 * np.nan_to_num((cells.observed_upper - cells.observed).median())
     ends = (
@@ -51,7 +58,7 @@ def groups(result: LevelGroups, weight: str = "weight") -> Figure:
     return figure
 
 
-def _land(squares: pd.DataFrame, side: float) -> tuple[Figure, Axes, IntArray, tuple[float, float, float, float]]:
+def _land(squares: pd.DataFrame, side: float) -> tuple[Figure, Axes, IntArray, Extent]:
     """A map's panel, and for each of its pixels the nearest square, or -1 where none is near."""
     from scipy.spatial import KDTree
 
@@ -82,7 +89,7 @@ def _degrees(value: float, sides: str) -> str:
 def _shade(
     panel: Axes,
     pixels: FloatArray,
-    extent: tuple[float, ...],
+    extent: Extent,
     limit: float,
     write: Callable[[float], str],
     title: str,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import ceil, isinf
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -66,7 +67,12 @@ def ratios(*results: LossRatios) -> Figure:
     figure, panels = canvas(
         2.2 + 1.75 * (rows - 1), columns, len(results), top=0.5, bottom=0.55, across=0.5, down=0.8
     )
-    style = {"color": colour(results[0].model), "marker": "_", "markersize": 7, "markeredgewidth": 1.6}
+    style: dict[str, Any] = {
+        "color": colour(results[0].model),
+        "marker": "_",
+        "markersize": 7,
+        "markeredgewidth": 1.6,
+    }
     for panel, result in zip(panels, results, strict=True):
         cells = result.cells
         panel.axhline(result.overall, **DASHED)

@@ -9,6 +9,8 @@ from xaireport.evidence.wording import MISSING, against_prediction, counted, fix
 from xaireport.sentences.phrases import Row, paragraph, rows
 
 _LISTED_AREAS = 5
+_EACH_TEST = 0.025
+"""The two tests of a factor share a level of 5%."""
 
 
 def effect(value: float | None, link: str | None) -> str:
@@ -20,15 +22,23 @@ def conclusion(grouped: Sequence[LevelGroups], effects: EffectMap | None, areas:
 
 
 def _verdict(result: LevelGroups) -> str:
-    start = f"Across the {result.levels:,} levels of {result.feature}"
-    if result.p_value is None:
+    start, left = f"Across the {result.levels:,} levels of {result.feature}", result.unexplained
+    if left is None or left.p_value is None:
         return f"{start}, the test rows are too few to tell whether {result.model} misses any differences."
-    if result.p_value >= 0.05 or not result.stray:
-        return f"{start}, the test rows show no differences that {result.model} misses, beyond chance."
-    size = percent(result.stray, 0) if result.family_link != "identity" else number(result.stray, 2)
-    odds = " in the odds" * (result.family_link == "logit")
-    typical = f"a typical level lies about {size}{odds} from its prediction"
-    return f"{start}, {result.model} misses differences that go beyond chance: {typical}."
+    has_trend = left.trend_p_value is not None and left.trend_p_value < _EACH_TEST
+    trend = has_trend and (
+        f"From the lowest group of levels to the highest, outcomes rise {'more' if left.rises else 'less'} than "
+        "predicted."
+    )
+    if left.p_value < _EACH_TEST and left.spread:
+        size = percent(left.spread, 0) if left.link != "identity" else number(left.spread, 2)
+        typical = f"a typical level lies about {size}{' in the odds' * (left.link == 'logit')} from its prediction"
+        return paragraph(f"{start}, {result.model} misses differences that go beyond chance: {typical}.", trend)
+    if has_trend:
+        return paragraph(
+            f"{start}, {result.model} {'understates' if left.rises else 'overstates'} the differences.", trend
+        )
+    return f"{start}, the test rows show no differences that {result.model} misses, beyond chance."
 
 
 def spread(result: LevelGroups) -> str:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from xaireport.analysis.accuracy.ranking import gini
 from xaireport.analysis.privacy.ledger import Ledger
+from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics
 from xaireport.arrays import BoolArray, FloatArray
 from xaireport.data.capping import capped, caps_averages, losses_of
@@ -32,18 +33,22 @@ _BANDS = 11
 _ROUND = np.array([float(f"{digit}e{power}") for power in range(-6, 16) for digit in (1, 2, 5)])
 
 
+def _totals(sample: Sample) -> FloatArray:
+    return sample.y * sample.weight
+
+
 def holds_amounts(sample: Sample) -> bool:
     """Whether the outcomes are amounts that cannot be negative, as opposed to events, counts or shares."""
     if sample.family.is_binary or sample.family.is_fraction or sample.y.min() < 0:
         return False
-    return not sample.family.counts_events or np.median((sample.y * sample.weight)[sample.y > 0]) > _LARGEST_COUNT
+    return not sample.family.counts_events or float(np.median(_totals(sample)[sample.y > 0])) > _LARGEST_COUNT
 
 
 def is_heavy_tailed(sample: Sample, outcome: Outcome) -> bool:
     """Whether the outcomes are amounts of which the largest hundredth hold a tenth of the total."""
     if not holds_amounts(sample) or (count := np.count_nonzero(sample.y)) < _FEWEST_LOSSES:
         return False
-    totals = sample.y * sample.weight
+    totals = _totals(sample)
     largest = np.argpartition(-losses_of(sample, outcome), count // 100)[: count // 100]
     return totals[largest].sum() >= _HEAVY_SHARE * totals.sum()
 
@@ -59,7 +64,9 @@ class _Losses:
     @classmethod
     def of(cls, sample: Sample, outcome: Outcome, before_cap: bool) -> "_Losses":
         counts = sample.weight if caps_averages(outcome, sample.family) else np.ones(len(sample))
-        return cls(sample, np.minimum(losses_of(sample, outcome), np.inf if before_cap else outcome.cap), counts)
+        return cls(
+            sample, np.minimum(losses_of(sample, outcome), np.inf if before_cap else outcome.cap or np.inf), counts
+        )
 
     def total(self, cap: float = np.inf) -> float:
         return float(np.minimum(self.sizes, cap) @ self.counts)
@@ -91,7 +98,8 @@ def claim_sizes(book: Sample, is_test: BoolArray, outcome: Outcome, ledger: Ledg
     fixed = [over, _counts(largest, is_test)]
 
     lowest = np.quantile(sizes[sizes > 0], 0.05)
-    thresholds, above = [], np.zeros(3, np.int64)
+    thresholds: list[float] = []
+    above = np.zeros(3, np.int64)
     for threshold in np.union1d(_ROUND, [outcome.cap or 1])[::-1].tolist():
         if not lowest <= threshold < sizes.max() or len(thresholds) == _BANDS:
             continue
@@ -142,10 +150,11 @@ def by_cap(
     test, cap = models[0].sample, outcome.cap or np.inf
     before_cap = _apart(_counts(losses_of(book, outcome) > cap, is_test))
     losses, everything = _Losses.of(test, outcome, before_cap), _Losses.of(book, outcome, True)
-    median, thresholds, above = np.median(everything.sizes[everything.sizes > 0]), [], 0
+    median, above = np.median(everything.sizes[everything.sizes > 0]), 0
+    thresholds: list[float] = []
     for threshold in sizes.table.lower[:0:-1]:
-        if threshold >= median and (rows := np.count_nonzero(losses.sizes > threshold)) - above >= MIN_CELL_ROWS:
-            thresholds, above = [threshold, *thresholds], rows
+        if threshold >= median and (count := int(np.sum(losses.sizes > threshold))) - above >= MIN_CELL_ROWS:
+            thresholds, above = [threshold, *thresholds], count
     thresholds = sorted({*losses.pooled(thresholds, ledger), cap, np.inf if before_cap else cap})
     if len(thresholds) < 2:
         raise TooLittleData("The test rows hold too few large losses to show them under a cap.")
@@ -180,7 +189,7 @@ def by_cap(
 
 def _skill(model: Scored, rows: Sample, rank: np.ndarray) -> tuple[float, float]:
     """The Gini, and the pseudo R² of the predictions once they are scaled to the rows' total."""
-    mean, weight, actual = rows.mean(rows.y), *(np.bincount(rank, x) for x in (rows.weight, rows.weight * rows.y))
+    mean, weight, actual = rows.mean(rows.y), *(sum_by(rank, x, 0) for x in (rows.weight, rows.weight * rows.y))
     with np.errstate(all="ignore"):
         scaled = model.predicted * mean / np.float64(rows.mean(model.predicted))
         explained = 1 - rows.deviance(scaled) / np.float64(rows.constant_deviance(mean))

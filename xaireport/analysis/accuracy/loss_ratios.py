@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from xaireport.analysis.privacy.ledger import Ledger, pooled_labels
+from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics, quotient
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import bin_feature
@@ -47,7 +48,7 @@ class LossRatioTables:
         sums = self._summer(codes, len(labels))
         into = self._ledger.pool(sums, ordered)
         cells = cell_statistics(sums.merged(into))
-        premium, expected = (np.bincount(into[codes], each, len(cells)) for each in (self._premium, self._expected))
+        premium, expected = (sum_by(into[codes], each, len(cells)) for each in (self._premium, self._expected))
         total = cells.observed * cells.weight
         table = pd.DataFrame(
             {

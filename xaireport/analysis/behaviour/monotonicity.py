@@ -31,8 +31,8 @@ def monotonicity(engine: Engine, rows: Sample, population: Sample, rules: Mappin
             continue
         feature = rows.schema[name]
         grid = _ordered_levels(feature, rule) if feature.categorical else _grid(population, name)
-        grid, columns, points = _whole_factor(population, name, grid)
-        curves = engine.on_scale(engine.ice(rows.X, columns, points), "response")
+        grid, moved, points = _whole_factor(population, name, grid)
+        curves = engine.on_scale(engine.ice(rows.X, moved, points), "response")
         if not np.any(np.abs(curves - np.fmin.reduce(curves, axis=1, keepdims=True)) > _ROUNDING * np.abs(curves)):
             table.append(untested)
             continue

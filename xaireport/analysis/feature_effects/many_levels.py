@@ -18,10 +18,12 @@ from xaireport.data.level_groups import LevelGrouping
 from xaireport.data.sample import Sample, Scored
 from xaireport.engines.base import Columns, Engine
 from xaireport.evidence.effects import Curves, Effect, Units
+from xaireport.evidence.geography import Unexplained
 from xaireport.evidence.wording import MISSING
 
 _LEVELS_PER_GROUP = 60
 _GROUP_ROWS = 500
+_FEWEST_LEVELS = 20
 _EXAMPLES = 3
 _HYBRIDS = 1_000_000
 _BACKGROUND_ROWS = (10, 200)
@@ -118,13 +120,13 @@ def cells_of_levels(
     return pd.DataFrame({**described, **cells, "effect": quotient(*totals.T)}), sums.relative
 
 
-def unexplained(test: Scored, name: str, seed: int) -> tuple[float, float | None]:
-    """How far the levels stray from their predictions, and the p-value of their not straying at all.
+def unexplained(test: Scored, grouping: LevelGrouping, seed: int) -> Unexplained:
+    """What the predictions leave of the differences between levels. Each level is one observation in both tests.
 
     Chance makes a level's residuals in two halves of the rows unrelated, so their products centre on 0.
     """
-    sample, family = test.sample, test.sample.family
-    codes, levels = level_codes(sample.column(name)), len(sample.schema[name].levels)
+    sample, family, levels = test.sample, test.sample.family, len(grouping.group_of)
+    codes = level_codes(sample.column(grouping.name))
     mean = family.link.inverse(family.link_values(test.predicted))
     factor, information = family.newton_weights(family.link, mean, sample.weight)
     score, half = factor * (sample.y - mean), sample.folds(2, seed, "levels")
@@ -132,6 +134,17 @@ def unexplained(test: Scored, name: str, seed: int) -> tuple[float, float | None
     for rows in (np.flatnonzero((half == each) & (codes >= 0)) for each in (0, 1)):
         level = score[rows].sum() / (information[rows].sum() or 1)
         sums.append(np.bincount(codes[rows], score[rows] - level * information[rows], levels))
-    products = sums[0] * sums[1]
-    p_value = float(ndtr(-products.sum() / np.linalg.norm(products))) if np.count_nonzero(products) >= 20 else None
-    return credibility(replace(test, predicted=mean), codes, levels).between ** 0.5, p_value
+    place = grouping.group_of - grouping.group_of.max() / 2
+    agreement, trend = _z_score(sums[0] * sums[1]), _z_score(place * (sums[0] + sums[1]))
+    return Unexplained(
+        link=family.link.name,
+        spread=credibility(replace(test, predicted=mean), codes, levels).between ** 0.5,
+        p_value=None if agreement is None else float(ndtr(-agreement)),
+        rises=bool(trend and trend > 0),
+        trend_p_value=None if trend is None else float(2 * ndtr(-abs(trend))),
+    )
+
+
+def _z_score(terms: FloatArray) -> float | None:
+    """The sum of independent terms that centre on 0, in its standard errors; None if they are too few."""
+    return float(terms.sum() / np.linalg.norm(terms)) if np.count_nonzero(terms) >= _FEWEST_LEVELS else None

@@ -7,6 +7,7 @@ import pandas as pd
 
 from xaireport.analysis.feature_effects.many_levels import centred_effect
 from xaireport.analysis.privacy.ledger import Ledger, pooled_labels
+from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.derivation import Derivation, differ
@@ -59,7 +60,7 @@ class Squares:
             raise TooLittleData("The rows lie in too few places for a map.")
         of_row = np.full(len(weight), -1)
         of_row[rows] = np.where(filled, np.cumsum(filled) - 1, -1)[square]
-        total, east, north = (np.bincount(square, each)[filled] for each in (w, w * longitude[rows], w * y))
+        total, east, north = (sum_by(square, each, 0)[filled] for each in (w, w * longitude[rows], w * y))
         # Rounded, as the mean of rows at one address is that address.
         digits = int(np.ceil(-np.log10(side / 5)))
         return cls(of_row, (east / total).round(digits), (north / total).round(digits), total, float(side))
@@ -76,11 +77,8 @@ def geographic_features(book: Sample, on_map: BoolArray, longitude: FloatArray, 
     place = distinct_rows(where, (0, 1))[1]
     # The few rows at one address are one policyholder's, and alike in much more than the place.
     shared = np.flatnonzero(np.bincount(place)[place] >= MIN_CELL_ROWS)
-    shared = (
-        shared[place[shared] % (len(shared) // _SCREENING_ROWS + 1) == 0]
-        if 2 * len(shared) > len(place)
-        else shared[:0]
-    )
+    is_drawn = place[shared] % (len(shared) // _SCREENING_ROWS + 1) == 0
+    shared = shared[is_drawn & (2 * len(shared) > len(place))]
     some, origin = slice(None, None, len(place) // _SCREENING_ROWS + 1), place[shared].astype(np.float64)
     found = []
     for feature, column in zip(book.schema, book.X[on_map].T, strict=True):
@@ -97,9 +95,8 @@ def _lie_together(codes: IntArray, where: FloatArray) -> bool:
     rows = np.bincount(codes)
     means = np.column_stack([np.bincount(codes, each) / np.maximum(rows, 1) for each in where.T])
     spare = len(codes) - np.count_nonzero(rows)
-    return (
-        spare >= 50 and np.sum((where - means[codes]) ** 2) / spare <= (1 - _LOCAL_SHARE) * where.var(axis=0).sum()
-    )
+    within = np.sum((where - means[codes]) ** 2) / max(spare, 1)
+    return bool(spare >= 50 and within <= (1 - _LOCAL_SHARE) * where.var(axis=0).sum())
 
 
 def effect_map(
@@ -114,8 +111,8 @@ def effect_map(
         rows = rows[pd.Series(rows).groupby(squares.of_row[rows]).cumcount().to_numpy() < _ROWS_PER_SQUARE]
         points, point_of = distinct_rows(book.X[rows], columns)
     square, weight = squares.of_row[rows], book.weight[rows]
-    share = weight / np.bincount(square, weight)[square]
-    at_points = np.bincount(point_of, share * squares.weight[square])
+    share = weight / sum_by(square, weight, 0)[square]
+    at_points = sum_by(point_of, share * squares.weight[square], 0)
     effect = np.bincount(
         square, share * centred_effect(engine, book, columns, points[:, columns], at_points, rng)[point_of]
     )
@@ -135,7 +132,7 @@ def area_map(
     """The areas follow from the places and the predictions alone. `total` is the weight of all rows."""
     sample, square, summer = test.sample, squares.of_row[is_test], CellSummer(test)
     mass = sample.weight * (1 if sample.family.is_signed else np.maximum(test.predicted, 0))
-    mass = np.bincount(square + 1, mass, len(squares.weight) + 1)[1:]
+    mass = sum_by(square + 1, mass, len(squares.weight) + 1)[1:]
     count = int(np.clip(summer.whole().events[0] // _EVENTS_PER_AREA, *_AREAS))
     where = np.column_stack([squares.longitude * np.cos(np.radians(squares.latitude.mean())), squares.latitude])
     parts = _divided(np.arange(len(mass)), where, mass + 1e-9 * (mass.sum() or 1), count)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from xaireport.analysis.feature_effects import maps
 from xaireport.analysis.feature_effects.many_levels import cells_of_levels, centred_effect, unexplained
+from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.arrays import FloatArray, as_floats
 from xaireport.data.binning import bin_codes, make_bins
 from xaireport.data.columns import with_columns
@@ -47,7 +48,6 @@ def level_groups(study: Study) -> Iterator[Result]:
         grouping, feature, column = found[name], book.schema[name], book.column(name)
         weight, effect = feature.totals(column, book.weight), _effect_by_level(study, name)
         common = {"model": study.subject, "feature": name, "levels": len(weight), "unit": study.outcome.unit}
-        common["family_link"] = book.family.link.name
         common["link"] = engine.model.link.name if engine and np.isfinite(effect).all() else None
         cells, relative = cells_of_levels(
             test, name, grouping.group_of, grouping.feature.levels, weight, effect, study.ledger, ordered=False
@@ -56,7 +56,6 @@ def level_groups(study: Study) -> Iterator[Result]:
         listed = feature.totals(study.background.column(name)) >= MIN_CELL_ROWS
         members = {"level": feature.levels, "group": grouping.group_of + 1, "weight": weight}
         members |= {"credibility": grouping.found.credibility, "effect": effect}
-        stray, p_value = unexplained(test, name, study.seed)
         yield LevelGroups(
             **common,
             relative=relative,
@@ -64,8 +63,7 @@ def level_groups(study: Study) -> Iterator[Result]:
             basis=grouping.basis,
             credibility=float(grouping.found.credibility @ weight / weight.sum()),
             members=pd.DataFrame(members)[listed].round(6),
-            stray=stray,
-            p_value=p_value,
+            unexplained=unexplained(test, grouping, study.seed),
         )
         for coarser in (each for each, source in study.spec.data.sources.items() if source == name):
             [rows] = with_columns([book], [coarser], study.spec.data)
@@ -86,7 +84,7 @@ def _effect_by_level(study: Study, name: str) -> FloatArray:
     if engine is None or source not in engine.reads:
         return np.full(len(feature.levels), np.nan)
     point_of, points = pd.factorize(book.column(source), use_na_sentinel=False)
-    columns, weight = (view.test.schema.index(source),), np.bincount(point_of, book.weight)
+    columns, weight = (view.test.schema.index(source),), sum_by(point_of, book.weight, 0)
     effect = centred_effect(engine, view.background, columns, points[:, None], weight, study.rng("levels", name))
     return feature.totals(book.column(name), book.weight * effect[point_of]) / feature.totals(
         book.column(name), book.weight
@@ -98,9 +96,9 @@ def draw_maps(study: Study) -> Iterator[Result]:
     assert place is not None
     longitude, latitude = (as_floats(book.extra[name]) for name in (place.longitude, place.latitude))
     squares = maps.Squares.of(longitude, latitude, book.weight)
-    own = {study.spec.data.sources.get(name, name) for name in (place.longitude, place.latitude)}
-    own.update(maps.geographic_features(book, squares.of_row >= 0, longitude, latitude))
-    local = [name for name in book.schema.names if name in own]
+    found = maps.geographic_features(book, squares.of_row >= 0, longitude, latitude)
+    factors = {study.spec.data.sources.get(name, name) for name in (place.longitude, place.latitude, *found)}
+    local = [name for name in book.schema.names if book.schema.source_of(name) in factors]
     if engine and (read := [name for name in local if name in engine.reads]):
         yield maps.effect_map(engine, book, squares, read, study.rng("map"))
     finest = max((book.schema[name] for name in local), key=lambda each: len(each.values), default=None)
