@@ -87,8 +87,8 @@ def lift(bands: Calibration, unit: str = "", height: float = 1.7) -> Figure:
     panel.set_xlabel("Test rows, from the lowest predictions to the highest")
     panel.set_ylabel("")
     panel.set_title(shorten(unit or "Mean", HALF_WIDTH - 0.6), size=8, weight=400, color=MUTED)
-    keys = [model_key(bands.model)[0], _OBSERVED[0]]
-    panel.legend(keys, ["Predicted", _OBSERVED[1]], loc="upper left", fontsize=7.2, borderpad=0, labelspacing=0.2)
+    keys = [(model_key(bands.model)[0], "Predicted")] * bool(bands.cells.predicted.notna().any()) + [_OBSERVED]
+    panel.legend(*zip(*keys, strict=True), loc="upper left", fontsize=7.2, borderpad=0, labelspacing=0.2)
     return figure
 
 

@@ -94,7 +94,10 @@ def model_rows(evidence: Evidence, results: Sequence[Performance]) -> list[Row]:
     for model in evidence.models:
         own = {each.sample: each for each in performances(evidence, model)}
         if all(each.sample in own for each in results):
-            cells = [[own[each.sample].reading(name).value for name in ("gini", "pseudo_r2")] for each in results]
+            cells = [
+                [each.reading("gini").value, "no PDs" if each.ranking_only else each.reading("pseudo_r2").value]
+                for each in (own[result.sample] for result in results)
+            ]
             found.append({"name": model, "cells": cells})
     return found
 

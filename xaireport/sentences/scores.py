@@ -14,3 +14,13 @@ def without_scaling(evidence: Evidence) -> str:
         "under points in the settings. Where this report shows a probability for it, that comes from a logistic "
         "curve fitted to the points in the audit. It serves to explain the score, and is no claim of the model."
     )
+
+
+def borrowed_scale(evidence: Evidence) -> str:
+    """For a section that explains a subject that only ranks: whose probabilities it shows. Empty for any other."""
+    if not ranks_only(evidence):
+        return ""
+    return (
+        f"{evidence.subject} states no probabilities. Those in this section, and the deviances, come from a curve "
+        "fitted to its points in the audit, and say nothing of its calibration."
+    )
