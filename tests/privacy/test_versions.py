@@ -129,7 +129,34 @@ def audit_of_credit(frame):
     )
 
 
+def places(seed):
+    frame = book(seed).drop(columns=["score", "rival"])
+    town = frame.index * 7 % 41
+    return frame.assign(
+        town=[f"t{each}x" for each in town], long=town % 7, lat=town // 7, premium=frame.weight * 300
+    )
+
+
+def audit_of_places(frame):
+    return audit(
+        data=frame,
+        family="tweedie",
+        power=1.5,
+        features=["age", "town"],
+        premium="premium",
+        coordinates={"longitude": "long", "latitude": "lat"},
+        columns={"lat": {"from": "town"}},
+        models={"glm": {"fit": "glm"}},
+        analysis={
+            "add_challengers": False,
+            "skip": ["glm", "design", "importance", "interactions", "shap", "tariff"],
+        },
+        **COMMON,
+    )
+
+
 AUDITS = {
+    "places": (places, audit_of_places),
     "amounts": (book, audit_of_amounts),
     "defaults": (defaults, audit_of_defaults),
     "ratings": (ratings, audit_of_credit),

@@ -11,6 +11,7 @@ WITHOUT_TOTALS = {
     *("new_levels", "parameter_search", "production_scores", "proxy", "refit_shapley", "regulatory_index"),
     *("relativities", "response", "robustness", "shap_baseline", "shap_interactions", "shap_summary"),
     *("feature_domains", "impact", "rating_form", "tariff"),
+    "effect_map",
     *("grade_scale", "migration", "pools", "score_stability"),
     *("single_features", "surrogate", "written_finding", "outline", "own_section"),
 }
@@ -128,6 +129,29 @@ class Reader:
 
     def slices(self, result):
         yield from (table(own.weight, own.observed) for _, own in frame(result["cells"]).groupby("sample"))
+
+    def area_map(self, result):
+        cells = frame(result["table"])
+        yield table(cells.weight, cells.observed)
+
+    def claim_sizes(self, result):
+        bands = frame(result["table"])
+        yield table(bands.weight, bands.total / bands.weight)
+        if result["largest_rows"]:
+            yield np.array([[result["largest_weight"], result["largest_share"] * bands.total.sum()]])
+
+    def large_losses(self, result):
+        caps, total = frame(result["table"]).query("rows_above > 0"), self.judged.weight @ self.judged.y
+        above = caps.excess_share * total + caps.threshold * caps.rows_above
+        yield np.column_stack([caps.weight_above, above])
+        yield np.column_stack([self.weight - caps.weight_above, total - above])
+
+    def level_groups(self, result):
+        yield from self.calibration(result)
+
+    def loss_ratios(self, result):
+        cells = frame(result["cells"])
+        yield table(cells.weight, cells.total / cells.weight)
 
     def mix_split(self, result):
         yield table([self.weight], [result["observed"] or 0])

@@ -9,6 +9,7 @@ from scipy.special import ndtr
 
 from xaireport.analysis.feature_effects.grids import grid_at
 from xaireport.analysis.privacy.ledger import Ledger, pooled_labels
+from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics, quotient
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import quantile_positions
@@ -133,7 +134,7 @@ def unexplained(test: Scored, grouping: LevelGrouping, seed: int) -> Unexplained
     sums = []
     for rows in (np.flatnonzero((half == each) & (codes >= 0)) for each in (0, 1)):
         level = score[rows].sum() / (information[rows].sum() or 1)
-        sums.append(np.bincount(codes[rows], score[rows] - level * information[rows], levels))
+        sums.append(sum_by(codes[rows], score[rows] - level * information[rows], levels))
     place = grouping.group_of - grouping.group_of.max() / 2
     agreement, trend = _z_score(sums[0] * sums[1]), _z_score(place * (sums[0] + sums[1]))
     return Unexplained(

@@ -94,7 +94,7 @@ def geographic_features(book: Sample, on_map: BoolArray, longitude: FloatArray, 
 def _lie_together(codes: IntArray, where: FloatArray) -> bool:
     rows = np.bincount(codes)
     means = np.column_stack([np.bincount(codes, each) / np.maximum(rows, 1) for each in where.T])
-    spare = len(codes) - np.count_nonzero(rows)
+    spare = len(codes) - int(np.count_nonzero(rows))
     within = np.sum((where - means[codes]) ** 2) / max(spare, 1)
     return bool(spare >= 50 and within <= (1 - _LOCAL_SHARE) * where.var(axis=0).sum())
 
