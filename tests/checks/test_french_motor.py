@@ -51,5 +51,5 @@ def test_the_plain_glm_misprices_young_drivers_and_new_cars(audit_of):
     findings = audit_of("glm", ["segment-bias", "challenger-better"]).find(Findings)
     raised = {each.key: each.message for each in findings.attention}
     assert re.search(r"DrivAge is \d+ or less", raised["segment-bias:DrivAge"])
-    assert "where VehAge is 0 " in raised["segment-bias:VehAge"]
+    assert "Where VehAge is 0 " in raised["segment-bias:VehAge"]
     assert "challenger-better:lgb" in raised

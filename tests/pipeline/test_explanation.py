@@ -65,7 +65,9 @@ def test_the_evidence_survives_json(evidence):
 def test_the_conclusions_follow_the_true_model(evidence):
     text = text_of(evidence)
     assert "age matters most" in text and "is between power and region" in text and "none in glm" in text
-    assert "where it is 18" in text and "Effects of further features" in text
+    # Ages are uniform from 18 to 79, so the central 90% start at about 21.
+    assert re.search(r"where age is \d+ to [\d.]+ where it is 2[0-2]\.", text)
+    assert "Effects of further features" in text
 
 
 def test_stored_curves_carry_no_rows_weight(evidence):

@@ -41,7 +41,7 @@ def test_pseudo_r2_is_against_the_training_mean_and_the_section_concludes_from_i
     assert table["flat", "test", "pseudo_r2"] == pytest.approx(0, abs=1e-12)
     text = text_of(evidence)
     assert f"true removes {table['true', 'test', 'pseudo_r2']:.1%} of the deviance" in text
-    assert "The best challenger, flat, is worse beyond noise" in text
+    assert "The best challenger, flat, is less accurate" in text
     assert evidence.tables()["calibration"]["rows"].min() >= 10
 
 
@@ -88,7 +88,7 @@ def test_sixty_rows_without_a_test_event_and_with_empty_columns():
     frame = scored_portfolio(60).assign(power=5, density=np.nan)
     frame.loc[frame["split"] == "test", "frequency"] = 0
     evidence = measured(frame)
-    assert "Actual / expected is 0.000" in text_of(evidence)
+    assert "(actual / expected 0.000" in text_of(evidence)
     assert [column.name for column in evidence.find(Baseline).columns] == FEATURES
 
 

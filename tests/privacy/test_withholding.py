@@ -106,7 +106,7 @@ def test_checks_still_see_a_cell_whose_outcomes_are_withheld():
     assert evidence.find(Fairness).groups.label.tolist() == ["isle, main"]
     findings = evidence.find(Findings)
     assert [findings.status_of(code) for code in ("segment-bias", "fairness-gap")] == ["fail", "warn"]
-    assert "at least 50% too low where zone is isle" in findings.of("segment-bias")[0].message
+    assert "zone is isle (10.0% of the rows), y ran at least 50% below" in findings.of("segment-bias")[0].message
     assert "at most 0.25" in findings.of("fairness-gap")[0].message
     assert_reads_well(render_sections(evidence, "performance", "fairness"))
 

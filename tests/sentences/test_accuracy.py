@@ -18,6 +18,7 @@ def around(value, margin):
 
 
 def scores(impossible_rows=0, **metrics):
+    metrics = {"deviance": Estimate()} | metrics
     return (
         evidence_of().find(Performance).model_copy(update={"metrics": metrics, "impossible_rows": impossible_rows})
     )

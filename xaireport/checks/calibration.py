@@ -126,7 +126,8 @@ def exposure_bias(context: CheckContext) -> Iterator[Finding]:
     worst = max(_reach(cells[light]), np.fmax(-cells.low, cells.high)[~light | looks_off].max())
     status = context.status(size[chosen], p_values[chosen], worst if _covers_all(cells) else None)
     shown = cells.loc[sorted({cells.index[0], chosen, cells.index[-1]})]
-    message = by_place(context.noun, [(f"{weight} is {cell.label}", _gap(cell)) for cell in shown.itertuples()])
+    gaps = [(f"{weight} is {cell.label}", _gap(cell, bands.relative)) for cell in shown.itertuples()]
+    message = by_place(context.noun, gaps)
     if status in RAISED:
         message = f"Outcomes are not proportional to {weight}. {message}"
     yield context.finding(
@@ -149,9 +150,10 @@ def _reach(cells: pd.DataFrame) -> float:
     return float(max(below - mean, mean + above))
 
 
-def _gap(cell: Any) -> str:
+def _gap(cell: Any, relative: bool) -> str:
     if np.isnan(cell.observed):
-        return f"{'above' if cell.deviation > 0 else 'below'} the prediction, by an amount that is withheld"
+        size = percent(abs(cell.deviation), 0) + ("" if relative else " of a standard deviation")
+        return f"at least {size} {'above' if cell.deviation > 0 else 'below'} the prediction, level apart"
     return against_prediction(cell.actual_to_expected, cell.observed - cell.predicted)
 
 
@@ -173,7 +175,7 @@ def segment_bias(context: CheckContext) -> list[Finding]:
         largest = rows["size"].idxmax()
         if largest not in named.index and rows["size"].max() > 1.25 * named["size"].max():
             named = pd.concat([named, rows.loc[[largest]]])
-        places = [_place(row, word) for row in named.itertuples()]
+        places = [_place(row, word, found.relative) for row in named.itertuples()]
         findings.append(
             context.graded(
                 named["size"].max(),
@@ -187,16 +189,19 @@ def segment_bias(context: CheckContext) -> list[Finding]:
         return findings
     if len(likely := table[material & (table.p_value <= ERROR_BUDGET)]):
         row = next(likely.sort_values("size", ascending=False).itertuples())
-        return [context.tested(row.size, row.p_value, None, by_place(context.noun, [_place(row, word)]))]
+        return [
+            context.tested(row.size, row.p_value, None, by_place(context.noun, [_place(row, word, found.relative)]))
+        ]
     none = f"None of {counted(found.tests, 'segment')}"
     if context.status(0.0, 1.0, found.reach) == "not_enough_data":
         raise TooLittleData(f"{none} is shown to be off, but a grave error could hide.")
     return [context.finding("pass", f"{none} is off both materially and beyond noise.")]
 
 
-def _place(segment: Any, weight_word: str) -> tuple[str, str]:
+def _place(segment: Any, weight_word: str, relative: bool) -> tuple[str, str]:
     half = ", measured on half of the test rows" if segment.found == "other half" else ""
-    return f"{segment.segment} ({percent(segment.weight_share)} of the {weight_word}{half})", _gap(segment)
+    place = f"{segment.segment} ({percent(segment.weight_share)} of the {weight_word}{half})"
+    return place, _gap(segment, relative)
 
 
 def _segment_advice(context: CheckContext, about: str) -> str:

@@ -17,6 +17,10 @@ def by_band(bands: Calibration, curve: Reliability) -> str:
     )
 
 
+def level_of(cell: Row) -> str:
+    return f"outcomes ran {_place(None, cell)[1]}"
+
+
 def _place(feature: str | None, cell: Row) -> tuple[str, str]:
     gap = against_prediction(cell["actual_to_expected"], cell["observed"] - cell["predicted"])
     return f"{feature} is {cell['label']}", gap
