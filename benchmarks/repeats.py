@@ -18,15 +18,13 @@ EVENTS = 2_000
 """About how many claims or defaults the test rows of a real book hold, unless a table says otherwise."""
 
 
-def options(description):
+def options(description, books=ALL_BOOKS):
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the number of runs")
     parser.add_argument(
         "--jobs", type=int, default=os.cpu_count(), help="processes; the figures do not depend on it"
     )
-    parser.add_argument(
-        "--books", nargs="+", choices=ALL_BOOKS, metavar="BOOK", help="only these families or books"
-    )
+    parser.add_argument("--books", nargs="+", choices=books, metavar="BOOK", help="only these families or books")
     return parser
 
 

@@ -97,4 +97,4 @@ REASON_ROWS = 50_000  # declined rows whose adverse-action reasons are counted
 
 # Monitoring
 MONITORING_SHAP_ROWS, MONITORING_BACKGROUND_ROWS = 2_000, 32  # for the change in importance
-MONITORING_AS_AUDITED_ROWS = 500_000  # the first rows of a period, hashed as an audit would, for equal errors
+JOINT_DRIFT_FEATURES = 30  # those that move the predictions most, every two of which are compared with the audit

@@ -104,7 +104,9 @@ def test_a_date_column_cuts_periods_and_the_trend_grows(spec):
     assert [each.evidence.period for each in reports] == ["2024-Q4", "2025-Q1", "2025-Q2"]
     assert [each.verdict == "await_labels" for each in reports] == [False, False, True]
     alone = monitor(spec, rows[rows["start"].between("2025-01-01", "2025-03-31")], "2025-Q1")
-    assert_same_tables(reports[1].tables, alone.tables, but=["trend", "importance_shift"])
+    assert "cumulative" in reports[1].tables and "cumulative" not in alone.tables
+    own = {name: reports[1].tables[name] for name in alone.tables}
+    assert_same_tables(own, alone.tables, but=["trend", "importance_shift", "findings", "verdict"])
     reports[2].save(formats="html")
     trend = monitor(spec, rows, "2025-Q3").evidence.find(Trend)
     assert [point.period for point in trend.points] == ["2025-Q2", "2025-Q3"]

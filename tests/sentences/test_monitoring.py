@@ -1,5 +1,7 @@
 """The sentences of a monitoring report, from known numbers. Only what they read is filled in."""
 
+import re
+
 import pandas as pd
 
 from xaireport.evidence.estimates import Estimate
@@ -39,13 +41,18 @@ def test_page_one_gives_the_change_as_a_share_only_where_that_has_a_meaning():
 def test_real_change_is_told_from_the_mix_only_with_outcomes():
     mix = MixSplit(**MEANS, observed=0.25, real=Estimate(value=0.03, lower=-0.01, upper=0.07))
     assert monitoring.mix_and_real_change(drift(), mix) == (
-        "The mean outcome went from 0.200 to 0.250. The mix, as the model sees it, accounts for +0.020 "
-        "(+10.0%). The rest, +0.030 (+15.0%), is real change or noise; its 95% interval runs from −0.010 "
-        "to +0.070."
+        "The mean outcome went from 0.200 to 0.250. The mix moved the mean prediction by +0.020 (+10.0%). The rest, "
+        "+0.030, is real change or noise; its 95% interval runs from −0.010 to +0.070."
     )
     assert monitoring.mix_and_real_change(drift(relative=False), MixSplit(**MEANS)).startswith(
         "The mix has moved the mean prediction by +0.020, from 0.200 to 0.220. Whether"
     )
+
+
+def test_one_move_of_the_mix_is_one_percentage_wherever_the_audits_level_lay():
+    mix = MixSplit(**MEANS | {"observed_before": 0.15}, observed=0.25, real=Estimate(value=0.08))
+    text = monitoring.portfolio_change(drift(), mix) + monitoring.mix_and_real_change(drift(), mix)
+    assert re.findall(r"[+−][\d.]+%", text) == ["+10.0%", "+10.0%"]
 
 
 def test_the_trend_counts_the_periods_that_called_for_action():
@@ -54,7 +61,12 @@ def test_the_trend_counts_the_periods_that_called_for_action():
         return monitoring.trend_conclusion(Trend.model_construct(points=points))
 
     assert conclusion("refit").startswith("This is the first period")
-    assert conclusion("keep", "await_labels") == "Of 2 periods so far, none called for recalibration or a refit."
+    assert conclusion("keep", "keep") == "Of 2 periods so far, none called for recalibration or a refit."
+    assert "none called" not in conclusion("await_labels", "await_labels").lower()
+    assert conclusion("not_enough_data", "await_labels") == (
+        "Of 2 periods so far, 1 had mature outcomes. Of those, none called for recalibration or a refit, though 1 "
+        "had too little data to rule that out."
+    )
     assert conclusion("refit", "keep", "recalibrate") == "Of 3 periods so far, 2 called for action: Q1 and Q3."
 
 

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from xaireport.api.keywords import Location, Locations, words_from
 from xaireport.api.report import Report, composer_for
@@ -14,14 +15,20 @@ from xaireport.archive.writing import require_writable
 from xaireport.data.tables import Table, as_pandas
 from xaireport.errors import InputError, refuse_if_any, suggestion, unwrapping_fatal_errors
 from xaireport.evidence.document import WRITTEN_TABLES
+from xaireport.evidence.governance import Response
 from xaireport.evidence.monitoring import Decision
+from xaireport.evidence.standing import Standing
 from xaireport.monitoring_run.audited import Audited, audited_model, latest_audit, open_audit
 from xaireport.monitoring_run.run import Monitoring, monitored
 from xaireport.pipeline.prepare import Progress, quietly
 from xaireport.pipeline.study import Request
 from xaireport.pipeline.words import reworded
+from xaireport.sentences.phrases import paragraph
+from xaireport.sentences.programme import still_standing, whose_outcomes
 from xaireport.spec.audit import Spec, read_spec
 from xaireport.spec.monitoring import Every
+
+_OF_MONITORING = ("horizon_months", "development", "challenger", "answers")
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,9 +46,32 @@ class MonitoringReport(Report):
         return self.decision.verdict
 
     @property
+    def standing(self) -> Standing | None:
+        """The latest call to recalibrate or refit, of this period or another, with its `state`; or None."""
+        return self.evidence.find(Standing)
+
+    @property
     def conclusion(self) -> str:
-        """The verdict and its reason in words."""
-        return f"The verdict on period {self.evidence.period} is {self.verdict}. {self.decision.reason}"
+        """The verdict and its reason in words, and any call for action that stands."""
+        opening = f"The verdict on period {self.evidence.period} is {self.verdict}."
+        return paragraph(
+            opening, whose_outcomes(self.evidence), self.decision.reason, still_standing(self.evidence)
+        )
+
+    def trips(self, level: Literal["warn", "fail"]) -> bool:
+        """Whether the command line's `--fail-on` would end with status 1.
+
+        Parameters
+        ----------
+        level : {"warn", "fail"}
+            The least grave status that counts.
+
+        Returns
+        -------
+        bool
+            As for an audit. A call for action that is still open counts as a warning.
+        """
+        return super().trips(level) or (level == "warn" and bool(self.standing and self.standing.state == "open"))
 
     def _versions_folder(self, out: Location | None) -> Path:
         periods = self._folder if out is None else _periods_in(Path(out), self.evidence.id)
@@ -100,6 +130,7 @@ def monitor_periods(
     out: Location | None = None,
     baseline: Location | None = None,
     immature: bool = False,
+    as_of: date | str | None = None,
     scheduler: str | None = None,
     trust_code: bool = False,
     trust_folders: Locations = (),
@@ -129,6 +160,9 @@ def monitor_periods(
         An audit's version folder, in place of the latest.
     immature : bool, default False
         Whether to ignore the outcomes, and judge drift only.
+    as_of : date or str, optional
+        The day on which the outcomes were extracted, such as "2025-06-30". It goes with the setting
+        `monitoring.horizon_months` or `monitoring.development`.
     scheduler : str, optional
         The address of a Dask scheduler, whose workers share the work.
     trust_code : bool, default False
@@ -139,12 +173,14 @@ def monitor_periods(
         Called with the title of each piece of work as it starts, such as `print`.
     **words
         What people write for these reports, as in `audit`: `outline`, `appendices`, `sections`, `commentary`,
-        `findings`, `responses` and `card`.
+        `findings`, `responses` and `card`. Also these keys of [monitoring]: `horizon_months`, `development`,
+        `challenger` and `answers`.
 
     Returns
     -------
     list of MonitoringReport
-        One for each period, in order. Nothing is written until their `save`.
+        One for each period, in order; with `as_of`, for the newest and those that are new or have changed.
+        Nothing is written until their `save`.
 
     Raises
     ------
@@ -183,15 +219,29 @@ def monitor_periods(
         period=period,
         immature=immature,
         scheduler=scheduler,
+        as_of=_day(as_of),
+        trust_code=trust_code,
+        responses=tuple(each for each in written if isinstance(each, Response)),
     )
     return [
         MonitoringReport(reworded(each, written), {}, composer, run.periods) for each in monitored(run, progress)
     ]
 
 
+def _day(given: date | str | None) -> date | None:
+    try:
+        day = datetime.fromisoformat(given.strip()) if isinstance(given, str) else given
+        return None if day is None else date(day.year, day.month, day.day)
+    except (ValueError, AttributeError) as error:
+        raise InputError(f'--as-of: "{given}" is not a day. Write it as 2025-06-30.') from error
+
+
 def _as_settings(words: Mapping[str, Any], monitoring: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords by table of audit.toml. An outline or a commentary given here is the monitoring report's own."""
-    own, known = ("outline", "appendices", "commentary"), (*WRITTEN_TABLES, "outline", "appendices")
+    own, known = (
+        ("outline", "appendices", "commentary", *_OF_MONITORING),
+        (*WRITTEN_TABLES, "outline", "appendices", *_OF_MONITORING),
+    )
     refuse_if_any(
         f'monitor() has no keyword "{key}". {suggestion(key, known)}' for key in words if key not in known
     )

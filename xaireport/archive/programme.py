@@ -1,15 +1,14 @@
 """A model's monitoring so far, read from its stored periods: their verdicts, and the call that stands."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from xaireport.archive.manifest import RESULTS
 from xaireport.archive.stored import Version, latest_version, open_version, versions_in
 from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.document import Evidence
+from xaireport.evidence.governance import Response
 from xaireport.evidence.inputs import ModelFacts
 from xaireport.evidence.monitoring import Decision, Point, Trend
 from xaireport.evidence.performance import Performance
@@ -17,7 +16,7 @@ from xaireport.evidence.standing import Answer, Standing
 from xaireport.monitoring.ordering import in_order
 from xaireport.monitoring.standing import Call, standing
 
-_READ = ("model", "performance", "decision", "trend", "backtest")
+_READ = ("model", "performance", "decision", "trend", "backtest", "response")
 
 
 @dataclass(frozen=True)
@@ -46,9 +45,8 @@ class StoredPeriod:
     @property
     def call(self) -> Call:
         decision = self.evidence.find(Decision)
-        if decision is None:
-            return Call(self.name, self.verdict, "")
-        return Call(self.name, decision.point.verdict, decision.reason)
+        verdict, reason = (decision.point.verdict, decision.reason) if decision else (self.verdict, "")
+        return Call(self.name, verdict, reason, tuple(self.evidence.find_all(Response)))
 
     def is_of_the_model_in(self, audit: Evidence) -> bool:
         """Whether the audit's subject is the model that was monitored.
@@ -108,14 +106,14 @@ def programme(home: Path) -> Programme:
     audit, sources = newest.evidence, [newest.version]
     try:
         if path := latest_version(home):
-            audit = _summary_of(version := open_version(path))
+            audit = (version := open_version(path)).excerpt(_READ)
             sources.append(version)
     except InputError as error:
         raise_if_fatal(error)
     own = ordered(each for each in periods if each.is_of_the_model_in(audit))
     others = ordered(each for each in periods if not each.is_of_the_model_in(audit))
     answers = _answers(sorted(sources, key=lambda each: each.info.created))
-    call = standing((each.call for each in own), answers)
+    call = standing((each.call for each in own), answers, newest.call.responses)
     if call is None and (earlier := standing((each.call for each in others), answers)) and earlier.stands:
         call = earlier.model_copy(update={"state": "replaced"})
     return Programme(tuple(own), tuple(others), tuple(damaged), call)
@@ -133,7 +131,7 @@ def stored_periods(folder: Path) -> tuple[list[StoredPeriod], list[str]]:
                 raise InputError(f'"{period}" is a link.')
             last = open_version(versions[-1])
             first = open_version(versions[0]) if versions[1:] else last
-            found.append(StoredPeriod(period.name, last, _summary_of(last), first.info.created))
+            found.append(StoredPeriod(period.name, last, last.excerpt(_READ), first.info.created))
         except InputError as error:
             raise_if_fatal(error)
             damaged.append(period.name)
@@ -150,23 +148,15 @@ def ordered(periods: Iterable[StoredPeriod]) -> list[StoredPeriod]:
     return [by_name[name] for name in in_order(list(by_name))]
 
 
-def _summary_of(version: Version) -> Evidence:
-    """The version's evidence with only the results that are needed here, which opens many times faster."""
-    content = version.read(RESULTS)
-    try:
-        stored = json.loads(content)
-        stored["results"] = [each for each in stored["results"] if each["type"] in _READ]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return Evidence.from_json(content)
-    return Evidence.from_json(json.dumps(stored).encode())
-
-
 def _identity(evidence: Evidence) -> object:
     facts = evidence.find(ModelFacts, model=evidence.subject)
-    if facts and facts.digest:
-        return evidence.subject, facts.digest
+    return evidence.subject, (facts and facts.digest) or tested_on(evidence)
+
+
+def tested_on(evidence: Evidence) -> object:
+    """What tells one audit's test from another's. A revised audit and its periods' reports share it."""
     tested = evidence.find(Performance, model=evidence.subject, sample="test")
-    return evidence.subject, tested and (tested.rows, f"{tested.observed:.8g}", f"{tested.predicted:.8g}")
+    return tested and (tested.rows, f"{tested.observed:.8g}", f"{tested.predicted:.8g}")
 
 
 def _answers(versions: Iterable[Version]) -> dict[str, Answer]:

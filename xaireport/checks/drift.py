@@ -3,12 +3,19 @@
 from collections.abc import Iterator
 
 from xaireport.checks.context import CheckContext, multiplied, raised, raised_or_one
-from xaireport.checks.definition import Basis, Graded, check
+from xaireport.checks.definition import Basis, Graded, Tested, check
 from xaireport.checks.design import STABILITY_INDEX
 from xaireport.errors import NotRun
-from xaireport.evidence.findings import Finding, Status
+from xaireport.evidence.findings import Finding, Status, urgency
 from xaireport.evidence.monitoring import Drift, Quality, Shift
+from xaireport.evidence.outlook import JointDrift, PairShift, Treatment
 from xaireport.evidence.wording import counted, fixed, percent
+
+_SHARES = {
+    "approved": "approval rate",
+    "selected": "share at or above the cut-off",
+    "not_selected": "share below the cut-off",
+}
 
 
 def judge_shift(context: CheckContext, shift: Shift, among: int = 0) -> Finding:
@@ -33,6 +40,59 @@ def feature_drift(context: CheckContext) -> list[Finding]:
     features = context.need(Drift).features
     findings = [judge_shift(context, shift, len(features)) for shift in features]
     return _raised_or_largest(findings, "No feature has drifted more.")
+
+
+def judge_pair(context: CheckContext, pair: PairShift, among: int) -> Finding:
+    """The finding on one pair of features, `among` so many that are tested."""
+    return context.tested(
+        pair.psi,
+        multiplied(pair.p_value, among),
+        pair.psi_upper,
+        f"The stability index of how {pair.feature_1} and {pair.feature_2} go together is {fixed(pair.psi, 3)}. "
+        f"Rows where {pair.segment} hold {percent(pair.found)} of the weight, against {percent(pair.usual)} "
+        "if the two went together as in the audit.",
+        about=f"{pair.feature_1} × {pair.feature_2}",
+        recommendation="Check that the two columns are joined and coded as before, and find out what has changed.",
+    )
+
+
+@check(
+    "joint-drift",
+    "Joint drift",
+    Tested("stability index of a pair of features, each alone apart", "number", warn=0.05, fail=0.25),
+    monitoring=Basis(("joint_drift",), "drift", "joint-drift"),
+    applies=lambda evidence: evidence.holds("joint_drift"),
+)
+def joint_drift(context: CheckContext) -> list[Finding]:
+    found = context.need(JointDrift)
+    findings = [judge_pair(context, pair, found.tested) for pair in found.pairs]
+    return _raised_or_largest(findings, "No pair has changed more.")
+
+
+@check(
+    "selection-gap",
+    "Selection by group",
+    Tested("ratio of the lower to the higher group", "number", warn=0.8, low_is_bad=True),
+    monitoring=Basis(("treatment",), "fairness"),
+    applies=lambda evidence: any(len(each.gaps) for each in evidence.find_all(Treatment)),
+)
+def selection_gap(context: CheckContext) -> Iterator[Finding]:
+    """One finding per attribute: the most pressing gap between two groups' shares on a side of the cut-off."""
+    results = [each for each in context.need_all(Treatment) if len(each.gaps)]
+    for result in results:
+        findings = [
+            context.tested(
+                gap.ratio,
+                multiplied(gap.p_value, len(results) * len(result.gaps)),
+                gap.worst,
+                f"The {_SHARES[gap.measure]} is {percent(gap.lower_value)} where {result.attribute} is "
+                f"{gap.lower}, and {percent(gap.higher_value)} where it is {gap.higher}.",
+                about=result.attribute,
+                recommendation="Find the features behind the gap, and record whether it is justified.",
+            )
+            for gap in result.gaps.sort_values("ratio", kind="stable").itertuples()
+        ]
+        yield min(findings, key=urgency)
 
 
 def _raised_or_largest(findings: list[Finding], closing: str) -> list[Finding]:

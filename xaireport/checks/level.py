@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from xaireport.checks.accuracy import outcome_spread, with_interval
 from xaireport.checks.context import CheckContext
 from xaireport.checks.definition import Basis, Tested, check
+from xaireport.checks.verdicts import ERROR_BUDGET
+from xaireport.evidence.accumulation import Accumulated
 from xaireport.evidence.deterioration import Deterioration
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import RAISED, Finding
@@ -63,7 +65,10 @@ def global_bias(context: CheckContext) -> Iterator[Finding]:
         message = f"The model predicts too {'little' if found.observed > found.predicted else 'much'}. {message}"
         if context.evidence.kind == "audit" and (mistake := _setup_mistake(context.evidence, found)):
             message, advice = f"{message} {mistake.sentence}", mistake.remedy
-    test = {"p_value": found.level_p_value, "off_target": figure.side_of(centre) != 0}
+    # Among many periods, one whose interval misses the target is to be expected.
+    look = history.look if (history := context.find(Accumulated)) else 1
+    is_rare = look == 1 or (found.level_p_value or 0) * look <= ERROR_BUDGET
+    test = {"p_value": found.level_p_value, "off_target": figure.side_of(centre) != 0 and is_rare}
     yield context.finding(status, message, distance, recommendation=advice, **test)
 
 

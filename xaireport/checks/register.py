@@ -5,6 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from xaireport.checks.context import CheckContext, raised
+from xaireport.checks.cumulative import LEVELS, THRESHOLDS_OF, period_level
 from xaireport.checks.definition import Check
 from xaireport.checks.level import consequences_of_level
 from xaireport.checks.ranking_only import suited_to
@@ -17,7 +18,7 @@ from xaireport.spec.thresholds import Threshold
 
 _SUBJECTS = (
     "data design level accuracy calibration scorecard samples grades pools "
-    "behaviour fairness explanation deterioration drift"
+    "behaviour fairness explanation deterioration cumulative drift"
 )
 _MODULES = [import_module(f"xaireport.checks.{name}") for name in _SUBJECTS.split()]
 
@@ -38,20 +39,25 @@ def significance(code: str, evidence: Evidence | None = None) -> float:
 
     The checks of an audit have equal shares, of what those with a share of their own leave. One that also runs in
     monitoring keeps its share there, so that the same rows get the same status. The checks that only monitoring
-    runs share the rest equally.
+    runs share the rest equally. Those that decide on all periods together have a level for the whole history.
     """
+    if code in LEVELS:
+        return LEVELS[code]
     tested = [check for check in checks_of("audit", evidence) if check.rule.tested]
     own = [check.budget_share for check in tested if check.budget_share]
     equal = (1 - sum(own)) / (len(tested) - len(own))
     if "audit" in CHECKS[code].bases:
         return ERROR_BUDGET * (CHECKS[code].budget_share or equal)
-    tested = [check for check in checks_of("monitoring", evidence) if check.rule.tested]
+    tested = [each for each in checks_of("monitoring", evidence) if each.rule.tested and each.code not in LEVELS]
     shared = [check.budget_share or equal for check in tested if "audit" in check.bases]
     return ERROR_BUDGET * (1 - sum(shared)) / (len(tested) - len(shared))
 
 
 def rule_for(code: str, thresholds: Mapping[str, Threshold]) -> Rule:
-    """A check's rule, with the user's override under its code, or else under its former code."""
+    """A check's rule, with the user's override under its code, or else under a former code or one it follows."""
+    if code in THRESHOLDS_OF and code not in thresholds:
+        followed = THRESHOLDS_OF[code]
+        thresholds = {code: thresholds.get(followed, thresholds.get(FORMER_CODES.get(followed, code), Threshold()))}
     former = thresholds.get(FORMER_CODES.get(code, code), Threshold())
     return thresholds.get(code, former).applied_to(CHECKS[code].rule)
 
@@ -76,7 +82,8 @@ def context_for(check: Check, evidence: Evidence, thresholds: Mapping[str, Thres
     )
     own = [each for each in evidence.skipped if each.model in (None, evidence.subject)]
     skipped = tuple(each for step in basis.steps for each in own if each.step == step)
-    return CheckContext(evidence, rule, significance(check.code, evidence), skipped, basis.anchor)
+    level = period_level(check.code, significance(check.code, evidence), evidence)
+    return CheckContext(evidence, rule, level, skipped, basis.anchor)
 
 
 def judge(evidence: Evidence, thresholds: Mapping[str, Threshold]) -> Findings:

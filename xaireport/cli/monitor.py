@@ -19,6 +19,9 @@ def monitor(
         Literal["month", "quarter", "year"] | None, option("The length of a period, for a column of dates.")
     ] = None,
     immature: Annotated[bool, option("Ignore the outcomes, and judge drift only.", None, "--immature")] = False,
+    as_of: Annotated[
+        str | None, option("The day on which the outcomes were extracted, if they come late.", "DATE")
+    ] = None,
     out: options.Out = None,
     baseline: Annotated[
         Path | None, option("The audit to compare with. Default: the latest.", "VERSION_DIR")
@@ -44,6 +47,7 @@ def monitor(
             out=out,
             baseline=baseline,
             immature=immature,
+            as_of=as_of,
             scheduler=scheduler,
             trust_code=trust_code,
             trust_folders=trust_folders or (),

@@ -48,10 +48,31 @@ class Column(Record):
         return self.bins.feature
 
 
+class Losses(Record):
+    """The test deviance over the nominal one: the exponential of a quadratic in the prediction's rank.
+
+    `events` scales a row's weight and prediction to its expected number of events.
+    """
+
+    events: float
+    curve: tuple[float, float, float]
+
+
+class Joint(Record):
+    """How the features went together. `cell_of` gives each bin's coarser cell, by feature.
+
+    `shares` has a table of the weight for each pair of those features, in their order and row by row.
+    """
+
+    cell_of: dict[str, tuple[int, ...]]
+    shares: tuple[tuple[float, ...], ...]
+
+
 class Predictions(Record):
     """The test predictions in fine bins, and in the bands that those make up.
 
     `residuals` are the fine bins' means of outcome less prediction, and `variances` are those of these means.
+    `weights` are their shares of the weight. Format 1 lacks these and `losses`.
     """
 
     bins: Bins
@@ -62,6 +83,8 @@ class Predictions(Record):
     errors: Errors
     extent: tuple[float, float] | None = None
     mass_points: tuple[MassPoint, ...] = ()
+    weights: tuple[float, ...] = ()
+    losses: Losses | None = None
 
 
 class Baseline(Result):
@@ -70,6 +93,8 @@ class Baseline(Result):
     `constant` is what pseudo R² is measured against, and `spread` the test outcomes' standard deviation.
     `group` names the columns that make a group; with `grouped_by_features`, identical feature rows do.
     `scaling` turns the model's points, or its column of uncorrected probabilities, into predictions.
+    `protected` holds the groups of the protected attributes, and `cutoff` the audit's. With `approves`, rows
+    below it are approved. Format 1 lacks these and `joint`.
     """
 
     stored_as = "baseline"
@@ -84,6 +109,15 @@ class Baseline(Result):
     columns: tuple[Column, ...]
     predictions: Predictions
     scaling: Scaling | None = None
+    joint: Joint | None = None
+    protected: tuple[Bins, ...] = ()
+    cutoff: float | None = None
+    approves: bool = False
+
+    @property
+    def ranks_only(self) -> bool:
+        """Whether the model states no probabilities, so that its level is not judged."""
+        return bool(self.scaling and self.scaling.assumed)
 
     @property
     def features(self) -> list[Column]:

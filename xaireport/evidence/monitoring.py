@@ -1,5 +1,6 @@
 """One period against the baseline, and the periods so far."""
 
+from datetime import date
 from typing import Literal
 
 import pandas as pd
@@ -13,6 +14,9 @@ Verdict = Literal["keep", "recalibrate", "refit", "await_labels", "not_enough_da
 
 CURRENT = "current"
 """The name of a period's rows as a sample."""
+
+SHOWN_PERIODS = 24
+"""A report holds this many periods of the trend, so that its size does not grow with the history."""
 
 
 class Origin(Result):
@@ -82,9 +86,10 @@ def _shift_table(shifts: tuple[Shift, ...]) -> pd.DataFrame:
 class Quality(Result):
     """Each feature's missing values, new levels and values out of range, as shares of the weight.
 
-    `table` has feature, missing_before, missing, missing_p_value, new_level_share, new_level_rows, new_levels (the
-    heaviest, as text) and outside_share (beyond the audited range). `breaches` has column, rule and rows, for the
-    rules under data.columns. `unlabelled_share` is the share of the weight without an outcome.
+    `table` has feature, missing_before, missing, missing_p_value, new_level_share, new_level_rows, new_levels
+    (their number and the commonest, as text) and outside_share (beyond the audited range). `breaches` has column,
+    rule and rows, for the rules under data.columns. `unlabelled_share` is the share of the weight without an
+    outcome.
     """
 
     stored_as = "monitoring_quality"
@@ -162,10 +167,21 @@ class Controlled(Record):
     upper: float | None = None
 
 
+class GroupRatios(Record):
+    """The lowest group over the highest: in the mean prediction, on a side of the cut-off, and in A/E."""
+
+    attribute: str
+    prediction: float | None
+    selection: float | None
+    calibration: float | None
+
+
 class Point(Record):
     """One period of a trend. `level` is A/E, or with `relative` off the mean residual.
 
-    `ranking` is the Gini, or with `relative` off the Gini's numerator.
+    `ranking` is the Gini, or with `relative` off the Gini's numerator. `verdict` and the outcomes are the
+    period's own, unless `judged` names the earlier rows whose outcomes only this period's report counts. Without
+    outcomes, `expected_gini` is the one to expect. `challenger` is the challenger's gain in pseudo R².
     """
 
     period: str
@@ -180,10 +196,18 @@ class Point(Record):
     pseudo_r2: Estimate
     prediction_psi: float
     largest_psi: float
+    judged: str | None = None
+    expected_gini: float | None = None
+    groups: tuple[GroupRatios, ...] = ()
+    challenger: Estimate = Estimate()
 
 
 class Decision(Result):
-    """The verdict with its reason. `factor` is A/E, and is given with the `correction` if the level is off."""
+    """The verdict with its reason. `factor` is A/E, and is given with the `correction` if the level is off.
+
+    `as_of` is the day on which the outcomes were extracted, if it was given. With `developed`, they were taken to
+    their ultimate values. `outcomes_due` is when those of the period's own rows will be known.
+    """
 
     stored_as = "decision"
     csv = "verdict"
@@ -194,6 +218,9 @@ class Decision(Result):
     correction: Correction | None = None
     significance: float
     point: Point
+    as_of: date | None = None
+    developed: bool = False
+    outcomes_due: date | None = None
 
     @property
     def table(self) -> pd.DataFrame:
@@ -235,11 +262,23 @@ class Trend(Result):
                 "pseudo_r2": point.pseudo_r2.value,
                 "prediction_psi": point.prediction_psi,
                 "largest_psi": point.largest_psi,
+                "expected_gini": point.expected_gini,
+                "challenger_gain": point.challenger.value,
             }
             for point in self.points
         ]
         names = [(point.period, point.verdict, point.rows) for point in self.points]
         return pd.DataFrame(names, columns=["period", "verdict", "rows"]).join(pd.DataFrame(numbers).astype(float))
+
+    @property
+    def group_ratios(self) -> pd.DataFrame:
+        rows = [{"period": point.period, **each.model_dump()} for point in self.points for each in point.groups]
+        table = pd.DataFrame(rows, columns=["period", *GroupRatios.model_fields])
+        return table.astype(dict.fromkeys(("prediction", "selection", "calibration"), float))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        groups = self.group_ratios
+        return {"trend": self.table} | ({"fairness_trend": groups} if len(groups) else {})
 
 
 def _controlled(name: str, figure: Controlled | None) -> dict[str, float | None]:

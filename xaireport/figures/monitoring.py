@@ -59,6 +59,8 @@ def trend(result: Trend, most: int = 24) -> Figure:
         _control_chart(level, [point.level for point in shown], ink, two_sided=True)
         level.set_title("Actual / expected" if relative else "Mean residual")
         _control_chart(ranking, [point.ranking for point in shown], ink, two_sided=False)
+        if foreseen := relative and any(point.expected_gini is not None for point in shown):
+            ranking.plot(*_fields(shown, "expected_gini"), "o", color=MUTED, markerfacecolor="white")
         ranking.set_title("Gini" if relative else "Ranking")
         value, lower, upper = _fields([point.pseudo_r2 for point in shown], "value", "lower", "upper")
         points(skill, value, lower, upper, ink)
@@ -66,7 +68,9 @@ def trend(result: Trend, most: int = 24) -> Figure:
         number_ticks(skill.yaxis, percent=True)
         skill.set_title("Pseudo R², with 95% interval")
         outside = Line2D([], [], color=UP, marker="D", linestyle="none", markersize=4.5)
-        keys = [(Patch(color=FILL), "Range of a stable period"), (outside, "Beyond noise")]
+        keys = [(Patch(color=FILL), "Range of a stable period"), (outside, "Outside it")]
+        if foreseen:
+            keys.append((ranking.lines[-1], "Expected"))
     means, overall, largest = panels[-3:]
     (predicted,) = means.plot([point.predicted for point in shown], "s--", color=INK, linewidth=0.9)
     means.plot(*_fields(shown, "observed"), "o-", color=ink)

@@ -1,6 +1,6 @@
 """From a period's sums to its results and its verdict."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,116 +8,235 @@ from scipy.special import ndtri, stdtrit
 
 from xaireport.analysis.privacy.disclosure import shows_an_amount
 from xaireport.analysis.privacy.row_sets import EVENTS
+from xaireport.analysis.samples import stability
 from xaireport.analysis.uncertainty.buckets import TAIL, difference
 from xaireport.analysis.uncertainty.cells import CellSums
-from xaireport.checks.drift import judge_shift
+from xaireport.checks.drift import judge_pair, judge_shift
 from xaireport.checks.register import CHECKS, context_for, judge, significance
+from xaireport.evidence.accumulation import Backtest
 from xaireport.evidence.base import MIN_CELL_ROWS, MIN_DIFFERENCE, Result
 from xaireport.evidence.baseline import Baseline
+from xaireport.evidence.calibration import Calibration
 from xaireport.evidence.deterioration import Deterioration
 from xaireport.evidence.document import Evidence, Skipped
 from xaireport.evidence.estimates import Estimate
 from xaireport.evidence.findings import Findings
-from xaireport.evidence.monitoring import CURRENT, Controlled, Decision, Drift, MixSplit, Point, Quality, Verdict
-from xaireport.evidence.performance import Performance
-from xaireport.evidence.wording import counted, in_words, percent
+from xaireport.evidence.monitoring import CURRENT, Controlled, Decision, Drift, MixSplit, Point, Verdict
+from xaireport.evidence.outlook import Expected, JointDrift, Treatment
+from xaireport.evidence.performance import Comparison, Performance
+from xaireport.evidence.ranking_only import as_claimed
+from xaireport.evidence.scaling import ScoreScale
+from xaireport.evidence.segments import Fairness
+from xaireport.evidence.wording import counted, percent
 from xaireport.monitoring import drift as drifting
+from xaireport.monitoring.accumulation import Accumulator
+from xaireport.monitoring.expectation import expected
+from xaireport.monitoring.groups import ratios_of, treatment
+from xaireport.monitoring.joint import joint_drift
 from xaireport.monitoring.outcomes import RankingTest, measure_outcomes
 from xaireport.monitoring.sums import PeriodSums
+from xaireport.monitoring.verdict import correction_effect, takes_the_runs_level, verdict_on
 from xaireport.spec.thresholds import Threshold
-
-_SUBJECTS = {
-    "global-bias": "the level",
-    "ranking-loss": "ranking",
-    "calibration-loss": "calibration",
-    "segment-change": "segments",
-}
-"""The checks that decide the verdict, and what each is about."""
 
 
 @dataclass(frozen=True)
 class Standard:
     """What a period is compared with: the audit's baseline and test performance, and the user's thresholds.
 
-    `missing_outcomes` is the share of the weight that may lack an outcome.
+    `missing_outcomes` is the share of the weight that may lack an outcome. `about` are results of the audit that
+    the checks word their messages from.
     """
 
     baseline: Baseline
     audited: Performance
     thresholds: Mapping[str, Threshold]
     missing_outcomes: float
+    about: tuple[Result, ...] = ()
 
 
-def assess(period: str, sums: PeriodSums, standard: Standard) -> tuple[Decision, list[Result]]:
-    """The decision, and the results behind it."""
+@dataclass(frozen=True)
+class Matured:
+    """Earlier rows whose outcomes are judged in the place of a period's own, which are not known yet."""
+
+    name: str
+    sums: PeriodSums
+    counted_elsewhere: bool
+
+
+@dataclass(frozen=True)
+class Measured:
+    """What a period's rows show by themselves. `judged` are the sums behind the outcomes in `evidence`."""
+
+    period: str
+    sums: PeriodSums
+    judged: PeriodSums
+    evidence: Evidence
+    ranking: RankingTest | None
+
+
+def assess(
+    period: str,
+    sums: PeriodSums,
+    standard: Standard,
+    earlier: Sequence[Backtest] = (),
+    matured: Matured | None = None,
+) -> tuple[Decision, list[Result]]:
+    """The decision, and the results behind it. `earlier` are the back-tests of the periods before, in order."""
+    return decide(measure(period, sums, standard, matured), standard, earlier)
+
+
+def measure(period: str, sums: PeriodSums, standard: Standard, matured: Matured | None = None) -> Measured:
+    """The stability of the period's rows, and the back-test of their outcomes or of the `matured` ones."""
     baseline, audited = standard.baseline, standard.audited
-    drift, quality = drifting.drift(sums, baseline, audited), drifting.quality(sums, baseline)
-    obstacle = _obstacle(quality, sums.labelled.fine, standard)
-    measured, ranking = ([], None) if obstacle else measure_outcomes(sums, baseline)
+    results: list[Result] = [drifting.drift(sums, baseline, audited), drifting.quality(sums, baseline)]
+    if baseline.joint and baseline.joint.shares:
+        shares = {name: stability.shares(sums.every.columns[name]) for name in baseline.joint.cell_of}
+        results.append(joint_drift(baseline, baseline.joint, sums.pairs, shares, int(sums.every.fine.rows.sum())))
+    for bins in baseline.protected:
+        if (groups := sums.every.groups.get(bins.feature)) is not None:
+            results.append(treatment(bins, groups, sums.selections, baseline))
+    if awaits_outcomes(sums, standard):
+        results.append(expected(sums.steps, sums.every.fine.family, baseline, audited))
+    name, judged = (matured.name, matured.sums) if matured else (period, sums)
+    obstacle = _obstacle(judged, standard)
+    outcomes, ranking = ([], None) if obstacle else measure_outcomes(name, judged, baseline, audited)
+    elsewhere = {"counted_elsewhere": bool(matured and matured.counted_elsewhere)}
+    results += [each.model_copy(update=elsewhere) if isinstance(each, Backtest) else each for each in outcomes]
+    results += [ScoreScale(model=baseline.model, scaling=baseline.scaling)] if baseline.scaling else []
     evidence = Evidence(
         kind="monitoring",
         id=period,
         title=period,
         models=(baseline.model,),
-        results=(audited, drift, quality, *measured),
+        results=(*standard.about, audited, *results),
         skipped=(obstacle,) if obstacle else (),
     )
-    findings = judge(evidence, standard.thresholds)
-    verdict, reason = verdict_on(findings, evidence)
+    claimed = tuple(filter(None, (as_claimed(each, evidence) for each in evidence.results)))
+    return Measured(period, sums, judged, evidence.model_copy(update={"results": claimed}), ranking)
 
-    now, changes = evidence.find(Performance, sample=CURRENT), evidence.find(Deterioration)
-    weight, _, expected = sums.every.fine.totals.sum(axis=1)
-    point = Point(
-        period=period,
-        verdict=verdict,
-        rows=quality.rows,
-        relative=drift.relative,
-        predicted=expected / weight,
-        observed=now.observed if now else None,
-        level=_level(now, drift.relative, significance("global-bias")) if now else None,
-        ranking=_ranking(ranking, significance("ranking-loss")) if ranking else None,
-        deviance=now.estimate("deviance") if now else Estimate(),
-        pseudo_r2=now.estimate("pseudo_r2") if now else Estimate(),
-        prediction_psi=drift.prediction.psi,
-        largest_psi=max(shift.psi for shift in drift.features),
-    )
-    level_is_off = findings.status_of("global-bias") in ("warn", "fail")
-    correction = changes.correction if changes and level_is_off else None
+
+def decide(measured: Measured, standard: Standard, earlier: Sequence[Backtest]) -> tuple[Decision, list[Result]]:
+    """The decision on a measured period, which draws on the `earlier` back-tests too, and all its results."""
+    evidence, thresholds, family = measured.evidence, standard.thresholds, measured.sums.every.fine.family
+    own, changes = evidence.find(Backtest), evidence.find(Deterioration)
+    backtests = [*earlier, own] if own and not own.counted_elsewhere else earlier
+    kind = changes.correction.kind if changes and changes.correction else family.correction
+    accumulated = Accumulator(standard.baseline, standard.audited, family, thresholds, own)(backtests, kind)
+    evidence = evidence.model_copy(update={"results": (*evidence.results, accumulated)})
+    findings, now = judge(evidence, thresholds), evidence.find(Performance, sample=CURRENT)
+    factor = now.estimate("actual_to_expected").value if now else None
+    if now and changes and takes_the_runs_level(findings, now, accumulated):
+        changes, factor = changes.model_copy(update={"correction": accumulated.correction}), accumulated.factor
+    if changes and accumulated.level:
+        # The report advises one correction throughout.
+        agreed = accumulated.model_copy(update={"correction": changes.correction, "factor": factor})
+        evidence = _with(evidence, changes, agreed)
+        findings = judge(evidence, thresholds) if _level_is_off(findings) else findings
+    verdict, reason = verdict_on(findings, evidence)
+    correction = changes.correction if changes and _level_is_off(findings) else None
+    point = _point(measured, verdict)
     decision = Decision(
         verdict=verdict,
         reason=reason,
-        factor=now.estimate("actual_to_expected").value if now and correction else None,
+        factor=factor if correction else None,
         correction=correction,
         significance=significance("global-bias"),
         point=point,
     )
-    drift = _with_statuses(drift, evidence, standard.thresholds)
-    return decision, [findings, drift, quality, _mix(audited, now, point.predicted), *measured]
+    weight, _, predicted = measured.sums.every.fine.totals.sum(axis=1)
+    results = [
+        findings,
+        _mix(standard.audited, now if measured.judged is measured.sums else None, predicted / weight),
+    ]
+    bands = evidence.find(Calibration, by="prediction")
+    if verdict == "recalibrate" and correction and now and bands:
+        results.append(
+            correction_effect(correction, measured.judged.labelled.fine, measured.sums.steps, now, bands)
+        )
+    return decision, [*results, *_with_statuses(evidence, thresholds).results[len(standard.about) + 1 :]]
 
 
-def _with_statuses(drift: Drift, evidence: Evidence, thresholds: Mapping[str, Threshold]) -> Drift:
-    """The drift with a status for every feature. The findings name only those that drifted."""
-    each = context_for(CHECKS["feature-drift"], evidence, thresholds)
-    overall = context_for(CHECKS["prediction-drift"], evidence, thresholds)
+def _level_is_off(findings: Findings) -> bool:
+    return any(each.code in ("global-bias", "cumulative-level") for each in findings.attention)
+
+
+def _with(evidence: Evidence, *results: Result) -> Evidence:
+    """The evidence with these results in the place of those of their types."""
+    by_type = {type(each): each for each in results}
+    return evidence.model_copy(update={"results": tuple(by_type.get(type(x), x) for x in evidence.results)})
+
+
+def _point(measured: Measured, verdict: Verdict) -> Point:
+    """The period in the trend. Outcomes that another period's report counts are left to that period."""
+    evidence, ranking = measured.evidence, measured.ranking
+    [drift], backtest = evidence.find_all(Drift), evidence.find(Backtest)
+    is_borrowed = bool(backtest and backtest.counted_elsewhere)
+    outcomes = evidence.model_copy(update={"results": ()}) if is_borrowed else evidence
+    now, duel, outlook = (
+        outcomes.find(Performance, sample=CURRENT),
+        outcomes.find(Comparison),
+        evidence.find(Expected),
+    )
+    weight, _, predicted = (measured.judged if now else measured.sums).every.fine.totals.sum(axis=1)
+    return Point(
+        period=measured.period,
+        verdict="await_labels" if is_borrowed else verdict,
+        rows=int(measured.sums.every.fine.rows.sum()),
+        relative=drift.relative or bool(now and now.ranking_only),
+        predicted=predicted / weight,
+        observed=now.observed if now else None,
+        level=_level(now, drift.relative, significance("global-bias")) if now else None,
+        ranking=_ranking(ranking, significance("ranking-loss")) if now and ranking else None,
+        deviance=now.estimate("deviance") if now else Estimate(),
+        pseudo_r2=now.estimate("pseudo_r2") if now else Estimate(),
+        prediction_psi=drift.prediction.psi,
+        largest_psi=max(shift.psi for shift in drift.features),
+        judged=backtest.period if now and backtest and measured.judged is not measured.sums else None,
+        expected_gini=outlook.estimate("gini").value if outlook else None,
+        groups=tuple(
+            ratios_of(each, outcomes.find(Fairness, attribute=each.attribute))
+            for each in evidence.find_all(Treatment)
+        ),
+        challenger=duel.pseudo_r2 if duel else Estimate(),
+    )
+
+
+def _with_statuses(evidence: Evidence, thresholds: Mapping[str, Threshold]) -> Evidence:
+    """The evidence with a status for every feature and pair. The findings name only those that drifted."""
+    [drift] = evidence.find_all(Drift)
+    each, overall, pairs = (
+        context_for(CHECKS[code], evidence, thresholds)
+        for code in ("feature-drift", "prediction-drift", "joint-drift")
+    )
     features = tuple(
         shift.model_copy(update={"status": judge_shift(each, shift, len(drift.features)).status})
         for shift in drift.features
     )
     prediction = drift.prediction.model_copy(update={"status": judge_shift(overall, drift.prediction).status})
-    return drift.model_copy(update={"features": features, "prediction": prediction})
+    results: list[Result] = [drift.model_copy(update={"features": features, "prediction": prediction})]
+    for joint in evidence.find_all(JointDrift):
+        judged = (x.model_copy(update={"status": judge_pair(pairs, x, joint.tested).status}) for x in joint.pairs)
+        results.append(joint.model_copy(update={"pairs": tuple(judged)}))
+    return _with(evidence, *results)
 
 
-def _obstacle(quality: Quality, labelled: CellSums, standard: Standard) -> Skipped | None:
+def awaits_outcomes(sums: PeriodSums, standard: Standard) -> bool:
+    """Whether more outcomes are absent or immature than the settings tolerate."""
+    rows, share = sums.unlabelled
+    return bool(rows) and (share > standard.missing_outcomes or not standard.missing_outcomes)
+
+
+def _obstacle(sums: PeriodSums, standard: Standard) -> Skipped | None:
     """Why the outcomes cannot be judged, if so."""
-    too_few, tolerated = False, standard.missing_outcomes
-    if quality.unlabelled_rows == quality.rows:
+    too_few, labelled, (rows, share) = False, sums.labelled.fine, sums.unlabelled
+    if not labelled.rows.sum():
         reason = "The period has no mature outcomes yet, so only drift is judged."
-    elif quality.unlabelled_rows and (not tolerated or quality.unlabelled_share > tolerated):
+    elif awaits_outcomes(sums, standard):
         reason = (
-            f"Mature outcomes are missing for {counted(quality.unlabelled_rows, 'row')} "
-            f"({percent(quality.unlabelled_share)} of the weight), so only drift is judged."
+            f"Mature outcomes are missing for {counted(rows, 'row')} ({percent(share)} of the weight), so only "
+            "drift is judged."
         )
-    elif too_few := quality.rows - quality.unlabelled_rows < MIN_CELL_ROWS:
+    elif too_few := labelled.rows.sum() < MIN_CELL_ROWS:
         reason = f"Fewer than {MIN_CELL_ROWS} rows have an outcome, too few to show or to judge."
     elif too_few := shows_an_amount(labelled.family, int(labelled.counts[EVENTS].sum())):
         reason = "Only one or two rows have an amount other than 0, too few to show or to judge."
@@ -125,7 +244,9 @@ def _obstacle(quality: Quality, labelled: CellSums, standard: Standard) -> Skipp
         reason = "The rows are the audit's test rows but for one or two, whose outcomes the totals would give away."
     else:
         return None
-    return Skipped(step="outcomes", title="Outcomes", section="performance", reason=reason, too_little_data=too_few)
+    return Skipped(
+        step="outcomes", title="Outcomes", section="performance", reason=reason, too_little_data=bool(too_few)
+    )
 
 
 def _nearly_the_test_rows(labelled: CellSums, standard: Standard) -> bool:
@@ -172,49 +293,4 @@ def _mix(audited: Performance, now: Performance | None, predicted: float) -> Mix
     if now is None:
         return MixSplit(predicted=predicted, **before)
     real = difference(now.estimate("mean_residual"), audited.estimate("mean_residual"))
-    return MixSplit(predicted=now.predicted, observed=now.observed, real=real, **before)
-
-
-def verdict_on(findings: Findings, evidence: Evidence) -> tuple[Verdict, str]:
-    """The verdict with its reason. It is `keep` only if every test of the outcomes that applies has passed."""
-    now, changes = evidence.find(Performance, sample=CURRENT), evidence.find(Deterioration)
-    if now is None or changes is None:
-        obstacle = evidence.skipped[0]
-        return "not_enough_data" if obstacle.too_little_data else "await_labels", obstacle.reason
-    raised = {each.code for each in findings.attention}
-    segments = [each.about for each in findings.attention if each.code == "segment-change"]
-    causes = ["it ranks the outcomes worse than the audit leads one to expect"] * ("ranking-loss" in raised)
-    causes += ["its calibration along the predictions has worsened"] * ("calibration-loss" in raised)
-    causes += [f"its errors along {in_words(segments, 3)} have grown"] * bool(segments)
-    if causes:
-        return "refit", f"A change of level would not mend the model: {in_words(causes)}."
-
-    open_codes = {each.code for each in findings.findings if each.status == "not_enough_data" or each.broke}
-    doubt = _doubt(open_codes, {each.first.code for each in findings.suspects})
-    if "global-bias" in raised and changes.correction:
-        reason = f"Only the level is shown to be off: {changes.correction.advice}."
-        return "recalibrate", f"{reason} {doubt}".strip()
-    if "global-bias" in raised:
-        return "not_enough_data", (
-            f"The level is off, but cannot be corrected from {counted(now.events, 'event')}. Check that all "
-            "outcomes have arrived."
-        )
-    passed = _about({each.code for each in findings.findings if each.status == "pass"})
-    if doubt:
-        return "not_enough_data", f"{doubt} " + (
-            f"The tests passed for {passed}." if passed else "No deterioration is proven."
-        )
-    return "keep", f"The tests rule out a grave loss in {passed}, and show no material one beyond noise."
-
-
-def _about(codes: set[str]) -> str:
-    return in_words([subject for code, subject in _SUBJECTS.items() if code in codes])
-
-
-def _doubt(undecided: set[str], suspect: set[str]) -> str:
-    """What the undecided checks leave open; empty if there are none."""
-    likely, unknown = _about(suspect), _about(undecided - suspect)
-    sentences = [f"A grave error in {likely} is likely, though not proven."] if likely else []
-    if unknown:
-        sentences.append(f"The data are too few to rule out a grave loss in {unknown}.")
-    return " ".join(sentences)
+    return MixSplit(predicted=predicted, observed=now.observed, real=real, **before)

@@ -1,9 +1,11 @@
 """Freezes what later periods are compared with, and subdivides its bins to show drift that stays within one."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
+from xaireport import limits
 from xaireport.analysis.accuracy import calibration
 from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.samples.drift_bins import Parts, level_shares, mass_points
@@ -20,6 +22,8 @@ from xaireport.evidence.bins import Bins
 from xaireport.evidence.scaling import Scaling
 from xaireport.models.linear.scorecard import Scorecard
 from xaireport.monitoring.deviations import best_correction, frozen_errors
+from xaireport.monitoring.expectation import freeze_losses
+from xaireport.monitoring.joint import freeze_joint
 
 _CLOSEST_FIT = 0.8
 """Below this ratio of training to test deviance, training residuals hide the model's errors."""
@@ -62,14 +66,19 @@ def freeze(
         errors=errors,
         extent=extent_of(test.predicted),
         mass_points=mass_points(band_bins(bins, band_of), test.predicted, test.sample.weight),
+        weights=tuple(fine.totals[0] / test.sample.total_weight),
+        losses=freeze_losses(test, bins.assign(test.predicted), fine.totals[0]),
     )
     parts = [(each.sample, CellSummer(each)) for each in (test, train) if each]
     pooled = train is not None and not out_of_time and _deviance(train) >= _CLOSEST_FIT * _deviance(test)
     columns, weight = [], np.concatenate([sample.weight for sample, _ in parts])
+    codes = {}
     for feature in test.sample.schema:
         term = next((each for each in scorecard.terms if each.name == feature.name), None) if scorecard else None
         bins = term.binning(feature)[0] if term else bin_feature(test.sample, feature.name)[0]
-        sums = [summer(bin_codes(sample, bins), len(bins)) for sample, summer in parts]
+        binned = [bin_codes(sample, bins) for sample, _ in parts]
+        sums = [summer(each, len(bins)) for each, (_, summer) in zip(binned, parts, strict=True)]
+        codes[feature.name] = np.concatenate(binned).astype(np.min_scalar_type(len(bins)))
         whole = sum(sums[1:], sums[0])
         means = np.where(whole.rows >= MIN_CELL_ROWS, quotient(whole.totals[2], whole.totals[0]), None)  # type: ignore[call-overload]
         column = np.concatenate([sample.column(feature.name) for sample, _ in parts])
@@ -99,6 +108,7 @@ def freeze(
         columns=tuple(columns),
         predictions=predictions,
         scaling=scaling,
+        joint=freeze_joint(columns, codes, weight),
     )
 
 
@@ -137,13 +147,15 @@ def band_bins(fine: Bins, band_of: Sequence[int] | IntArray) -> Bins:
     return Bins(feature="Prediction", kind="numeric", labels=labels, edges=tuple(edges))
 
 
+@lru_cache(maxsize=1)
 def prediction_parts(predictions: Predictions) -> Parts:
     bands = band_bins(predictions.bins, predictions.band_of)
     return Parts.of_numbers(bands, predictions.extent, predictions.mass_points)
 
 
+@lru_cache(maxsize=limits.FEATURES)
 def column_parts(column: Column) -> Parts:
-    """The parts of a column's bins.
+    """The parts of a column's bins, which every batch and period shares.
 
     Older baselines lack each level's share. A pooled level then held at most the share of the lightest bin.
     """

@@ -18,11 +18,11 @@ FEWEST_EVENTS = 20
 """With fewer, a period's dispersion is too uncertain to test its ranking or its cells, or to correct its level."""
 
 # A cell is tested if it expects at least two independent events.
-_LARGEST_VARIANCE = 0.5
+LARGEST_VARIANCE = 0.5
 # A lighter cell adds to the test, but cannot make the error material by itself.
-_LIGHTEST_SHARE = 0.01
+LIGHTEST_SHARE = 0.01
 # A grave error must be ruled out in every cell this heavy before the check passes.
-_HEAVY_SHARE = 0.05
+HEAVY_SHARE = 0.05
 
 
 def best_correction(bands: CellSums, spread: float) -> Correction:
@@ -76,7 +76,7 @@ def deviations(sums: CellSums, kind: CorrectionKind, spread: float) -> Deviation
         else:
             # A quarter of an event takes out the square root's bias.
             values, variances = 2 * (np.sqrt((actual + variance / 4) / corrected) - 1), variance / corrected
-            mass, enough = corrected, variances <= _LARGEST_VARIANCE
+            mass, enough = corrected, variances <= LARGEST_VARIANCE
         usable = enough & (variances > 0) & np.isfinite(values) & (sums.rows >= MIN_CELL_ROWS)
         scores = sums.family.link_values(np.nan_to_num(means))
         return Deviations(values, variances, mass / mass.sum(), scores, usable)
@@ -124,9 +124,9 @@ def local_error(sums: CellSums, before: Errors, kind: CorrectionKind, spread: fl
     now = _Misfit(values, variances, shares, scores)
     change = values - np.array(before.deviations)[used]
     changed = _Misfit(change, variances + np.array(before.variances)[used], shares, scores)
-    sizes = np.minimum(now.sizes, changed.sizes) * (shares >= _LIGHTEST_SHARE)
+    sizes = np.minimum(now.sizes, changed.sizes) * (shares >= LIGHTEST_SHARE)
     members = np.flatnonzero(cell_of == np.flatnonzero(used)[np.argmax(sizes)])
-    heavy = shares >= min(_HEAVY_SHARE, shares.max())
+    heavy = shares >= min(HEAVY_SHARE, shares.max())
     return LocalError(
         p_value=max(now.p_value, changed.p_value),
         typical=min(now.typical, changed.typical),

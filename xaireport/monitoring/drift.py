@@ -13,9 +13,9 @@ from xaireport.evidence.bins import Bins
 from xaireport.evidence.monitoring import Drift, Quality, Shift
 from xaireport.evidence.performance import Performance
 from xaireport.evidence.stability import Shares
-from xaireport.evidence.wording import in_words
+from xaireport.evidence.wording import counted, in_words
 from xaireport.monitoring.baseline import column_parts, prediction_parts
-from xaireport.monitoring.sums import PeriodSums
+from xaireport.monitoring.sums import LEVELS_COUNTED, PeriodSums, Strays
 
 _LEVELS_NAMED = 5
 
@@ -77,7 +77,7 @@ def _effect(column: Column, binned: CellSums, cells: Refined, parts: FloatArray)
 
 def quality(sums: PeriodSums, baseline: Baseline) -> Quality:
     """Each feature's missing values, new levels and values out of range, and the breaches of declared rules."""
-    every, labelled = sums.every.fine, sums.labelled.fine
+    every, (unlabelled, share) = sums.every.fine, sums.unlabelled
     total, rows = every.totals[0].sum(), []
     for column in baseline.features:
         binned, strays = sums.every.columns[column.name], sums.strays[column.name]
@@ -85,7 +85,6 @@ def quality(sums: PeriodSums, baseline: Baseline) -> Quality:
         missing = column.shares.shares[-1]
         before = Shares(shares=(1 - missing, missing), effective_rows=column.shares.effective_rows)
         levels = column.bins.kind == "categorical"
-        named = [level for level, count in strays.levels.items() if count >= MIN_CELL_ROWS]
         rows.append(
             {
                 "feature": column.name,
@@ -94,16 +93,24 @@ def quality(sums: PeriodSums, baseline: Baseline) -> Quality:
                 "missing_p_value": stability.shift_p_value(before, now),
                 "new_level_share": strays.weight / total if levels else np.nan,
                 "new_level_rows": strays.rows * levels,
-                "new_levels": in_words(named, _LEVELS_NAMED),
+                "new_levels": _new_levels(strays),
                 "outside_share": np.nan if levels else strays.weight / total,
             }
         )
     breaches = [(*rule, count) for rule, count in sorted(sums.breaches.items()) if count]
-    unlabelled = int(every.rows.sum() - labelled.rows.sum())
     return Quality(
         table=pd.DataFrame(rows),
         breaches=pd.DataFrame(breaches, columns=["column", "rule", "rows"]),
         rows=int(every.rows.sum()),
         unlabelled_rows=unlabelled,
-        unlabelled_share=1 - labelled.totals[0].sum() / total if unlabelled else 0.0,
+        unlabelled_share=share,
     )
+
+
+def _new_levels(strays: Strays) -> str:
+    """The new levels in words: how many, unless all are named. One of a few rows is never named."""
+    named, count = [level for level, rows in strays.levels.items() if rows >= MIN_CELL_ROWS], len(strays.hashes)
+    if len(named) == count <= _LEVELS_NAMED:
+        return in_words(named)
+    number = ("at least " if count >= LEVELS_COUNTED else "") + counted(count, "level")
+    return f"{number}, most often {in_words(named[:_LEVELS_NAMED])}" if named else number

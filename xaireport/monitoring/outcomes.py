@@ -1,11 +1,13 @@
 """Measures a period's outcomes and their ranking against its predictions and against the audit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from xaireport.analysis.accuracy import calibration
+from xaireport.analysis.accuracy.comparison import comparison_from
 from xaireport.analysis.accuracy.level import corrected_means
 from xaireport.analysis.accuracy.performance import performance_from
 from xaireport.analysis.accuracy.ranking import Linearised, Ranks, can_rank, concentration, gini, lorenz
@@ -14,30 +16,46 @@ from xaireport.analysis.uncertainty.buckets import TAIL
 from xaireport.analysis.uncertainty.cells import CellSums, quotient
 from xaireport.arrays import FloatArray
 from xaireport.data.family import CorrectionKind
+from xaireport.evidence.accumulation import CellGaps, Gap
 from xaireport.evidence.base import Result
 from xaireport.evidence.baseline import Baseline, Predictions
 from xaireport.evidence.deterioration import Deterioration, ErrorChange, RankingChange
 from xaireport.evidence.monitoring import CURRENT
+from xaireport.evidence.performance import Performance
+from xaireport.monitoring.backtest import cell_gaps, challenger_gap, level_backtest
 from xaireport.monitoring.deviations import FEWEST_EVENTS, best_correction, local_error
+from xaireport.monitoring.groups import group_calibration
 from xaireport.monitoring.sums import PeriodSums
 
 # Where one cell holds more of the weight than this, a test that could not be made leaves nothing grave unseen.
 _NEARLY_ALL = 0.95
+# A ranking on this many events cannot be tested alone, but adds to those of other periods.
+_FEWEST_TO_ADD = 5
 
 
 @dataclass(frozen=True)
 class RankingTest:
-    """The Gini found and expected, or for outcomes of both signs its numerator. `std_error` is that of the gap."""
+    """The Gini found and expected, or for outcomes of both signs its numerator. `std_error` is that of the gap.
+
+    `inherited` is the part of it that comes from the audit's noise.
+    """
 
     found: float
     expected: float
     std_error: float
     dof: int
+    inherited: float
 
     @property
     def p_value(self) -> float:
         """One-sided, against a loss."""
         return float(stdtr(self.dof, (self.found - self.expected) / self.std_error))
+
+    def gap(self, size: float) -> Gap:
+        """The loss as part of a sum over periods, each of which counts by its `size`."""
+        own = max(0.0, self.std_error**2 - self.inherited**2) * size**2
+        loss, base = (self.expected - self.found) * size, self.expected * size
+        return Gap(total=loss, base=base, above=own, below=own, inherited=self.inherited * size)
 
     def change(self, relative: bool) -> RankingChange:
         lowest = self.found - float(stdtrit(self.dof, 1 - TAIL)) * self.std_error
@@ -54,7 +72,7 @@ def ranking_test(fine: CellSums, before: Predictions, kind: CorrectionKind) -> R
     The error adds the noise of those residuals to that of the current outcomes.
     """
     weight, actual, predicted = fine.totals
-    if fine.events.sum() < FEWEST_EVENTS or np.count_nonzero(weight) < 2:
+    if fine.events.sum() < _FEWEST_TO_ADD or np.count_nonzero(weight) < 2:
         return None
     residuals = np.array(before.residuals)
     means = np.nan_to_num(quotient(predicted, weight)) + residuals
@@ -82,10 +100,14 @@ def ranking_test(fine: CellSums, before: Predictions, kind: CorrectionKind) -> R
     # Both Ginis rest on one event rate, so that of a binary target is this multiple of the Lorenz curve's.
     scale = 1 / (1 - actual.sum() / weight.sum()) if fine.family.is_binary else 1.0
     std_error = float(np.sqrt(own + inherited))
-    return RankingTest(now.value * scale, stable.value * scale, std_error * scale, occupied - 1)
+    return RankingTest(
+        now.value * scale, stable.value * scale, std_error * scale, occupied - 1, np.sqrt(inherited) * scale
+    )
 
 
-def measure_outcomes(sums: PeriodSums, baseline: Baseline) -> tuple[list[Result], RankingTest | None]:
+def measure_outcomes(
+    period: str, sums: PeriodSums, baseline: Baseline, audited: Performance
+) -> tuple[list[Result], RankingTest | None]:
     """The results on the rows that have an outcome, and the test of their ranking if one could be made."""
     model, before, spread = baseline.model, baseline.predictions, baseline.spread
     fine = sums.labelled.fine
@@ -94,13 +116,24 @@ def measure_outcomes(sums: PeriodSums, baseline: Baseline) -> tuple[list[Result]
     correction = best_correction(bands, spread)
     ranking = ranking_test(fine, before, correction.kind)
     ledger = Ledger(fine)
-    tables: list[Result] = [calibration.by_prediction(model, CURRENT, bands, ledger)]
+
+    def gaps(cells: CellSums, cell_of: Sequence[int], ordered: bool) -> CellGaps | None:
+        return cell_gaps(cells, ledger.pool(cells, ordered), np.array(cell_of), correction.kind, spread)
+
+    tables: list[Result] = []
+    by_group, by_column = {}, {}
+    for bins in () if baseline.ranks_only else baseline.protected:
+        if (binned := sums.labelled.groups.get(bins.feature)) is not None:
+            tables.append(group_calibration(bins, binned, baseline, ledger))
+            by_group[bins.feature] = gaps(binned, range(len(bins)), ordered=False)
+    tables.append(calibration.by_prediction(model, CURRENT, bands, ledger))
     tables += [lorenz(model, bands, ledger)] if can_rank(bands) else []
     columns: dict[str, ErrorChange | None] = {}
     for column in baseline.columns:
         if (binned := sums.labelled.columns.get(column.name)) is None:
             continue
         tables.append(calibration.by_bins(model, CURRENT, column.bins, binned, ledger))
+        by_column[column.name] = gaps(binned, column.errors.cell_of, column.bins.kind != "categorical")
         if error := local_error(binned, column.errors, correction.kind, spread):
             where = column.bins.labels[error.worst_bin]
             columns[column.name] = ErrorChange(
@@ -108,20 +141,35 @@ def measure_outcomes(sums: PeriodSums, baseline: Baseline) -> tuple[list[Result]
             )
         elif _varies(binned):
             columns[column.name] = None
-    bent = local_error(bands, before.errors, correction.kind, spread)
+    bent, tested = local_error(bands, before.errors, correction.kind, spread), now.events >= FEWEST_EVENTS
     deterioration = Deterioration(
         model=model,
         family=now.family,
         flat=max(before.shares.shares) > _NEARLY_ALL and not _varies(bands),
-        ranking=ranking.change(relative=can_rank(fine)) if ranking else None,
+        ranking=ranking.change(relative=can_rank(fine)) if ranking and tested else None,
         bands=ErrorChange(size=bent.typical, upper=bent.typical_upper, p_value=bent.p_value) if bent else None,
         columns=columns,
         absent=tuple(column.name for column in baseline.columns if column.name not in sums.labelled.columns),
-        correction=correction if now.events >= FEWEST_EVENTS else None,
+        correction=correction if tested else None,
     )
-    results = [now, *tables, deterioration]
+    duel = sums.rival and comparison_from(model, CURRENT, fine.whole(), sums.losses, sums.rival)
+    gain, filled = duel and challenger_gap(duel, now), bands.rows > 0
+    # The Gini is a ratio to the outcomes' total. Times that, it is a sum, which heavy tails do not bias.
+    size = now.weight * (now.observed if can_rank(fine) else 1)
+    parts = {
+        "ranking": ranking and ranking.gap(size),
+        "bands": gaps(bands, before.errors.cell_of, ordered=True),
+        "columns": {name: each for name, each in by_column.items() if each},
+        "groups": {name: each for name, each in by_group.items() if each},
+        "challengers": {duel.challenger: gain} if duel and gain else {},
+        "band_weights": tuple(bands.totals[0, filled].tolist()),
+        "band_means": tuple((bands.totals[2, filled] / bands.totals[0, filled]).tolist()),
+    }
+    parts |= {"level": None, "bands": None} if baseline.ranks_only else {}
+    backtest = level_backtest(period, now, audited, sums.days).model_copy(update=parts)
+    results = [now, *tables, deterioration, *filter(None, [duel]), backtest]
     ledger.require(*results)
-    return results, ranking
+    return results, ranking if tested else None
 
 
 def _varies(cells: CellSums) -> bool:

@@ -61,14 +61,15 @@ class RowGroups:
             first_row += rows
 
     def _tables(self) -> Iterator[pa.Table]:
-        """Small row groups are joined and large ones cut, so that neither overhead nor memory depends on them."""
+        """Tables of `batch_rows`, and the rest, so that neither overhead nor memory depends on the row groups."""
         waiting: list[pa.RecordBatch] = []
         with refusing_parquet(self.path):
             for batch in self._record_batches():
-                if waiting and sum(map(len, waiting)) + len(batch) > self.batch_rows:
-                    yield pa.Table.from_batches(waiting)
-                    waiting = []
                 waiting.append(batch)
+                if (excess := sum(map(len, waiting)) - self.batch_rows) > 0:
+                    waiting[-1], rest = batch[: len(batch) - excess], batch[len(batch) - excess :]
+                    yield pa.Table.from_batches(waiting)
+                    waiting = [rest]
         yield pa.Table.from_batches(waiting)
 
     def _record_batches(self) -> Iterator[pa.RecordBatch]:
@@ -89,12 +90,16 @@ class RowGroups:
 Partition = InMemory | RowGroups
 
 
+def batch_rows(columns: int) -> int:
+    return min(BATCH_ROWS, _BATCH_CELLS // columns)
+
+
 def partitions_of(data: Path | pd.DataFrame, source: Source, names: Sequence[str]) -> list[Partition]:
-    """The data in pieces that read only the named columns. The cuts depend on the files alone."""
+    """The data in pieces that read only the named columns. The first batch is whole, however the files are cut."""
     columns = dict.fromkeys(source.header[position] for position in source.positions(names).values())
     if isinstance(data, pd.DataFrame) or not is_parquet(data):
         return [InMemory(source)]
-    dataset, size = parquet_dataset(data), min(BATCH_ROWS, _BATCH_CELLS // len(columns))
+    dataset, size = parquet_dataset(data), batch_rows(len(columns))
     pieces: list[tuple[int, list[RowGroup]]] = []
     before = 0
     with refusing_parquet(data):
@@ -102,7 +107,7 @@ def partitions_of(data: Path | pd.DataFrame, source: Source, names: Sequence[str
         for file in dataset.get_fragments():
             keys = ds.get_partition_keys(file.partition_expression)
             for group in filter(attrgetter("num_rows"), file.row_groups):
-                if not pieces or before + group.num_rows - pieces[-1][0] > size:
+                if not pieces or (before >= size and before + group.num_rows - pieces[-1][0] > size):
                     pieces.append((before, []))
                 pieces[-1][1].append(RowGroup(file.path, group.id, keys))
                 before += group.num_rows

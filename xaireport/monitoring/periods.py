@@ -1,5 +1,6 @@
 """Cuts dated rows into periods, and tells which rows are too recent to have outcomes."""
 
+import re
 from dataclasses import replace
 from datetime import date
 
@@ -24,6 +25,8 @@ _SPELLED_SPANS = {
     f"{_YEAR}(?P<part>)": "Y",
 }
 _MONTHS_IN = {"M": 1, "Q": 3, "Y": 12}
+
+Days = tuple[date, date]
 
 
 class Dating:
@@ -69,13 +72,40 @@ class Dating:
                 labels = [str(each).replace("Q", "-Q") for each in first]
         return pd.Series(pd.Categorical(labels).take(self.positions), self.rows)
 
-    def after(self, day: date) -> pd.Series:
-        """The rows whose day, or the last day of whose span, is later."""
+    def after(self, day: date, end: str = "end") -> pd.Series:
+        """The rows whose day is later, or the day at that `end` of their span."""
+        return self.by_row(self.days(end) > pd.Period(day, "D"))
+
+    def days(self, end: str) -> pd.PeriodIndex:
+        """The day at the "start" or the "end" of each value's span."""
         if self.spans is None:
             raise InputError(
-                f'monitoring.mature_until needs dates in "{self.name}". Name another column, or remove it.'
+                f'Late outcomes need dates, months, quarters or years in "{self.name}". Name another column as '
+                "monitoring.date."
             )
-        return pd.Series((self.spans.asfreq("D", "end") > pd.Period(day, "D"))[self.positions], self.rows)
+        return self.spans.asfreq("D", end)
+
+    def by_row(self, values: np.ndarray) -> pd.Series:
+        return pd.Series(values[self.positions], self.rows)
+
+    def extent(self, rows: pd.Index) -> Days | None:
+        """The first and the last day of these rows, if they have any."""
+        if self.spans is None or not len(rows):
+            return None
+        return _extent(self.spans[pd.unique(self.positions[self.rows.get_indexer(rows)])])
+
+
+def days_named(label: str) -> Days | None:
+    """The first and the last day of a period such as 2025, 2025-H1, 2025-Q1 or 2025-03."""
+    if half := re.fullmatch(f"{_YEAR}[ /-]?[Hh](?P<part>[12])", label):
+        return _extent(pd.period_range(f"{half['year']}-{6 * int(half['part']) - 5}", periods=6, freq="M"))
+    spans = _spelled_spans(pd.Index([label]))
+    return None if spans is None else _extent(spans)
+
+
+def _extent(spans: pd.PeriodIndex) -> Days:
+    first, last = spans.min().asfreq("D", "start"), spans.max().asfreq("D", "end")
+    return date(first.year, first.month, first.day), date(last.year, last.month, last.day)
 
 
 def _require_all_or_no_dates(numbers: pd.Series, source: Source) -> None:
@@ -91,7 +121,7 @@ def _spelled_spans(values: pd.Index) -> pd.PeriodIndex | None:
     """The months, quarters or years of labels such as 202403, 2024Q1 and 2024, if all are of one form."""
     texts = pd.Series(map(level_label, values), dtype="str")
     for pattern, length in _SPELLED_SPANS.items():
-        if texts.str.fullmatch(pattern).all():
+        if all(re.fullmatch(pattern, text) for text in texts):
             parts = texts.str.extract(f"^{pattern}$").replace("", "1").astype(np.int64)
             months = (parts["part"] - 1) * _MONTHS_IN[length] + 1
             return pd.PeriodIndex.from_fields(year=parts["year"], month=months, freq="M").asfreq(length)

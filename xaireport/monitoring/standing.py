@@ -3,36 +3,59 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from xaireport.evidence.governance import Response
 from xaireport.evidence.standing import ACTIONS, Answer, Standing
+
+_BEHIND = {
+    "recalibrate": {"global-bias", "cumulative-level"},
+    "refit": {
+        *("ranking-loss", "calibration-loss", "segment-change"),
+        *("cumulative-ranking", "cumulative-calibration", "cumulative-segments"),
+    },
+}
+"""The checks whose findings lead to each call."""
 
 
 @dataclass(frozen=True)
 class Call:
-    """One period's verdict on its own outcomes, with the reason."""
+    """One period's verdict on its own outcomes, with the reason, and the `responses` that its report holds."""
 
     period: str
     verdict: str
     reason: str
+    responses: tuple[Response, ...] = ()
 
 
-def standing(calls: Iterable[Call], answers: Mapping[str, Answer]) -> Standing | None:
+def standing(
+    calls: Iterable[Call], answers: Mapping[str, Answer], responses: Iterable[Response] = ()
+) -> Standing | None:
     """The latest call for action among the periods, which come in order. None if there never was one.
 
     Only `keep` clears a call: a period without outcomes, or with too few, leaves it as it is. An answer is filed
     under a period that made the call, and covers its repeats. A graver call, or one made after a `keep`, is new.
+    One of the present `responses` to a finding behind the call answers it too, unless it was there for an earlier
+    one.
     """
     found: Standing | None = None
+    seen: set[Response] = set()
+    used: set[Response] = set()
     for call in calls:
         current = found if found and found.stands else None
         if call.verdict == "keep" and current:
             found = current.model_copy(update={"state": "cleared", "cleared_by": call.period})
-        if call.verdict not in ACTIONS:
-            continue
-        if current is None or ACTIONS.index(call.verdict) > ACTIONS.index(current.verdict):
-            current = Standing(verdict=call.verdict, since=call.period, latest=call.period, reason=call.reason)
-        found = current
-        if call.verdict == found.verdict:
-            found = found.model_copy(update={"latest": call.period, "reason": call.reason})
-            if answer := answers.get(call.period):
-                found = found.model_copy(update={"state": "answered", "answer": answer})
-    return found
+        if call.verdict in ACTIONS:
+            if current is None or ACTIONS.index(call.verdict) > ACTIONS.index(current.verdict):
+                current = Standing(verdict=call.verdict, since=call.period, latest=call.period, reason=call.reason)
+                used |= seen
+            found = current
+            if call.verdict == found.verdict:
+                found = _answered(found, answers.get(call.period), latest=call.period, reason=call.reason)
+        seen |= set(call.responses if found else ())
+    if found is None or found.state != "open":
+        return found
+    new = (each for each in responses if each not in used and each.key.partition(":")[0] in _BEHIND[found.verdict])
+    return _answered(found, next((Answer(text=x.text, owner=x.owner, due=x.due) for x in new), None))
+
+
+def _answered(found: Standing, answer: Answer | None, **fields: str) -> Standing:
+    return found.model_copy(update={**fields, **({"state": "answered", "answer": answer} if answer else {})})

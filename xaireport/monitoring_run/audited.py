@@ -16,9 +16,11 @@ from xaireport.errors import InputError, listing
 from xaireport.evidence.baseline import Baseline, ShapBaseline
 from xaireport.evidence.inputs import DataSummary, ModelFacts
 from xaireport.evidence.performance import Performance
+from xaireport.evidence.scaling import ScoreScale
 from xaireport.models.base import Model
 from xaireport.models.linear.scorecard import Scorecard
 from xaireport.models.loading import adopt
+from xaireport.monitoring.scanning import Scorer
 from xaireport.pipeline.audit_models import about_model, listed_models, model_context
 from xaireport.pipeline.model_facts import model_digest
 from xaireport.spec.audit import Spec, parse_spec
@@ -42,7 +44,20 @@ class Audited:
 
     @property
     def model_settings(self) -> ModelSpec:
-        return listed_models(self.settings)[self.facts.model]
+        return self.settings_of(self.facts.model)
+
+    def settings_of(self, name: str) -> ModelSpec:
+        """A model's settings in the audit. One that the audit added has none."""
+        return listed_models(self.settings).get(name, ModelSpec())
+
+    def facts_of(self, name: str) -> ModelFacts:
+        return self.version.evidence.find_all(ModelFacts, model=name)[0]
+
+    def scorer(self, name: str, model: Model | None) -> Scorer:
+        """What gives a model's predictions for new rows. Without `model`, its column of scores does."""
+        then, scale = self.settings_of(name), self.version.evidence.find(ScoreScale, model=name)
+        per_row = self.summary.outcome.is_exposure and then.per == "row"
+        return Scorer(name, model, then.predictions, per_row, scale.scaling if scale else None)
 
 
 def latest_audit(folder: Path) -> Path:
@@ -74,13 +89,19 @@ def open_audit(path: Path) -> Audited:
     return Audited(version, settings, summary, facts, tested, baseline, evidence.find(ShapBaseline))
 
 
-def audited_model(audited: Audited, spec: Spec, folder: Path, given: object, trust_code: bool) -> Model | None:
-    """The subject, or None for a column of scores. `given` takes the place of the source that the settings name."""
-    name, then = audited.facts.model, audited.model_settings
+def audited_model(
+    audited: Audited, spec: Spec, folder: Path, given: object, trust_code: bool, name: str | None = None
+) -> Model | None:
+    """The subject or the model `name`, or None for a column of scores.
+
+    `given` takes the place of the source that the settings name.
+    """
+    name = name or audited.facts.model
+    facts, then = audited.facts_of(name), audited.settings_of(name)
     context = model_context(audited.settings, folder, audited.summary.outcome, audited.summary.features, trust_code)
     context = replace(context, monitoring=True, table=partial(_audited_levels, audited.baseline))
     now = spec.models.get(name)
-    if then.fit:
+    if then.fit or facts.origin in ("built-in", "advised"):
         now, given = ModelSpec(), audited.version.model_file(name) if given is None else given
         context = replace(context, exposure=None, features=audited.summary.features)
         if given is None:
@@ -101,7 +122,7 @@ def audited_model(audited: Audited, spec: Spec, folder: Path, given: object, tru
         model = adopt(given, now, context)
     digest = model_digest(now, model, folder)
     # A model that was audited as an object goes by the digest of its stored form, even if it now comes as a file.
-    expected = audited.facts.digest
+    expected = facts.digest
     if expected is not None and expected != digest and expected != model_digest(ModelSpec(), model, folder):
         raise InputError(
             f'Model "{name}" is not the one that {audited.version.name} audited: its digest is '

@@ -1,14 +1,14 @@
 """Monitoring: streams new data through the audited model, and collects each period's evidence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from xaireport.archive.stored import open_version, versions_in
 from xaireport.checks.register import require_sound_thresholds, rule_for
 from xaireport.data.features import level_label
 from xaireport.data.hashing import frame_digest
@@ -17,22 +17,30 @@ from xaireport.data.reading import open_source
 from xaireport.data.sample import Sample
 from xaireport.data.source import Source, frame_source
 from xaireport.engines.choice import engine_for
-from xaireport.errors import InputError, NotRun, raise_if_fatal
+from xaireport.errors import InputError, NotRun, refuse_if_any, suggestion
+from xaireport.evidence.accumulation import Backtest
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Evidence, Skipped
-from xaireport.evidence.governance import ModelCard
-from xaireport.evidence.inputs import DataSummary, Exclusion, ModelFacts
-from xaireport.evidence.monitoring import Decision, ImportanceShift, Origin, Point, Trend
+from xaireport.evidence.governance import ModelCard, Response
+from xaireport.evidence.inputs import DataSummary, Exclusion
+from xaireport.evidence.monitoring import Decision, ImportanceShift, Origin, Point
+from xaireport.evidence.segments import Fairness
+from xaireport.evidence.standing import Answer
 from xaireport.evidence.wording import counted, in_words
 from xaireport.models.base import Model
 from xaireport.monitoring.assessment import Standard, assess
 from xaireport.monitoring.importance import background_in, importance_shift, with_bands, with_originals
+from xaireport.monitoring.maturity import Maturity
 from xaireport.monitoring.ordering import in_order
-from xaireport.monitoring.partitions import Partition, partitions_of
+from xaireport.monitoring.partitions import Partition, batch_rows, partitions_of
 from xaireport.monitoring.scanning import Scan, Tally, merged, schema_of
+from xaireport.monitoring.standing import Call, standing
 from xaireport.monitoring.sums import PeriodSums
 from xaireport.monitoring_run.audited import Audited, require_same_predictions
+from xaireport.monitoring_run.challenger import challenger_of
 from xaireport.monitoring_run.cluster import run_each
+from xaireport.monitoring_run.past import Known, Past
+from xaireport.monitoring_run.schedule import Due, with_late_outcomes
 from xaireport.pipeline.audit_models import gapped_features
 from xaireport.pipeline.prepare import Progress
 from xaireport.pipeline.run import skipped, steady_arithmetic
@@ -47,6 +55,7 @@ class Monitoring:
     """One run. `folder` anchors the settings' paths, and `periods` holds the reports of earlier periods.
 
     Without a `period`, the settings' date column cuts the data into periods. With `immature`, outcomes are ignored.
+    `as_of` is the day on which they were extracted. `responses` are those that the reports will hold.
     """
 
     spec: Spec
@@ -58,53 +67,136 @@ class Monitoring:
     period: str | None
     immature: bool = False
     scheduler: str | None = None
+    as_of: date | None = None
+    trust_code: bool = False
+    responses: tuple[Response, ...] = ()
 
 
 def monitored(run: Monitoring, progress: Progress) -> list[Evidence]:
-    """The evidence of each period, in order."""
+    """The evidence of each report, in order."""
     if run.period is not None:
         _require_folder_name(run.period)
     elif not run.spec.monitoring.date:
         raise InputError("Name the period with --period, or the column that dates the rows with --by.")
     require_sound_thresholds(run.spec.thresholds)
-    audited = run.audited
+    audited, settings = run.audited, run.spec.monitoring
     progress("Reading the data")
     source = _source(run)
-    layout, notes = _layout(run, source)
-    per_row = layout.outcome.is_exposure and audited.model_settings.per == "row"
-    draw_size = audited.shap.rows if audited.shap else 0
-    seed = audited.settings.report.seed
-    scan = Scan(audited.baseline, layout, run.spec.monitoring, run.period, run.model, per_row, draw_size, seed)
+    scan, notes, no_challenger = _scan(run, source)
     origin = Origin(version=audited.version.info.label, digest=audited.version.digest, rows=audited.baseline.rows)
     from_the_audit = [origin, audited.facts, audited.performance, *audited.version.evidence.find_all(ModelCard)]
-    standard = Standard(audited.baseline, audited.performance, run.spec.thresholds, scan.settings.missing_outcomes)
+    about = (audited.summary, audited.facts)
+    standard = Standard(
+        audited.baseline, audited.performance, run.spec.thresholds, settings.missing_outcomes, about
+    )
+    answers = {period: Answer(**each.model_dump()) for period, each in settings.answers.items()}
 
     with steady_arithmetic():
         tally = merged(_tallies(scan, partitions_of(run.data, source, scan.columns), run.scheduler, progress))
         digest = source.file_digest() if source.file_digest else frame_digest(source.load(scan.columns))
-        points, left_out = _earlier_periods(run.periods, audited.facts)
+        past = Past.stored_in(run.periods, audited)
+        reports = _reports(run, tally, past, standard)
+        past.stale = {each.period for each in reports}
         psi_rule, collected = rule_for("prediction-drift", run.spec.thresholds), []
-        for period in in_order(list(tally)):
+        for due in reports:
+            period, sums = due.period, due.sums
             progress(f"Judging {period}")
-            _require_folder_name(period)
-            sums = tally[period]
-            if not sums.every.fine.rows.sum():
-                raise InputError(
-                    f'Every row of {period} has a "{layout.outcome.weight}" of zero. Check that column.'
-                )
-            decision, results = assess(period, sums, standard)
-            points[period] = decision.point
-            trend = Trend(
-                model=audited.facts.model,
-                period=period,
-                points=tuple(points[each] for each in in_order(list(points))),
-                left_out=tuple(each for each in left_out if each not in points),
-                psi_limits=(psi_rule.warn, psi_rule.fail),
-            )
-            summary = _summary(source, digest, layout, sums, decision.point, notes)
-            found = [decision, summary, *from_the_audit, trend, *results, _importance(run, sums, layout)]
-            collected.append(_evidence(run, decision, found))
+            decision, results = assess(period, sums, standard, past.before(period), due.matured)
+            decision = _dated(decision, scan.maturity, sums)
+            backtest = next((each for each in results if isinstance(each, Backtest)), None)
+            call = Call(period, decision.point.verdict, decision.reason, run.responses)
+            past.add(period, Known(decision.point, call, backtest))
+            found = [
+                decision,
+                _summary(source, digest, scan.layout, sums, decision.point, notes),
+                *from_the_audit,
+                past.trend(audited.facts.model, period, (psi_rule.warn, psi_rule.fail)),
+                standing(past.calls, answers, run.responses),
+                *results,
+                _importance(run, sums, scan.layout),
+                *_not_supported(audited, scan, backtest, due, no_challenger),
+            ]
+            collected.append(_evidence(run, decision, list(filter(None, found))))
+    _require_known_answers(answers, past, run.periods)
     return collected
+
+
+def _scan(run: Monitoring, source: Source) -> tuple[Scan, list[str], NotRun | None]:
+    """What sums up the rows, a sentence for each optional column that is absent, and why there is no challenger."""
+    audited, settings = run.audited, run.spec.monitoring
+    layout, notes = _layout(run, source)
+    maturity, challenger, why_not = Maturity(settings, run.as_of), None, None
+    maturity.require_sound(layout.family, layout.outcomes != "absent")
+    try:
+        if layout.outcomes != "absent":
+            challenger = challenger_of(audited, run.spec, run.folder, source, run.trust_code)
+    except NotRun as reason:
+        why_not = reason
+    if challenger and challenger.column:
+        layout = replace(layout, extra=(*layout.extra, challenger.column))
+    is_dated = run.period is None or maturity.last_mature or (settings.date and source.has(settings.date))
+    scan = Scan(
+        baseline=audited.baseline,
+        layout=layout,
+        maturity=maturity,
+        date=settings.date if is_dated else None,
+        period=None if run.as_of else run.period,
+        subject=audited.scorer(audited.facts.model, run.model),
+        challenger=challenger,
+        draw_size=audited.shap.rows if audited.shap else 0,
+        seed=audited.settings.report.seed,
+    )
+    return replace(scan, first_rows=batch_rows(len(scan.columns))), notes, why_not
+
+
+def _reports(run: Monitoring, tally: Tally, past: Past, standard: Standard) -> list[Due]:
+    if not tally:
+        raise InputError(f"Every row is dated after {run.as_of}. Check --as-of, and the dates.")
+    for period, sums in tally.items():
+        _require_folder_name(period)
+        if not sums.every.fine.rows.sum():
+            weight = run.audited.summary.outcome.weight
+            raise InputError(f'Every row of {period} has a "{weight}" of zero. Check that column.')
+    if run.as_of:
+        return with_late_outcomes(tally, run.period, past, standard)
+    return [Due(period, tally[period]) for period in in_order(list(tally))]
+
+
+def _dated(decision: Decision, maturity: Maturity, sums: PeriodSums) -> Decision:
+    fields = {
+        "as_of": maturity.as_of,
+        "developed": bool(maturity.as_of and maturity.settings.development),
+        "outcomes_due": maturity.due(sums.days[1]) if sums.days else None,
+    }
+    return decision.model_copy(update=fields)
+
+
+def _require_known_answers(answers: Mapping[str, Answer], past: Past, folder: Path) -> None:
+    """Refuses a misspelt period, whose call would stay open. Without any stored report, nothing can be told."""
+    known = [*past.periods, *past.others]
+    refuse_if_any(
+        f'monitoring.answers: no period "{period}" has been monitored. {suggestion(period, known)}'
+        for period in answers
+        if period not in known and folder.is_dir()
+    )
+
+
+def _not_supported(
+    audited: Audited, scan: Scan, backtest: Backtest | None, due: Due, no_challenger: NotRun | None
+) -> Iterator[Skipped]:
+    """What this audit or this data cannot give, with the remedy."""
+    again = "The audit is of an earlier release, which did not store {}. Audit the model again."
+    if audited.baseline.joint is None and audited.baseline.features[1:]:
+        reason = NotRun(again.format("how the features go together"))
+        yield skipped(reason, "joint_drift", "Joint drift", "drift")
+    if audited.version.evidence.find(Fairness) and not audited.baseline.protected:
+        yield skipped(NotRun(again.format("the protected groups")), "groups", "Fairness over time", "trend")
+    elif absent := [x.feature for x in audited.baseline.protected if x.feature not in due.sums.every.groups]:
+        yield skipped(NotRun(f"The data lacks {in_words(absent)}."), "groups", "Fairness over time", "trend")
+    if scan.challenger and not (due.matured.sums if due.matured else due.sums).rival:
+        no_challenger = NotRun(f'The challenger "{scan.challenger.name}" cannot score all of the rows.')
+    if backtest and no_challenger:
+        yield skipped(no_challenger, "challenger", "Challenger over time", "trend")
 
 
 def _require_folder_name(period: str) -> None:
@@ -137,18 +229,21 @@ def _layout(run: Monitoring, source: Source) -> tuple[Layout, list[str]]:
     elif not source.has(outcome.target):
         notes.append(f"The data has no column {outcome.target}.")
     levelled = [column for column in baseline.columns if column.bins.kind == "categorical"]
+    carried = [bins for bins in baseline.protected if source.has(bins.feature) and bins.feature not in features]
+    binned = {bins.feature: bins for bins in (*carried, *(column.bins for column in baseline.columns))}
     layout = Layout(
         outcome=outcome,
         features=features,
         outcomes="optional" if source.has(outcome.target) and not run.immature else "absent",
-        categorical=frozenset(column.name for column in levelled),
-        numeric=frozenset(column.name for column in baseline.columns if column.bins.kind == "numeric"),
-        dates=frozenset(column.name for column in baseline.columns if column.bins.kind == "date"),
-        levels={column.name: tuple(map(level_label, column.levels)) for column in levelled},
+        categorical=frozenset(name for name, bins in binned.items() if bins.kind == "categorical"),
+        numeric=frozenset(name for name, bins in binned.items() if bins.kind == "numeric"),
+        dates=frozenset(name for name, bins in binned.items() if bins.kind == "date"),
+        levels={bins.feature: bins.levels for bins in carried if bins.levels}
+        | {column.name: tuple(map(level_label, column.levels)) for column in levelled},
         gapped=gapped_features(None if run.audited.model_settings.fit else run.model),
         verbatim=frozenset(run.audited.summary.verbatim),
         group=group,
-        extra=tuple(name for name in segments if name not in absent),
+        extra=tuple(name for name in binned if name not in (*features, *absent)),
         scores=tuple(filter(None, [run.audited.model_settings.predictions])),
         rules={name: rules for name, rules in run.spec.data.columns.items() if name in features},
     )
@@ -165,27 +260,6 @@ def _tallies(scan: Scan, partitions: list[Partition], scheduler: str | None, pro
         yield answer
 
 
-def _earlier_periods(folder: Path, facts: ModelFacts) -> tuple[dict[str, Point], list[str]]:
-    """This model's periods in the order in which they were first monitored, and the names of all others."""
-    found, others = [], []
-    for period in sorted(folder.glob("*")):
-        if not (versions := list(versions_in(period).values())):
-            continue
-        try:
-            first, evidence = open_version(versions[0]), open_version(versions[-1]).evidence
-            then, decision = evidence.find(ModelFacts), evidence.find(Decision)
-        except InputError as error:
-            raise_if_fatal(error)
-            then = decision = None
-        is_linked = period.is_symlink() or versions[-1].is_symlink()
-        if then and decision and not is_linked and (then.model, then.digest) == (facts.model, facts.digest):
-            known = evidence.find(Trend)
-            found.append((first.info.created, len(known.points) if known else 0, decision.point))
-        else:
-            others.append(period.name)
-    return {point.period: point for *_, point in sorted(found, key=lambda each: each[:2])}, others
-
-
 def _summary(
     source: Source, digest: str, layout: Layout, sums: PeriodSums, point: Point, notes: list[str]
 ) -> DataSummary:
@@ -199,7 +273,7 @@ def _summary(
         rows_read=sums.rows_read,
         exclusions=(Exclusion(reason=f'"{layout.outcome.weight}" is zero', rows=weightless),) if weightless else (),
         total_weight=sums.every.fine.totals[0].sum(),
-        total_outcome=np.nan if point.observed is None else sums.labelled.fine.totals[1].sum(),
+        total_outcome=np.nan if point.observed is None or point.judged else sums.labelled.fine.totals[1].sum(),
         rules=pd.DataFrame(columns=["column", "rule", "result"]),
         inferred=(*notes, *sums.notes),
     )

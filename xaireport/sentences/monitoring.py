@@ -1,13 +1,23 @@
 """The sections of a monitoring report."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from xaireport.evidence.accumulation import Accumulated
+from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import RAISED, Findings
+from xaireport.evidence.governance import ModelCard
 from xaireport.evidence.inputs import DataSummary, ModelFacts
 from xaireport.evidence.monitoring import Decision, Drift, ImportanceShift, MixSplit, Quality, Shift, Trend
+from xaireport.evidence.outlook import CorrectionEffect, Expected, JointDrift
 from xaireport.evidence.performance import Performance
+from xaireport.evidence.standing import ACTIONS, Standing
+from xaireport.evidence.version_info import VersionInfo
 from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number, percent
+from xaireport.sentences import attention, programme
 from xaireport.sentences.phrases import paragraph, part_shown
+
+_PAGE_LINES, _LINE, _FINDING_LINES, _CHART_LINES = 33, 105, 3, 9
 
 
 def _drifted(drift: Drift) -> list[Shift]:
@@ -27,14 +37,56 @@ def portfolio_change(drift: Drift, mix: MixSplit) -> str:
     )
 
 
+def topics(evidence: Evidence) -> list[tuple[str, str, str]]:
+    """Page one's questions, each with the anchor of its section and the answer."""
+    [drift], [mix] = evidence.find_all(Drift), evidence.find_all(MixSplit)
+    history, joint, outlook = evidence.find(Accumulated), evidence.find(JointDrift), evidence.find(Expected)
+    effect, audited = evidence.find(CorrectionEffect), evidence.find(Performance, sample="test")
+    tangled = joint and any(each.status in RAISED for each in joint.pairs) and programme.joint_conclusion(joint)
+    answers = [
+        ("Since the audit", "since-audit", history and history.level and programme.since_the_audit(history)),
+        ("The correction", "correction", effect and programme.correction_headline(effect)),
+        ("The portfolio", "drift", paragraph(portfolio_change(drift, mix), tangled)),
+        ("What to expect", "expected", outlook and audited and programme.outlook(outlook, audited)),
+    ]
+    return [(question, anchor, answer) for question, anchor, answer in answers if answer]
+
+
+class Room(NamedTuple):
+    """What fits on page one: so many `lines` of findings, and a `chart` of this height in inches, if any."""
+
+    lines: int
+    chart: float
+
+
+def room(evidence: Evidence, version: VersionInfo) -> Room:
+    """Findings come before the chart. The rest of the page is reckoned in lines of text."""
+    card, call, found = evidence.find(ModelCard), evidence.find(Standing), attention.findings(evidence, version)
+    texts = [answer for *_, answer in topics(evidence)] + [programme.verdict_words(evidence)]
+    if call and programme.is_news(call, evidence):
+        texts += [programme.call_words(call, evidence), call.answer.text[:300] if call.answer else "", ""]
+    if card and (card.rating or card.recommendation):
+        texts += [card.recommendation or "", "", ""]
+    free = _PAGE_LINES - sum(1 + len(text) // _LINE for text in texts) - 6 * evidence.holds("deterioration")
+    lines = max(1, min(len(found.lines) + len(found.suspected), free // _FINDING_LINES))
+    return Room(lines, 1.55 if free - _FINDING_LINES * lines >= _CHART_LINES else 0.0)
+
+
 def trend_conclusion(trend: Trend) -> str:
-    if len(trend.points) == 1:
+    """What the periods' verdicts were. One without outcomes could call for nothing, and does not count."""
+    if trend.count == 1:
         return "This is the first period in which this model is monitored."
-    off = [point.period for point in trend.points if point.verdict in ("recalibrate", "refit")]
-    opening = f"Of {counted(len(trend.points), 'period')} so far"
+    judged = [point for point in trend.points if point.verdict != "await_labels"]
+    off = [point.period for point in judged if point.verdict in ACTIONS]
+    periods = f"{counted(len(trend.points), 'period')} {'shown' if trend.not_shown else 'so far'}"
+    if not judged:
+        return f"The {periods} have no mature outcomes, so they cannot tell whether the model still performs."
+    waiting, undecided = len(trend.points) - len(judged), sum(x.verdict == "not_enough_data" for x in judged)
+    opening = f"Of {periods}" + (f", {len(judged)} had mature outcomes. Of those" if waiting else "")
     if off:
         return f"{opening}, {len(off)} called for action: {in_words(off, 6)}."
-    return f"{opening}, none called for recalibration or a refit."
+    too_few = f", though {undecided} had too little data to rule that out" if undecided else ""
+    return f"{opening}, none called for recalibration or a refit{too_few}."
 
 
 def effect(drift: Drift, shift: Shift) -> str:
@@ -66,21 +118,18 @@ def drift_caption(drift: Drift, limit: int) -> str:
 
 
 def mix_and_real_change(drift: Drift, mix: MixSplit) -> str:
-    def change(value: float | None) -> str:
-        has_share = drift.relative and mix.observed_before > 0
-        share = has_share and f"({percent(value and value / mix.observed_before, sign=True)})"
-        return paragraph(number(value, 2, sign=True), share)
-
+    """The mix is given as the share that the drift table has. The rest is in the outcome's unit alone."""
+    moved = paragraph(number(mix.mix, 2, sign=True), drift.relative and f"({effect(drift, drift.prediction)})")
     if mix.observed is None:
         return (
-            f"The mix has moved the mean prediction by {change(mix.mix)}, from {number(mix.predicted_before)} to "
-            f"{number(mix.predicted)}. Whether there is real change as well takes outcomes to tell."
+            f"The mix has moved the mean prediction by {moved}, from {number(mix.predicted_before)} to "
+            f"{number(mix.predicted)}. Whether there is real change as well takes this period's outcomes to tell."
         )
     lower, upper = number(mix.real.lower, 2, sign=True), number(mix.real.upper, 2, sign=True)
     interval = f"; its 95% interval runs from {lower} to {upper}" if is_defined(mix.real.lower) else ""
     return (
-        f"The mean outcome went from {number(mix.observed_before)} to {number(mix.observed)}. The mix, as the "
-        f"model sees it, accounts for {change(mix.mix)}. The rest, {change(mix.real.value)}, is real change or "
+        f"The mean outcome went from {number(mix.observed_before)} to {number(mix.observed)}. The mix moved the "
+        f"mean prediction by {moved}. The rest, {number(mix.real.value, 2, sign=True)}, is real change or "
         f"noise{interval}."
     )
 
@@ -102,10 +151,11 @@ def importance_caption(shift: ImportanceShift) -> str:
 
 
 def performance_conclusion(now: Performance, before: Performance, checks: Findings, decision: Decision) -> str:
+    skill, audited = (each.reading("pseudo_r2").value for each in (now, before))
     return paragraph(
         checks.of("global-bias")[0].message,
         decision.correction and f"To restore the level, {decision.correction.advice}.",
-        f"Pseudo R² is {now.reading('pseudo_r2').value}, against {before.reading('pseudo_r2').value} in the audit.",
+        not now.ranking_only and f"Pseudo R² is {skill}, against {audited} in the audit.",
     )
 
 
@@ -129,8 +179,11 @@ def verdict_rule(checks: Findings, has_outcomes: bool) -> str:
     return paragraph(
         "Refit, if ranking was lost or calibration has worsened along the predictions or a feature. Recalibrate, "
         "if only the level is off.",
-        has_outcomes and "Keep, if every test of the outcomes rules out a grave loss. Otherwise not enough data.",
+        has_outcomes
+        and "Keep, if the tests of the outcomes rule out a grave loss in each. Otherwise not enough data.",
         f"The statistical tests share an error budget of {percent(checks.error_budget, 0)}.",
+        any(rule.code.startswith("cumulative-") for rule in checks.rules)
+        and "For those that decide the verdict, it covers all periods since the audit together.",
     )
 
 

@@ -10,6 +10,8 @@ from xaireport.spec.card import Due
 
 Every = Literal["month", "quarter", "year"]
 
+_MOST_MONTHS = 600
+
 
 class AnswerSpec(Settings):
     """The answer to a period's call for action: what will be done, by whom and by when."""
@@ -22,6 +24,10 @@ class AnswerSpec(Settings):
 class MonitoringSpec(Settings):
     """`date` cuts a file into periods. Outcomes of rows dated after `mature_until` count as not yet known.
 
+    A row's outcome is known `horizon_months` after its date. `development` gives, by months since its date, the
+    factor that takes it to its ultimate value. `challenger` is scored beside the model: by default the audit's
+    best.
+
     A period with more than the share `missing_outcomes` of its weight lacking an outcome is judged on drift only:
     the outcomes that arrive first are seldom typical.
     """
@@ -29,6 +35,11 @@ class MonitoringSpec(Settings):
     date: str | None = None
     every: Every = "quarter"
     mature_until: datetime.date | None = None
+    horizon_months: int | None = Field(None, ge=1, le=_MOST_MONTHS)
+    development: dict[
+        Annotated[int, Field(ge=0, le=_MOST_MONTHS)], Annotated[float, Field(gt=0, allow_inf_nan=False)]
+    ] = {}
+    challenger: str | Literal[False] | None = None
     missing_outcomes: float = Field(0.0, ge=0, lt=1)
     answers: dict[str, AnswerSpec] = {}
     outline: Names = ()

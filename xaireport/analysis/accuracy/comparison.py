@@ -1,10 +1,12 @@
 """The subject against a challenger on the same rows: paired differences, double lift and dislocation."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from xaireport.analysis.accuracy.calibration import BANDS
-from xaireport.analysis.accuracy.performance import loss_sums, rival_gain_from_more
+from xaireport.analysis.accuracy.performance import LossSums, loss_sums, rival_gain_from_more
 from xaireport.analysis.accuracy.ranking import Ranks, can_rank, gini
 from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.uncertainty.buckets import (
@@ -28,15 +30,38 @@ _MOVES = np.array([0.02, 0.05, 0.1, 0.2, 0.5])
 _FAR = 0.1
 
 
+@dataclass(frozen=True)
+class RivalSums:
+    """A challenger's weighted deviance by bucket, and its `rival_gain_from_more`. They merge with `+`."""
+
+    model: str
+    deviance: FloatArray
+    gain_from_more: float
+
+    def __add__(self, other: "RivalSums") -> "RivalSums":
+        return RivalSums(self.model, self.deviance + other.deviance, self.gain_from_more + other.gain_from_more)
+
+
+def rival_sums(subject: Scored, challenger: Scored) -> RivalSums:
+    sample = subject.sample
+    losses = sample.weight * sample.family.unit_deviance(sample.y, challenger.predicted)
+    gain = rival_gain_from_more(subject, challenger.predicted)
+    return RivalSums(challenger.model, sum_by(buckets_of(sample), losses), gain)
+
+
 def compare(subject: Scored, challenger: Scored, constant: float) -> Comparison:
     """The challenger's advantage. Pairing cancels the noise that both models share."""
-    sample = subject.sample
-    weight = sum_by(buckets_of(sample), sample.weight)
-    own, rival = (loss_sums(each, constant).losses for each in (subject, challenger))
+    whole, rival = CellSummer(subject).whole(), rival_sums(subject, challenger)
+    found = comparison_from(subject.model, subject.sample.name, whole, loss_sums(subject, constant), rival)
+    return found.model_copy(update={"gini": _gini_gain(subject, challenger, whole)})
+
+
+def comparison_from(model: str, sample: str, whole: CellSums, losses: LossSums, rival: RivalSums) -> Comparison:
+    """The same from sums, which do not give the Gini."""
+    weight, own = whole.by_bucket[0, 0], losses.losses
     with np.errstate(invalid="ignore"):
-        gain = own["deviance"] - rival["deviance"]
-    whole = CellSummer(subject).whole()
-    unseen = whole.unseen_share * rival_gain_from_more(subject, challenger.predicted)
+        gain = own["deviance"] - rival.deviance
+    unseen = whole.unseen_share * rival.gain_from_more
 
     def relative_to(base: FloatArray) -> Estimate:
         if not np.isfinite(base).all() or not base.any():
@@ -45,13 +70,13 @@ def compare(subject: Scored, challenger: Scored, constant: float) -> Comparison:
 
     deviance, relative, pseudo_r2 = map(relative_to, (weight, own["deviance"], own["null"]))
     return Comparison(
-        model=subject.model,
-        challenger=challenger.model,
-        sample=sample.name,
+        model=model,
+        challenger=rival.model,
+        sample=sample,
         deviance=deviance,
         relative_deviance=relative,
         pseudo_r2=pseudo_r2,
-        gini=_gini_gain(subject, challenger, whole),
+        gini=Estimate(),
         p_value=p_value(deviance),
     )
 

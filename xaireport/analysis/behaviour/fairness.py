@@ -30,15 +30,20 @@ _LEVELS, _BANDS = 25, 4
 _ERROR_RATES = ("false_positive", "false_negative")
 
 
-def groups_of(sample: Sample, attribute: str, age_from: float | None = None) -> tuple[IntArray, list[str]]:
-    """Each row's group and the groups' labels: the largest levels, or a few bands of a number with many values.
+def group_bins(sample: Sample, attribute: str, age_from: float | None = None) -> tuple[Bins, IntArray]:
+    """The groups and each row's: the largest levels, or a few bands of a number with many values.
 
     With `age_from`, the attribute is an age and is split there.
     """
     [alone] = with_columns([sample], [attribute])
     few = alone.schema[0].categorical or len(pd.unique(alone.X[:, 0])) <= _LEVELS
     given = None if age_from is None else _by_age(attribute, age_from)
-    bins, codes = bin_feature(alone, attribute, _LEVELS if few else _BANDS, given=given)
+    return bin_feature(alone, attribute, _LEVELS if few else _BANDS, given=given)
+
+
+def groups_of(sample: Sample, attribute: str, age_from: float | None = None) -> tuple[IntArray, list[str]]:
+    """Each row's group among the `group_bins` that hold any, and the labels of those."""
+    bins, codes = group_bins(sample, attribute, age_from)
     filled = np.bincount(codes, minlength=len(bins)) > 0
     return (np.cumsum(filled) - 1)[codes], list(compress(bins.labels, filled))
 

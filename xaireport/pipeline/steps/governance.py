@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
+from xaireport.analysis.behaviour.fairness import group_bins
 from xaireport.checks.custom import CustomCheck, with_custom
 from xaireport.checks.register import judge
+from xaireport.data.columns import with_columns
 from xaireport.errors import InputError, collecting, refuse_if_any
 from xaireport.evidence.base import Result
 from xaireport.evidence.inputs import ModelFacts
 from xaireport.models.code import imported
 from xaireport.monitoring.baseline import freeze
 from xaireport.monitoring.importance import freeze_importance
+from xaireport.pipeline.lending import is_lending, lending_for
 from xaireport.pipeline.steps.regulatory import read_framework
 from xaireport.pipeline.study import Request, Study
 from xaireport.pipeline.words import card_of, require_known_reasons
@@ -53,8 +58,22 @@ def baseline(study: Study) -> Iterator[Result]:
     group = spec.split.group or ((spec.data.id,) if spec.data.id and grouped_by == spec.data.id else ())
     by_features, out_of_time = bool(grouped_by and not group), spec.split.method == "time"
     credit = study.scorecard, study.entries[study.subject].scaling
-    yield freeze(
+    frozen = freeze(
         test, train, features, study.null_prediction, group, by_features, out_of_time, study.ledger, *credit
     )
+    yield frozen.model_copy(update=_protection(study))
     if engine := study.entries[study.subject].engine:
         yield freeze_importance(engine, study.test, study.seed)
+
+
+def _protection(study: Study) -> dict[str, object]:
+    """The protected groups and the cut-off, as the audit's own comparison of the groups has them."""
+    lends, scaling, groups = is_lending(study), study.entries[study.subject].scaling, []
+    for name in study.spec.data.protected:
+        [rows] = with_columns([study.test], [name], study.spec.data)
+        groups.append(group_bins(rows, name, lending_for(study, name).age_from if lends else None)[0])
+    cutoff = study.spec.analysis.cutoff if study.outcome.is_binary else None
+    if scaling and (score := study.spec.decisions.cutoff_score) is not None:
+        # A row with just that score is approved.
+        cutoff = float(scaling.probability(np.array(score))) * (1 + 1e-9)
+    return {"protected": tuple(groups), "cutoff": cutoff, "approves": lends}

@@ -1,0 +1,298 @@
+"""Adds up the periods since the audit: the level, ranking, calibration, segments, fairness and the challenger."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from xaireport.analysis.accuracy.level import corrected_means
+from xaireport.analysis.samples.stability import noncentrality_upper
+from xaireport.analysis.uncertainty.buckets import TAIL
+from xaireport.arrays import FloatArray
+from xaireport.checks.register import rule_for
+from xaireport.data.family import CorrectionKind, Family
+from xaireport.evidence import baseline as frozen
+from xaireport.evidence.accumulation import Accumulated, Backtest, CellGaps, Gap, Run
+from xaireport.evidence.findings import Rule
+from xaireport.evidence.monitoring import SHOWN_PERIODS, Correction
+from xaireport.evidence.performance import Performance
+from xaireport.monitoring.backtest import level_gap, level_unit
+from xaireport.monitoring.deviations import FEWEST_EVENTS, HEAVY_SHARE, LARGEST_VARIANCE, LIGHTEST_SHARE
+from xaireport.monitoring.history import counted_once
+from xaireport.monitoring.sequential import Errors, Null, Series, Size, bent, centred, follow, reach, shifted
+from xaireport.spec.thresholds import Threshold
+
+# A period with only one or two amounts cannot be shown. Where that is common, those that can be are too high.
+_FEWEST_AMOUNTS = 8
+_USUAL_REACH = float(ndtri(1 - TAIL))
+_LEAST_SKILL = 0.01
+
+
+@dataclass(frozen=True)
+class Accumulator:
+    """Adds up back-tests against one audit. `own` is the back-test that the report shows, if it shows one."""
+
+    baseline: frozen.Baseline
+    audited: Performance
+    family: Family
+    thresholds: Mapping[str, Threshold]
+    own: Backtest | None
+
+    def __call__(self, backtests: Sequence[Backtest], kind: CorrectionKind) -> Accumulated:
+        """The evidence of the back-tests, of which the later counts if two overlap. `kind` corrects the level."""
+        kept, overlapping = counted_once(backtests)
+        thin, counted = [each for each in kept if self._is_thin(each)], [x for x in kept if not self._is_thin(x)]
+        series = self._level_series(counted)
+        level = self._level(series) if series and self._adds(series) else None
+        since = [each for each in counted if each.level]
+        since = since[[each.period for each in since].index(level.since) :] if level else []
+        correction, factor = self._correction(since, kind)
+        columns = {each.name: self._column(counted, each) for each in self.baseline.columns}
+        groups = {
+            each.feature: self._groups(counted, each.feature, each.labels) for each in self.baseline.protected
+        }
+        rivals = {name: self._challenger(counted, name) for name in (counted[-1].challengers if counted else ())}
+        return Accumulated(
+            model=self.baseline.model,
+            unit=level_unit(self.audited),
+            is_signed=self.family.is_signed,
+            look=max(1, len(backtests)),
+            periods=len(counted),
+            events=sum(each.events for each in counted),
+            overlapping=tuple(each.period for each in overlapping[-SHOWN_PERIODS:]),
+            thin=tuple(each.period for each in thin[-SHOWN_PERIODS:]),
+            level_only=sum(not each.band_weights for each in counted),
+            path=self._path(series),
+            level=level,
+            ranking=self._ranking(counted),
+            bands=self._bands(counted),
+            columns={name: run for name, run in columns.items() if run},
+            groups={name: run for name, run in groups.items() if run},
+            challengers={name: run for name, run in rivals.items() if run},
+            correction=correction,
+            factor=factor,
+        )
+
+    def _is_thin(self, backtest: Backtest) -> bool:
+        has_amounts = not self.family.counts_events and not self.family.is_continuous
+        return has_amounts and backtest.weight * self.audited.events / self.audited.weight < _FEWEST_AMOUNTS
+
+    def _adds(self, series: Series) -> bool:
+        """Whether the series holds more than the tests of the report's own back-test see."""
+        return list(series.periods) != [self.own and self.own.period]
+
+    def _rule(self, code: str) -> Rule:
+        return rule_for(code, self.thresholds)
+
+    def _level_series(self, counted: list[Backtest]) -> Series | None:
+        unit = level_unit(self.audited)
+        if (series := _series(counted, lambda each: each.level)) is None:
+            return None
+        before = level_gap(self.audited, unit)
+        if unit is not None:
+            return replace(series, usual=(min(before.above, before.below), before.base) if before else (0, 0))
+        # A period without events still has a variance, of about one event's worth.
+        mass = np.maximum(series.base + series.total, np.sqrt(np.minimum(series.above, series.below)))
+        usual = (min(before.above, before.below), before.base + before.total) if before else (0, 0)
+        return replace(series, mass=mass, are_ratios=True, usual=usual)
+
+    def _level(self, series: Series) -> Run:
+        rule = self._rule("cumulative-level")
+
+        def size_of(errors: list[Errors]) -> Size:
+            [found] = errors
+            ends = _interval(series, found.found, found.above, found.below, rule)
+            return Size(float(found.found[0]), float(np.abs(ends).max()))
+
+        run = follow(series, shifted(_least(rule), (-1, 1)), size_of, lambda size: rule.is_material(abs(size)))
+        return run.model_copy(update={"is_signed": True})
+
+    def _path(self, series: Series | None) -> pd.DataFrame:
+        names = ["level", "since_audit", "lower", "upper"]
+        if series is None:
+            return pd.DataFrame({"period": pd.Series(dtype="str")} | dict.fromkeys(names, np.zeros(0)))
+        found, above, below = series.up_to_each()
+        ends = _interval(series, found, above, below, self._rule("cumulative-level"))
+        errors, unit = np.hstack([series.total / series.base, found, *ends]), level_unit(self.audited)
+        table = pd.DataFrame(errors + 1 if unit is None else errors * unit, columns=names)
+        table.insert(0, "period", pd.array(series.periods, dtype="str"))
+        return table.tail(SHOWN_PERIODS)
+
+    def _correction(self, since: list[Backtest], kind: CorrectionKind) -> tuple[Correction | None, float | None]:
+        """The change of level that makes these periods' predictions add up to their outcomes, and their A/E."""
+        if sum(each.events for each in since) < FEWEST_EVENTS:
+            return None, None
+        weight = np.concatenate([each.band_weights or [each.weight] for each in since])
+        means = np.concatenate([each.band_means or [each.predicted] for each in since])
+        actual = sum(each.weight * each.observed for each in since)
+        value = corrected_means(self.family, kind, means, weight, actual)[1]
+        has_ratio = self.audited.estimate("actual_to_expected").value is not None and weight @ means > 0
+        return Correction(kind=kind, value=value), actual / (weight @ means) if has_ratio else None
+
+    def _ranking(self, counted: list[Backtest]) -> Run | None:
+        series, rule = _series(counted, lambda each: each.ranking), self._rule("cumulative-ranking")
+        if series is None or not self._adds(series) or series.base.sum() <= 0:
+            return None
+        inherited = sum(each.ranking.inherited for each in counted if each.ranking) / series.base.sum()
+
+        def size_of(errors: list[Errors]) -> Size:
+            [found] = errors
+            # The audit's noise is drawn once, so it needs no allowance for looking again.
+            own = reach(np.maximum(found.above - inherited**2, 1e-12), _grave(rule))[0]
+            return Size(float(found.found[0]), float(found.found[0] + np.hypot(own, _USUAL_REACH * inherited)))
+
+        return follow(series, shifted(_least(rule), (1,)), size_of, rule.is_material, [Null(0.0, inherited**2)])
+
+    def _challenger(self, counted: list[Backtest], name: str) -> Run | None:
+        """The challenger's gain in pseudo R², as a share of the model's in the audit, or of what that left."""
+        series, rule = (
+            _series(counted, lambda each: each.challengers.get(name)),
+            self._rule("cumulative-challenger"),
+        )
+        if series is None:
+            return None
+        skill = self.audited.estimate("pseudo_r2").value or 0.0
+        base = series.base * max(min(skill, 1 - skill), _LEAST_SKILL)
+
+        def size_of(errors: list[Errors]) -> Size:
+            [found] = errors
+            return Size(float(found.found[0]), float((found.found + reach(found.above, _grave(rule)))[0]))
+
+        return follow(replace(series, base=base, mass=base), shifted(_least(rule), (1,)), size_of, rule.is_material)
+
+    def _bands(self, counted: list[Backtest]) -> Run | None:
+        before, rule = self.baseline.predictions.errors, self._rule("cumulative-calibration")
+        scores = np.arange(len(before.deviations), dtype=float)
+        return self._cells(counted, lambda each: each.bands, before, scores, partial(_typical, rule), rule)
+
+    def _column(self, counted: list[Backtest], column: frozen.Column) -> Run | None:
+        cell_of, shares, rule = (
+            np.array(column.errors.cell_of),
+            column.shares.array,
+            self._rule("cumulative-segments"),
+        )
+        means = np.nan_to_num(np.array(column.predicted, dtype=float), nan=self.audited.predicted)
+        cells = [np.flatnonzero(cell_of == cell) for cell in range(len(column.errors.deviations))]
+        heaviest = [int(each[np.argmax(shares[each])]) if len(each) else 0 for each in cells]
+        size_of = partial(_largest, rule, [column.bins.labels[each] for each in heaviest])
+        scores = self.family.link_values(means[heaviest])
+        return self._cells(
+            counted, lambda each: each.columns.get(column.name), column.errors, scores, size_of, rule
+        )
+
+    def _cells(
+        self,
+        counted: list[Backtest],
+        part: Callable[[Backtest], CellGaps | None],
+        before: frozen.Errors,
+        scores: FloatArray,
+        size_of: Callable[[list[Errors]], Size],
+        rule: Rule,
+    ) -> Run | None:
+        """Cells must be off both from the predictions and from where they stood in the audit, noise allowed for."""
+        series = self._cell_series(counted, part, len(scores))
+        if series is None or not self._adds(series):
+            return None
+        nulls = [Null(), Null(np.array(before.deviations), np.array(before.variances))]
+        return follow(series, bent(scores), size_of, rule.is_material, nulls)
+
+    def _groups(self, counted: list[Backtest], attribute: str, labels: Sequence[str]) -> Run | None:
+        series = self._cell_series(counted, lambda each: each.groups.get(attribute), len(labels))
+        if series is None:
+            return None
+        size_of = partial(_widest_gap, labels, series.are_ratios)
+        return follow(series, bent(np.zeros(len(labels))), size_of, self._rule("cumulative-fairness").is_material)
+
+    def _cell_series(
+        self, counted: list[Backtest], part: Callable[[Backtest], CellGaps | None], count: int
+    ) -> Series | None:
+        """None unless two cells can be tested, on enough events in all."""
+        found = {i: gaps for i, each in enumerate(counted) if (gaps := part(each)) and len(gaps.totals) == count}
+        if sum(counted[i].events for i in found) < FEWEST_EVENTS:
+            return None
+        total, base, variance = np.array([(x.totals, x.bases, x.variances) for x in found.values()]).swapaxes(0, 1)
+        are_ratios, names = not self.family.is_signed, [counted[i].period for i in found]
+        mass = base + total / 2 if are_ratios else base
+        series = Series(names, np.array(list(found)), total, base, variance, variance, mass, are_ratios)
+        return series if np.count_nonzero(series.from_each_start()[1][0] <= LARGEST_VARIANCE) > 1 else None
+
+
+def _series(counted: list[Backtest], part: Callable[[Backtest], Gap | None]) -> Series | None:
+    found = {index: gap for index, each in enumerate(counted) if (gap := part(each))}
+    if not found:
+        return None
+    total, base, above, below = np.array([(x.total, x.base, x.above, x.below) for x in found.values()]).T[..., None]
+    # Each period's allowance for unseen large amounts is an upper bound on one and the same tail, and a very rough
+    # one.
+    ordinary, size = np.minimum(above, below), np.abs(base) + np.finfo(float).tiny
+    above, below = (
+        ordinary + size * np.quantile((x - ordinary) / size, 0.4, method="higher") for x in (above, below)
+    )
+    return Series([counted[i].period for i in found], np.array(list(found)), total, base, above, below, base, False)
+
+
+def _least(rule: Rule) -> float:
+    """The least material size, which the tests are tuned to."""
+    return max(0.01, rule.warn or rule.fail or 0)
+
+
+def _grave(rule: Rule) -> float:
+    """The size that an interval must rule out, and is tuned to."""
+    return max(0.01, rule.fail or 3 * (rule.warn or 0))
+
+
+def _interval(series: Series, found: FloatArray, above: FloatArray, below: FloatArray, rule: Rule) -> FloatArray:
+    """The lower and upper ends of the confidence sequence. That of a ratio is taken on its square root."""
+    reaches = np.array([-reach(below, _grave(rule)), reach(above, _grave(rule))])
+    return np.maximum(np.sqrt(1 + found) + reaches / 2, 0) ** 2 - 1 if series.are_ratios else found + reaches
+
+
+def _testable(errors: Errors) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The cells' errors with the level apart, their variances, and their shares: 0 for one with too few events."""
+    usable = errors.variance <= LARGEST_VARIANCE
+    values = centred(errors.steady, usable / errors.variance)
+    return values * usable, np.where(usable, errors.variance, LARGEST_VARIANCE), errors.shares * usable
+
+
+def _typical(rule: Rule, errors: list[Errors]) -> Size:
+    """The root mean square of the cells' errors, noise apart: the less of those against each null."""
+    sizes = []
+    for values, variances, shares in map(_testable, errors):
+        precision = (shares > 0) / variances
+        if np.count_nonzero(precision) < 2:
+            sizes.append(Size(0.0, np.inf))
+            continue
+        size = np.sqrt(max(0.0, np.average(values**2 - variances, weights=shares)))
+        noise, dof = 1 / precision.sum(), int(np.count_nonzero(precision)) - 1
+        upper = np.sqrt(noise * noncentrality_upper(float(precision @ values**2), dof))
+        for_looking_again = reach(noise, _grave(rule)) - _USUAL_REACH * np.sqrt(noise)
+        sizes.append(Size(size, max(size, upper) + for_looking_again, int(np.argmax(precision * values**2))))
+    return replace(min(sizes, key=lambda each: each.value), worst=min(each.worst for each in sizes))
+
+
+def _largest(rule: Rule, labels: Sequence[str], errors: list[Errors]) -> Size:
+    """The largest error of a cell, less its standard error, and the most that a heavy cell's may be."""
+    values, variances, shares = np.array([_testable(each) for each in errors]).swapaxes(0, 1)
+    sizes = (np.maximum(np.abs(values) - np.sqrt(variances), 0) * (shares >= LIGHTEST_SHARE)).min(axis=0)
+    heavy = errors[0].shares >= min(HEAVY_SHARE, errors[0].shares.max())
+    worst, cell = (np.abs(values) + reach(variances, _grave(rule))).min(axis=0)[heavy].max(), int(np.argmax(sizes))
+    return Size(float(sizes[cell]), float(worst), cell, labels[cell])
+
+
+def _widest_gap(labels: Sequence[str], are_ratios: bool, errors: list[Errors]) -> Size:
+    """The ratio of two groups' A/E, or 1 less the gap in their mean residuals, for the surest gap of any two."""
+    [found] = errors
+    values, variances, shares = _testable(found)
+    used = np.flatnonzero(shares)
+    if len(used) < 2:
+        return Size(1.0, 0.0)
+    gaps, noise = values[used] - values[used, None], variances[used] + variances[used, None]
+    low, high = used[list(np.unravel_index(np.argmax(gaps / np.sqrt(noise)), gaps.shape))]
+    widest = float((gaps + reach(noise, 0.4))[~np.eye(len(used), dtype=bool)].max())
+    where = f"{labels[low]} against {labels[high]}"
+    if not are_ratios:
+        return Size(max(0.0, 1 - found.found[high] + found.found[low]), max(0.0, 1 - widest), int(high), where)
+    return Size((1 + found.found[low]) / (1 + found.found[high]), float(np.exp(-widest)), int(high), where)

@@ -1,0 +1,31 @@
+"""Chooses the periods whose outcomes add up, so that no row counts twice."""
+
+import math
+from collections.abc import Sequence
+
+from xaireport.evidence.accumulation import Backtest
+
+
+def counted_once(backtests: Sequence[Backtest]) -> tuple[list[Backtest], list[Backtest]]:
+    """The back-tests that count, in the order of their dates if all have any, and those that are left out.
+
+    Of two that overlap, the later in `backtests` counts.
+    """
+    kept: list[Backtest] = []
+    left_out: list[Backtest] = []
+    for each in reversed(backtests):
+        (left_out if any(overlap(each, other) for other in kept) else kept).insert(0, each)
+    if all(each.last_day for each in kept):
+        kept.sort(key=lambda each: str(each.last_day))
+    return kept, left_out
+
+
+def overlap(one: Backtest, other: Backtest) -> bool:
+    """Whether two back-tests may share rows: they have one name, their dates meet, or their totals are the same."""
+    if one.period == other.period:
+        return True
+    dated = one.first_day and one.last_day and other.first_day and other.last_day
+    if dated and str(one.first_day) <= str(other.last_day) and str(other.first_day) <= str(one.last_day):
+        return True
+    figures = ((each.weight, each.observed, each.predicted, each.deviance or 0.0) for each in (one, other))
+    return one.rows == other.rows and all(map(math.isclose, *figures))
