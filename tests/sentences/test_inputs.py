@@ -79,7 +79,7 @@ def test_the_split_says_whether_groups_overlap(fields, words):
         largest_group=20,
         shared_test_rows=40,
         shared_test_weight_share=0.16,
-        table=pd.DataFrame({"rows": [750, 250], "weight": [750.0, 250.0]}),
+        table=pd.DataFrame({"sample": ["train", "test"], "rows": [750, 250], "weight": [750.0, 250.0]}),
     )
     assert design.conclusion(split, DATA).startswith(
         f"The models are judged on 250 test rows, 25% of the rows. {words}"
