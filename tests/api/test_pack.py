@@ -14,6 +14,7 @@ from tests.archive.make_fixture import FIXTURES
 from tests.archives import command, contents, evidence_of, published
 from tests.pages import assert_reads_well, visible_text
 from xaireport import InputError, pack
+from xaireport.archive import portfolio
 from xaireport.evidence.estimates import Estimate
 from xaireport.evidence.governance import ModelCard, Response, WrittenFinding
 from xaireport.evidence.monitoring import Controlled, Decision, Point
@@ -85,7 +86,7 @@ def test_the_worst_comes_first_in_every_file(reports, tmp_path):
     for text in (visible_text(page), " ".join(printout.split())):
         assert list(dict.fromkeys(re.findall(r"([a-z-]+), v0001", text))) == order
         for words in (
-            "The call to recalibrate, made in 2030-Q1, has no answer.",
+            "The call to recalibrate, made in period 2030-Q1, has no answer.",
             "2030-Q1: outcomes 25% above predictions. 1 later period has no outcomes yet.",
             "1 review is overdue, and 1 is due within 90 days.",
             "tables/model_card.csv has changed.",
@@ -185,3 +186,17 @@ def test_bad_arguments_are_refused(reports, tmp_path):
     ]:
         with pytest.raises(InputError, match=cause):
             pack(**{"reports": reports, "to": tmp_path / "pack"} | arguments)
+
+
+def test_helper_processes_change_nothing(reports, tmp_path, monkeypatch):
+    alone = tables_of(reports, tmp_path)
+    monkeypatch.setattr(portfolio, "_MODELS_PER_PROCESS", 4)
+    monkeypatch.setattr(portfolio, "cpu_count", lambda: 2)
+    assert all(table.equals(alone[name]) for name, table in tables_of(reports, tmp_path).items())
+
+
+@pytest.mark.parametrize("edit", [lambda pdf: pdf + b"% more", lambda pdf: pdf[:-900] + b"x" + pdf[-899:]])
+def test_an_edited_signed_copy_is_damage(tmp_path, edit):
+    signed = shutil.copytree(FIXTURES / "format-1/motor", tmp_path / "motor") / "v0001/report.signed.pdf"
+    signed.write_bytes(edit(signed.read_bytes()))
+    assert tables_of(tmp_path, tmp_path)["models"]["status"].tolist() == ["damaged"]

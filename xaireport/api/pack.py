@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from xaireport.archive.manifest import now
-from xaireport.archive.portfolio import model_folders, model_state
+from xaireport.archive.portfolio import model_folders, model_states
 from xaireport.archive.writing import refusing_disk_errors, require_writable, write_files
 from xaireport.errors import InputError, suggestion, unwrapping_fatal_errors
 from xaireport.evidence.governance import written_date
@@ -104,7 +104,7 @@ def pack(
             f'There are no reports in "{reports}". Name the folder that holds a folder for each model.'
         )
     require_writable(target)
-    models = worst_first([model_state(home, root, today) for home in homes])
+    models = worst_first(model_states(homes, root, today))
     # Between two Windows drives there is no relative path.
     address = Path(os.path.relpath(root, target) if root.drive == target.drive else root).as_posix()
     files = pack_files(models, title, today, address, formats)

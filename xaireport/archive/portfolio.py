@@ -1,8 +1,12 @@
 """Reads the state of every model in a folder of reports. Damage is recorded, and never raised."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from datetime import date
 from pathlib import Path
+
+from joblib import cpu_count
 
 from xaireport.archive.programme import Programme, programme
 from xaireport.archive.stored import Version, versions_in
@@ -13,8 +17,11 @@ from xaireport.evidence.findings import Findings
 from xaireport.evidence.governance import ModelCard
 from xaireport.evidence.pack import Damage, ModelState, Period, SignOff, Stored, Tracked
 from xaireport.evidence.register import register_of
+from xaireport.processes import Helper
 
 _READ = ("card", "findings", "response", "written_finding")
+_MAX_PROCESSES = 4
+_MODELS_PER_PROCESS = 10
 _DOCUMENTS = ("report.html", "report.pdf", "report.docx")
 
 
@@ -26,7 +33,30 @@ def model_folders(folder: Path) -> list[Path]:
     return [home for home in homes if versions_in(home) or any(map(versions_in, home.glob("monitoring/*")))]
 
 
-def model_state(home: Path, root: Path, today: date) -> ModelState:
+def model_states(homes: list[Path], root: Path, today: date) -> list[ModelState]:
+    """The state of each model, in no particular order. Helper processes share the work if there is much."""
+    processes = max(1, min(cpu_count(), _MAX_PROCESSES, len(homes) // _MODELS_PER_PROCESS))
+    own, *shares = (homes[start::processes] for start in range(processes))
+    # The helpers end first, so that no thread still waits for one.
+    with ThreadPoolExecutor(processes) as threads, ExitStack() as helpers:
+        answers = {}
+        # Where the system refuses or ends a process, its share only takes longer.
+        with suppress(OSError, RuntimeError):
+            for number, share in enumerate(shares):
+                helper = helpers.enter_context(Helper())
+                answers[number] = threads.submit(helper.call, None, _states, share, root, today)
+        states = _states(own, root, today)
+        for number, share in enumerate(shares):
+            is_done = number in answers and not answers[number].exception()
+            states += answers[number].result() if is_done else _states(share, root, today)
+    return states
+
+
+def _states(homes: list[Path], root: Path, today: date) -> list[ModelState]:
+    return [_state(home, root, today) for home in homes]
+
+
+def _state(home: Path, root: Path, today: date) -> ModelState:
     """The state of the model whose versions are in `home`. Folders are given from `root`.
 
     The files of every version are checked, and the signatures of the latest audit and of the latest period.
@@ -131,7 +161,7 @@ def _inspected(path: Path, with_signatures: bool) -> Verification:
         # The pack quotes the version, and a link could lead to any report on this machine.
         return Verification(problems=["A link stands in the place of its folder."])
     try:
-        return inspect_version(path) if with_signatures else inspect_files(path)
+        return inspect_version(path, brief=True) if with_signatures else inspect_files(path)
     except InputError as error:
         raise_if_fatal(error)
         return Verification(problems=list(error.problems))

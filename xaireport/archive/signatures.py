@@ -85,13 +85,17 @@ def run_pyhanko(work: Callable[[], T]) -> T:
 
 
 def read_signatures(
-    signed: bytes, original: bytes, manifest: str, trusted: Sequence[Certificate] = ()
+    signed: bytes, original: bytes, manifest: str, trusted: Sequence[Certificate] = (), brief: bool = False
 ) -> tuple[list[Signature], list[str]]:
-    """The valid signatures for this report.pdf and this manifest digest, and a sentence for each problem."""
+    """The valid signatures for this report.pdf and this manifest digest, and a sentence for each problem.
+
+    `brief` saves nine tenths of the time if the last signature covers the whole file. It then does not look for
+    other changes to the PDF that a signer made and signed.
+    """
     if not signed.startswith(original):
         return [], [f"{SIGNED} is not this version's report.pdf with signatures added."]
     try:
-        return run_pyhanko(lambda: _read(signed, original, manifest, trusted))
+        return run_pyhanko(lambda: _read(signed, original, manifest, trusted, brief))
     except Exception as error:
         raise_if_fatal(error)
         # A damaged PDF or signature fails anywhere in three parsers, and with any type of error.
@@ -99,16 +103,17 @@ def read_signatures(
 
 
 def _read(
-    signed: bytes, original: bytes, manifest: str, trusted: Sequence[Certificate]
+    signed: bytes, original: bytes, manifest: str, trusted: Sequence[Certificate], brief: bool
 ) -> tuple[list[Signature], list[str]]:
     reader = PdfFileReader(io.BytesIO(signed))
     embedded = reader.embedded_regular_signatures
     if not embedded:
         return [], [f"{SIGNED} holds no signature."]
+    brief = brief and embedded[-1].evaluate_signature_coverage() == SignatureCoverageLevel.ENTIRE_FILE
     signatures, problems = [], []
     for each in embedded:
         whose = f'{SIGNED}: the signature in the field "{each.field_name}"'
-        status = validate_pdf_signature(each, ValidationContext(trust_roots=[]))
+        status = validate_pdf_signature(each, ValidationContext(trust_roots=[]), skip_diff=brief)
         statement = _STATEMENT.fullmatch(str(each.sig_object.get("/Reason", "")))
         if not (status.intact and status.valid) or each.coverage < SignatureCoverageLevel.ENTIRE_REVISION:
             problems.append(f"{whose} is broken: what it signed has changed.")
@@ -116,7 +121,7 @@ def _read(
             problems.append(f'{whose} states no role and decision. Sign with "xaireport sign".')
         elif statement[3] != manifest:
             problems.append(f"{whose} is for another manifest.json ({statement[3][:12]}), not for this one.")
-        elif not only_signing(each.diff_result):
+        elif not (brief or only_signing(each.diff_result)):
             problems.append(f"{whose} was followed by changes other than signing.")
         elif (time := each.self_reported_timestamp) is None:
             raise ValueError("the signature has no time")
@@ -124,4 +129,4 @@ def _read(
             role, decision, _, comment = statement.groups("")
             signature = Signature.by(each.signer_cert, role, decision, comment, time, manifest)
             signatures.append(replace(signature, distrust=distrust(each, trusted, time)))
-    return signatures, problems + appended_problems(reader, signed, original)
+    return signatures, problems if brief else problems + appended_problems(reader, signed, original)

@@ -33,8 +33,8 @@ def latest_version(folder: Path) -> Path | None:
 
 def read_own(folder: Path, name: str) -> bytes:
     """Reads a version's file. Refuses links and names that leave `folder`, since a version may come from anyone."""
-    path = folder.resolve() / name
-    is_own = "\0" not in name and path.is_relative_to(folder.resolve()) and Path(os.path.realpath(path)) == path
+    path = (home := folder.resolve()) / name
+    is_own = "\0" not in name and path.is_relative_to(home) and Path(os.path.realpath(path)) == path
     if not is_own or (path.exists() and not path.is_file()):
         raise InputError(f'{name} in "{folder}" is not a plain file of this version. Restore it from a backup.')
     return read_bytes(path)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xaireport.archive.independence import conflicts
@@ -113,11 +113,14 @@ def verify(
     return found
 
 
-def inspect_version(path: Path, trust: Sequence[Path] = ()) -> Verification:
-    """The checks that need nothing outside the folder: its files, its name and its signatures."""
+def inspect_version(path: Path, trust: Sequence[Path] = (), brief: bool = False) -> Verification:
+    """The checks that need nothing outside the folder: its files, its name and its signatures.
+
+    `brief` is that of `read_signatures`.
+    """
     found = inspect_files(path)
     if found.version and (trust or (found.version.path / SIGNED).is_file()):
-        _check_signatures(found, found.version, trust)
+        _check_signatures(found, found.version, trust, brief)
     return found
 
 
@@ -143,7 +146,7 @@ def inspect_files(path: Path) -> Verification:
     return found
 
 
-def _check_signatures(found: Verification, version: Version, trust: Sequence[Path]) -> None:
+def _check_signatures(found: Verification, version: Version, trust: Sequence[Path], brief: bool) -> None:
     # pyHanko is slow to import, and most versions are unsigned.
     from xaireport.archive.keys import read_certificates
     from xaireport.archive.signatures import read_signatures
@@ -156,7 +159,7 @@ def _check_signatures(found: Verification, version: Version, trust: Sequence[Pat
     except InputError:
         found.problems.append(f"{SIGNED} cannot be checked unless it and {PDF} are plain files.")
         return
-    found.signatures, problems = read_signatures(signed, original, version.digest, trusted)
+    found.signatures, problems = read_signatures(signed, original, version.digest, trusted, brief)
     found.problems += problems
     if not found.problems:
         found.conflicts = conflicts(found.signatures, version.excerpt(["card"]))
@@ -207,7 +210,7 @@ def _open_or_none(path: Path) -> Version | None:
 def _file_problems(version: Version) -> tuple[list[str], list[str]]:
     """A sentence for each changed, missing or added file, and the names of a file browser's, which are ignored."""
     sealed = version.manifest.files
-    folders = {parent.as_posix() for name in sealed for parent in PurePosixPath(name).parents}
+    folders = {name[:end] for name in sealed for end, character in enumerate(name) if character == "/"}
     own = {*sealed, *folders, MANIFEST, SIGNED}
     present = dict(_entries(version.path, "", folders))
     is_intact = version.manifest.matches_checksum(read_own(version.path, MANIFEST))
