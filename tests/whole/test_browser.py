@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from base64 import b64decode
 
@@ -75,8 +76,8 @@ def test_every_chart_has_numbers_that_equal_its_csv(desk):
         assert len(each["rows"]) == min(len(stored), 501)
         for shown_row, stored_row in zip(each["rows"], stored, strict=False):
             for shown, cell in zip(shown_row, stored_row, strict=True):
-                assert shown == cell.removeprefix("'") or abs(as_number(shown) - float(cell)) <= 5.1e-6 * abs(
-                    float(cell)
+                assert shown == cell.removeprefix("'") or math.isclose(
+                    as_number(shown), float(cell), rel_tol=5.1e-6
                 )
 
 

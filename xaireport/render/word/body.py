@@ -28,7 +28,6 @@ _BY_CLASS = {
     **dict.fromkeys(("reading", "note", "not-run"), "Note"),
 }
 _AFTER_TABLE = 140
-_KEPT_ENTRIES = 24
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Body:
         self._styles, self._page, self._width = styles, page, width
         self._text, self._lists = Text(document.part, styles, page), Lists(document)
         self._entries: list[tuple[str, str, str]] = []
-        self._contents = Paragraph(styles["TOC Heading"], run("Contents"))
+        self._contents = Paragraph(styles["TOC Heading"], run("Contents"), starts_page=True)
         self._has_contents = False
 
     def xml(self) -> str:
@@ -126,9 +125,6 @@ class Body:
             Paragraph(self._styles[style], tag("hyperlink", run(title), anchor=bookmark))
             for style, title, bookmark in self._entries
         ] or [Paragraph(self._styles["toc 1"])]
-        # They start a page unless half of one is free, as when page one has run over in the firm's larger type.
-        for entry in entries[:-1][:_KEPT_ENTRIES]:
-            entry.keeps_with_next = True
         entries[0].content = field_start(r'TOC \o "1-2" \h \z \u') + entries[0].content
         return [
             *entries,

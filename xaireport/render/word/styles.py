@@ -90,8 +90,8 @@ def _paragraph_styles(accent: str) -> dict[str, tuple[str, str, str]]:
             for level in (3, 4, 5)
         },
         "TOC Heading": ("Normal", _KEEP + underlined + _space(0, 8), _type(16, accent, True)),
-        "toc 1": ("Normal", _space(4, 0), _type(10, bold=True)),
-        "toc 2": ("Normal", _space(0, 0) + tag("ind", left=280), _type(9.5)),
+        "toc 1": ("Normal", _space(2, 0), _type(9.5, bold=True)),
+        "toc 2": ("Normal", _space(0, 0) + tag("ind", left=280), _type(9)),
         "caption": ("Normal", "<w:keepLines/>" + _space(5, 5), _type(9, _MUTED)),
         "Figure": (
             "Normal",

@@ -101,7 +101,9 @@ def _needs(grid: list[list[Cell]]) -> tuple[list[float], list[float]]:
         is_bold = has_status or element.tag == "th" or "subject" in element.getparent().classes
         needed = max(map(_width, unbroken), default=0) * (_BOLD if is_bold else 1)
         least[cell.column] = max(least[cell.column], needed)
-        most[cell.column] = max(most[cell.column], needed, 0 if is_number else _width("".join(texts)[:70]))
+        # A heading breaks once, and a name in every row, so names get the room first.
+        whole = 0 if is_number else _width("".join(texts)[:70]) / (2 if element.get("scope") == "col" else 1)
+        most[cell.column] = max(most[cell.column], needed, whole)
     return least, most
 
 
