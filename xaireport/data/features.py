@@ -17,14 +17,13 @@ import pandas as pd
 from pandas.api import types
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray, as_floats
+from xaireport.data.days import DAY, as_dates, as_days
 from xaireport.data.derivation import Derivation
 from xaireport.data.level_order import levels_in_order, spelled_order
 from xaireport.data.originals import Original
 from xaireport.errors import InputError, listing, refuse_if_any, suggestion
 from xaireport.evidence.wording import MISSING, date_label, number_label
 
-_EPOCH = pd.Timestamp("1970-01-01")
-_DAY = pd.Timedelta(days=1)
 _MIDNIGHT = " 00:00:00"
 _TRUTH = {"True": "1", "False": "0", "1": "True", "0": "False"}
 
@@ -119,12 +118,12 @@ class Feature:
             return self._codes(column)
         try:
             if self.kind == "date":
-                return _days(column.dt.start_time if isinstance(column.dtype, pd.PeriodDtype) else column)
+                return as_days(column.dt.start_time if isinstance(column.dtype, pd.PeriodDtype) else column)
             if column.dtype.kind == "M":
                 # A lone gap among durations is taken for a missing date.
                 column = column.astype(object)
             if column.dtype.kind == "m":
-                column = column / _DAY
+                column = column / DAY
             return as_floats(column)
         except (TypeError, ValueError) as error:
             expected = "dates" if self.kind == "date" else "numbers"
@@ -143,11 +142,7 @@ class Feature:
     def decode(self, encoded: FloatArray) -> Any:
         """The floats as an array of plain numbers, dates or levels."""
         if self.kind == "date":
-            dates = pd.to_datetime(np.round(encoded * 86_400e3), unit="ms")
-            if getattr(self.dtype, "tz", None) is None:
-                return dates.array
-            first_pass = ~(encoded > np.asarray((dates - _EPOCH) / _DAY))
-            return dates.tz_localize(self.dtype.tz, first_pass, "shift_forward").array
+            return as_dates(encoded, getattr(self.dtype, "tz", None))
         if not self.categorical:
             whole = types.is_integer_dtype(self.dtype) and bool(np.all(np.isfinite(encoded)))
             return encoded.astype(np.int64) if whole and np.all(encoded == np.rint(encoded)) else encoded
@@ -182,20 +177,6 @@ class Feature:
         if self.categorical:
             return self.levels[int(encoded)]
         return date_label(encoded) if self.kind == "date" else number_label(encoded)
-
-
-def _days(column: pd.Series) -> FloatArray:
-    """Days since 1970 by the wall clock.
-
-    When summer time ends, an hour comes twice. The second is marked by the next larger float, which `decode` reads.
-    """
-    moments = pd.to_datetime(column)
-    wall = moments.dt.tz_localize(None)
-    days = as_floats((wall - _EPOCH) / _DAY)
-    if not isinstance(moments.dtype, pd.DatetimeTZDtype):
-        return days
-    repeated = wall.dt.tz_localize(moments.dt.tz, np.ones(len(wall), np.bool_)) < moments
-    return np.where(repeated, np.nextafter(days, np.inf), days)
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ class _Labeller:
     def _value(self, kind: str, field: str, value: Any, about: Collection[object]) -> Any:
         match value:
             case str() if (kind, field) not in _AS_WRITTEN:
-                return self._text(field, value, about)
+                return self._text("feature" if (kind, field) == ("Shift", "name") else field, value, about)
             case Outcome():
                 return self._outcome(value)
             case Record():
