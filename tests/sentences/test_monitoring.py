@@ -41,8 +41,8 @@ def test_page_one_gives_the_change_as_a_share_only_where_that_has_a_meaning():
 def test_real_change_is_told_from_the_mix_only_with_outcomes():
     mix = MixSplit(**MEANS, observed=0.25, real=Estimate(value=0.03, lower=-0.01, upper=0.07))
     assert monitoring.mix_and_real_change(drift(), mix) == (
-        "The mean outcome went from 0.200 to 0.250. The mix moved the mean prediction by +0.020 (+10.0%). The rest, "
-        "+0.030, is real change or noise; its 95% interval runs from −0.010 to +0.070."
+        "The mean outcome went from 0.200 to 0.250. The mix moved the mean prediction by +0.020 (+10.0%). The "
+        "rest, +0.030, is real change or noise; its 95% interval runs from −0.010 to +0.070."
     )
     assert monitoring.mix_and_real_change(drift(relative=False), MixSplit(**MEANS)).startswith(
         "The mix has moved the mean prediction by +0.020, from 0.200 to 0.220. Whether"

@@ -8,8 +8,8 @@ from xaireport.checks.verdicts import is_grave
 from xaireport.errors import NotRun
 from xaireport.evidence.design import Duplicates, Extrapolation, MeanGap, NewLevels, SampleShift, SingleFeatures
 from xaireport.evidence.findings import Finding, Status, urgency
-from xaireport.evidence.inputs import DataSummary, SplitSummary, UnseenLevel
-from xaireport.evidence.wording import counted, fixed, in_words, number, percent
+from xaireport.evidence.inputs import DataSummary, SplitSummary, UnseenLevel, unseen_count
+from xaireport.evidence.wording import OTHER, counted, fixed, in_words, number, percent
 
 STABILITY_INDEX = Tested("population stability index", "number", warn=0.10, fail=0.25)
 
@@ -153,9 +153,8 @@ def unseen_level(context: CheckContext) -> list[Finding]:
     findings = [
         context.graded(
             sum(level.weight_share for level in levels),
-            f"{feature} has levels that the model was not fitted on, in "
-            f"{counted(sum(level.rows for level in levels), 'test row')}: "
-            f"{in_words((level.level for level in levels), 3)}."
+            f"{feature} has {unseen_count(levels)} that the model was not fitted on, in "
+            f"{counted(sum(level.rows for level in levels), 'test row')}{_heaviest(levels)}."
             + (f" They are scored {new.policy}." if new.policy else ""),
             about=feature,
             recommendation="Map each to a known level, or refit with a level that pools rare and new ones.",
@@ -164,6 +163,11 @@ def unseen_level(context: CheckContext) -> list[Finding]:
     ]
     sound = context.finding("pass", "No test row has a level that is new to the model.", 0.0)
     return [*(findings or [sound]), *_unknown(context, new.unknown, "levels")]
+
+
+def _heaviest(levels: list[UnseenLevel]) -> str:
+    named = [each.level for each in levels if each.level != OTHER]
+    return f": {in_words(named)}" if len(named) == len(levels) <= 4 else f", led by {in_words(named[:3])}"
 
 
 def _unknown(context: CheckContext, features: tuple[str, ...], what: str) -> list[Finding]:

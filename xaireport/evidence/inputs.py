@@ -1,10 +1,12 @@
 """What the audit was given: the table, its split and the models."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import pandas as pd
 
 from xaireport.evidence.base import Frame, Record, Result
+from xaireport.evidence.wording import OTHER, counted
 
 
 class Outcome(Record):
@@ -156,10 +158,19 @@ class SplitSummary(Result):
 
 
 class UnseenLevel(Record):
+    """One level or, as "(other)", a long tail of so many `levels`. Format 1 did not count those."""
+
     feature: str
     level: str
     rows: int
     weight_share: float
+    levels: int = 1
+
+
+def unseen_count(unseen: Sequence[UnseenLevel]) -> str:
+    """How many levels these stand for, such as "1,948 levels"."""
+    is_bound = any(each.level == OTHER and each.levels == 1 for each in unseen)
+    return "at least " * is_bound + counted(sum(each.levels for each in unseen), "level")
 
 
 class ModelFacts(Result):

@@ -64,11 +64,16 @@ def unseen_levels(training_levels: Mapping[str, tuple[str, ...]], sample: Sample
         rows = feature.totals(sample.column(name))
         shares = feature.totals(sample.column(name), sample.weight) / sample.total_weight
         new = sorted(np.flatnonzero((rows > 0) & ~feature.among(known)).tolist(), key=lambda code: -shares[code])
-        cells = [(feature.levels[code], [code]) for code in new[:_UNSEEN_SHOWN]]
-        cells += [(OTHER, new[_UNSEEN_SHOWN:])] if new[_UNSEEN_SHOWN:] else []
+        shown = _UNSEEN_SHOWN if len(new) > _UNSEEN_SHOWN + 1 else len(new)
+        cells = [(feature.levels[code], [code]) for code in new[:shown]]
+        cells += [(OTHER, new[shown:])] if new[shown:] else []
         found += [
             UnseenLevel(
-                feature=name, level=level, rows=int(rows[each].sum()), weight_share=float(shares[each].sum())
+                feature=name,
+                level=level,
+                rows=int(rows[each].sum()),
+                weight_share=float(shares[each].sum()),
+                levels=len(each),
             )
             for level, each in cells
         ]

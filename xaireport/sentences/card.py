@@ -1,8 +1,8 @@
 """The model card, and the table of models."""
 
 from xaireport.evidence.governance import ModelCard
-from xaireport.evidence.inputs import ModelFacts
-from xaireport.evidence.wording import counted, in_words
+from xaireport.evidence.inputs import ModelFacts, unseen_count
+from xaireport.evidence.wording import OTHER, counted, in_words
 from xaireport.sentences.phrases import paragraph, upper_first
 
 _ORIGINS = {
@@ -36,9 +36,13 @@ def origin(model: ModelFacts) -> str:
     return _ORIGINS[model.origin] + (f": {model.source}." if model.source else ".")
 
 
+def unseen_number(model: ModelFacts) -> str:
+    return unseen_count(model.unseen)
+
+
 def unseen_levels(model: ModelFacts) -> str:
     """The five levels with the most test rows, of those that the model was not fitted on."""
-    most = sorted(model.unseen, key=lambda each: -each.rows)[:5]
+    most = sorted((each for each in model.unseen if each.level != OTHER), key=lambda each: -each.rows)[:5]
     named = (f"{each.feature} = {_shortened(each.level)} ({counted(each.rows, 'test row')})" for each in most)
     return ", ".join(named) + (" and others." if len(model.unseen) > 5 else ".")
 

@@ -156,7 +156,7 @@ def joint_conclusion(found: JointDrift) -> str:
     changed = [f"{each.feature_1} with {each.feature_2}" for each in found.pairs if each.status in RAISED]
     scope = f"of {counted(found.tested, 'pair')} of features"
     if not changed:
-        return f"No two features are shown to go together differently than in the audit ({counted(found.tested, 'pair')})."
+        return f"No pair, {scope}, is shown to go together differently than in the audit."
     count = f"At least {len(changed)}" if len(changed) == len(found.pairs) < found.tested else str(len(changed))
     verb = "go" if changed[1:] else "goes"
     return f"{count} {scope} {verb} together differently than in the audit: {in_words(changed[:3])}" + (
