@@ -45,7 +45,7 @@ def _one_per_sample(findings: list[Finding]) -> list[Finding]:
 
 
 def _about(context: CheckContext, table: GradeTable) -> str:
-    return "" if table.sample == context.sample else table.sample
+    return table.sample if context.evidence.kind == "audit" and table.sample != "test" else ""
 
 
 def _counts(table: GradeTable) -> pd.DataFrame:

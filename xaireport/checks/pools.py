@@ -44,7 +44,7 @@ def pool_estimate(context: CheckContext) -> list[Finding]:
         message = f"No pool's estimate is shown to be too low {on_sample(table.sample)}."
         if status in RAISED or named.material.any():
             message = f"Estimates fall short {on_sample(table.sample)}: pool {places}."
-        about = "" if table.sample == context.sample else table.sample
+        about = table.sample if context.evidence.kind == "audit" and table.sample != "test" else ""
         advice = "Raise the estimates of these pools, or add a margin of conservatism."
         findings.append(
             context.finding(status, message, value, about=about, p_value=p_value, recommendation=advice)

@@ -36,6 +36,7 @@ class Backtest(Result):
     `period` names those rows. They are another period's if the report's own still await their outcomes, and with
     `counted_elsewhere` another report adds them. They are dated from `first_day` to `last_day`, if that is known.
     `band_weights` and `band_means` describe their predictions. `groups` holds the protected attributes.
+    `scale_pd` is the mean PD of their grades.
     """
 
     stored_as = "backtest"
@@ -58,6 +59,7 @@ class Backtest(Result):
     challengers: dict[str, Gap] = {}
     band_weights: tuple[float, ...] = ()
     band_means: tuple[float, ...] = ()
+    scale_pd: float | None = None
 
     @property
     def table(self) -> pd.DataFrame:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from xaireport.analysis.privacy.disclosure import shows_an_amount
+from xaireport.analysis.privacy.ledger import Ledger
 from xaireport.analysis.privacy.row_sets import EVENTS
 from xaireport.analysis.samples import stability
 from xaireport.analysis.uncertainty.buckets import TAIL, difference
@@ -30,6 +31,7 @@ from xaireport.evidence.segments import Fairness
 from xaireport.evidence.wording import counted, percent
 from xaireport.monitoring import drift as drifting
 from xaireport.monitoring.accumulation import Accumulator
+from xaireport.monitoring.credit import Watched, scale_pd, with_grade_findings
 from xaireport.monitoring.expectation import expected
 from xaireport.monitoring.groups import ratios_of, treatment
 from xaireport.monitoring.joint import joint_drift
@@ -44,7 +46,7 @@ class Standard:
     """What a period is compared with: the audit's baseline and test performance, and the user's thresholds.
 
     `missing_outcomes` is the share of the weight that may lack an outcome. `about` are results of the audit that
-    the checks word their messages from.
+    the checks word their messages from. `watched` are its grades or pools.
     """
 
     baseline: Baseline
@@ -52,6 +54,7 @@ class Standard:
     thresholds: Mapping[str, Threshold]
     missing_outcomes: float
     about: tuple[Result, ...] = ()
+    watched: Watched | None = None
 
 
 @dataclass(frozen=True)
@@ -99,9 +102,12 @@ def measure(period: str, sums: PeriodSums, standard: Standard, matured: Matured 
         results.append(expected(sums.steps, sums.every.fine.family, baseline, audited))
     name, judged = (matured.name, matured.sums) if matured else (period, sums)
     obstacle = _obstacle(judged, standard)
-    outcomes, ranking = ([], None) if obstacle else measure_outcomes(name, judged, baseline, audited)
-    elsewhere = {"counted_elsewhere": bool(matured and matured.counted_elsewhere)}
-    results += [each.model_copy(update=elsewhere) if isinstance(each, Backtest) else each for each in outcomes]
+    ledger = None if obstacle else Ledger(judged.labelled.fine)
+    # The grades enter the ledger first, as in an audit.
+    results += standard.watched.results(sums.credit, judged.credit, name, ledger) if standard.watched else []
+    outcomes, ranking = measure_outcomes(name, judged, baseline, audited, ledger) if ledger else ([], None)
+    own = {"counted_elsewhere": bool(matured and matured.counted_elsewhere), "scale_pd": scale_pd(results)}
+    results += [each.model_copy(update=own) if isinstance(each, Backtest) else each for each in outcomes]
     results += [ScoreScale(model=baseline.model, scaling=baseline.scaling)] if baseline.scaling else []
     evidence = Evidence(
         kind="monitoring",
@@ -122,7 +128,8 @@ def decide(measured: Measured, standard: Standard, earlier: Sequence[Backtest]) 
     backtests = [*earlier, own] if own and not own.counted_elsewhere else earlier
     kind = changes.correction.kind if changes and changes.correction else family.correction
     accumulated = Accumulator(standard.baseline, standard.audited, family, thresholds, own)(backtests, kind)
-    evidence = evidence.model_copy(update={"results": (*evidence.results, accumulated)})
+    over_time = standard.watched.over_time(backtests) if standard.watched else []
+    evidence = evidence.model_copy(update={"results": (*evidence.results, accumulated, *over_time)})
     findings, now = judge(evidence, thresholds), evidence.find(Performance, sample=CURRENT)
     factor = now.estimate("actual_to_expected").value if now else None
     if now and changes and takes_the_runs_level(findings, now, accumulated):
@@ -132,7 +139,7 @@ def decide(measured: Measured, standard: Standard, earlier: Sequence[Backtest]) 
         agreed = accumulated.model_copy(update={"correction": changes.correction, "factor": factor})
         evidence = _with(evidence, changes, agreed)
         findings = judge(evidence, thresholds) if _level_is_off(findings) else findings
-    verdict, reason = verdict_on(findings, evidence)
+    verdict, reason = with_grade_findings(*verdict_on(findings, evidence), findings, accumulated.look)
     correction = changes.correction if changes and _level_is_off(findings) else None
     point = _point(measured, verdict)
     decision = Decision(
@@ -140,7 +147,7 @@ def decide(measured: Measured, standard: Standard, earlier: Sequence[Backtest]) 
         reason=reason,
         factor=factor if correction else None,
         correction=correction,
-        significance=significance("global-bias"),
+        significance=significance("global-bias", evidence),
         point=point,
     )
     weight, _, predicted = measured.sums.every.fine.totals.sum(axis=1)
@@ -185,8 +192,8 @@ def _point(measured: Measured, verdict: Verdict) -> Point:
         relative=drift.relative or bool(now and now.ranking_only),
         predicted=predicted / weight,
         observed=now.observed if now else None,
-        level=_level(now, drift.relative, significance("global-bias")) if now else None,
-        ranking=_ranking(ranking, significance("ranking-loss")) if now and ranking else None,
+        level=_level(now, drift.relative, significance("global-bias", evidence)) if now else None,
+        ranking=_ranking(ranking, significance("ranking-loss", evidence)) if now and ranking else None,
         deviance=now.estimate("deviance") if now else Estimate(),
         pseudo_r2=now.estimate("pseudo_r2") if now else Estimate(),
         prediction_psi=drift.prediction.psi,

@@ -106,7 +106,7 @@ def ranking_test(fine: CellSums, before: Predictions, kind: CorrectionKind) -> R
 
 
 def measure_outcomes(
-    period: str, sums: PeriodSums, baseline: Baseline, audited: Performance
+    period: str, sums: PeriodSums, baseline: Baseline, audited: Performance, ledger: Ledger
 ) -> tuple[list[Result], RankingTest | None]:
     """The results on the rows that have an outcome, and the test of their ranking if one could be made."""
     model, before, spread = baseline.model, baseline.predictions, baseline.spread
@@ -115,7 +115,6 @@ def measure_outcomes(
     now = performance_from(model, CURRENT, fine, sums.losses, Ranks.of_bins(fine))
     correction = best_correction(bands, spread)
     ranking = ranking_test(fine, before, correction.kind)
-    ledger = Ledger(fine)
 
     def gaps(cells: CellSums, cell_of: Sequence[int], ordered: bool) -> CellGaps | None:
         return cell_gaps(cells, ledger.pool(cells, ordered), np.array(cell_of), correction.kind, spread)

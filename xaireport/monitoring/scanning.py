@@ -23,6 +23,7 @@ from xaireport.evidence.baseline import Baseline
 from xaireport.evidence.scaling import Scaling
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model
+from xaireport.monitoring.credit import Watched
 from xaireport.monitoring.maturity import Maturity
 from xaireport.monitoring.partitions import Partition
 from xaireport.monitoring.periods import Dating
@@ -51,7 +52,9 @@ class Scorer:
     def __call__(self, sample: Sample, checked: Checked, source: Source, layout: Layout) -> Scored:
         """The sample with its predictions, under the schema that restores its columns as the model takes them."""
         name, model = self.name, self.model
-        if model is None:
+        if layout.grading and self.column in layout.grading.settings.grade_columns:
+            predicted = layout.grading.pds(sample.extra[self.column])
+        elif model is None:
             scores = pd.to_numeric(sample.extra[self.column], errors="coerce").to_numpy(np.float64, na_value=np.nan)
             scores = self.scaling.probability(scores) if self.scaling else scores
             predicted = scores / sample.weight if self.per_row else scores
@@ -87,6 +90,7 @@ class Scan:
     draw_size: int
     seed: int
     first_rows: int = 0
+    watched: Watched | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -132,6 +136,7 @@ class Scan:
                 draw=Draw.of(part.sample, tickets[chosen], self.draw_size) if drawn else None,
                 breaches=Counter({rule: int(marks[chosen].sum()) for rule, marks in broken.items()}),
                 rows_read=rows_read,
+                credit=self.watched.sums(part) if self.watched else None,
                 notes=tuple(dict.fromkeys(notes + (dates.notes if dates else ()))),
             )
 

@@ -16,6 +16,7 @@ from xaireport.data.sample import Sample, Scored
 from xaireport.evidence.baseline import Baseline, Column
 from xaireport.evidence.bins import Bins
 from xaireport.monitoring.baseline import column_parts, prediction_parts
+from xaireport.monitoring.credit import CreditSums
 from xaireport.monitoring.expectation import prediction_sums
 from xaireport.monitoring.groups import Selections, selection_sums
 from xaireport.monitoring.joint import pair_sums
@@ -107,6 +108,7 @@ class PeriodSums:
     `parts` holds the rows, weight and expected total of each part of a feature's bins, and under None of the bands.
     `steps` are the `prediction_sums`, `pairs` the `pair_sums`, and `rival` the challenger's on the labelled rows.
     `days` are the first and the last date. `notes` say what was inferred in reading the rows.
+    `credit` has the sums by grade or by pool.
     """
 
     every: Binned
@@ -123,6 +125,7 @@ class PeriodSums:
     breaches: Counter[tuple[str, str]] = field(default_factory=Counter)
     rows_read: int = 0
     notes: tuple[str, ...] = ()
+    credit: CreditSums | None = None
 
     @property
     def unlabelled(self) -> tuple[int, float]:
@@ -148,6 +151,7 @@ class PeriodSums:
             self.breaches + other.breaches,
             self.rows_read + other.rows_read,
             tuple(dict.fromkeys(self.notes + other.notes)),
+            self.credit and self.credit + other.credit,
         )
 
 

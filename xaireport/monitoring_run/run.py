@@ -39,6 +39,7 @@ from xaireport.monitoring.sums import PeriodSums
 from xaireport.monitoring_run.audited import Audited, require_same_predictions
 from xaireport.monitoring_run.challenger import challenger_of
 from xaireport.monitoring_run.cluster import run_each
+from xaireport.monitoring_run.credit import watched_in
 from xaireport.monitoring_run.past import Known, Past
 from xaireport.monitoring_run.schedule import Due, with_late_outcomes
 from xaireport.pipeline.audit_models import gapped_features
@@ -87,7 +88,7 @@ def monitored(run: Monitoring, progress: Progress) -> list[Evidence]:
     from_the_audit = [origin, audited.facts, audited.performance, *audited.version.evidence.find_all(ModelCard)]
     about = (audited.summary, audited.facts)
     standard = Standard(
-        audited.baseline, audited.performance, run.spec.thresholds, settings.missing_outcomes, about
+        audited.baseline, audited.performance, run.spec.thresholds, settings.missing_outcomes, about, scan.watched
     )
     answers = {period: Answer(**each.model_dump()) for period, each in settings.answers.items()}
 
@@ -125,6 +126,7 @@ def _scan(run: Monitoring, source: Source) -> tuple[Scan, list[str], NotRun | No
     """What sums up the rows, a sentence for each optional column that is absent, and why there is no challenger."""
     audited, settings = run.audited, run.spec.monitoring
     layout, notes = _layout(run, source)
+    watched, layout, lacking = watched_in(audited, source, layout)
     maturity, challenger, why_not = Maturity(settings, run.as_of), None, None
     maturity.require_sound(layout.family, layout.outcomes != "absent")
     try:
@@ -145,8 +147,9 @@ def _scan(run: Monitoring, source: Source) -> tuple[Scan, list[str], NotRun | No
         challenger=challenger,
         draw_size=audited.shap.rows if audited.shap else 0,
         seed=audited.settings.report.seed,
+        watched=watched,
     )
-    return replace(scan, first_rows=batch_rows(len(scan.columns))), notes, why_not
+    return replace(scan, first_rows=batch_rows(len(scan.columns))), [*notes, *lacking], why_not
 
 
 def _reports(run: Monitoring, tally: Tally, past: Past, standard: Standard) -> list[Due]:
