@@ -108,11 +108,13 @@ def test_a_workbook_with_a_cover_sheet_and_title_rows(tmp_path):
 
 
 def test_merged_cells_are_filled_and_error_cells_named(tmp_path):
-    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+    with pd.ExcelWriter(tmp_path / "book.xlsx", "openpyxl") as book:
         CLEAN.to_excel(book, index=False)
         book.sheets["Sheet1"].merge_cells("D2:D4")
     assert read(tmp_path / "book.xlsx")["region"][:4].tolist() == ["Zürich"] * 4
-    CLEAN.astype({"value": object}).replace({2501.0: "#REF!"}).to_excel(tmp_path / "book.xlsx", index=False)
+    CLEAN.astype({"value": object}).replace({2501.0: "#REF!"}).to_excel(
+        tmp_path / "book.xlsx", index=False, engine="openpyxl"
+    )
     with pytest.raises(InputError, match=r'"#REF!" \(row 3\)'):
         read(tmp_path / "book.xlsx")
 

@@ -16,6 +16,7 @@ from xaireport.render.csv_files import named_files
 from xaireport.render.environment import environment
 from xaireport.render.pictures import Order, Pictures
 from xaireport.render.screen import for_screen
+from xaireport.sentences.tables import extremes
 
 
 def along(result_type, feature, labels=("=1+1", "<b>{0}"), **fields):
@@ -89,3 +90,8 @@ def test_a_users_wide_table_scrolls_with_a_cue_and_prints_whole(tmp_path):
         phone = opened(browser, tmp_path / "page.html", 390)
         assert [(each["hides"], each["cued"]) for each in tables(phone)] == [(True, True)]
         assert [each["hides"] for each in tables(as_printed(phone))] == [False]
+
+
+def test_a_chart_is_described_by_its_extremes():
+    rows = [{"zone": "a", "share": 0.7}, {"zone": "b", "share": None}, {"zone": "c", "share": 0.3}]
+    assert extremes(rows, "share", "zone", as_percent=True) == "From 30.0% (c) to 70.0% (a)."

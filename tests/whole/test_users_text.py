@@ -89,4 +89,5 @@ def test_no_output_holds_an_id_an_unused_column_a_rare_group_or_the_machine(vers
 
 def test_the_pdf_carries_the_evidence_and_no_model(version):
     listed = subprocess.check_output(["pdfdetach", "-list", version / "report.pdf"], text=True)
-    assert listed.split() == ["1", "embedded", "files", "1:", "results.json"]
+    names = {line.partition(": ")[2] for line in listed.splitlines()[1:]}
+    assert names - {path.name for path in (version / "tables").iterdir()} == {"results.json"}

@@ -12,7 +12,7 @@ from xaireport.cli.options import argument, option, progress_display, say
 
 def demo(
     out: Annotated[Path, option("The folder to write into.", "DIR")] = Path("xaireport-demo"),
-    formats: options.Formats = options.ALL_FORMATS,
+    formats: options.Formats = options.DEFAULT_FORMATS,
 ) -> None:
     """Write the embedded example's data and audit.toml, and audit it."""
     from xaireport.demo import write_demo
@@ -35,7 +35,7 @@ def check(
 def run(
     specs: Annotated[list[Path], argument("One audit.toml or more.", "SPEC...")],
     out: options.Out = None,
-    formats: options.Formats = options.ALL_FORMATS,
+    formats: options.Formats = options.DEFAULT_FORMATS,
     fail_on: options.FailOn = None,
     trust_code: options.TrustCode = False,
     trust_folders: options.TrustFolders = None,
@@ -62,7 +62,7 @@ def revise(
     spec: options.SpecPath,
     out: options.Out = None,
     period: Annotated[str | None, option("Revise this period's monitoring report, not the audit.", "LABEL")] = None,
-    formats: options.Formats = options.ALL_FORMATS,
+    formats: options.Formats = options.DEFAULT_FORMATS,
     trust_folders: options.TrustFolders = None,
 ) -> None:
     """Write the next version from the latest one's numbers and new words, without data or model."""

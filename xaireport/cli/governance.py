@@ -14,7 +14,7 @@ def render(
     folder: VersionFolder,
     to: Annotated[Path, option("Where the documents go.", "DIR")],
     templates: Annotated[Path | None, option("Templates in place of the product's.", "DIR")] = None,
-    formats: options.Formats = options.ALL_FORMATS,
+    formats: options.Formats = options.DEFAULT_FORMATS,
     trust_folders: options.TrustFolders = None,
 ) -> None:
     """Render stored evidence again, without data or model."""

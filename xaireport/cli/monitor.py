@@ -26,7 +26,7 @@ def monitor(
     baseline: Annotated[
         Path | None, option("The audit to compare with. Default: the latest.", "VERSION_DIR")
     ] = None,
-    formats: options.Formats = options.ALL_FORMATS,
+    formats: options.Formats = options.DEFAULT_FORMATS,
     fail_on: options.FailOn = None,
     trust_code: options.TrustCode = False,
     trust_folders: options.TrustFolders = None,

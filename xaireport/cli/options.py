@@ -36,7 +36,7 @@ TrustFolders = Annotated[
 ]
 Scheduler = Annotated[str | None, option("Spread the work over this Dask scheduler's workers.", "ADDRESS")]
 
-ALL_FORMATS = "html,pdf"
+DEFAULT_FORMATS = "html,pdf"
 
 
 def formats_from(text: str) -> list[str]:

@@ -1,7 +1,9 @@
 """What each stored table holds, for the workbook's contents and for the numbers under a chart."""
 
-from xaireport.evidence.wording import number
-from xaireport.sentences.phrases import upper_first
+from collections.abc import Iterable
+
+from xaireport.evidence.wording import is_defined, number, percent
+from xaireport.sentences.phrases import Row, upper_first
 
 ABOUT = {
     "adverse_action_reasons": "How often each reason would be given to the declined",
@@ -96,6 +98,7 @@ ABOUT = {
     "shapley_by_refitting": "Shapley values from refitted models",
     "single_features": "How much of the outcome each feature gives away by itself",
     "split": "The samples' rows, groups and weight",
+    "standing": "The verdict that stands, and since when",
     "surrogate": "The rules of a small tree that imitates the model",
     "swap_sets": "The rows that the model and the incumbent decide alike and differently",
     "tariff_factor": "The factor's relativities by level",
@@ -110,6 +113,17 @@ _DIGITS = 6
 def about(name: str) -> str:
     """What the table of this name holds, as a sentence."""
     return ABOUT.get(name, upper_first(name.replace("_", " "))) + "."
+
+
+def extremes(rows: Iterable[Row], column: str, *names: str, as_percent: bool = False) -> str:
+    """In place of a chart: where the column is lowest and highest. `names` are the columns that name a row."""
+    ordered = sorted((row for row in rows if is_defined(row.get(column))), key=lambda row: row[column])
+    written = percent if as_percent else number
+    ends = [
+        f"{written(row[column])} ({', '.join(str(row[name]) for name in names)})"
+        for row in ordered[:1] + ordered[-1:]
+    ]
+    return f"From {ends[0]} to {ends[1]}." if ends else "No value can be shown."
 
 
 def cell(value: object) -> str:

@@ -154,7 +154,7 @@ def test_a_rating_table_is_found_on_any_sheet_but_never_taken_from_one_of_two(tm
         pd.DataFrame({"Notes": ["for the committee"]}).to_excel(book, sheet_name="Cover")
         table.to_excel(book, sheet_name="Fuel", index=False)
     assert load_model(path).predict(pd.DataFrame({"fuel": ["diesel"]})) == pytest.approx([0.15])
-    with pd.ExcelWriter(path, mode="a") as book:
+    with pd.ExcelWriter(path, "openpyxl", mode="a") as book:
         table.replace("fuel", "use").to_excel(book, sheet_name="Use", index=False)
     with pytest.raises(InputError, match='on the sheets "Fuel", "Use"'):
         load_model(path)
