@@ -15,7 +15,7 @@ from xaireport.data.layout import Layout
 from xaireport.data.preparation import Checked, check_rows, encode
 from xaireport.data.probes import probes_of
 from xaireport.data.sample import Sample, Scored
-from xaireport.data.source import Source, first_rows
+from xaireport.data.source import RowFilter, Source, first_rows
 from xaireport.data.splitting import separately_numbered
 from xaireport.engines.guard import guarded_engine
 from xaireport.errors import InputError, raise_if_fatal, refuse_if_any
@@ -90,11 +90,13 @@ class Scan:
     draw_size: int
     seed: int
     first_rows: int = 0
+    filter: RowFilter | None = None
     watched: Watched | None = None
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys([*self.layout.columns, *filter(None, [self.date])]))
+        tested = self.filter.columns if self.filter else ()
+        return list(dict.fromkeys([*self.layout.columns, *tested, *filter(None, [self.date])]))
 
     def __call__(self, partition: Partition) -> Tally:
         return merged(map(self._batch, partition.batches()))
@@ -102,7 +104,7 @@ class Scan:
     def _batch(self, source: Source) -> Tally:
         scaling = self.baseline.scaling
         points = frozenset(self.layout.scores if scaling and scaling.of == "points" else ())
-        checked = check_rows(source, replace(self.layout, rules={}, points=points))
+        checked = check_rows(replace(source, filter=self.filter), replace(self.layout, rules={}, points=points))
         frame, dates = checked.frame, self._dates(source)
         sample = self._sample(frame, source.name)
         if dates is not None and (last := self.maturity.last_mature):
@@ -126,7 +128,7 @@ class Scan:
             labels = labels.mask(future).cat.remove_unused_categories()
             notes += (f"Rows dated after {as_of} are left out.",) * bool(future.any())
 
-        def sums_of(rows: np.ndarray | None, rows_read: int) -> PeriodSums:
+        def sums_of(rows: np.ndarray | None, rows_read: int, filtered: int) -> PeriodSums:
             part, chosen = (scored, slice(None)) if rows is None else (scored.take(rows), rows)
             drawn = self.draw_size and len(part.sample)
             other = rival and Scored(rival.model, part.sample, rival.predicted[chosen])
@@ -136,15 +138,20 @@ class Scan:
                 draw=Draw.of(part.sample, tickets[chosen], self.draw_size) if drawn else None,
                 breaches=Counter({rule: int(marks[chosen].sum()) for rule, marks in broken.items()}),
                 rows_read=rows_read,
+                filtered=filtered,
                 credit=self.watched.sums(part) if self.watched else None,
                 notes=tuple(dict.fromkeys(notes + (dates.notes if dates else ()))),
             )
 
         if labels is None:
-            return {str(self.period): sums_of(None, checked.rows_read)}
+            return {str(self.period): sums_of(None, checked.rows_read, len(checked.filtered))}
         used, counts = labels.loc[frame.index], labels.value_counts(sort=False)
         _require_few(len(counts))
-        return {label: sums_of((used == label).to_numpy(), int(count)) for label, count in counts.items()}
+        filtered = labels.loc[checked.filtered.index].value_counts()
+        return {
+            label: sums_of((used == label).to_numpy(), int(count), int(filtered[label]))
+            for label, count in counts.items()
+        }
 
     def _dates(self, source: Source) -> Dating | None:
         """The rows' dates. Where they only tell which periods overlap, faulty ones are done without."""

@@ -104,7 +104,8 @@ class PeriodSums:
     """The sums of one period's rows, or of one batch of them. They merge with `+`.
 
     `every` sums all rows, for drift. `labelled` and `losses` sum those with an outcome.
-    `breaches` counts the rows that break each (column, rule). `rows_read` includes those of weight zero.
+    `breaches` counts the rows that break each (column, rule). `rows_read` includes those of weight zero, and
+    the `filtered` ones that data.filter leaves out.
     `parts` holds the rows, weight and expected total of each part of a feature's bins, and under None of the bands.
     `steps` are the `prediction_sums`, `pairs` the `pair_sums`, and `rival` the challenger's on the labelled rows.
     `days` are the first and the last date. `notes` say what was inferred in reading the rows.
@@ -125,6 +126,7 @@ class PeriodSums:
     breaches: Counter[tuple[str, str]] = field(default_factory=Counter)
     rows_read: int = 0
     notes: tuple[str, ...] = ()
+    filtered: int = 0
     credit: CreditSums | None = None
 
     @property
@@ -151,6 +153,7 @@ class PeriodSums:
             self.breaches + other.breaches,
             self.rows_read + other.rows_read,
             tuple(dict.fromkeys(self.notes + other.notes)),
+            self.filtered + other.filtered,
             self.credit and self.credit + other.credit,
         )
 

@@ -15,6 +15,7 @@ from xaireport.data.features import level_label
 from xaireport.errors import InputError, listing
 from xaireport.evidence.baseline import Baseline, ShapBaseline
 from xaireport.evidence.inputs import DataSummary, ModelFacts
+from xaireport.evidence.losses import amount_label
 from xaireport.evidence.performance import Performance
 from xaireport.evidence.scaling import ScoreScale
 from xaireport.models.base import Model
@@ -24,6 +25,7 @@ from xaireport.monitoring.scanning import Scorer
 from xaireport.pipeline.audit_models import about_model, listed_models, model_context
 from xaireport.pipeline.model_facts import model_digest
 from xaireport.spec.audit import Spec, parse_spec
+from xaireport.spec.data import DataSpec
 from xaireport.spec.models import READING_KEYS, ModelSpec
 
 _READING_KEYS = (*READING_KEYS, "predictions")
@@ -41,6 +43,20 @@ class Audited:
     performance: Performance
     baseline: Baseline
     shap: ShapBaseline | None
+
+    def notes_on(self, now: DataSpec) -> list[str]:
+        """Sentences on the cap and the filter of a monitoring run. Refuses a cap that is not the audit's."""
+        then = self.settings.data
+        if now.large_loss not in (None, then.large_loss):
+            raise InputError(
+                f"data.large_loss differs from {self.version.name}. Restore it, or audit again with it."
+            )
+        notes = (
+            [f"Each loss is capped at {amount_label(then.large_loss)}, as in the audit."] if then.large_loss else []
+        )
+        if now.filter not in (None, then.filter):
+            notes.append(f"The filter is not that of the audit, which had {then.filter or 'none'}.")
+        return notes
 
     @property
     def model_settings(self) -> ModelSpec:

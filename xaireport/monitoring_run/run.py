@@ -28,6 +28,7 @@ from xaireport.evidence.segments import Fairness
 from xaireport.evidence.standing import Answer
 from xaireport.evidence.wording import counted, in_words
 from xaireport.models.base import Model
+from xaireport.models.linear.row_filter import row_filter
 from xaireport.monitoring.assessment import Standard, assess
 from xaireport.monitoring.importance import background_in, importance_shift, with_bands, with_originals
 from xaireport.monitoring.maturity import Maturity
@@ -95,6 +96,8 @@ def monitored(run: Monitoring, progress: Progress) -> list[Evidence]:
     with steady_arithmetic():
         tally = merged(_tallies(scan, partitions_of(run.data, source, scan.columns), run.scheduler, progress))
         digest = source.file_digest() if source.file_digest else frame_digest(source.load(scan.columns))
+        tally, empty = _passing(tally, source)
+        notes += [f"No row of {in_words(empty, 6)} passes the filter."] * bool(empty)
         past = Past.stored_in(run.periods, audited)
         reports = _reports(run, tally, past, standard)
         past.stale = {each.period for each in reports}
@@ -109,7 +112,7 @@ def monitored(run: Monitoring, progress: Progress) -> list[Evidence]:
             past.add(period, Known(decision.point, call, backtest))
             found = [
                 decision,
-                _summary(source, digest, scan.layout, sums, decision.point, notes),
+                _summary(source, digest, scan, sums, decision.point, notes),
                 *from_the_audit,
                 past.trend(audited.facts.model, period, (psi_rule.warn, psi_rule.fail)),
                 standing(past.calls, answers, run.responses),
@@ -148,8 +151,20 @@ def _scan(run: Monitoring, source: Source) -> tuple[Scan, list[str], NotRun | No
         draw_size=audited.shap.rows if audited.shap else 0,
         seed=audited.settings.report.seed,
         watched=watched,
+        filter=row_filter(run.spec.data.filter or audited.settings.data.filter, known_levels=False),
     )
+    notes += audited.notes_on(run.spec.data)
     return replace(scan, first_rows=batch_rows(len(scan.columns))), [*notes, *lacking], why_not
+
+
+def _passing(tally: Tally, source: Source) -> tuple[Tally, list[str]]:
+    """The periods in which the filter keeps some rows, and the names of the others."""
+    kept = {period: sums for period, sums in tally.items() if sums.filtered < sums.rows_read}
+    if tally and not kept:
+        raise InputError(
+            f"data.filter leaves none of the rows of {source.name}. Give the settings one that suits them."
+        )
+    return kept, in_order([period for period in tally if period not in kept])
 
 
 def _reports(run: Monitoring, tally: Tally, past: Past, standard: Standard) -> list[Due]:
@@ -264,9 +279,11 @@ def _tallies(scan: Scan, partitions: list[Partition], scheduler: str | None, pro
 
 
 def _summary(
-    source: Source, digest: str, layout: Layout, sums: PeriodSums, point: Point, notes: list[str]
+    source: Source, digest: str, scan: Scan, sums: PeriodSums, point: Point, notes: list[str]
 ) -> DataSummary:
-    weightless = sums.rows_read - point.rows
+    layout, weightless = scan.layout, sums.rows_read - sums.filtered - point.rows
+    exclusions = [scan.filter.exclusion(sums.filtered)] if scan.filter else []
+    exclusions += [Exclusion(reason=f'"{layout.outcome.weight}" is zero', rows=weightless)] * bool(weightless)
     return DataSummary(
         source=source.name,
         digest=digest,
@@ -274,7 +291,7 @@ def _summary(
         outcome=layout.outcome,
         features=layout.features,
         rows_read=sums.rows_read,
-        exclusions=(Exclusion(reason=f'"{layout.outcome.weight}" is zero', rows=weightless),) if weightless else (),
+        exclusions=exclusions,
         total_weight=sums.every.fine.totals[0].sum(),
         total_outcome=np.nan if point.observed is None or point.judged else sums.labelled.fine.totals[1].sum(),
         rules=pd.DataFrame(columns=["column", "rule", "result"]),
