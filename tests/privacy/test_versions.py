@@ -15,6 +15,7 @@ from xaireport import audit, monitor
 from xaireport.evidence.document import result_types
 
 AMOUNT = 48_213.57
+POINTS = Path(__file__).with_name("points.csv")
 MARK = "ZQX"
 
 
@@ -155,7 +156,31 @@ def audit_of_places(frame):
     )
 
 
+def applications(seed):
+    frame = ratings(seed).drop(columns=["grade", "before"])
+    return frame.assign(old=(600 - frame.age + frame.index % 9).round())
+
+
+def audit_of_a_scorecard(frame):
+    """Its bins have points that contradict their outcomes, and one bin is thin."""
+    return audit(
+        data=frame,
+        models={
+            "card": {"path": POINTS, "points": {"base": 600, "odds": 50, "double": 20}},
+            "old": {"predictions": "old"},
+        },
+        incumbent="old",
+        decisions={"cutoff_score": 540},
+        analysis={
+            "add_challengers": False,
+            "skip": ["glm", "design", "impact", "importance", "surrogate", "effects", "shap"],
+        },
+        **COMMON | {"split": COMMON["split"] | {"further": "late"}},
+    )
+
+
 AUDITS = {
+    "scorecard": (applications, audit_of_a_scorecard),
     "places": (places, audit_of_places),
     "amounts": (book, audit_of_amounts),
     "defaults": (defaults, audit_of_defaults),
@@ -171,7 +196,8 @@ def versions(tmp_path_factory):
     for name, (make, run) in AUDITS.items():
         out, rows, later = tmp_path_factory.mktemp(name), make(0), make(1).head(700).assign(split="test")
         audited = run(rows).save(out, ["html"])
-        period = monitor(audited, later, "2030").save(out, ["html", "pdf"][: 1 + (name == "amounts")])
+        model = POINTS if name == "scorecard" else None
+        period = monitor(audited, later, "2030", model=model).save(out, ["html", "pdf"][: 1 + (name == "amounts")])
         found |= {f"audit of {name}": (audited, rows), f"period of {name}": (period, later)}
     return found
 

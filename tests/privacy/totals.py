@@ -12,6 +12,7 @@ WITHOUT_TOTALS = {
     *("relativities", "response", "robustness", "shap_baseline", "shap_interactions", "shap_summary"),
     *("feature_domains", "impact", "rating_form", "tariff"),
     "effect_map",
+    *("characteristic_analysis", "points_table", "reasons", "score_scale"),
     *("grade_scale", "migration", "pools", "score_stability"),
     *("single_features", "surrogate", "written_finding", "outline", "own_section"),
 }
@@ -90,6 +91,25 @@ class Reader:
         weight = events + np.array([counts["true_negative"], counts["false_positive"]])
         yield table(weight, events / weight)
 
+    def cutoffs(self, result):
+        for row in frame(result["table"]).itertuples():
+            weight = result["weight"][row.sample] * np.array([row.approved, 1 - row.approved])
+            yield table(weight, [row.bad_rate_approved, row.bad_rate_declined])
+
+    def information_value(self, result):
+        for _, cells in frame(result["table"]).groupby(["sample", "feature"]):
+            yield table(cells.weight, cells.observed)
+
+    def reversals(self, result):
+        """It repeats the rates of bins, so it holds no total that the information values do not."""
+        [bins] = (frame(each["table"]) for each in self.results if each["type"] == "information_value")
+        assert set(frame(result["table"])[["safer_rate", "riskier_rate"]].stack()) <= set(bins.observed)
+        return ()
+
+    def swap_sets(self, result):
+        sets = frame(result["table"])
+        yield table(sets.weight, sets.observed)
+
     def data_summary(self, result):
         yield np.array([[result["total_weight"], float(result["total_outcome"])]])
 
@@ -103,7 +123,7 @@ class Reader:
     def fairness(self, result):
         groups = frame(result["groups"])
         yield table(groups.weight, groups.observed)
-        if result["cutoff"] is not None:
+        if "selected" in groups:
             yield table(
                 groups.weight * groups.selected, groups.observed * (1 - groups.false_negative) / groups.selected
             )

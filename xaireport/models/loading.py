@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
+import pandas as pd
 from pydantic import ValidationError
 
 from xaireport import limits
 from xaireport.data.family import Family
 from xaireport.data.features import level_label
+from xaireport.data.tables import as_pandas, is_table
 from xaireport.errors import InputError
 from xaireport.models import code
 from xaireport.models.base import Model, ModelContext
@@ -208,6 +210,12 @@ def _from_object(fitted: object, spec: ModelSpec, context: ModelContext) -> Mode
         from xaireport.models.catboost_model import CatBoostModel
 
         return CatBoostModel(fitted, spec, context)
+    if isinstance(fitted, dict) and fitted and all(map(is_table, fitted.values())):
+        return _from_object(pd.concat(map(as_pandas, fitted.values())), spec, context)
+    if is_table(fitted):
+        from xaireport.models.linear.scorecard_file import from_frame
+
+        return from_frame(as_pandas(fitted), spec, context)
     if "optbinning" in libraries:
         from xaireport.models.linear.optbinning_model import OptbinningScorecard, is_logistic_scorecard
 

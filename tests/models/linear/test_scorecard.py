@@ -105,6 +105,19 @@ def test_a_workbook_with_titles_merged_cells_and_further_columns(tmp_path):
     assert load_model(tmp_path / "card.xlsx").score(ROWS).tolist() == SCORES.tolist()
 
 
+def test_a_dataframe_or_a_dict_of_them_is_a_points_table():
+    frame = pd.DataFrame(
+        card(homes=(np.array(["own"]), ["rent", "with parents"])), columns=["variable", "bin", "points"]
+    )
+    for source in (frame, dict(list(frame.groupby("variable")))):
+        assert load_model(source).score(ROWS).tolist() == SCORES.tolist()
+
+
+def test_a_column_that_comes_in_bands_is_matched_by_their_labels(tmp_path):
+    model = table(tmp_path, [("age", "<25%,%missing", 1), ("age", "25-39%,%40+", 2)])
+    assert model.score(pd.DataFrame({"age": ["40+", "<25", None]})).tolist() == [2, 1, 1]
+
+
 def test_the_scaling_and_the_prior_set_the_odds(tmp_path):
     odds = 50 * 2 ** ((SCORES - 600) / 20)
     assert table(tmp_path, card(), points=SCALING).predict(ROWS) == pytest.approx(1 / (1 + odds))

@@ -53,7 +53,7 @@ def read_attributes(feature: str, labels: Sequence[str], mark: Decimal, as_level
         for part in parts[label]:
             band, word = bands.get(texts.get(part, "")), folded(part)
             if word in _MISSING or (ranged and word in _MISSING_AMONG_NUMBERS):
-                found = replace(found, missing=True, aliases=(*found.aliases, part) if part and not ranged else ())
+                found = replace(found, missing=True, aliases=(*found.aliases, *[part] * bool(part and not ranged)))
             elif special := _SPECIAL.fullmatch(part):
                 found = of_codes(label, _items(special["codes"] or ""), special=True)
             elif word in _REST and len(parts[label]) == 1:

@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like, is_number
 
 from xaireport import limits
 from xaireport.data.features import is_quantity, level_label
-from xaireport.data.parsing import Decimal, decimal_mark, folded, parse_numbers
+from xaireport.data.parsing import Decimal, decimal_mark, folded, parse_numbers, tidy
 from xaireport.data.reading import read_cells
 from xaireport.errors import InputError, collecting, listing, refuse_if_any
 from xaireport.evidence.wording import number_label
@@ -59,19 +61,37 @@ class _Line:
 
 
 def read_points_table(path: Path, spec: ModelSpec, context: ModelContext) -> Scorecard | None:
-    """The scorecard, or None if the file holds no points table. Every problem in it is reported at once."""
+    """The scorecard, or None if the file holds no points table."""
     rows = read_cells(path, _places)
-    if not any(map(_places, rows)):
-        return None
+    return _scorecard(rows, path.name, spec, context) if any(map(_places, rows)) else None
+
+
+def from_frame(table: pd.DataFrame, spec: ModelSpec, context: ModelContext) -> Scorecard:
+    """The scorecard in a DataFrame, in which a bin of levels may be a list or an array."""
+
+    def text(cell: Any) -> str:
+        if is_list_like(cell):
+            # Without commas, two numbers cannot be taken for the ends of a range.
+            return f"[{' '.join(level_label(each) if is_number(each) else repr(str(each)) for each in cell)}]"
+        return "" if pd.isna(cell) else tidy(level_label(cell))
+
+    rows = [list(map(text, row)) for row in (table.columns, *table.itertuples(index=False))]
+    if not _places(rows[0]):
+        raise InputError('A table serves as a model only if it has the columns "variable", "bin" and "points".')
+    return _scorecard(rows, "The points table", spec, context)
+
+
+def _scorecard(rows: Sequence[Sequence[str]], source: str, spec: ModelSpec, context: ModelContext) -> Scorecard:
+    """Every problem in the table is reported at once."""
     require_binary(context, "A points table")
-    lines = list(_lines(rows, path.name))
-    limits.require_within(len(lines), limits.BINS, path.name, "bins", "Check that it is a points table.")
+    lines = list(_lines(rows, source))
+    limits.require_within(len(lines), limits.BINS, source, "bins", "Check that it is a points table.")
     texts = pd.Series([line.points for line in lines], dtype="str")
     mark = decimal_mark(texts) or only_mark(texts) or "."
     values = dict(zip(lines, parse_numbers(texts, mark).tolist(), strict=True))
     refuse_if_any(
         [
-            f'{path.name}, row {line.number}: the points "{line.points}" are not a number. Correct them.'
+            f'{source}, row {line.number}: the points "{line.points}" are not a number. Correct them.'
             for line in lines
             if not np.isfinite(values[line])
         ][:20]
@@ -90,7 +110,7 @@ def read_points_table(path: Path, spec: ModelSpec, context: ModelContext) -> Sco
     for name, own in variables.items():
         with collecting(problems):
             terms.append(_characteristic(name, own, [values[line] for line in own], mark, spec, context))
-    refuse_if_any(f"{path.name}: {problem}" for problem in problems[:20])
+    refuse_if_any(f"{source}: {problem}" for problem in problems[:20])
     _require_special_rows(terms, spec)
     counted = all(line.count for own in variables.values() for line in own)
     base = sum(values[line] for line in bases)
@@ -179,7 +199,7 @@ def _characteristic(
         return read(as_levels=False)
     except InputError:
         # The column may come in bands already, whose labels need not be exact.
-        written = {folded(line.label) for line in lines}
+        written = {folded(part) for line in lines for part in line.label.split("%,%")}
         held = (column for _, column in context.read([name]).items() if not is_quantity(column))
         if not any(folded(level_label(level)) in written for column in held for level in column.unique()):
             raise
