@@ -88,7 +88,7 @@ def export_glm(version: str | os.PathLike[str], to: str | os.PathLike[str], mode
     form, as_sql = _form(opened, model or opened.evidence.subject), suffix == ".sql"
     summary, error = opened.evidence.find(DataSummary), writing.largest_error(form, as_sql)
     unit = summary.outcome.unit if summary else "predictions"
-    statement = f"{form.model} of {opened.name} gives {unit}. {_accuracy(form, as_sql, error)}"
+    statement = f"{form.model} of {opened.name} predicts {unit}. {_accuracy(form, as_sql, error)}"
     if as_sql:
         content = writing.query(form, [statement]).encode()
     elif suffix == ".csv":
@@ -106,7 +106,11 @@ def export_glm(version: str | os.PathLike[str], to: str | os.PathLike[str], mode
 
 
 def _accuracy(form: RatingForm, as_sql: bool, error: float) -> str:
-    tabulated = [each.term for each in form.parts if each.is_curve and not (as_sql and each.sql)]
+    tabulated = [
+        ":".join(side.name for side in each.headings)
+        for each in form.parts
+        if each.is_curve and not (as_sql and each.sql)
+    ]
     if not tabulated:
         return "The export is exact."
     reach = f"at most {number(100 * error * 1.05, 2)}%" if error else "0"

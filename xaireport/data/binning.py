@@ -87,7 +87,7 @@ def make_bins(
     starts = np.append(0, ends[:-1] + 1)
     low, high = distinct[starts], distinct[ends]
     means = np.add.reduceat(distinct * weights, starts) / np.add.reduceat(weights, starts)
-    labels, ticks = _range_labels(feature, low, high)
+    labels, ticks = range_labels(feature, low, high)
     return Bins(
         feature=feature.name,
         kind=feature.kind,
@@ -134,7 +134,7 @@ def _halve(ends: IntArray, weights: FloatArray, rows: IntArray, min_rows: int) -
     return np.concatenate(halves)
 
 
-def _range_labels(feature: Feature, low: FloatArray, high: FloatArray) -> tuple[list[str], list[str]]:
+def range_labels(feature: Feature, low: FloatArray, high: FloatArray) -> tuple[list[str], list[str]]:
     """Each bin's range and its lower end, with as many digits as it takes to tell the bins apart."""
     for digits in range(3, 18):
         texts = [

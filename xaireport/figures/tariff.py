@@ -13,14 +13,15 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from xaireport.arrays import FloatArray
+from xaireport.evidence.effects import Grid
 from xaireport.evidence.tariff import PARTS, Tariff, TariffFactor
 from xaireport.figures.canvas import canvas, drawing
-from xaireport.figures.feature_axis import fit_heights
-from xaireport.figures.labels import date_ticks, level_ticks, shorten, text_width
+from xaireport.figures.feature_axis import FeatureAxis, fit_heights
+from xaireport.figures.labels import level_ticks, shorten, text_width
 from xaireport.figures.marks import legend
 from xaireport.figures.style import FILL, INK, MARKERS, MUTED, SERIES, colour
 
-_BAR_HEIGHT, _MOST_PANELS, _MOST_LEVELS = 0.24, 12, 30
+_BAR_HEIGHT, _MOST_PANELS, _MOST_LEVELS, _FEW_POINTS = 0.24, 12, 30, 12
 _LABEL_INCHES, _SUCH_AS = 0.9, ", such as "
 _OLD: dict[str, Any] = {"marker": "s", "markerfacecolor": "white", "markersize": 3.4, "linewidth": 0.9}
 _OBSERVED: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 2.8, "linestyle": "none"}
@@ -100,23 +101,13 @@ def _relativity_panel(
 ) -> None:
     ends, ink = _interval_columns(column), colour(factor.model)
     panel.axhline(neutral, color=MUTED, linewidth=0.6)
-    rows = factor.rows if column != "relativity" or factor.curve is None else factor.curve
-    if rows is factor.curve and rows["at"].notna().all() and _is_even(rows):
-        weight_bars(panel, rows["at"].to_numpy(), rows["weight"].to_numpy(), 0.8 * np.diff(rows["at"]).min())
-        panel.fill_between(rows["at"], *(rows[end] for end in ends), color=ink, alpha=0.16, linewidth=0)
-        panel.plot(rows["at"], rows[column], color=ink)
-        if incumbent:
-            panel.plot(rows["at"], rows["incumbent"], color=colour(incumbent), **_OLD, markevery=0.12)
-        if factor.is_date:
-            date_ticks(panel.xaxis)
+    if column == "relativity" and factor.curve is not None and len(factor.curve) > _FEW_POINTS:
+        rows = factor.curve
+        _curve(panel, factor, rows, incumbent)
     else:
         rows, lines = factor.rows, _by_class(panel, factor)
         for place, (_, x, own) in enumerate(lines):
-            style = (
-                {"color": SERIES[place], "marker": MARKERS[place]}
-                if len(lines) > 1
-                else {"color": ink, "marker": "o"}
-            )
+            style = _line_style(place) if len(lines) > 1 else {"color": ink, "marker": "o"}
             panel.vlines(x, *(own[end] for end in ends), color=style["color"], linewidth=0.9)
             _series(panel, _joins(factor, own, x), x, own[column], zorder=3, linewidth=1.1, **style)
             if incumbent and len(lines) == 1:
@@ -124,10 +115,28 @@ def _relativity_panel(
     _limits(panel, [[neutral], rows[column], rows["incumbent"] if incumbent else []], [rows[ends]])
 
 
-def _is_even(curve: pd.DataFrame) -> bool:
-    """Whether a curve's points are many, and close enough to evenly spaced for bars along a true axis."""
-    gaps = np.diff(curve["at"])
-    return len(curve) > 12 and bool(gaps.min() * 200 > gaps.sum())
+def _curve(panel: Axes, factor: TariffFactor, points: pd.DataFrame, incumbent: str | None) -> None:
+    grid = Grid(
+        feature=factor.name, kind="date" if factor.is_date else "numeric", points=points["at"].tolist(), labels=()
+    )
+    axis, ink = FeatureAxis(panel, [grid]), colour(factor.model)
+    axis.bars(grid, points["weight"].to_numpy())
+    columns = ["relativity", "lower", "upper", *["incumbent"] * bool(incumbent)]
+    own, lower, upper, *old = axis.segments(grid, points[columns].to_numpy(np.float64).T)
+    panel.fill_between(own[:, 0], lower[:, 1], upper[:, 1], color=ink, alpha=0.2, linewidth=0)
+    panel.plot(*own.T, color=ink, zorder=3)
+    for line in old:
+        panel.plot(*line.T, color=colour(str(incumbent)), **_OLD, markevery=0.12)
+
+
+def _line_style(place: int) -> dict[str, Any]:
+    return {"color": SERIES[place], "marker": MARKERS[place]}
+
+
+def _line_keys(factor: TariffFactor) -> list[tuple[Any, str]]:
+    """The entries of a legend for an interaction's lines; none for any other factor."""
+    names = filter(None, dict.fromkeys(factor.rows["across"]))
+    return [(Line2D([], [], **_line_style(place)), factor.line(name)) for place, name in enumerate(names)]
 
 
 def _experience_panel(panel: Axes, factor: TariffFactor, suffix: str = "") -> None:
@@ -164,17 +173,11 @@ def factor(
     """A factor's relativities, with the incumbent's, and beside them its observed and fitted means."""
     below = _room_below([shown], 2.85)
     figure, (left, right) = canvas(1.9 + below, 2, top=0.46, bottom=below, left=0.5, across=0.55)
-    lines = list(dict.fromkeys(shown.rows["across"]))
     _relativity_panel(left, shown, neutral, incumbent)
     _experience_panel(right, shown)
     left.set_title(scale)
     right.set_title(shorten(unit, 2.9, 8.8))
-    if len(lines) > 1:
-        keys = [
-            (Line2D([], [], color=SERIES[at], marker=MARKERS[at]), shown.line(name))
-            for at, name in enumerate(lines)
-        ]
-    else:
+    if not (keys := _line_keys(shown)):
         keys = [(Line2D([], [], color=colour(shown.model), marker="o"), shown.model)]
         keys += [(Line2D([], [], color=colour(incumbent), **_OLD), incumbent)] if incumbent else []
         keys += _experience_keys(shown.model)
@@ -192,6 +195,9 @@ def _panels(factors: Sequence[TariffFactor], has_legend: bool = False) -> tuple[
     )
     for panel, each in zip(panels, factors, strict=True):
         panel.set_title(shorten(each.name, 5.6 / columns, 8.8))
+        if keys := _line_keys(each):
+            labels = [shorten(label, 4.5 / columns, 6) for _, label in keys]
+            panel.legend([handle for handle, _ in keys], labels, fontsize=6, labelspacing=0.1, handlelength=1)
     return figure, panels
 
 

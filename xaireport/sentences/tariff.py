@@ -1,6 +1,7 @@
 """What a tariff charges for, and how it differs from the one in use."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from xaireport.evidence.tariff import PARTS, Tariff, TariffFactor
 from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number, percent
 from xaireport.sentences.phrases import paragraph
 
+T = TypeVar("T")
 _SCALES = {"log": "Relativity", "logit": "Odds ratio", "identity": "Amount added"}
 
 
@@ -70,6 +72,13 @@ def _reach(tariff: Tariff, factor: TariffFactor) -> str:
 
 def _short(tariff: Tariff, relativity: float) -> str:
     return fixed(relativity, 2) if tariff.multiplies and 0.1 <= relativity < 100 else value(tariff, relativity)
+
+
+def standing(tariff: Tariff, evidence: Evidence) -> str:
+    """Why a model that is not under review has this section; empty for the subject."""
+    if tariff.model == evidence.subject:
+        return ""
+    return f"The model under review, {evidence.subject}, has no relativities, so this section shows {tariff.model}."
 
 
 def reading(tariff: Tariff, factors: Sequence[TariffFactor], weight_word: str) -> str:
@@ -147,9 +156,9 @@ def rated_by(factors: Sequence[TariffFactor], part: str) -> list[TariffFactor]:
     return [each for each in factors if part in each.rows and each.rows[part].notna().any()]
 
 
-def batches(factors: Sequence[TariffFactor]) -> list[list[TariffFactor]]:
+def batches(factors: Sequence[T], most: int = 8) -> list[list[T]]:
     """The factors in as few figures as take them, of about equal size."""
-    count = -(-len(factors) // 8)
+    count = -(-len(factors) // most)
     return [list(factors[at * len(factors) // count : (at + 1) * len(factors) // count]) for at in range(count)]
 
 

@@ -70,15 +70,15 @@ def test_every_table_adds_up_to_the_off_balance(frame, found):
 
 
 def test_the_distribution_is_by_weight_before_and_after_rebalancing(frame, found):
-    edges = [-np.inf, -0.5, -0.3, -0.2, -0.1, -0.05, -0.02, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, np.inf]
+    edges = [-1, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, np.inf]
     for moves, column, factor in (
         (found.moves, "weight_share", 1),
         (found.rebalanced, "rebalanced_share", found.rebalancing),
     ):
         change, shares = (factor * frame.new / frame.old - 1).round(10), frame.exposure / frame.exposure.sum()
-        np.testing.assert_allclose(
-            found.distribution[column], shares.groupby(pd.cut(change, edges), observed=False).sum()
-        )
+        bands = np.sign(change) * pd.cut(change.abs(), edges, labels=False)
+        expected = shares.groupby(bands).sum().reindex(range(-6, 7), fill_value=0)
+        np.testing.assert_allclose(found.distribution[column], expected)
         assert (moves.up, moves.down) == pytest.approx((shares[change > 0.1].sum(), shares[change < -0.1].sum()))
         assert moves.median == pytest.approx(np.quantile(change, 0.5, weights=shares, method="inverted_cdf"))
 

@@ -223,6 +223,13 @@ def test_a_term_without_a_table_is_refused_by_name_and_still_has_sql():
         np.testing.assert_allclose(predicted, model.predict(frame), rtol=1e-9)
 
 
+def test_zones_and_groups_of_levels_are_exact(tmp_path):
+    frame = book()
+    zones = "zones(value, gap, [0.5, 1.25, 3], [-0.4, 0.7], ['1123', '2133', '4421'])"
+    model = fit_glm(sample(frame), f"{zones} + groups(zone, [['a', 'c'], ['b']])")
+    assert_round_trip(model, frame, tmp_path, True, stored=True)
+
+
 def test_a_slanted_edge_is_refused():
     frame = book()
     form = form_of(fit_glm(sample(frame), "I(value > age / 40)"), sample(frame), stored=True)

@@ -67,27 +67,21 @@ def exact_sql(rated: RatedModel, factor: RatingFactor, shift: float) -> str | No
             constant += rest
             terms += _summands(piece)
         return _checked(" + ".join([sql.number(constant), *terms]))
-    except _Inexpressible:
+    except (_Inexpressible, InputError):
         return None
 
 
 def _respelled(piece: Piece, rated: RatedModel) -> tuple[Piece, float]:
     """A library's term whose name means the same in our language, such as "np.log(x)", and a constant to add."""
     rows = rated.book.sample.at_most(_RESPELLING_ROWS, np.random.default_rng(0))
-    try:
-        (term,) = terms_of(piece.term.name, rows)
-    except (InputError, ValueError):
-        raise _Inexpressible from None
-    if set(term.features) != set(piece.schema.names) or any(isinstance(each, Spline) for each in term.factors):
+    term, *further = terms_of(piece.term.name, rows)
+    if further or set(term.features) != set(piece.schema.names) or any(isinstance(f, Spline) for f in term.factors):
         raise _Inexpressible
     points = rated.occurring(RatingFactor(piece.schema.names, (piece,)))[0]
-    try:
-        design, values = (
-            np.column_stack([np.ones(len(points)), term.design(piece.schema, points)]),
-            piece.values(points),
-        )
-    except InputError:
-        raise _Inexpressible from None
+    design, values = (
+        np.column_stack([np.ones(len(points)), term.design(piece.schema, points)]),
+        piece.values(points),
+    )
     if np.isnan(points).any() or np.isnan(values).any():
         raise _Inexpressible
     scale = np.abs(design).max(axis=0)

@@ -11,6 +11,7 @@ from scipy import sparse
 from xaireport.analysis.pricing.factors import RatedModel
 from xaireport.analysis.pricing.relativities import Listed
 from xaireport.arrays import FloatArray, IntArray
+from xaireport.data.binning import range_labels
 from xaireport.data.credibility import groups_by_value
 from xaireport.evidence.wording import MISSING, counted, in_words
 
@@ -38,19 +39,22 @@ def grouping(rows: Listed, values: FloatArray, rated: RatedModel) -> Grouping:
     if len(rows.axes) > 1:
         found = _crossed(rows) if len(filled) <= MOST_ROWS else None
     elif len(filled) <= (_CURVE_ROWS if axis.kind == "curve" else MOST_ROWS):
-        labels = [_stretch(rows, [each], rated) if axis.kind == "curve" else rows.labels[each] for each in filled]
+        labels = _runs(rows, [[each] for each in filled], rated)
         found = _groups(axis.kind, rows, np.arange(len(filled)), labels)
     elif axis.kind != "levels":
         known = filled[~np.isnan(rows.points[filled, 0])]
         group = _stretches(rows.weights[known], values[known])
-        labels = [_stretch(rows, known[group == each].tolist(), rated) for each in range(group.max() + 1)]
+        labels = _runs(rows, [known[group == each].tolist() for each in range(group.max() + 1)], rated)
         gaps = len(filled) - len(known)
         found = _groups(axis.kind, rows, np.append(group, [len(labels)] * gaps), labels + [MISSING] * gaps)
     else:
         found = None
     if found:
         return found
-    group = groups_by_value(values[filled], rows.weights[filled], _GROUPS)
+    distinct, group = np.unique(values[filled], return_inverse=True)
+    group = (
+        group if len(distinct) <= _CURVE_ROWS else groups_by_value(values[filled], rows.weights[filled], _GROUPS)
+    )
     members = [filled[group == each] for each in range(group.max() + 1)]
     noun = "level" if len(rows.axes) == 1 else "cell"
     labels = [some_levels([rows.labels[at] for at in each], rows.weights[each], noun) for each in members]
@@ -64,13 +68,18 @@ def _stretches(weights: FloatArray, values: FloatArray) -> IntArray:
     return groups_by_value(np.arange(len(weights), dtype=np.float64), ruler, _CURVE_ROWS)
 
 
-def _stretch(rows: Listed, run: list[int], rated: RatedModel) -> str:
+def _runs(rows: Listed, runs: list[list[int]], rated: RatedModel) -> list[str]:
+    """The name of each run of neighbouring rows."""
     axis, feature = rows.axes[0], rated.schema[rows.factor.features[0]]
-    first, last = rows.cells[[run[0], run[-1]], 0]
-    ends = (axis.labels[first], axis.labels[last])
-    if axis.kind == "curve":
-        ends = (feature.label(axis.low[first]), feature.label(axis.high[last]))
-    return (" to " if axis.kind == "curve" else " … ").join(dict.fromkeys(ends))
+    first, last = (rows.cells[[run[end] for run in runs], 0] for end in (0, -1))
+    if axis.kind != "curve":
+        return [
+            " … ".join(dict.fromkeys((axis.labels[a], axis.labels[b]))) for a, b in zip(first, last, strict=True)
+        ]
+    known = ~np.isnan(axis.points[first])
+    return range_labels(feature, axis.low[first[known]], axis.high[last[known]])[0] + [MISSING] * int(
+        (~known).sum()
+    )
 
 
 def some_levels(labels: Sequence[str], weights: FloatArray, noun: str = "level") -> str:

@@ -1,6 +1,6 @@
 """Two models' predictions on one book: how far they differ, where, and what that adds up to."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -15,8 +15,7 @@ from xaireport.analysis.surrogates.rules import Coding
 from xaireport.analysis.surrogates.surrogate import Tree
 from xaireport.analysis.uncertainty.cells import quotient
 from xaireport.arrays import FloatArray, IntArray
-from xaireport.data.binning import pool_small, quantile_positions
-from xaireport.data.conditions import exact_label
+from xaireport.data.binning import pool_small, quantile_positions, range_labels
 from xaireport.data.credibility import groups_by_value
 from xaireport.data.sample import Scored
 from xaireport.errors import NotRun
@@ -178,12 +177,9 @@ def _by_level(
         ends = pool_small(
             _ends(column.known, column.weights[:known], starts), np.cumsum(column.rows[:known]), MIN_CELL_ROWS
         )
-        cell, low, high = (
-            np.searchsorted(ends, np.arange(known)),
-            column.known[np.append(0, ends[:-1] + 1)],
-            column.known[ends],
-        )
-        labels = list(_ranges(low, high, feature.kind == "date"))
+        cell = np.searchsorted(ends, np.arange(known))
+        low, high = column.known[np.append(0, ends[:-1] + 1)], column.known[ends]
+        labels = range_labels(feature, low, high)[0]
         low, high = (each if feature.kind == "numeric" else each * np.nan for each in (low, high))
     cells = by_value.by(np.append(cell, [len(labels)] * column.has_missing).astype(np.int64))
     count = len(cells.rows)
@@ -206,14 +202,6 @@ def _ends(values: FloatArray, weights: FloatArray, starts: FloatArray | None) ->
     if starts is not None:
         ends = np.append(np.flatnonzero(np.diff(band_of(starts, values))), ends[-1])
     return ends if len(ends) < MOST_ROWS else np.union1d(quantile_positions(weights, _SHARES), ends[-1])
-
-
-def _ranges(low: FloatArray, high: FloatArray, is_date: bool) -> Iterator[str]:
-    for first, last in zip(low.tolist(), high.tolist(), strict=True):
-        rounded = (
-            (first, last) if is_date or first % 1 == last % 1 == 0 else (float(f"{x:.5g}") for x in (first, last))
-        )
-        yield " to ".join(dict.fromkeys(exact_label(each, is_date) for each in rounded))
 
 
 def _segments(book: Book, totals: _Totals, searched: IntArray) -> pd.DataFrame:

@@ -61,17 +61,21 @@ def rating_table(form: RatingForm) -> pd.DataFrame:
     names = [heading.name for part in form.parts for heading in part.headings]
     alike = pd.Series(list(dict.fromkeys(names)), dtype=object).map(folded)
     clashing, width = set(alike[alike.duplicated()]), max(len(part.headings) for part in form.parts)
-    base = float(LINKS[form.link].inverse(np.array(form.intercept)))
+    base, neutral = float(LINKS[form.link].inverse(np.array(form.intercept))), float(form.link != "identity")
     rows: list[tuple[object, ...]] = [("base", LINK_WORDS.get(form.link, ""), *["", ""] * (width - 1), base)]
     for part in form.parts:
         shown, blanks = _shown(form, part), ("", "") * (width - len(part.headings))
-        sides = []
+        sides, has_rest = [], False
         for axis, heading in enumerate(part.headings):
             name, labels = _cell(heading.name, folded(heading.name) in clashing), _labels(heading)
-            if heading.kind == "categorical" and (np.take(shown, -2, axis) == (form.link != "identity")).all():
+            if heading.kind == "categorical" and not (np.abs(np.take(shown, -2, axis) - neutral) > 0).any():
                 # Without a row for the rest a new level gets the same, and an audit of the table still reports it.
                 np.moveaxis(shown, axis, 0)[-2] = np.nan
+            has_rest |= heading.kind == "categorical" and not np.isnan(np.take(shown, -2, axis)).all()
             sides.append([(name, label) for label in labels])
+        if len(sides) > 1 and not has_rest:
+            # A cell that is not listed is neutral. Those along the first edges stay, and so name every class once.
+            shown[(shown == neutral) & (np.count_nonzero(np.indices(shown.shape), axis=0) > 1)] = np.nan
         cells = zip(product(*sides), shown.ravel().tolist(), strict=True)
         rows += [(*sum(cell, ()), *blanks, value) for cell, value in cells if value == value]
     further = [f"{word} {number}" for number in range(2, width + 1) for word in ("factor", "level")]

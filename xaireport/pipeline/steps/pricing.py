@@ -46,7 +46,10 @@ def _roles(study: Study) -> dict[str, Literal["full", "brief"]]:
     first = next((name for name in (study.subject, study.incumbent, *multiplying) if name in models), None)
     if first is None:
         return {}
-    others = [name for name in models if name in named or study.entries[name].origin == "advised"]
+    advised = [name for name in models if study.entries[name].origin == "advised" and first == study.subject]
+    others = [
+        name for name in models if name in advised or (name in named and study.entries[name].origin != "advised")
+    ]
     beside = study.incumbent if first == study.subject else None
     return {name: "brief" for name in others if name != beside} | {first: "full"}
 
