@@ -8,8 +8,10 @@ from statsmodels.stats.proportion import proportions_ztest
 
 from tests.credit.books import CARD, KEYS, SCALING, card_file, loan_book, points_by_variable
 from tests.studies import render_sections, steps_named, study_of
+from xaireport import audit, monitor
 from xaireport.analysis.lending.variables import variance_inflation, weights_of_evidence
 from xaireport.evidence.findings import Findings
+from xaireport.pipeline.plan import STEPS
 from xaireport.pipeline.run import run_steps
 
 BOOK = loan_book()
@@ -58,6 +60,19 @@ def test_the_moves_add_up_to_the_change_in_the_mean_score(weighted):
     assert moved["oot"].sum() == pytest.approx(means["oot"] - means["dev"])
     assert moved["oot"].idxmin() == "income"
     assert "The largest move is that of income" in render_sections(weighted, "scorecard")
+
+
+def test_monitoring_moves_the_audited_mean_score_to_the_periods(tmp_path):
+    card, later = {"path": card_file(tmp_path), "points": SCALING}, BOOK[BOOK["sample"] == "oot"]
+    needed = ("metrics", "baseline")
+    analysis = {"add_challengers": False, "skip": [step.key for step in STEPS if step.key not in needed]}
+    version = audit(data=BOOK, models={"card": card}, weight="weight", analysis=analysis, **KEYS).save(
+        tmp_path, ["html"]
+    )
+    period = monitor(version, later.drop(columns="bad"), "2030", model=card["path"])
+    before, after = (np.average(rows.score, weights=rows.weight) for rows in (BOOK.drop(later.index), later))
+    assert period.tables["characteristic_analysis"].points_moved.sum() == pytest.approx(after - before)
+    assert period.tables["drift_bins"].query("feature == 'arrears'").bin.tolist()[:3] == ["0", "1-2", "3+"]
 
 
 def test_variance_inflation_is_statsmodels_on_rows_repeated_by_weight():

@@ -92,6 +92,7 @@ def measure(period: str, sums: PeriodSums, standard: Standard, matured: Matured 
     """The stability of the period's rows, and the back-test of their outcomes or of the `matured` ones."""
     baseline, audited = standard.baseline, standard.audited
     results: list[Result] = [drifting.drift(sums, baseline, audited), drifting.quality(sums, baseline)]
+    results += drifting.characteristics(sums, baseline)
     if baseline.joint and baseline.joint.shares:
         shares = {name: stability.shares(sums.every.columns[name]) for name in baseline.joint.cell_of}
         results.append(joint_drift(baseline, baseline.joint, sums.pairs, shares, int(sums.every.fine.rows.sum())))

@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 
 from xaireport.analysis.samples import stability
+from xaireport.analysis.samples.characteristics import Mix, characteristic_analysis
 from xaireport.analysis.samples.drift_bins import Parts, Refined
 from xaireport.analysis.uncertainty.cells import CellSums, quotient
 from xaireport.arrays import FloatArray
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.baseline import Baseline, Column
 from xaireport.evidence.bins import Bins
-from xaireport.evidence.monitoring import Drift, Quality, Shift
+from xaireport.evidence.monitoring import CURRENT, Drift, Quality, Shift
 from xaireport.evidence.performance import Performance
+from xaireport.evidence.scorecard import CharacteristicAnalysis
 from xaireport.evidence.stability import Shares
 from xaireport.evidence.wording import counted, in_words
 from xaireport.monitoring.baseline import column_parts, prediction_parts
@@ -42,6 +44,25 @@ def drift(sums: PeriodSums, baseline: Baseline, audited: Performance) -> Drift:
         features=tuple(sorted(features, key=lambda shift: (-round(abs(shift.effect), 12), -shift.psi))),
         prediction=_shift(parts.bins, refined(parts, None, baseline.predictions.shares, bands), effect),
     )
+
+
+def characteristics(sums: PeriodSums, baseline: Baseline) -> list[CharacteristicAnalysis]:
+    """What each variable's drift does to the mean score, if the baseline holds a scorecard's points."""
+    mixes = [
+        Mix(
+            CURRENT,
+            each.name,
+            each.bins.labels,
+            np.array(each.points),
+            each.shares.array,
+            stability.shares(sums.every.columns[each.name]).array,
+        )
+        for each in baseline.features
+        if each.points
+    ]
+    if not (mixes and baseline.scaling):
+        return []
+    return [characteristic_analysis(baseline.model, "audited", baseline.scaling.safer, mixes)]
 
 
 def _shift(bins: Bins, cells: Refined, effect: float) -> Shift:

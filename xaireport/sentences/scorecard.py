@@ -4,6 +4,7 @@ from itertools import product
 
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
+from xaireport.evidence.monitoring import CURRENT
 from xaireport.evidence.scaling import ScoreScale
 from xaireport.evidence.scorecard import CharacteristicAnalysis, InformationValues, PointsTable, Reversals
 from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number_label, percent
@@ -174,7 +175,9 @@ def moves(found: CharacteristicAnalysis) -> str:
     for sample, own in list(found.table.groupby("sample", sort=False))[:_MOST_SAMPLES]:
         total, lead = own.points_moved.sum(), rows(own.iloc[[own.points_moved.abs().argmax()]])[0]
         way = f"{'higher' if total > 0 else 'lower'}, and so {'safer' if total * found.safer > 0 else 'riskier'},"
-        where = f"in the {sample} rows the mean score is"
+        where = (
+            "in this period the mean score is" if sample == CURRENT else f"in the {sample} rows the mean score is"
+        )
         if round(own.points_moved.abs().max(), 2) == 0:
             said.append(f"{where} as in the {found.reference} rows, and no variable has moved it.")
             continue
