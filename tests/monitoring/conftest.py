@@ -1,12 +1,15 @@
 import shutil
+from dataclasses import replace
 
 import lightgbm
 import numpy as np
 import pytest
 
+from tests.archives import BriefComposer
 from tests.samples import FEATURES, portfolio
 from xaireport import audit
 from xaireport.pipeline import plan
+from xaireport.render.pictures import Pictures
 
 SETTINGS = f"""
 [report]
@@ -37,6 +40,11 @@ OTHER_STEPS = [step.key for step in plan.STEPS if step.key not in NEEDED]
 def period_rows(rows=12_000, seed=1):
     frame = portfolio(rows, seed)
     return frame.assign(channel=np.where(frame["customer"] % 3, "broker", "online"))
+
+
+def saved_briefly(report, out=None):
+    """Stores a report under a document without figures, which is many times quicker."""
+    return replace(report, _composer=BriefComposer(Pictures())).save(out, ["html"])
 
 
 @pytest.fixture(scope="package")

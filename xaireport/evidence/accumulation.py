@@ -12,7 +12,8 @@ class Gap(Record):
     """One period's part of an error that is `total` over `base`, both summed over the periods.
 
     `above` and `below` are the variances of `total` towards a truth on that side, which a heavy tail makes unequal.
-    `inherited` is its standard error from the audit's own noise, which all periods share.
+    `inherited` is its standard error from the audit's own noise, which all periods share. `unclaimed` is what
+    `total` would be if the predictions were right.
     """
 
     total: float
@@ -20,6 +21,7 @@ class Gap(Record):
     above: float
     below: float
     inherited: float = 0.0
+    unclaimed: float = 0.0
 
 
 class CellGaps(Record):

@@ -133,18 +133,21 @@ class Accumulator:
         return Correction(kind=kind, value=value), actual / (weight @ means) if has_ratio else None
 
     def _ranking(self, counted: list[Backtest]) -> Run | None:
+        """The Gini must fall short both of the audit's, under the present mix, and of that of right predictions."""
         series, rule = _series(counted, lambda each: each.ranking), self._rule("cumulative-ranking")
         if series is None or not self._adds(series) or series.base.sum() <= 0:
             return None
-        inherited = sum(each.ranking.inherited for each in counted if each.ranking) / series.base.sum()
+        gaps = [(each.ranking.inherited, each.ranking.unclaimed) for each in counted if each.ranking]
+        inherited, unclaimed = np.sum(gaps, axis=0) / series.base.sum()
 
         def size_of(errors: list[Errors]) -> Size:
-            [found] = errors
+            changed, now = (float(each.found[0]) for each in errors)
             # The audit's noise is drawn once, so it needs no allowance for looking again.
-            own = reach(np.maximum(found.above - inherited**2, 1e-12), _grave(rule))[0]
-            return Size(float(found.found[0]), float(found.found[0] + np.hypot(own, _USUAL_REACH * inherited)))
+            own = float(reach(errors[1].above, _grave(rule))[0])
+            return Size(min(changed, now), min(changed + np.hypot(own, _USUAL_REACH * inherited), now + own))
 
-        return follow(series, shifted(_least(rule), (1,)), size_of, rule.is_material, [Null(0.0, inherited**2)])
+        nulls = [Null(0.0, inherited**2), Null(unclaimed)]
+        return follow(series, shifted(_least(rule), (1,)), size_of, rule.is_material, nulls)
 
     def _challenger(self, counted: list[Backtest], name: str) -> Run | None:
         """The challenger's gain in pseudo R², as a share of the model's in the audit, or of what that left."""

@@ -23,6 +23,8 @@ LARGEST_VARIANCE = 0.5
 LIGHTEST_SHARE = 0.01
 # A grave error must be ruled out in every cell this heavy before the check passes.
 HEAVY_SHARE = 0.05
+# The family's own correction gives way only to one whose chi-squared is this much lower, or the advice would waver.
+_CLEARLY_BETTER = 4.0
 
 
 def best_correction(bands: CellSums, spread: float) -> Correction:
@@ -44,7 +46,7 @@ def best_correction(bands: CellSums, spread: float) -> Correction:
         found = deviations(bands, kind, spread)
         return float(np.sum(found.values[found.usable] ** 2 / found.variances[found.usable]))
 
-    kind = min(kinds, key=misfit)
+    kind = min(kinds, key=lambda kind: misfit(kind) + _CLEARLY_BETTER * (kind != bands.family.correction))
     return Correction(kind=kind, value=corrected_means(bands.family, kind, means, bands.totals[0], actual)[1])
 
 

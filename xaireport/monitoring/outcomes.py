@@ -37,7 +37,8 @@ _FEWEST_TO_ADD = 5
 class RankingTest:
     """The Gini found and expected, or for outcomes of both signs its numerator. `std_error` is that of the gap.
 
-    `inherited` is the part of it that comes from the audit's noise.
+    `inherited` is the part of it that comes from the audit's noise. `claimed` is the Gini to expect if the
+    predictions are right, whatever the audit found.
     """
 
     found: float
@@ -45,6 +46,7 @@ class RankingTest:
     std_error: float
     dof: int
     inherited: float
+    claimed: float
 
     @property
     def p_value(self) -> float:
@@ -55,7 +57,8 @@ class RankingTest:
         """The loss as part of a sum over periods, each of which counts by its `size`."""
         own = max(0.0, self.std_error**2 - self.inherited**2) * size**2
         loss, base = (self.expected - self.found) * size, self.expected * size
-        return Gap(total=loss, base=base, above=own, below=own, inherited=self.inherited * size)
+        audits = {"inherited": self.inherited * size, "unclaimed": (self.expected - self.claimed) * size}
+        return Gap(total=loss, base=base, above=own, below=own, **audits)
 
     def change(self, relative: bool) -> RankingChange:
         lowest = self.found - float(stdtrit(self.dof, 1 - TAIL)) * self.std_error
@@ -100,9 +103,12 @@ def ranking_test(fine: CellSums, before: Predictions, kind: CorrectionKind) -> R
     # Both Ginis rest on one event rate, so that of a binary target is this multiple of the Lorenz curve's.
     scale = 1 / (1 - actual.sum() / weight.sum()) if fine.family.is_binary else 1.0
     std_error = float(np.sqrt(own + inherited))
-    return RankingTest(
-        now.value * scale, stable.value * scale, std_error * scale, occupied - 1, np.sqrt(inherited) * scale
-    )
+    claimed = stable
+    if predicted.sum() > 0 or kind == "shift":
+        own_means = corrected_means(fine.family, kind, quotient(predicted, weight), weight, actual.sum())[0]
+        claimed = measure((weight, weight * own_means))
+    ginis = now.value * scale, stable.value * scale
+    return RankingTest(*ginis, std_error * scale, occupied - 1, np.sqrt(inherited) * scale, claimed.value * scale)
 
 
 def measure_outcomes(

@@ -55,8 +55,12 @@ def verdict_on(findings: Findings, evidence: Evidence) -> tuple[Verdict, str]:
         "calibration-loss": "its calibration along the predictions has worsened",
         "segment-change": f"its errors along {in_words(segments, 3)} have grown",
     }
-    if causes := [text + since(code) for code, text in words.items() if raised[code]]:
-        return "refit", f"A change of level would not mend the model: {in_words(causes)}."
+    if causes := [code for code in words if raised[code]]:
+        starts = list(map(since, causes))
+        # A start that all causes share is named once.
+        shared = starts[0].replace(" ", ", ", 1) if len(set(starts)) == 1 < len(causes) else ""
+        listed = [words[code] + ("" if shared else start) for code, start in zip(causes, starts, strict=True)]
+        return "refit", f"A change of level would not mend the model: {in_words(listed)}{shared}."
 
     states = {code: _state(findings, code, list(runs[code].values())) for code in _SUBJECTS if not raised[code]}
     doubt = _doubt(states)

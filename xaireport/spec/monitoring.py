@@ -3,7 +3,7 @@
 import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, PlainSerializer, StringConstraints, model_validator
 
 from xaireport.spec.base import Names, Settings
 from xaireport.spec.card import Due
@@ -11,6 +11,9 @@ from xaireport.spec.card import Due
 Every = Literal["month", "quarter", "year"]
 
 _MOST_MONTHS = 600
+# The keys of a table are text wherever settings are stored or compared.
+_Age = Annotated[int, Field(ge=0, le=_MOST_MONTHS), PlainSerializer(str)]
+_Factor = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class AnswerSpec(Settings):
@@ -36,9 +39,7 @@ class MonitoringSpec(Settings):
     every: Every = "quarter"
     mature_until: datetime.date | None = None
     horizon_months: int | None = Field(None, ge=1, le=_MOST_MONTHS)
-    development: dict[
-        Annotated[int, Field(ge=0, le=_MOST_MONTHS)], Annotated[float, Field(gt=0, allow_inf_nan=False)]
-    ] = {}
+    development: dict[_Age, _Factor] = {}
     challenger: str | Literal[False] | None = None
     missing_outcomes: float = Field(0.0, ge=0, lt=1)
     answers: dict[str, AnswerSpec] = {}
