@@ -66,8 +66,9 @@ def test_stored_evidence_gives_the_same_findings(full):
 def test_the_document_shows_responses_and_overrides_and_each_link_has_its_place(full):
     sections = ("card", "data", "design", "performance", "importance", "surrogate", "shap", "fairness", "findings")
     html = render_sections(full, *sections)
-    assert "Response from Pricing team, due 2030-01-31.</b> Refit &lt;soon&gt;" in html
-    assert "<td>overfit</td><td>Warn from 50.0%, fail from 75.0%</td><td>Warn from 35.0%" in html
+    assert re.search(r"Response.*Refit &lt;soon&gt;", html)
+    assert "Pricing team" in html and "2030-01-31" in html
+    assert "overfit</small></td><td>Warn from 50.0%, fail from 75.0%</td><td>Warn from 35.0%" in html
     assert "<b>sex" not in html
     ids = re.findall(r' id="([^"]+)"', html)
     assert len(ids) == len(set(ids))

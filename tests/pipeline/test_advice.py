@@ -112,7 +112,7 @@ def test_a_glm_that_is_good_enough_gets_no_suggestion():
 def test_too_few_rows_are_a_reason_not_a_fault():
     study = audited(simulated("poisson", 60, seed=0), {"glm": GLM})
     assert ("advisor", False) in [(each.step, each.broke) for each in study.evidence.skipped]
-    assert "independent training rows" in render_sections(study.evidence, "glm")
+    assert "independent training rows" in render_sections(study.evidence, "glm", "methods")
 
 
 def test_the_advisor_starts_from_the_named_model_and_prefers_a_glm_to_a_gam(frame):

@@ -126,7 +126,7 @@ def test_a_column_of_scores_is_not_explained_but_its_challenger_is_ranked():
     models = {"tariff": {"predictions": "score"}, "truth": rate}
     evidence = explained(FRAME.assign(score=rate(FRAME)), models, **PORTFOLIO)
     assert set(evidence.tables()["importance"].model) == {"truth"}
-    assert text_of(evidence).count("only a column of scores") == 1
+    assert render_sections(evidence, "shap", "methods").count("only a column of scores") == 1
 
 
 def named(cases, id_column="customer"):

@@ -14,13 +14,14 @@ from tests.pages import assert_reads_well, visible_text
 from tests.samples import portfolio
 from xaireport import InputError, audit, monitor
 from xaireport.archive.versions import draft_version_info
-from xaireport.evidence.document import Evidence
+from xaireport.evidence.document import Evidence, Skipped
 from xaireport.evidence.governance import Response
 from xaireport.evidence.inputs import ModelFacts
 from xaireport.evidence.sections import OwnSection
 from xaireport.paths import Confines
 from xaireport.pipeline.words import Words
 from xaireport.render.composition import Composer
+from xaireport.render.links import warn_of_lost_links
 from xaireport.render.outlines import arranged, outline
 from xaireport.render.pictures import Pictures
 from xaireport.spec.audit import parse_spec
@@ -230,3 +231,13 @@ def test_words_and_named_checks_reach_the_version_and_its_monitoring(folder):
     text = visible_text(period.to_html())
     for words in ("A new broker.", "Agreed.", "from the audit All known.", "Late feed", "The flow of data"):
         assert words in text
+
+
+def test_dropped_sections_hide_no_fault_and_no_response(folder, caplog):
+    written = {"responses": {"overfti": {"text": "Refit."}}, "commentary": {"card": "See [below](#shap)."}}
+    words = words_in(folder, {"outline": ["card"]}, **written)
+    fault = Skipped(step="lime", title="LIME", section="shap", reason="A fault stopped it.", broke=True)
+    _, page = composed(words, skipped=(fault,))
+    assert all(each in visible_text(page) for each in ("LIME. A fault stopped it.", "overfti Refit.", "See below."))
+    warn_of_lost_links(evidence_of(*words.of_audit()), page)
+    assert '"#shap" leads nowhere' in caplog.text

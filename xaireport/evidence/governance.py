@@ -69,7 +69,8 @@ class ModelCard(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        fields = {key: getattr(self, key) for key in (*CARD_LABELS, "recommendation", "rating")}
+        fields = {key: getattr(self, key) for key in (*CARD_LABELS, "recommendation")}
+        fields |= {"rating": self.rating} if self.rating else {}
         reasons = {f"feature_reasons.{feature}": text for feature, text in self.feature_reasons.items()}
         return pd.DataFrame([*fields.items(), *reasons.items()], columns=["field", "text"])
 

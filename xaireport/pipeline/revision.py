@@ -33,7 +33,7 @@ def require_same_numbers(version: Version, spec: Spec) -> None:
         free = (*WORDS_ONLY, "monitoring.*")
     else:
         # Options of the command that monitored the period are stored as settings, and the file need not have them.
-        options = (f"monitoring.{key}" for key in ("date", "every", "as_of"))
+        options = (f"monitoring.{key}" for key in ("date", "every"))
         free = (*WORDS_ONLY, *(key for key in options if key not in new))
     problems = [
         f"{key} was {_in_words(old.get(key))} in {version.info.label}, and is now {_in_words(new.get(key))}."

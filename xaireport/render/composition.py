@@ -86,7 +86,7 @@ class Composer:
     ) -> bool:
         """Whether the section has no content, no commentary and no fault to report. It stops at the first word."""
         has_fault = any(each.broke and each.section == section.key for each in evidence.skipped)
-        if has_fault or evidence.find(Commentary, section=section.key):
+        if has_fault or evidence.find(Commentary, section=section.key, of_the_audit=False):
             return False
         self._section = Section("", "", "")
         pieces = self._pieces(section.template, evidence, version_info, section=section, sections=sections)

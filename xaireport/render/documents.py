@@ -18,6 +18,7 @@ from xaireport.render.composition import Composer, outline
 from xaireport.render.confinement import composing_allowance, layout_allowance, require_modest, runner_for
 from xaireport.render.csv_files import named_files, with_mentions
 from xaireport.render.environment import TEMPLATES
+from xaireport.render.links import warn_of_lost_links
 from xaireport.render.look import data_uri
 from xaireport.render.overrides import WordTemplate
 from xaireport.render.pictures import Order
@@ -63,6 +64,7 @@ def documents(
             composing_allowance(evidence), _composed, evidence, version_info, media, composer, related
         )
         composer.pictures.add(orders)
+        warn_of_lost_links(evidence, pages[media[0]])
         named = run(composing_allowance(evidence), named_files, pages[media[0]], evidence)
         if "html" in pages:
             pages["html"] = run(

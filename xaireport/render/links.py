@@ -1,13 +1,27 @@
 """Keeps links within the document from pointing at a part that this report does not have."""
 
+import logging
 import re
 
 from markupsafe import Markup
 
+from xaireport.evidence.document import Evidence
+from xaireport.evidence.governance import Commentary
+from xaireport.evidence.sections import OwnSection
 from xaireport.render.outlines import Section
 
 _ID = re.compile(r'<[^<>]* id="([^"]+)"')
 _LINK = re.compile(r'<a (?:[^<>]* )?href="#([^"]+)"[^<>]*>(.*?)</a>', re.DOTALL)
+_WRITTEN_LINK = re.compile(r"\]\(#([\w-]+)\)")
+
+
+def warn_of_lost_links(evidence: Evidence, page: str) -> None:
+    """Logs each link in a commentary or in a section of the user's own to a place that the page lacks."""
+    texts = [each.text for each in evidence.find_all(Commentary)]
+    texts += [part for each in evidence.find_all(OwnSection) for part in each.parts if isinstance(part, str)]
+    for target in dict.fromkeys(_WRITTEN_LINK.findall(" ".join(texts))):
+        if f' id="{target}"' not in page and f'--{target}"' not in page:
+            logging.getLogger(__name__).warning('The link to "#%s" leads nowhere, and is printed as text.', target)
 
 
 def without_dead_links(sections: list[Section], frame: bytes) -> list[Section]:

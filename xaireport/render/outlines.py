@@ -108,10 +108,14 @@ def numbered(sections: list[Section]) -> list[Section]:
 
 
 def with_skipped_rehomed(evidence: Evidence, sections: list[Section]) -> Evidence:
-    """The evidence with each skipped step of an absent section placed under the methods, to keep it on record."""
+    """The evidence with each skipped step of an absent section placed under the methods, to keep it on record.
+
+    If the outline drops those too, a fault is still reported, in the last section.
+    """
     shown = {section.key for section in sections}
+    homes = {False: "methods", True: "methods" if "methods" in shown else sections[-1].key}
     skipped = [
-        each if each.section in shown else each.model_copy(update={"section": "methods"})
+        each if each.section in shown else each.model_copy(update={"section": homes[each.broke]})
         for each in evidence.skipped
     ]
     return evidence.model_copy(update={"skipped": tuple(skipped)})
