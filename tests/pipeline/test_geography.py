@@ -93,6 +93,14 @@ def test_effects_and_calibration_go_by_the_same_groups(audited):
     assert ratios.iloc[0] == pytest.approx(np.average(blind(train), weights=train.exposure), rel=0.01)
 
 
+def test_a_factor_that_is_read_through_a_coarser_column_shows_that_column_s_effects():
+    models, features = {"tariff": {"fit": "glm", "formula": "province"}}, {"features": ["province"]}
+    study = run_steps(study_of(book(), models, **SETTINGS | features), steps_named("effects"))
+    curve = study.evidence.tables()["effects"].query("kind == 'pd'").set_index("label").value
+    sums = book().query("split == 'train'").groupby("province")[["claims", "exposure"]].sum()
+    assert curve.to_dict() == pytest.approx((sums.claims / sums.exposure).to_dict())
+
+
 @pytest.mark.parametrize("split", [{"column": "split"}, {"holdout": "all"}])
 def test_the_test_outcomes_have_no_part_in_groups_or_areas(split):
     frame = book()

@@ -10,7 +10,7 @@ import pandas as pd
 from xaireport.arrays import IntArray
 from xaireport.data import splitting
 from xaireport.data.columns import narrowed
-from xaireport.data.features import Schema
+from xaireport.data.features import Feature, Schema
 from xaireport.data.grading import Grading
 from xaireport.data.hashing import frame_digest
 from xaireport.data.layout import Layout
@@ -72,6 +72,7 @@ class Dataset:
     further: tuple[Sample, ...]
     membership: IntArray
     left_out: LeftOut
+    bands: tuple[Feature, ...] = ()
 
     @property
     def samples(self) -> list[Sample]:
@@ -84,8 +85,10 @@ class Dataset:
 
     @cached_property
     def of_factors(self) -> "Dataset":
-        """The same rows without the features that are bands or groups of others."""
-        return self._each(partial(narrowed, features=self.whole.schema.factors))
+        """The same rows without the features that are bands or groups of others, which `bands` then holds."""
+        schema = self.whole.schema
+        bands = tuple(schema[name] for name in schema.sources)
+        return replace(self._each(partial(narrowed, features=schema.factors)), bands=bands)
 
     def _each(self, change: Callable[[Sample], Sample]) -> "Dataset":
         train, further = self.train and change(self.train), tuple(map(change, self.further))

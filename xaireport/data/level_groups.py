@@ -25,12 +25,16 @@ def has_many_levels(feature: Feature) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class LevelGrouping:
-    """`group_of` gives each level's group. `basis` says what ordered them, and `found` how far it was trusted."""
+    """`group_of` gives each level's group. `basis` says what ordered them, and `found` how far it was trusted.
+
+    Groups are numbered, unless they have `names`.
+    """
 
     name: str
     basis: Literal["outcomes", "predictions"]
     found: Credibility
     group_of: IntArray
+    names: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, name: str, scored: Scored, by_outcomes: bool) -> "LevelGrouping":
@@ -51,12 +55,20 @@ class LevelGrouping:
         )
         return cls(name, "predictions", found, groups_by_value(means.astype(np.float32), found.weight, GROUPS))
 
+    def by_column(self, coarser: Feature) -> "LevelGrouping":
+        """The levels of a column that is made from this feature as the groups, if they are few and all occur."""
+        if not (coarser.derivation and 1 < len(coarser.levels) <= MANY_LEVELS):
+            return self
+        codes = level_codes(coarser.derivation(np.arange(len(self.group_of), dtype=np.float64)))
+        if codes.min() < 0 or not np.bincount(codes, self.found.weight, len(coarser.levels)).all():
+            return self
+        return replace(self, group_of=codes, names=coarser.levels)
+
     @property
     def feature(self) -> Feature:
         """The feature whose levels are the groups."""
-        return Feature(
-            self.name, "categorical", tuple(f"group {each + 1}" for each in range(self.group_of.max() + 1))
-        )
+        numbered = (f"group {each + 1}" for each in range(self.group_of.max() + 1))
+        return Feature(self.name, "categorical", self.names or tuple(numbered))
 
     def encoded(self, column: FloatArray) -> FloatArray:
         """A column of levels as one of groups."""

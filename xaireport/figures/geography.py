@@ -52,7 +52,7 @@ def groups(result: LevelGroups, weight: str = "weight") -> Figure:
     )
     fit_heights(panel, [cells.observed.to_numpy(), cells.predicted.to_numpy(), *ends])
     level_ticks(panel, list(cells.label))
-    panel.set(ylabel=shorten(result.unit, 1.9), xlabel=shorten(result.by or f"Groups of {result.feature}", 5))
+    panel.set(ylabel="Mean outcome", xlabel=shorten(result.by or f"Groups of {result.feature}", 5))
     observed = Line2D([], [], color=INK, marker="o", linestyle=""), "Observed"
     legend(figure, [observed, (model_key(result.model)[0], "Predicted"), weight_entry(weight)])
     return figure
@@ -130,8 +130,10 @@ def area_map(result: AreaMap) -> Figure:
     gaps = table.actual_to_expected - 1 if result.relative else table.observed - table.predicted
     area = np.append(result.squares.area, -1)[nearest]
     # Chance alone should not reach the darkest shades.
-    noise = (table.std_error / (table.predicted if result.relative else 1)).median()
-    limit = float(np.nanmax([gaps[table.longitude.notna()].abs().quantile(0.95), 3.5 * noise]))
+    noise = (
+        (table.observed_upper - table.observed_lower) / 4 / (table.predicted if result.relative else 1)
+    ).median()
+    limit = float(np.nanmax([gaps[table.longitude.notna()].abs().quantile(0.95), 4 * noise]))
     values = np.append(gaps, np.nan)[area]
     if result.relative:
         _shade(panel, values, extent, min(limit, 1.2), lambda x: wording.fixed(1 + x, 2), "Actual / expected")

@@ -25,7 +25,7 @@ from xaireport.evidence.base import MIN_CELL_ROWS, Result
 from xaireport.evidence.effects import EffectsPlan, Grid
 from xaireport.evidence.importance import Importance, by_importance
 from xaireport.evidence.interactions import Interactions
-from xaireport.pipeline.steps.geography import groupings, tested_by_groups
+from xaireport.pipeline.steps.geography import groupings_of_effects
 from xaireport.pipeline.study import PerModel, Study
 from xaireport.spec.analysis import AnalysisSpec, Rows
 
@@ -161,7 +161,7 @@ def _varies(column: FloatArray) -> bool:
 
 def observed(study: Study) -> Iterator[Result | PerModel]:
     yield _plan(study)
-    test = tested_by_groups(study).sample
+    test = grouped(study.test, groupings_of_effects(study))
     binned = [outcome_bands(test, name) for name in test.schema.names]
     yield PerModel(
         list(study.entries),
@@ -182,7 +182,7 @@ def observed(study: Study) -> Iterator[Result | PerModel]:
 
 def dependence(study: Study) -> Iterator[PerModel]:
     plan = _plan(study)
-    groups = {each.name: each for each in groupings(study)}
+    groups = {each.name: each for each in groupings_of_effects(study)}
     rows = grouped(study.background, list(groups.values()))
     shown = [grid for name in (*plan.top, *plan.further) if len(grid := _grid(rows, name))]
     top = [grid for grid in shown if grid.feature in plan.top]

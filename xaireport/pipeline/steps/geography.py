@@ -36,6 +36,16 @@ def groupings(study: Study) -> list[LevelGrouping]:
     return [LevelGrouping.of(name, scored, by_outcomes=study.data.train is not None) for name in names]
 
 
+def groupings_of_effects(view: Study) -> list[LevelGrouping]:
+    """As `groupings`, by factor. One that the subject reads only through a coarser column goes by that column."""
+    model, found = view.entries[view.subject].model, []
+    read = (model.features if model else None) or ()
+    for each in groupings(view):
+        bands = [x for x in view.data.bands if x.name in read and view.spec.data.sources[x.name] == each.name]
+        found.append(each.by_column(bands[0]) if len(bands) == 1 and each.name not in read else each)
+    return found
+
+
 def tested_by_groups(study: Study, but: Container[str] = ()) -> Scored:
     """The subject's predictions for the test rows, whose features with many levels are replaced by their groups."""
     return replace(study.tested(), sample=grouped(study.test, [g for g in groupings(study) if g.name not in but]))
