@@ -125,10 +125,13 @@ def mix_and_real_change(drift: Drift, mix: MixSplit) -> str:
             f"The mix has moved the mean prediction by {moved}, from {number(mix.predicted_before)} to "
             f"{number(mix.predicted)}. Whether there is real change as well takes this period's outcomes to tell."
         )
+    went = f"The mean outcome went from {number(mix.observed_before)} to {number(mix.observed)}."
+    if not is_defined(mix.real.value):
+        return f"{went} The model states no probabilities, so that cannot be split into mix and real change."
     lower, upper = number(mix.real.lower, 2, sign=True), number(mix.real.upper, 2, sign=True)
     interval = f"; its 95% interval runs from {lower} to {upper}" if is_defined(mix.real.lower) else ""
     return (
-        f"The mean outcome went from {number(mix.observed_before)} to {number(mix.observed)}. The mix moved the "
+        f"{went} The mix moved the "
         f"mean prediction by {moved}. The rest, {number(mix.real.value, 2, sign=True)}, is real change or "
         f"noise{interval}."
     )
