@@ -21,6 +21,7 @@ from xaireport.errors import InputError
 from xaireport.evidence.document import Look
 from xaireport.render.look import data_uri
 from xaireport.render.word.document import require_usable, write_word
+from xaireport.render.word.markup import elements, tag
 
 CREATED = datetime(2030, 1, 2, tzinfo=UTC)
 FRONT = '<div id="running-title">Motor</div><section class="front"><h1>Motor</h1></section>'
@@ -211,6 +212,19 @@ def test_a_bare_template_gains_every_style_that_is_used():
     assert len(set(used)) > 6
     assert set(used) <= {style.style_id for style in document.styles}
     assert document.part.numbering_part.element.findall(qn("w:num"))
+
+
+def test_a_footer_that_numbers_its_pages_stays_as_it_is():
+    document = house()
+    codes = ["PA", "GE"], ['HYPERLINK "https://example.org/link"']
+    for pieces in codes:
+        runs = [
+            tag("fldChar", fldCharType="begin"),
+            *(tag("instrText", each) for each in pieces),
+            tag("fldChar", fldCharType="end"),
+        ]
+        document.sections[0].footer.paragraphs[0]._p.extend(elements("".join(tag("r", each) for each in runs)))
+    assert [each.text for each in opened(FRONT, saved(document)).sections[0].footer.paragraphs] == [""]
 
 
 def linking():

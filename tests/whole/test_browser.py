@@ -29,8 +29,14 @@ def desk(browser, demo_version):
 
 
 @pytest.fixture
-def phone(browser, demo_version):
-    return opened(browser, demo_version / "report.html", 390)
+def phone(desk):
+    """The same page made narrow, since loading it takes longer than any test."""
+    size = desk.viewport_size
+    desk.set_viewport_size({"width": 390, "height": 800})
+    yield desk
+    desk.evaluate("document.querySelectorAll('details').forEach(each => each.open = false)")
+    desk.emulate_media(media="screen")
+    desk.set_viewport_size(size)
 
 
 def count(page, selector):
@@ -104,7 +110,9 @@ def test_tables_have_captions_and_row_headers(desk):
 
 
 def test_on_a_phone_a_table_that_hides_a_column_says_so(phone):
-    phone.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    phone.evaluate(
+        "document.querySelectorAll('.front details, #performance details').forEach(each => each.open = true)"
+    )
     measured = tables(phone)
     assert {each["hides"] for each in measured} == {True, False}
     assert not [each for each in measured if each["hides"] and not each["cued"]]

@@ -13,7 +13,7 @@ from lxml import html
 from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.document import Look
 from xaireport.render.word.body import Body
-from xaireport.render.word.house import empty_document, field_codes, margin_parts
+from xaireport.render.word.house import empty_document, field_names, margin_parts
 from xaireport.render.word.markup import TWIPS_PER_INCH, Paragraph, computed, elements, run, tag
 from xaireport.render.word.styles import Styles
 
@@ -82,7 +82,7 @@ def _add_running_text(document: Document, styles: Styles, root: Any, width: int)
     if not any(part.element.xpath("//w:t | //w:drawing | //w:pict") for part in parts):
         header = Paragraph(styles["header"], run(f"{title}\t{version}"), right_tab=tab)
         section.header.part.element[:] = elements(str(header))
-    if not any(re.search(r"\bPAGE\b", field_codes(part), re.IGNORECASE) for part in parts):
+    if not any("PAGE" in field_names(part) for part in parts):
         numbers = computed("PAGE", "1") + run(" of ") + computed("NUMPAGES", "1")
         line = str(Paragraph(styles["footer"], run(f"{digest}\tPage ") + numbers, right_tab=tab))
         even = [section.even_page_footer] * document.settings.odd_and_even_pages_header_footer

@@ -1,7 +1,6 @@
 """The empty document that a report is written into: the firm's template without its text, or a plain one."""
 
 import io
-import re
 import zipfile
 from copy import deepcopy
 from typing import Any
@@ -32,7 +31,7 @@ _AFTER_UPDATE_FIELDS = (
     *("w:clrSchemeMapping", "w:doNotIncludeSubdocsInStats", "w:doNotAutoCompressPictures", "w:shapeDefaults"),
     *("w:decimalSymbol", "w:listSeparator"),
 )
-_LOADING_FIELD = re.compile(r"\b(INCLUDETEXT|INCLUDEPICTURE|DDE|DDEAUTO|LINK|IMPORT|DATABASE)\b", re.IGNORECASE)
+_LOADING_FIELDS = {"INCLUDETEXT", "INCLUDEPICTURE", "DDE", "DDEAUTO", "LINK", "IMPORT", "DATABASE"}
 
 
 def empty_document(template: bytes | None, paper: str) -> Document:
@@ -56,7 +55,9 @@ def empty_document(template: bytes | None, paper: str) -> Document:
         settings.remove(each)
     # Only Word knows on which page each heading falls, so it is asked to work that out when it opens the file.
     later = [
-        each for each in settings if not each.tag.startswith(qn("w:")) or each.tag in map(qn, _AFTER_UPDATE_FIELDS)
+        each
+        for each in settings
+        if not str(each.tag).startswith(qn("w:")) or each.tag in map(qn, _AFTER_UPDATE_FIELDS)
     ]
     settings.insert(
         settings.index(later[0]) if later else len(settings), *elements(tag("updateFields", val="true"))
@@ -72,8 +73,14 @@ def margin_parts(document: Document) -> list[Any]:
     ]
 
 
-def field_codes(part: Any) -> str:
-    return "".join(part.element.xpath("//w:instrText/text() | //w:fldSimple/@w:instr"))
+def field_names(part: Any) -> set[str]:
+    """The first word of each field in the part, such as PAGE. Word may cut a field's code into several runs."""
+    codes = [""]
+    for each in part.element.xpath("//w:fldChar | //w:instrText"):
+        if each.tag == qn("w:fldChar"):
+            codes.append("")
+        codes[-1] += each.text or ""
+    return {word for code in codes + part.element.xpath("//@w:instr") for word in code.upper().split()[:1]}
 
 
 def _as_document(template: bytes) -> bytes:
@@ -122,6 +129,6 @@ def _drop_other_parts(document: Document, kept: set[str]) -> None:
     document.part.part_related_by(RELATIONSHIP_TYPE.SETTINGS).rels.clear()
     links = [each for each in document.part.package.iter_rels() if each.is_external]
     if any(not each.reltype.endswith("/hyperlink") for each in links) or any(
-        _LOADING_FIELD.search(field_codes(part)) for part in margin_parts(document)
+        _LOADING_FIELDS & field_names(part) for part in margin_parts(document)
     ):
         raise InputError("Its header or footer links to another file, and documents load nothing. Embed that file.")

@@ -27,17 +27,9 @@ _TRANSLATIONS = {
 }
 """Word stores built-in styles under their English names, but other programs store the names that they show."""
 
+_FACE = tag("rFonts", ascii="Calibri", hAnsi="Calibri", cs="Calibri") + tag("sz", val=21) + tag("lang", val="en-GB")
 DEFAULTS = tag(
-    "docDefaults",
-    tag(
-        "rPrDefault",
-        tag(
-            "rPr",
-            tag("rFonts", ascii="Calibri", hAnsi="Calibri", cs="Calibri")
-            + tag("sz", val=21)
-            + tag("lang", val="en-GB"),
-        ),
-    ),
+    "docDefaults", tag("rPrDefault", tag("rPr", _FACE)) + tag("pPrDefault", tag("pPr", "<w:widowControl/>"))
 ) + tag("style", tag("name", val="Normal") + "<w:qFormat/>", type="paragraph", default=1, styleId="Normal")
 
 
