@@ -1,6 +1,6 @@
 """What the pricing sections cost: their share of the French motor audit, and their growth with a factor's levels.
 
-python benchmarks/pricing.py [share levels]
+python benchmarks/pricing.py [share levels places]
 
 Times are CPU seconds of one process, in which the figures are drawn too.
 """
@@ -93,6 +93,24 @@ def levelled(folder, count):
     return f"{count:,}", f"{rows:,}", *(f"{each:.2f}" for each in (steps, pages, *exports))
 
 
+def placed(count):
+    """The cost of claims in `count` communes of twelve policies: large losses, groups, maps and loss ratios."""
+    rng, rows = np.random.default_rng(count), 12 * count
+    commune, places = rng.permutation(rows) % count, rng.uniform([0, 43], [7, 50], (count, 2))
+    frame = pd.DataFrame(places[commune], columns=["long", "lat"])
+    cost = rng.poisson(0.1 * np.exp(np.sin(frame.long) / 3)) * rng.lognormal(7, 1.5, rows)
+    frame = frame.assign(commune=np.char.add("commune ", commune.astype(str)), cost=cost, premium=400.0)
+    keywords = {"target": "cost", "family": "tweedie", "power": 1.5, "premium": "premium", "large_loss": 50_000}
+    keywords["columns"] = {"long": {"from": "commune"}, "lat": {"from": "commune"}}
+    keywords |= {"coordinates": {"longitude": "long", "latitude": "lat"}, "analysis": {"add_challengers": False}}
+    request = request_from(
+        None, frame, {"boosted": {"fit": "lightgbm", "params": {"num_iterations": 50}}}, keywords
+    )
+    composer, study = composer_for(request), study_for(request, lambda title: None)
+    write(study, composer)
+    return f"{count:,}", f"{rows:,}", *(f"{each:.2f}" for each in added_by(OWN_STEPS, study, composer))
+
+
 def main(parts):
     with tempfile.TemporaryDirectory() as name:
         if "share" in parts:
@@ -100,7 +118,9 @@ def main(parts):
         if "levels" in parts:
             headings = ["Levels", "Rows", "Analyses", "Drawing and layout", "Export as CSV", "Export as SQL"]
             print_table(headings, (levelled(Path(name), count) for count in (500, 5_000, 50_000)))
+        if "places" in parts:
+            print_table(["Communes", "Rows", "Analyses", "Drawing and layout"], map(placed, (500, 5_000, 50_000)))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["share", "levels"])
+    main(sys.argv[1:] or ["share", "levels", "places"])
