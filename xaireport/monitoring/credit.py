@@ -21,7 +21,7 @@ from xaireport.evidence.monitoring import CURRENT, Verdict
 from xaireport.evidence.pools import Pools
 from xaireport.monitoring.history import counted_once
 
-_CALLING = {"grade-pd": "The PD of a grade", "pool-estimate": "The estimate of a pool"}
+_CALLING = {"grade-pd": "PD of a grade", "pool-estimate": "estimate of a pool"}
 _FIRST_CALL = 0.001
 """In the k-th period, such a finding decides the verdict at this p-value over k², so that a sound model's chance
 of ever drawing such a call stays below 0.2%."""
@@ -116,10 +116,9 @@ def scale_pd(results: Sequence[Result]) -> float | None:
 
 def with_grade_findings(verdict: Verdict, reason: str, findings: Findings, look: int) -> tuple[Verdict, str]:
     """The verdict once it allows for a grade or a pool that is too low, in the period that is the `look`-th."""
-    for finding in findings.attention:
-        if finding.code in _CALLING:
-            sentence = f"{_CALLING[finding.code]} is too low."
-            if verdict in ("keep", "not_enough_data") and (finding.p_value or 0) <= _FIRST_CALL / max(1, look) ** 2:
-                return "recalibrate", f"{sentence} {finding.recommendation}"
-            return verdict, f"{reason} {sentence[:-1]} in this period: see the findings."
-    return verdict, reason
+    found = next((each for each in findings.attention if each.code in _CALLING), None)
+    if found is None or verdict not in ("keep", "not_enough_data"):
+        return verdict, reason
+    if (found.p_value or 0) <= _FIRST_CALL / max(1, look) ** 2:
+        return "recalibrate", f"The {_CALLING[found.code]} is too low. {found.recommendation}"
+    return verdict, f"{reason} There is a finding on the {_CALLING[found.code]}, too weak to decide the verdict."
