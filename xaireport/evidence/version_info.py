@@ -15,6 +15,7 @@ _MOVEMENTS = (
     "reopened",
     "worsened",
     "eased",
+    "ranked anew",
     "accepted",
     "closed",
     "not confirmed",
