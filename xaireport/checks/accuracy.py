@@ -89,7 +89,8 @@ def no_skill(context: CheckContext) -> Iterator[Finding]:
         verb = "does not beat"
     yield context.finding(
         status,
-        f"The model {verb} a constant: its {test.sample} pseudo R² is {with_interval(test, 'pseudo_r2')}.",
+        f"The model {verb} a constant: its {'test ' * (not context.further)}pseudo R² is "
+        f"{with_interval(test, 'pseudo_r2')}.",
         r2.value,
         p_value=p_value,
         off_target=off_target,

@@ -80,8 +80,10 @@ def grade_pd(context: CheckContext) -> list[Finding]:
         value, p_value = max(0.0, named.excess.max()), named.overall.min()
         status = context.status(value, p_value, cells.reach[n * pds >= _HEAVY_SHARE * (n * pds)[-1]].max())
         places = in_words(map(_against_pd, named.itertuples()), _NAMED_GRADES)
-        lead = "The PD is too low" if status in RAISED else "No PD is shown to be too low"
-        message = f"{lead} {on_sample(table.sample)}{': ' if status in RAISED else '. Closest to it, '}{places}."
+        message = f"The PD is too low {on_sample(table.sample)}: {places}."
+        if status not in RAISED:
+            closest = f" Closest to it, {places}." if value else ""
+            message = f"No PD is shown to be too low {on_sample(table.sample)}.{closest}"
         advice = "Recalibrate the PDs of these grades, or add a margin of conservatism until that is done."
         fields = {"about": _about(context, table), "p_value": p_value, "recommendation": advice}
         findings.append(context.finding(status, message, value, **fields))

@@ -25,7 +25,9 @@ def _no_skill(context: CheckContext) -> Iterator[Finding]:
     status = context.status(gini.value, p_value, gini.lower) if context.rule.is_material(gini.lower) else "pass"
     status = "not_enough_data" if status == "pass" and context.rule.is_material(gini.lower) else status
     verb = "ranks better" if status == "pass" else "is not shown to rank better"
-    message = f"The model {verb} than chance: its {test.sample} Gini is {with_interval(test, 'gini')}."
+    message = (
+        f"The model {verb} than chance: its {'test ' * (not context.further)}Gini is {with_interval(test, 'gini')}."
+    )
     advice = "Check that the model reads the columns as in development. If it does, do not rely on it."
     yield context.finding(status, message, gini.value, p_value=p_value, recommendation=advice)
 

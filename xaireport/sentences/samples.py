@@ -130,7 +130,7 @@ def slices(result: Slices) -> str:
     lacking = len(result.cells) - len(cells)
     too_few = lacking and f"Too few events for a Gini: {counted(lacking, 'cell')}."
     if not held_out:
-        return f"No held-out value of {result.feature} has enough events for a Gini."
+        return f"There is no held-out Gini by {result.feature}: it needs ten events, and no negative outcomes."
     low, high = (pick(held_out, key=lambda row: row["gini"]) for pick in (min, max))
     if low is high:
         return paragraph(f"The held-out Gini is {_cell(low, result.feature)}.", too_few)
