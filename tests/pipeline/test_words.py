@@ -104,7 +104,7 @@ def test_a_file_as_windows_saves_it_gives_the_same_section(folder, encoding):
         return words_in(folder, sections={"scope": {"file": "text\\scope.md"}}).of_audit()
 
     text = SCOPE + "Prämie – € 5\n"
-    assert read(text.replace("\n", "\r\n").encode(encoding)) == read(text.encode())
+    assert read(text.replace("\n", "\r\n").replace("# ", "#\xa0").encode(encoding)) == read(text.encode())
 
 
 def test_tables_and_figures_from_python(folder):
@@ -176,6 +176,14 @@ def test_an_outline_file_among_the_templates_is_followed_or_refused(folder):
     file.rename(file.with_name("mine.toml"))
     with pytest.raises(InputError, match="would not be read"):
         words_in(folder, {"templates": "house"})
+
+
+def test_a_template_of_no_section_is_reported(folder, caplog):
+    (folder / "house/sections").mkdir(parents=True)
+    for name in ("card", "perfomance"):
+        (folder / f"house/sections/{name}.html").write_text("<p>Ours</p>")
+    words_in(folder, {"templates": "house"}).of_audit()
+    assert [each.args for each in caplog.records] == [("sections/perfomance.html",)]
 
 
 def test_methods_for_black_boxes_follow_the_register_only_for_a_glm():

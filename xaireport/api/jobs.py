@@ -13,6 +13,7 @@ from xaireport.errors import ExitStatus, ending
 from xaireport.evidence.wording import counted, in_words
 from xaireport.monitoring_run.cluster import in_own_process, run_each
 from xaireport.pipeline.prepare import Progress, quietly
+from xaireport.pipeline.words import Words
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ def check_audit(path: Path, trust_code: bool, trust_folders: Sequence[Path], pro
     request = request_from(path, None, None, {"analysis": {"add_challengers": False}}, trust_folders, trust_code)
     composer_for(request)
     study = study_for(request, progress)
+    Words.of(request.spec, request.confines).of_period(study.evidence)  # Reads monitoring's own sections too.
     summary = study.data.summary
     return [
         f"{summary.source}: {counted(summary.rows, 'row')} used of {summary.rows_read:,}, with "

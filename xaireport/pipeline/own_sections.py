@@ -24,6 +24,8 @@ _MAX_PICTURES = 40
 _MAX_CELLS = 10_000
 _MAX_COLUMNS = 30
 _MARKDOWN_FILES = (".md", ".markdown", ".txt")
+# Word and some keyboards put a no-break space there, which Markdown does not take for a space.
+_MARK_BEFORE_HARD_SPACE = re.compile(r"(?m)^( *(?:#{1,6}|[-*+>]|\d+[.)]))\xa0")
 _UNREAD_PICTURE = re.compile(r"!\[[^\]\n]{0,300}\]\([^)\n]{1,300}\.(png|jpe?g|gif|webp|svg)\)", re.IGNORECASE)
 
 
@@ -75,7 +77,8 @@ def _is_captioned(item: object) -> bool:
 def _part(caption: str, item: Any, pictures: dict[str, str]) -> str | Exhibit:
     """One item as it is stored. A figure is added to `pictures`, and becomes the Markdown that shows it."""
     if isinstance(item, str):
-        return dedent(re.sub(r"\r\n?", "\n", item)).strip("\n")
+        text = dedent(re.sub(r"\r\n?", "\n", item)).strip("\n")
+        return _MARK_BEFORE_HARD_SPACE.sub(r"\1 ", text)
     if type(item).__module__.partition(".")[0] in ("pandas", "polars", "pyarrow"):
         from xaireport.data.tables import as_pandas
 

@@ -3,8 +3,10 @@
 None of it needs data or a model, so audits, monitoring and `revise` all read it here, before any analysis.
 """
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Self
 
 from xaireport.checks.register import CHECKS
@@ -17,6 +19,7 @@ from xaireport.evidence.sections import Outline, OwnSection
 from xaireport.paths import Confines
 from xaireport.pipeline.outline_choice import Choice, outline_problems
 from xaireport.pipeline.own_sections import own_section
+from xaireport.render.environment import TEMPLATES
 from xaireport.render.overrides import template_files
 from xaireport.spec.audit import Spec
 from xaireport.spec.card import CardSpec
@@ -85,7 +88,20 @@ class Words:
             for meant in self.spec.findings
             if key not in self.spec.findings and key.casefold() == meant.casefold()
         ]
+        for name in self._unused_templates():
+            logging.getLogger(__name__).warning('The template "%s" belongs to no section, and is not used.', name)
         refuse_if_any(problems)
+
+    def _unused_templates(self) -> Iterator[str]:
+        """The user's templates of sections that neither the product, the settings nor another file knows."""
+        for name in self.overrides:
+            path = PurePosixPath(name)
+            if path.parts[0] in ("sections", "monitoring") and not (TEMPLATES / name).exists():
+                is_named = any(
+                    path.stem.encode() in text for other, text in self.overrides.items() if other != name
+                )
+                if not (is_named or path.stem in self.spec.sections):
+                    yield name
 
     def of_audit(self) -> tuple[Result, ...]:
         self.require_sound()
