@@ -49,14 +49,14 @@ def headline(impact: Impact) -> str:
 
 
 def conclusion(impact: Impact) -> str:
-    segments = rows(impact.segments)
+    segments = rows(impact.segments.dropna(subset="change"))
     if len(segments) < 2:
         return headline(impact)
     return paragraph(headline(impact), _segment(impact, segments[0], True), _segment(impact, segments[-1], False))
 
 
 def _segment(impact: Impact, row: Row, is_top: bool) -> str:
-    rises = (row["change"] or 0) > 0
+    rises = row["change"] > 0
     which = f"{'rises' if rises else 'falls'} {'most' if rises == is_top else 'least'}"
     share = f"{_part(row['weight'] / impact.weight)} of the {impact.weight_word}"
     return f"The segment that {which} ({percent(row['change'], 0, sign=True)}, on {share}) is where {row['rule']}."

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.samples import portfolio
-from xaireport import Explainer, InputError
+from xaireport import Explainer, InputError, NotRun
 from xaireport.sentences import impact as say
 
 
@@ -99,6 +99,12 @@ def test_a_flat_rise_of_ten_percent_moves_nobody_after_rebalancing(frame):
     found = impact_of(frame, lambda rows: 1.1 * old(rows), own=("age", "fuel"))
     assert (found.moves.moved, found.moves.up, found.rebalanced.moved, len(found.segments)) == (1, 0, 0, 1)
     assert "by 10.0%" in say.headline(found) and "differ only in their level" in say.rebalancing(found)
+
+
+def test_predictions_of_both_signs_have_no_change_in_percent(frame):
+    first, second = (Explainer(lambda rows, by=by: rows.age - by, frame, ["age"]) for by in (30, 35))
+    with pytest.raises(NotRun, match="negative"):
+        first.impact(second)
 
 
 def test_other_rows_are_refused(frame):

@@ -87,6 +87,8 @@ def _bands(course: Course, starts: FloatArray) -> Classes:
 
 
 def _in_words(course: Course, ranges: list[ValueRange]) -> tuple[str, ...]:
+    if len(ranges) == 1:
+        return ("any value",)
     is_date, whole = course.rated.schema[course.name].kind == "date", course.rated.book[course.name].whole
     # Among whole numbers a band goes by its first and last value, if it holds any.
     holds = (each.high - each.low + each.includes_low + each.includes_high > 1 for each in ranges)

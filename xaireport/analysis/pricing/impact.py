@@ -31,6 +31,7 @@ _EDGES = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 _SHARES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _SEARCHED_CELLS, _SEARCHED_ROWS, _DEPTH, _SMALLEST_SEGMENT = 1_000_000, 50_000, 3, 0.02
 _LEVEL_GROUPS = 10
+_NEGATIVE_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +80,8 @@ def impact(
     """
     weight, old, new = book.sample.weight, incumbent.predicted, subject.predicted
     old_total, new_total = float(weight @ old), float(weight @ new)
-    if not (old_total > 0 and new_total > 0):
-        raise NotRun("It compares predictions in percent, and these do not add up to a positive total.")
+    if not all(-_NEGATIVE_SHARE * (weight @ each) < weight @ np.minimum(each, 0) for each in (old, new)):
+        raise NotRun("It gives changes in percent, which mean nothing where many predictions are negative.")
     totals = _Totals(np.ones(len(weight)), weight, weight * old, weight * new, old_total / new_total)
     changes = [_change(old, new * factor) for factor in (1, totals.rebalancing)]
     tables = [_by_level(book, name, totals, (starts or {}).get(name)) for name in book.schema.names]
