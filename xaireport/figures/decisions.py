@@ -1,5 +1,7 @@
 """The risk that a lender takes on at each rate of approval."""
 
+from typing import Any
+
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -15,9 +17,16 @@ from xaireport.figures.style import INK, MARKERS
 def strategy(result: Cutoffs) -> Figure:
     """The event rate of the approved against their share, by sample. The lender's cut-off is ringed."""
     figure, [panel] = canvas(2.3)
-    keys, ring = [], {"marker": "o", "markersize": 9, "markerfacecolor": "none", "color": INK, "linestyle": ""}
+    keys = []
+    ring: dict[str, Any] = {
+        "marker": "o",
+        "markersize": 9,
+        "markerfacecolor": "none",
+        "color": INK,
+        "linestyle": "",
+    }
     for place, (sample, table) in enumerate(list(result.table.groupby("sample", sort=False))[:4], 1):
-        style = {"color": sample_ink(place), "marker": MARKERS[place], "markersize": 3}
+        style: dict[str, Any] = {"color": sample_ink(place), "marker": MARKERS[place], "markersize": 3}
         keys.append((panel.plot(table.approved, table.bad_rate_approved, **style)[0], str(sample)))
     if len(chosen := result.table[result.table.chosen]):
         panel.plot(chosen.approved, chosen.bad_rate_approved, **ring)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -19,7 +20,7 @@ _MOST_BARS, _MOST_SAMPLES = 14, 4
 
 def sample_ink(position: int) -> str:
     """The colour of the sample at this position among train, test and the further ones."""
-    return (MUTED, *SERIES)[position % (len(SERIES) + 1)]
+    return SERIES[position % len(SERIES)]
 
 
 def _short(label: str) -> str:
@@ -67,7 +68,7 @@ def weights_of_evidence(result: InformationValues, features: Sequence[str]) -> F
     room = min(1.05, max(label_margin(list(map(_short, each)), 1.05) for each in labels) - 0.16)
     height = min(3.4, 1.0 + 0.17 * max(4, *map(len, labels)))
     figure, panels = canvas(height, 3, len(features), left=room + 0.16, across=room + 0.25, top=0.5)
-    styles = [
+    styles: list[dict[str, Any]] = [
         {
             "color": sample_ink(place + ("train" not in samples)),
             "marker": MARKERS[place],

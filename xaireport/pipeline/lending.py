@@ -98,7 +98,7 @@ def _problems(study: Study) -> list[tuple[str, str]]:
         ]
     elif not study.scorecard and "reasons_against" in given and settings.reasons_against == "best":
         found.append(("reasons_against", 'only a scorecard has best points. Set it to "average".'))
-    for key, name in [("age", settings.age), *(("reference", name) for name in settings.reference)]:
+    for key, name in [("age", settings.age or ""), *(("reference", name) for name in settings.reference)]:
         if name and name not in protected:
             found.append((key, f'"{name}" is not among data.protected. Add it there.'))
         elif name and key == "age" and _age_from(study, name) is None:

@@ -2,12 +2,14 @@
 
 from itertools import product
 
+import numpy as np
+
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.monitoring import CURRENT
 from xaireport.evidence.scaling import ScoreScale
 from xaireport.evidence.scorecard import CharacteristicAnalysis, InformationValues, PointsTable, Reversals
-from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number_label, percent
+from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number_label, percent, share
 from xaireport.sentences.phrases import Row, paragraph, rows, upper_first
 
 WEAK = 0.02
@@ -24,8 +26,11 @@ def conclusion(evidence: Evidence, values: InformationValues) -> str:
         is_passed = checks and checks.of(code) and checks.status_of(code) == "pass"
         return raised.format(in_words(named, 4)) if named else passed if is_passed else ""
 
+    card = evidence.find(PointsTable)
+    flat = card.variables.feature[card.variables.lowest == card.variables.highest].tolist() if card else []
     return paragraph(
         strength(values),
+        flat and f"All bins of {in_words(flat, 4)} have the same points, and so do not affect the ranking.",
         outcome("bin-reversal", "No bins change places materially and beyond noise.", "Bins of {} change places."),
         outcome("points-direction", "", "The points of {} run against the event rates."),
         outcome("variance-inflation", "", "The other variables largely repeat {}."),
@@ -49,16 +54,18 @@ def scaling(evidence: Evidence, card: PointsTable | None) -> str:
     if found is None or found.scaling.of != "points":
         return ""
     scale = found.scaling
-    said = f"More points are {'safer' if scale.safer > 0 else 'riskier'}."
-    if card:
-        low, high = (points(card.base_points + card.variables[end].sum()) for end in ("lowest", "highest"))
-        base = f", with {points(card.base_points)} base points" if card.base_points else ""
-        said = f"The table allows scores from {low} to {high}{base}. {said}"
-    if scale.assumed:
+    said = f"More points are {'safer' if scale.safer > 0 else 'riskier'}"
+    said += "." if scale.assumed else f", and the odds double every {points(scale.points_to_double)} points."
+    if card is None:
         return said
-    rates = (0.01, 0.05, 0.2)
-    marks = in_words(f"{percent(rate, 0)} at {points(float(scale.points(rate)))}" for rate in rates)  # type: ignore[arg-type]
-    return f"{said} The odds double every {points(scale.points_to_double)} points, and the probability is {marks}."
+    ends = np.array([card.base_points + card.variables[end].sum() for end in ("lowest", "highest")])
+    base = f" They include {points(card.base_points)} base points." if card.base_points else ""
+    meaning = (
+        ""
+        if scale.assumed
+        else ", which stand for probabilities of {} and {}".format(*map(share, scale.probability(ends)))
+    )
+    return f"{said} The table allows scores from {points(ends[0])} to {points(ends[1])}{meaning}.{base}"
 
 
 def points(value: float | None) -> str:
@@ -134,9 +141,9 @@ def bins(values: InformationValues, card: PointsTable) -> list[list[str]]:
             found = [by_sample.get(name, {}) for name in samples(values)[:3]]
             rates = [percent(each["observed"]) if each else "–" for each in found]
             weights = [fixed(each["woe"], 2) if each.get("woe") is not None else "–" for each in found]
-            share = percent(found[0]["share"]) if found[0] else "–"
+            part = percent(found[0]["share"]) if found[0] else "–"
             table.append(
-                [feature * (not place), label, points(listed.get((feature, label))), share, *rates, *weights]
+                [feature * (not place), label, points(listed.get((feature, label))), part, *rates, *weights]
             )
     return table[:_MOST_BINS]
 
@@ -174,7 +181,7 @@ def moves(found: CharacteristicAnalysis) -> str:
     said = []
     for sample, own in list(found.table.groupby("sample", sort=False))[:_MOST_SAMPLES]:
         total, lead = own.points_moved.sum(), rows(own.iloc[[own.points_moved.abs().argmax()]])[0]
-        way = f"{'higher' if total > 0 else 'lower'}, and so {'safer' if total * found.safer > 0 else 'riskier'},"
+        way = f"{'higher' if total > 0 else 'lower'} ({'safer' if total * found.safer > 0 else 'riskier'})"
         where = (
             "in this period the mean score is" if sample == CURRENT else f"in the {sample} rows the mean score is"
         )

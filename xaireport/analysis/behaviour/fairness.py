@@ -83,7 +83,7 @@ def fairness(
     if cutoff is None and approved is None:
         measures["error"] = _error(scored, codes, count)
     else:
-        selected = (scored.predicted >= cutoff if approved is None else ~approved).astype(np.float64)
+        selected = (scored.predicted >= (cutoff or 0) if approved is None else ~approved).astype(np.float64)
         event = sample.weight * sample.y
         measures["selected"] = _mean(sample, selected, sample.weight, codes, count)
         measures["not_selected"] = _mean(sample, 1 - selected, sample.weight, codes, count)

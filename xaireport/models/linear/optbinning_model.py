@@ -68,12 +68,8 @@ def _characteristic(fitted: Any, name: str, table: pd.DataFrame) -> Characterist
     """The table's rows are the bins, then the special codes, then missing."""
     binning, labels = fitted.binning_process_.get_binned_variable(name), list(table["Bin"])
     codes = binning.special_codes
-    groups = (
-        [np.atleast_1d(np.array(each, dtype=object)) for each in codes.values()]
-        if isinstance(codes, dict)
-        else None
-    )
-    specials = groups or [[] if codes is None else list(codes)]
+    groups = codes.values() if isinstance(codes, dict) else [[] if codes is None else codes]
+    specials = [np.atleast_1d(np.array(each, dtype=object)) for each in groups]
     count = len(labels) - len(specials) - 1
     if binning.dtype == "numerical":
         ends = pairwise([-np.inf, *map(float, binning.splits), np.inf])

@@ -15,7 +15,7 @@ from xaireport.errors import InputError, listing, suggestion
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.bins import Bins
 from xaireport.evidence.scaling import Scaling
-from xaireport.evidence.wording import counted, number_label
+from xaireport.evidence.wording import counted, in_words, number_label
 from xaireport.models.linear.base import LinearModel
 from xaireport.models.linear.characteristic import Characteristic
 from xaireport.models.linear.reasons import Shortfalls, points_lost
@@ -149,6 +149,11 @@ class Scorecard(LinearModel):
 
     def parameters(self) -> Mapping[str, str]:
         counts = {"variables": f"{len(self.terms):,}", "bins": f"{sum(len(term.labels) for term in self.terms):,}"}
+        rows = (
+            (term.name, each) for term in self.terms for each in term.attributes if each.special and each.levels
+        )
+        if codes := [f"{', '.join(each.levels)} in {name}" for name, each in rows]:
+            counts["special codes"] = in_words(codes, 8)
         return {**counts, "base points": number_label(self.base_points, 6), **self._notes}
 
 

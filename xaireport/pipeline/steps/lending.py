@@ -34,7 +34,8 @@ def variables(study: Study) -> Iterator[Result]:
     else:
         found = [Variable.of_feature(feature, samples[0]) for feature in study.subject_features]
     safer, pairs = card.scaling.safer if card else 0, dict.fromkeys((each.name for each in samples), 0)
-    tables, reversals, mixes, first = [], [], [], {}
+    tables, mixes, first = [], [], {}
+    reversals: list[tuple[object, ...]] = []
     for sample in samples:
         summer = CellSummer(study.scored(name, sample))
         for variable in found:
