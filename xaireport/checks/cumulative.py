@@ -38,12 +38,22 @@ def period_level(code: str, level: float, evidence: Evidence) -> float:
     """The significance level of a check that could have `level` in a report by itself.
 
     One that decides the verdict on a single period gets 1 / k³ of it in the k-th, so that all periods together
-    spend at most 1.21 times the first. Later on, the cumulative checks cover a sudden change as well.
+    spend at most 1.21 times the first. Later on, the cumulative checks cover a sudden change as well. Once
+    they have called for action, a period's own test can add no false call, and gets its first level again.
     """
     found = evidence.find(Accumulated)
-    if found is None or code not in [THRESHOLDS_OF[each] for each in LEVELS]:
+    together = next((each for each in LEVELS if THRESHOLDS_OF[each] == code), None)
+    if found is None or together is None:
         return level
-    return (level if code == "global-bias" else min(level, _MOST_FOR_ONE_PERIOD)) / found.look**3
+    level, runs = level if code == "global-bias" else min(level, _MOST_FOR_ONE_PERIOD), runs_of(found)[together]
+    is_proven = any(run.likely and run.p_value * len(runs) <= LEVELS[together] for run in runs.values())
+    return level if is_proven else level / found.look**3
+
+
+def runs_of(found: Accumulated) -> dict[str, dict[str, Run]]:
+    """The runs behind each check that decides the verdict, by what their findings are about."""
+    single = zip(LEVELS, (found.level, found.ranking, found.bands), strict=False)
+    return {code: {"": run} if run else {} for code, run in single} | {"cumulative-segments": found.columns}
 
 
 def _has(name: str) -> Callable[[Evidence], object]:
@@ -107,8 +117,8 @@ def cumulative_level(context: CheckContext) -> Iterator[Finding]:
 )
 def cumulative_ranking(context: CheckContext) -> Iterator[Finding]:
     def words(lost: float) -> str:
-        side = "below" if lost > 0 else "above"
-        return f"the Gini was {percent(abs(lost), 0)} {side} what the mix leads one to expect"
+        side = f"{percent(abs(lost), 0)} {'below' if lost > 0 else 'above'}" if abs(lost) >= 0.005 else "about"
+        return f"the Gini was {side} what the mix leads one to expect"
 
     if run := context.need(Accumulated).ranking:
         yield _judged(context, run, words, _REFIT)

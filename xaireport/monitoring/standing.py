@@ -7,7 +7,7 @@ from xaireport.evidence.governance import Response
 from xaireport.evidence.standing import ACTIONS, Answer, Standing
 
 _BEHIND = {
-    "recalibrate": {"global-bias", "cumulative-level"},
+    "recalibrate": {"global-bias", "cumulative-level", "grade-pd", "pool-estimate"},
     "refit": {
         *("ranking-loss", "calibration-loss", "segment-change"),
         *("cumulative-ranking", "cumulative-calibration", "cumulative-segments"),

@@ -4,7 +4,7 @@ import numpy as np
 
 from xaireport.analysis.uncertainty.cells import CellSums, quotient
 from xaireport.arrays import FloatArray
-from xaireport.checks.cumulative import LEVELS, THRESHOLDS_OF
+from xaireport.checks.cumulative import LEVELS, THRESHOLDS_OF, runs_of
 from xaireport.data.family import Family
 from xaireport.evidence.accumulation import Accumulated, Run
 from xaireport.evidence.calibration import Calibration
@@ -27,6 +27,7 @@ _SUBJECTS = {
 _OVER_TIME = {THRESHOLDS_OF[code]: code for code in LEVELS}
 # A period's level counts as part of a longer run if it lies within this many standard errors of it.
 _WITHIN_NOISE = 2.5
+TOO_FEW_TO_TELL = " The data are too few to tell whether this matters."
 
 
 def verdict_on(findings: Findings, evidence: Evidence) -> tuple[Verdict, str]:
@@ -38,7 +39,8 @@ def verdict_on(findings: Findings, evidence: Evidence) -> tuple[Verdict, str]:
     if now is None or changes is None:
         obstacle = evidence.skipped[0]
         return "not_enough_data" if obstacle.too_little_data else "await_labels", obstacle.reason
-    runs = _runs(evidence.find(Accumulated))
+    [history] = evidence.find_all(Accumulated)
+    runs = {THRESHOLDS_OF[code]: each for code, each in runs_of(history).items()}
     raised = {
         code: [each for each in findings.attention if each.code in (code, _OVER_TIME[code])] for code in _SUBJECTS
     }
@@ -80,12 +82,24 @@ def verdict_on(findings: Findings, evidence: Evidence) -> tuple[Verdict, str]:
     return "keep", f"{opening} tests rule out a grave loss in {passed}, and show no material one beyond noise."
 
 
-def _runs(found: Accumulated | None) -> dict[str, dict[str, Run]]:
-    """The runs behind each question, by what their findings are about."""
-    if found is None:
-        return {code: {} for code in _SUBJECTS}
-    single = zip(_SUBJECTS, (found.level, found.ranking, found.bands), strict=False)
-    return {code: {"": run} if run else {} for code, run in single} | {"segment-change": found.columns}
+def in_context(findings: Findings) -> Findings:
+    """The findings, with those on the period alone read in the light of all periods together.
+
+    One that had too few events passes if all periods do, and one that is raised follows from theirs.
+    """
+    raised = {each.key for each in findings.attention}
+
+    def read(finding: Finding) -> Finding:
+        together = _OVER_TIME.get(finding.code, "")
+        if finding.needs_attention and (cause := finding.key.replace(finding.code, together, 1)) in raised:
+            return finding.model_copy(update={"cause": cause})
+        if finding.status != "not_enough_data" or finding.suspect or findings.status_of(together) != "pass":
+            return finding
+        own = finding.message.removesuffix(TOO_FEW_TO_TELL)
+        message = f"{own} This period alone cannot tell, but all periods together rule out a grave loss."
+        return finding.model_copy(update={"status": "pass", "message": message})
+
+    return findings.model_copy(update={"findings": tuple(map(read, findings.findings))})
 
 
 def _state(findings: Findings, code: str, runs: list[Run]) -> str:

@@ -42,12 +42,13 @@ def topics(evidence: Evidence) -> list[tuple[str, str, str]]:
     [drift], [mix] = evidence.find_all(Drift), evidence.find_all(MixSplit)
     history, joint, outlook = evidence.find(Accumulated), evidence.find(JointDrift), evidence.find(Expected)
     effect, audited = evidence.find(CorrectionEffect), evidence.find(Performance, sample="test")
+    call = evidence.find(Standing)
     tangled = joint and any(each.status in RAISED for each in joint.pairs) and programme.joint_conclusion(joint)
     answers = [
         ("Since the audit", "since-audit", history and history.level and programme.since_the_audit(history)),
         ("The correction", "correction", effect and programme.correction_headline(effect)),
         ("The portfolio", "drift", paragraph(portfolio_change(drift, mix), tangled)),
-        ("What to expect", "expected", outlook and audited and programme.outlook(outlook, audited)),
+        ("What to expect", "expected", outlook and audited and programme.outlook(outlook, audited, call)),
     ]
     return [(question, anchor, answer) for question, anchor, answer in answers if answer]
 

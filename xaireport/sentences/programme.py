@@ -34,8 +34,8 @@ def verdict_words(evidence: Evidence) -> str:
     [decision], earlier = evidence.find_all(Decision), judged_period(evidence)
     again = decision.verdict == "await_labels" and not decision.outcomes_due
     return paragraph(
-        earlier and f"On the outcomes of {earlier}, which matured last:",
-        decision.reason[0].lower() + decision.reason[1:] if earlier else decision.reason,
+        decision.reason,
+        earlier and f"The outcomes are those of {earlier}, the latest to have matured.",
         again and "Monitor the period again once they have arrived.",
     )
 
@@ -74,7 +74,7 @@ def call_words(call: Standing, evidence: Evidence) -> str:
     opening = f"The call to {call.verdict} has stood since {call.since}"
     return paragraph(
         opening + ("." if call.answer else ", and nobody has answered it."),
-        not repeated and f"On the outcomes of {call.latest}: {call.reason[:1].lower()}{call.reason[1:]}",
+        not repeated and f"It was last made on the outcomes of {call.latest}. {call.reason}",
     )
 
 
@@ -102,15 +102,20 @@ def still_standing(evidence: Evidence) -> str:
 
 
 def since_the_audit(found: Accumulated) -> str:
-    """The level over all periods that count, with its interval."""
-    last = found.path.iloc[-1]
-    where = against_prediction(last.since_audit) if found.relative else against_prediction(None, last.since_audit)
+    """The level over all periods that count, with its interval, and since it changed if it likely has."""
+    last, run = found.path.iloc[-1], found.level
+
+    def where(level: float) -> str:
+        return against_prediction(level) if found.relative else against_prediction(None, level)
+
     write = (lambda value: fixed(value, 3)) if found.relative else number
     name = "actual to expected" if found.relative else "the mean residual"
-    return (
-        f"Over {counted(found.periods, 'period')} with outcomes since the audit, outcomes ran {where}: {name} is "
-        f"{write(last.since_audit)} ({write(last.lower)} to {write(last.upper)})."
-    )
+    figure = f"{name} is {write(last.since_audit)} ({write(last.lower)} to {write(last.upper)})"
+    periods = f"{counted(found.periods, 'period')} with outcomes"
+    if run and run.likely and (run.since != run.first or run.ended):
+        recent = run.recent * found.unit if found.unit else 1 + run.recent
+        return f"Outcomes have run {where(recent)} since {run.since}. Over all {periods}, {figure}."
+    return f"Over {periods}, these ran {where(last.since_audit)}: {figure}."
 
 
 def what_counts(found: Accumulated) -> str:
@@ -126,17 +131,19 @@ def what_counts(found: Accumulated) -> str:
     )
 
 
-def outlook(found: Expected, audited: Performance) -> str:
-    """The performance to expect, by the ranking where there is one."""
+def outlook(found: Expected, audited: Performance, call: Standing | None = None) -> str:
+    """The performance to expect, by the ranking where there is one, and whether a `call` casts doubt on it."""
     metric = next((each for each in ("gini", "pseudo_r2", "mean_residual") if each in found.metrics), None)
     if metric is None:
         return "The audit gives nothing from which to expect a performance."
     reading = found.reading(metric)
     name = reading.name if metric == "gini" else reading.name[0].lower() + reading.name[1:]
+    lost = "The level" if call and call.verdict == "recalibrate" else "The model"
+    doubt = f" {lost} has since been found off, which this leaves out." if call and call.stands else ""
     interval = f" ({reading.interval})" if reading.interval else ""
     return (
         f"If each prediction still means what it did in the audit, this period's mix should give a {name} of "
-        f"{reading.value}{interval}, against {audited.reading(metric).value} in the audit."
+        f"{reading.value}{interval}, against {audited.reading(metric).value} in the audit.{doubt}"
     )
 
 
@@ -156,7 +163,7 @@ def joint_conclusion(found: JointDrift) -> str:
     changed = [f"{each.feature_1} with {each.feature_2}" for each in found.pairs if each.status in RAISED]
     scope = f"of {counted(found.tested, 'pair')} of features"
     if not changed:
-        return f"No pair, {scope}, is shown to go together differently than in the audit."
+        return "No two features are shown to go together differently than in the audit."
     count = f"At least {len(changed)}" if len(changed) == len(found.pairs) < found.tested else str(len(changed))
     verb = "go" if changed[1:] else "goes"
     return f"{count} {scope} {verb} together differently than in the audit: {in_words(changed[:3])}" + (
