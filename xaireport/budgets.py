@@ -85,6 +85,10 @@ ROBUSTNESS_ROWS, ROBUSTNESS_FEATURES, ROBUSTNESS_CELLS = 5_000, 75, 75_000  # th
 
 # The search for a better GLM
 ADVISOR_ROWS, ADVISOR_CELLS = 1_000_000, 30_000_000  # of the training sample that are searched
+ADVISOR_QUIET_ROWS, ADVISOR_QUIET_ROWS_PER_EVENT = 130_000, 6  # without an event; the larger number counts
+ADVISOR_PICTURE_ROWS = 80_000  # from which each step's picture is drawn
+ADVISOR_MISFIT_ROWS = 30_000  # to find the features along which the GLM errs most
+ADVISOR_REJECTION_ROWS = 20_000  # on which a term is compared with those that were struck out
 ADVISOR_FEATURES = 16  # among which interactions are sought
 ADVISOR_RANKING_ROWS = 5_000  # to find the GLM's strongest features
 ADVISOR_SKETCH_ROWS = 10_000  # to estimate how much of a candidate term the GLM already holds

@@ -27,7 +27,7 @@ def assert_agrees(number, factor, levels, target="y", gaps=False):
     x, c, level = quoted(number), quoted(factor), sample.schema[factor].levels[1]
     model = fit_glm(sample, f"cr({x}, df=3) + {c} + {x}:{c} + I(({x} > 0) & {c}.isin([{level!r}]))")
     namespace = {"train": frame}
-    exec(glum_snippet(model, sample.schema, Outcome(target=target, family="gaussian")), namespace)
+    exec(glum_snippet(model, sample, Outcome(target=target, family="gaussian")), namespace)
     np.testing.assert_allclose(namespace["predict"](frame), model.predict(frame), atol=1e-5)
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from benchmarks.planted import FEATURES, simulated
 from tests.samples import sample_of
 from xaireport.advisor.grid import MIN_BAND_SHARE, grid_of
-from xaireport.advisor.likelihood import Likelihood, aggregated
+from xaireport.advisor.likelihood import Likelihood
 from xaireport.advisor.phrasing import Phrases
 from xaireport.advisor.rounding import roundest
 from xaireport.advisor.screening import Screen
@@ -34,7 +34,9 @@ def rows(family="poisson", count=3000):
 
 
 def grids_of(sample):
-    return {j: grid_of(sample, j, [], sample.y, 0.01) for j in range(len(sample.schema))}
+    return {
+        j: grid_of(sample, j, (sample.y - sample.y.mean(), sample.weight), 0.01) for j in range(len(sample.schema))
+    }
 
 
 @pytest.mark.parametrize(
@@ -67,7 +69,7 @@ def test_a_round_threshold_lies_in_its_interval(low, length, position):
 def test_bands_are_wide_and_conditions_constant_within_bins():
     sample = rows()
     for j, grid in grids_of(sample).items():
-        for factor, by_bin in zip(grid.crossed.factors, grid.crossed.values, strict=True):
+        for factor, by_bin in zip(grid.alone.factors, grid.alone.values, strict=True):
             if isinstance(factor, Condition):
                 np.testing.assert_array_equal(by_bin[grid.bins], factor.at(sample.X[:, j]))
             if isinstance(factor, Range) and np.isfinite(factor.high - factor.low):
@@ -92,28 +94,16 @@ def test_every_factor_means_the_same_in_a_formula():
             np.testing.assert_allclose(written.design(sample.schema, X)[:, 0], term.at(X), atol=1e-9)
 
 
-def test_merging_a_groups_rows_keeps_differences_in_deviance():
-    sample = rows()
-    other = np.random.default_rng(0).permutation(sample.y)
-    twice = replace(sample.take(np.tile(np.arange(len(sample)), 2)), y=np.append(sample.y, other))
-    merged = aggregated(twice)
-    assert len(merged) == len(sample)
-    gains = [
-        each.deviance(np.exp(-each.X[:, AGE] / 50)) - each.deviance(np.ones(len(each))) for each in (twice, merged)
-    ]
-    assert gains[0] == pytest.approx(gains[1])
-
-
 @pytest.mark.filterwarnings("ignore:score test has not been verified")
 @pytest.mark.parametrize("family", ORACLES)
 def test_fits_and_score_tests_agree_with_statsmodels(family):
     sample = rows(family)
-    space = SearchRows(Likelihood(sample, sample.family.link, np.zeros(len(sample))), 2000, dispersion=1e-9)
+    space = SearchRows(Likelihood(sample, sample.family.link, np.zeros(len(sample))), dispersion=1e-9)
     parts = [INTERCEPT, CandidateTerm((Ramp(AGE, high=30),)), CandidateTerm((Range(SCORE, 0),))]
     start = {INTERCEPT: np.array([sample.family.link.forward(sample.y.mean())])}
-    near = space.expand(start, space.pooled.derivatives(np.full(len(sample), start[INTERCEPT][0])), parts)
+    near = space.expand(start, space.likelihood.derivatives(np.full(len(sample), start[INTERCEPT][0])), parts)
     design = space.design(parts)
-    model = space.fit(design, parts, near, space.pooled)
+    model = space.fit(design, near.solve(parts), near)
     columns = np.column_stack([part.at(sample.X) for part in parts])
     oracle = sm.GLM(sample.y, columns, ORACLES[family], var_weights=sample.weight).fit()
     np.testing.assert_allclose(flat(model) @ design, columns @ oracle.params, atol=2e-4)
@@ -122,7 +112,7 @@ def test_fits_and_score_tests_agree_with_statsmodels(family):
     assert space.dispersion == pytest.approx(oracle.pearson_chi2 / len(sample), rel=0.2)
     grids = {j: grid for j, grid in grids_of(sample).items() if j in (MILEAGE, REGION)}
     screen = Screen(sample.X, sample.weight, grids, 0.01)
-    ranked = screen.ranked([CandidateTerm(), parts[2]], design, derivatives, lambda complexity: 0 * complexity)
+    ranked = screen.ranked([CandidateTerm(), parts[2]], design, derivatives, lambda complexity, _: 0 * complexity)
     flags = [(gain, term) for gain, term in ranked if not term.curve][:4]
     near = space.expand(model, derivatives, [term for _, term in flags])
     for screened, term in flags:

@@ -106,7 +106,7 @@ def test_a_glm_that_is_good_enough_gets_no_suggestion():
     table = study.evidence.tables()["glm_suggestions"]
     assert table.empty
     assert {"step", "kind", "term", "n_coefficients", "validation_pseudo_r2", "test_pseudo_r2"} <= set(table)
-    assert "good enough" in render_sections(study.evidence, "glm")
+    assert "No change to the terms of glm is suggested" in render_sections(study.evidence, "glm")
 
 
 def test_too_few_rows_are_a_reason_not_a_fault():

@@ -52,6 +52,10 @@ class Reader:
         for each in result["suggestions"]:
             for picture in filter(None, (each["before"], each["after"])):
                 yield from self.profile(picture)
+            counted = [one for one in each.get("classes") or [each] if one.get("events") is not None]
+            # Events are a total of outcomes only where outcomes count them.
+            if counted and np.allclose((self.rows.weight * self.rows.y + 0.5) % 1, 0.5):
+                yield np.array([[one["weight"], one["events"]] for one in counted])
 
     def baseline(self, result):
         if "score" not in self.rows:

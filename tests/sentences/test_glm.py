@@ -62,7 +62,8 @@ def test_the_largest_gain_need_not_be_the_first():
 
 
 @pytest.mark.parametrize(
-    ("verdict", "words"), [("good_enough", "are good enough"), ("nothing_confirmed", "no single readable term")]
+    ("verdict", "words"),
+    [("good_enough", "gains more than noise"), ("nothing_confirmed", "no single readable term")],
 )
 def test_nothing_is_suggested_without_a_gain(verdict, words):
     result = advice(verdict=verdict, suggestions=())
@@ -80,7 +81,7 @@ def test_gaps_are_points_of_pseudo_r2():
 
 def test_the_reading_says_what_was_left_out_or_held_to_a_direction():
     text = glm.reading(advice(closed=("sex",), directions={"limit": "increasing"}), shown=1)
-    assert "The first 1 of 2 steps are shown. The validation" in text
+    assert "The first 1 of 2 steps are shown. The training" in text
     assert "No suggestion uses sex. Terms in limit keep to" in text
 
 

@@ -3,11 +3,14 @@
 import ast
 import keyword
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from textwrap import wrap
 
-from xaireport.data.features import Feature, Schema
+from xaireport.data.features import Feature
+from xaireport.data.sample import Sample
 from xaireport.evidence.inputs import Outcome
-from xaireport.models.linear.glm import Glm
+from xaireport.models.linear.factors import Zones
+from xaireport.models.linear.glm import NOT_ESTIMATED, Glm
 
 _LINE = 110
 _TEXT = r""" "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' """
@@ -65,14 +68,45 @@ def _recoding(features: Collection[Feature], levels: dict[str, str]) -> dict[str
     }
 
 
-def glum_snippet(model: Glm, schema: Schema, outcome: Outcome) -> str:
+def _shrunk_first(model: Glm, shrinkage: Mapping[str, float]) -> tuple[str, list[float], int]:
+    """The formula with the shrunk terms in front, their columns' penalties, and the number of other columns."""
+    estimated = [label for label in model.labels[1:] if model.remarks.get(label) not in NOT_ESTIMATED]
+    shrunk = [term for term in model.terms if shrinkage.keys() & term.labels]
+    penalties = [shrinkage.get(label, 0.0) for term in shrunk for label in term.labels if label in estimated]
+    return model.glum_formula(first=shrunk), penalties, len(estimated) - len(penalties)
+
+
+def _with_zone_columns(formula: str, model: Glm) -> tuple[str, list[str]]:
+    """The formula with a column in the place of each map, and the lines of code that look it up."""
+    factors = (each for term in model.terms for each in getattr(term, "factors", ()))
+    maps = {each.digit_for_glum: each for each in factors if isinstance(each, Zones)}
+    code, name = [], "zone"
+    for lookup, zones in maps.items():
+        while name in formula or name in model.features:
+            name += "_"
+        formula, (x, y) = formula.replace(lookup, name), zones.expression.features
+        code += [
+            *wrap(
+                f"north_to_south = {list(zones.cells)}", _LINE, initial_indent=" " * 4, subsequent_indent=" " * 8
+            ),
+            f"    x = np.digitize(rows[{x!r}].astype(float), {list(zones.x_edges)})",
+            f"    y = np.digitize(rows[{y!r}].astype(float), {list(zones.y_edges)})",
+            f"    rows[{name!r}] = np.array(list(map(list, north_to_south)), object)[-1 - y, x]",
+        ]
+    return formula, code
+
+
+def glum_snippet(model: Glm, train: Sample, outcome: Outcome, shrinkage: Mapping[str, float] = {}) -> str:
     """It expects the training rows as the DataFrame `train`, and defines `model` and `predict(rows)`.
 
     The user's names and levels enter the formula only if they are plain, and the code only as string literals.
+    `shrinkage` holds the ridge penalties that the model was fitted with.
     """
+    schema, (formula, penalties, others) = train.schema, _shrunk_first(model, shrinkage)
     categorical = [schema[name] for name in model.features if schema[name].categorical]
+    formula, mapping = _with_zone_columns(formula, model)
     aliases, stand_ins = _plain_names(model.features), _plain_levels(categorical)
-    formula, lines = _respelled(model.glum_formula(), aliases, stand_ins), [""]
+    formula, lines = _respelled(formula, aliases, stand_ins), [""]
     recoding = _recoding(categorical, stand_ins)
     for piece in formula.split(" + "):
         if lines[-1] and len(lines[-1]) + len(piece) > _LINE:
@@ -91,6 +125,7 @@ def glum_snippet(model: Glm, schema: Schema, outcome: Outcome) -> str:
     # Only the features, so that a stand-in meets no other column of its name.
     chosen = f"[{list(model.features)!r}]" * bool(aliases)
     code = [
+        *["import numpy as np"] * bool(penalties or mapping),
         *["import pandas as pd"] * bool(dates or recoding),
         "from glum import GeneralizedLinearRegressor",
         "formula = (",
@@ -110,12 +145,15 @@ def glum_snippet(model: Glm, schema: Schema, outcome: Outcome) -> str:
             "        rows[name] = days / pd.Timedelta(days=1)",
         ]
         * bool(dates),
+        *mapping,
         f"    return rows.astype(dict.fromkeys({numbers!r}, float))"
         + f".rename(columns={aliases!r})" * bool(aliases),
         *[f"train = train[{weight} > 0]"] * bool(outcome.weight),
+        *[f"credibility = {[float(f'{each / train.total_weight:.9g}') for each in penalties]} + [0] * {others}"]
+        * bool(penalties),
         "model = GeneralizedLinearRegressor(",
-        f"    formula=formula, family={family!r}, link={model.link.name!r}, alpha=0, drop_first=True, "
-        "gradient_tol=1e-8",
+        f"    formula=formula, family={family!r}, link={model.link.name!r}, drop_first=True, gradient_tol=1e-8,",
+        "    alpha=1, l1_ratio=0, P2=np.array(credibility)" if penalties else "    alpha=0",
         f").fit(prepared(train), {target}{f', sample_weight={weight}' * bool(outcome.weight)})",
         "def predict(rows):",
         "    return model.predict(prepared(rows))",

@@ -1,13 +1,16 @@
 """The few places at which each feature may be cut, and the factors that they allow."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from math import inf, isfinite
-from typing import Literal
 
 import numpy as np
+import pandas as pd
 
+from xaireport.advisor.cuts import FEW_VALUES, cuts_of
+from xaireport.advisor.prices import Tier, tier_of
 from xaireport.advisor.rounding import is_round, roundest
 from xaireport.advisor.terms import (
     Curve,
@@ -21,6 +24,7 @@ from xaireport.advisor.terms import (
     TermFactor,
     complexity,
 )
+from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import distinct_values, heaviest, quantile_positions
 from xaireport.data.features import level_codes
@@ -30,10 +34,8 @@ MAX_NAMED_LEVELS = 8
 MIN_BAND_SHARE = 0.05
 """Among many values, a band spans this share of the weight or more, and a tenth of the quartile range."""
 
-_FEW_VALUES = 24
-_MAX_CUTS = 32
 _MAX_LEVELS = 60
-_MAX_SPECIAL = 80
+_MAX_SPECIAL = 24
 _COARSE_LEVELS = 8
 _KNOT_SHARES = ((0.1, 0.5, 0.9), (0.02, 0.15, 0.4), (0.25, 0.5, 0.75), (0.6, 0.85, 0.98))
 
@@ -41,101 +43,126 @@ _KNOT_SHARES = ((0.1, 0.5, 0.9), (0.02, 0.15, 0.4), (0.25, 0.5, 0.75), (0.6, 0.8
 class Choices:
     """Factors of one feature, with their `values` at the centre of each of its bins.
 
-    `shapes` is 0 for a condition, 1 for a ramp, and 2 for a smooth curve.
+    `shapes` is 0 for a condition, 1 for a ramp, and 2 for a smooth curve. `tiers` holds each one's price tier.
     """
 
-    def __init__(self, factors: Sequence[TermFactor], centres: FloatArray) -> None:
-        self.factors = factors
-        self.values = np.array([each.at(centres) for each in factors], np.float64).reshape(-1, len(centres))
+    def __init__(self, tiers: Mapping[TermFactor, Tier], centres: FloatArray) -> None:
+        self.factors, self.tiers = list(tiers), np.array(list(tiers.values()), np.int64)
+        self.values = np.array([each.at(centres) for each in tiers], np.float64).reshape(-1, len(centres))
         self.squares, self.support = self.values**2, (self.values != 0).astype(np.float64)
-        self.complexity = np.array([complexity(each) for each in factors], np.float64)
-        self.shapes = np.array([isinstance(each, Curve) + isinstance(each, SplineCurve | Log) for each in factors])
+        self.complexity = np.array([complexity(each) for each in tiers], np.float64)
+        self.shapes = np.array([isinstance(each, Curve) + isinstance(each, SplineCurve | Log) for each in tiers])
 
 
+@dataclass(frozen=True, eq=False)
 class CutPoints:
     """One feature's bins, within which every condition is constant. The last bin is for missing.
 
-    `alone` are the factors that may stand as a main effect, and `crossed` those that may enter an interaction.
-    `coarse` are a few broad conditions: the heaviest levels, or the lower third and the upper.
+    `tiers` holds the factors that may stand as a main effect, and `crossable` those that may enter an interaction.
+    `shares` are the bins' parts of the weight.
     """
 
-    def __init__(
-        self,
+    bins: IntArray
+    centres: FloatArray
+    shares: FloatArray
+    tiers: Mapping[TermFactor, Tier]
+    crossable: Mapping[TermFactor, Tier]
+
+    @classmethod
+    def of(
+        cls,
         rows: Sample,
-        feature: int,
+        j: int,
         bins: IntArray,
         centres: FloatArray,
-        cuts: list[float],
-        crossed: list[TermFactor],
+        both: list[TermFactor],
         alone: list[TermFactor],
-    ) -> None:
-        self.bins, self.size, self.cuts = bins, len(centres), cuts
+    ) -> "CutPoints":
+        """From the factors that serve in `both` ways, and those that only stand `alone`."""
         shares = np.bincount(bins, rows.weight, len(centres)) / rows.total_weight
-        crossed = [*crossed, Missing(feature)] if shares[-1] else crossed
-        # By itself a condition says the same as its opposite, so the narrower stands for both.
-        narrow = [
-            each
-            for each in crossed
-            if isinstance(each, Missing | Ramp)
-            or complexity(each) > 1
-            or shares @ each.at(centres) <= (1 - shares[-1]) / 2 + 1e-9
-        ]
-        held = {
-            each: shares @ each.at(centres)
-            for each in narrow
-            if complexity(each) <= 1 and not isinstance(each, Ramp)
-        }
+        both = [*both, Missing(j)] if shares[-1] else both
+        known, values, tiers = 1 - shares[-1], int(np.count_nonzero(shares[:-1])), {}
+        for each in (*both, *alone):
+            at = each.at(centres)
+            held = float(shares @ (at != 0))
+            # By itself a condition says the same as its opposite, so the narrower stands for both.
+            if isinstance(each, Missing | Curve) or complexity(each) > 1 or held <= known / 2 + 1e-9:
+                tiers[each] = tier_of(each, held, held - float(shares @ (at == at.max())), values)
+        return cls(bins, centres, shares, tiers, dict.fromkeys(both, Tier.ORDINARY))
+
+    @property
+    def size(self) -> int:
+        return len(self.centres)
+
+    @cached_property
+    def alone(self) -> Choices:
+        return Choices(self.tiers, self.centres)
+
+    @cached_property
+    def crossed(self) -> Choices:
+        return Choices(self.crossable, self.centres)
+
+    @cached_property
+    def coarse(self) -> list[TermFactor]:
+        """A few broad conditions: the lower third and the upper, and the heaviest levels or special values."""
+        simple = (each for each in self.tiers if not isinstance(each, Curve) and complexity(each) <= 1)
+        held = {each: self.shares @ each.at(self.centres) for each in simple if each in self.crossable}
         ranges = [each for each in held if isinstance(each, Range)]
         sides = [each for each in ranges if isfinite(each.low)], [each for each in ranges if isfinite(each.high)]
-        self.coarse: list[TermFactor] = [
-            min(side, key=lambda each: abs(held[each] - 1 / 3)) for side in sides if side
-        ]
         named = [each for each in held if not isinstance(each, Range) and getattr(each, "standing", "") != "few"]
-        self.coarse += sorted(named, key=lambda each: -held[each])[:_COARSE_LEVELS]
-        self.alone, self.crossed = Choices([*narrow, *alone], centres), Choices(crossed, centres)
-        self.crossable = frozenset(crossed)
+        thirds = (min(side, key=lambda each: abs(held[each] - 1 / 3)) for side in sides if side)
+        return [*thirds, *sorted(named, key=lambda each: -held[each])[:_COARSE_LEVELS]]
 
-    def nearest_cut(self, split: float) -> float:
-        """The cut that stands in for one of the black box's splits; without any, one that no value reaches."""
-        return min(self.cuts, key=lambda cut: (abs(cut - split), -cut), default=inf)
+    @property
+    def probes(self) -> list[TermFactor]:
+        """The plainest departures from a straight line, chosen without a look at the outcomes."""
+        gentle = [each for each, tier in self.tiers.items() if tier <= Tier.WIDE_HINGE]
+        hinges = [each for each in gentle if isinstance(each, Ramp) and not isfinite(each.low)]
+        bends = [each for each in gentle if isinstance(each, SplineCurve)] or hinges[len(hinges) // 2 :]
+        logs = [each for each in gentle if isinstance(each, Log)]
+        return [*bends[:1], *logs[:1], *(each for each in gentle if isinstance(each, Equals | Missing))]
 
 
-def grid_of(rows: Sample, feature: int, splits: Sequence[float], missed: FloatArray, min_share: float) -> CutPoints:
+def grid_of(rows: Sample, feature: int, derivatives: tuple[FloatArray, FloatArray], min_share: float) -> CutPoints:
     """The feature's cut points, and the factors that a suggested term may use on it.
 
-    `splits` are the boosted trees' thresholds, most useful first. `missed` is each row's residual under the GLM.
+    `derivatives` are each row's score and information under the GLM.
     """
     if rows.schema[feature].categorical:
-        return _level_grid(rows, feature, missed, min_share)
+        return _level_grid(rows, feature, derivatives[0], min_share)
     x, is_date = rows.X[:, feature], rows.schema[feature].kind == "date"
-    values, weights, _ = distinct_values(x, rows.weight)
+    codes, values = pd.factorize(x, sort=True)
+    weights, *sums = (sum_by(codes + 1, each, len(values) + 1)[1:] for each in (rows.weight, *derivatives))
     shares = weights / rows.total_weight
-    cuts = _cuts(values, shares, splits, min_share, is_date)
+    cuts = cuts_of(values, shares, (sums[0], sums[1]), min_share, is_date)
     special = _special_values(feature, values, shares, min_share)
     points = np.array([each.value for each in special])
     edges = np.unique(np.concatenate([cuts, points, np.nextafter(points, inf)]))
-    bins = np.where(np.isnan(x), len(edges) + 1, np.searchsorted(edges, x, side="right"))
-    spikes = [each for each in special if each.standing != "arbitrary"]
+    bins = np.append(np.searchsorted(edges, values, side="right"), len(edges) + 1)[codes]
+    spikes = list(special)
     steps = cuts
-    if len(values) > _FEW_VALUES:
+    if len(values) > FEW_VALUES:
         # A threshold that splits off little but a special value is better said as that value.
         held = {each.value: shares[np.searchsorted(values, each.value)] for each in spikes}
         steps = [cut for cut in cuts if not _isolates(cut, held, values, shares)]
         spikes += [replace(each, negated=True) for each in spikes]
     bands = _bands(values, shares, steps)
-    crossed: list[TermFactor] = [*spikes, *(Range(feature, low, high) for low, high in bands)]
-    crossed += [side for cut in steps for side in (Range(feature, cut), Range(feature, high=cut))]
-    crossed += [Ramp(feature, cut) for cut in steps if np.sum(values > cut) > 1]
-    crossed += [Ramp(feature, high=cut) for cut in steps if np.sum(values < cut) > 1]
-    alone: list[TermFactor] = [each for each in special if each.standing == "arbitrary"]
-    alone += [Ramp(feature, low, high) for low, high in bands if np.any((values > low) & (values < high))]
+    both: list[TermFactor] = [*spikes]
+    alone: list[TermFactor] = []
+    (both if len(values) <= FEW_VALUES else alone).extend(Range(feature, low, high) for low, high in bands)
+    both += [side for cut in steps for side in (Range(feature, cut), Range(feature, high=cut))]
+    if len(values) > 2:
+        # The first is a straight line.
+        lows = [roundest(values[0] - (values[1] - values[0]) / 2, values[0], values[0], is_date), *steps]
+        both += [Ramp(feature, cut) for cut in lows if cut < values[-2]]
+        both += [Ramp(feature, high=cut) for cut in steps if cut > values[1]]
+        inner = [(low, high) for low, high in bands if values[np.searchsorted(values, low, "right")] < high]
+        alone += [Ramp(feature, low, high) for low, high in inner]
     alone += _smooth_curves(feature, values, shares, cuts, is_date)
-    return CutPoints(
-        rows, feature, bins, np.append(_centres(values, weights, edges), np.nan), steps, crossed, alone
-    )
+    return CutPoints.of(rows, feature, bins, np.append(_centres(values, weights, edges), np.nan), both, alone)
 
 
-def _level_grid(rows: Sample, feature: int, missed: FloatArray, min_share: float) -> CutPoints:
+def _level_grid(rows: Sample, feature: int, score: FloatArray, min_share: float) -> CutPoints:
     """A bin for each heavy level, and one for all others, which no term names."""
     x = rows.X[:, feature]
     values, weights, _ = distinct_values(x, rows.weight)
@@ -144,9 +171,9 @@ def _level_grid(rows: Sample, feature: int, missed: FloatArray, min_share: float
     bin_of_code = np.full(len(rows.schema[feature].levels) + 1, count)
     bin_of_code[values[heavy].astype(np.int64)], bin_of_code[-1] = np.arange(count), count + 1
     bins = bin_of_code[level_codes(x)]
-    effects = np.bincount(bins, missed * rows.weight, count)[:count] / weights[heavy]
+    effects = np.bincount(bins, score, count)[:count] / weights[heavy]
     sets = _level_sets(feature, values[heavy].astype(int).tolist(), effects, count == len(values))
-    return CutPoints(rows, feature, bins, np.append(values[heavy], [-1, np.nan]), [], sets, [])
+    return CutPoints.of(rows, feature, bins, np.append(values[heavy], [-1, np.nan]), sets, [])
 
 
 def _isolates(cut: float, spikes: Mapping[float, float], values: FloatArray, shares: FloatArray) -> bool:
@@ -162,52 +189,16 @@ def _centres(values: FloatArray, weights: FloatArray, edges: FloatArray) -> Floa
     return np.clip(means, np.append(-inf, edges), np.append(np.nextafter(edges, -inf), inf))
 
 
-def _cuts(
-    values: FloatArray, shares: FloatArray, splits: Sequence[float], min_share: float, is_date: bool
-) -> list[float]:
-    """Round thresholds: the coarsest ones, then those near the black box's splits, then some evenly spread."""
-    below = np.cumsum(shares)[:-1]
-    room = np.minimum(below, shares.sum() - below)
-    gaps = np.flatnonzero(room >= min_share)
-    if not len(gaps):
-        return []
-    if len(values) <= _FEW_VALUES:
-        return [
-            float(above) if is_round(above) else roundest(before, above, above, is_date)
-            for before, above in zip(values[gaps], values[gaps + 1], strict=True)
-        ]
-
-    def at_shares(count: int) -> IntArray:
-        return quantile_positions(shares, np.arange(1, count) / count)
-
-    wanted = [
-        *((gap, 0.06) for gap in at_shares(8)),
-        *((gap, 0.008) for gap in np.searchsorted(values, splits[: 4 * _MAX_CUTS], side="right")[:_MAX_CUTS] - 1),
-        *((gap, 0.02) for gap in at_shares(24)),
-    ]
-    cuts: dict[float, float] = {}
-    for gap, slack in wanted:
-        gap = min(max(gap, gaps[0]), gaps[-1])
-        slack = min(slack, room[gap] / 4)
-        first = max(gaps[0], np.searchsorted(below, below[gap] - slack))
-        last = min(gaps[-1], np.searchsorted(below, below[gap] + slack, side="right") - 1)
-        cut = roundest(values[first], values[last + 1], values[gap + 1], is_date)
-        share = below[np.searchsorted(values, cut) - 1]
-        if len(cuts) < _MAX_CUTS and all(abs(share - other) > min(slack, 0.008) for other in cuts.values()):
-            cuts[cut] = share
-    return sorted(cuts)
-
-
 def _special_values(feature: int, values: FloatArray, shares: FloatArray, min_share: float) -> list[Equals]:
     if len(values) <= 2:
         return []
     padded, ends = np.pad(shares, 1), np.isin(np.arange(len(values)), (0, len(values) - 1))
     spikes = (shares >= 3 * np.maximum(padded[:-2], padded[2:])) | (values == 0)
-    # Inside the range, a value that holds a sliver of the weight is as arbitrary as a narrow band.
-    spikes &= ends | (shares >= 0.01)
-    ordinary: Literal["few", "arbitrary"] = "few" if len(values) <= _FEW_VALUES else "arbitrary"
-    chosen = [i for i in heaviest(shares, _MAX_SPECIAL, shares >= min_share) if is_round(values[i])]
-    return [Equals(feature, float(values[i]), "spike" if spikes[i] else ordinary) for i in chosen]
+    # Inside the range, a heap at a round number is as arbitrary as a narrow band.
+    spikes &= ends | (shares >= np.where(values == 0, 0.01, 0.1))
+    eligible = (shares >= min_share) & (spikes | (len(values) <= FEW_VALUES))
+    chosen = [i for i in heaviest(shares, _MAX_SPECIAL, eligible) if is_round(values[i])]
+    return [Equals(feature, float(values[i]), "spike" if spikes[i] else "few") for i in chosen]
 
 
 def _bands(values: FloatArray, shares: FloatArray, cuts: list[float]) -> list[tuple[float, float]]:
@@ -219,7 +210,7 @@ def _bands(values: FloatArray, shares: FloatArray, cuts: list[float]) -> list[tu
         for low, high in combinations(cuts, 2)
         if position[high] - position[low] > 1
         and (
-            len(values) <= _FEW_VALUES
+            len(values) <= FEW_VALUES
             or (below[position[high]] - below[position[low]] >= MIN_BAND_SHARE and high - low >= narrowest)
         )
     ]
@@ -234,10 +225,15 @@ def _smooth_curves(
     for levels in _KNOT_SHARES:
         knots = values[quantile_positions(shares, levels)]
         a, b, c = (min(cuts, key=lambda cut: abs(cut - knot)) for knot in knots)
-        if a < b < c:
-            curves.append(SplineCurve(feature, (a, b, c)))
-    if not is_date and values[0] >= 0 and isfinite(least := values[values > 0][0]) and values[-1] >= 10 * least:
-        curves.append(Log(feature, roundest(least / 2, least, least)))
+        if a < b < c and SplineCurve(feature, (a, b, c)) not in curves:
+            curves.append(SplineCurve(feature, (a, b, c), central=not curves))
+    positive = values > 0
+    if not is_date and shares[positive].sum() > 0.1 * shares.sum():
+        # A floor above the least value keeps a few tiny ones from ruling the curve.
+        floors = values[positive][quantile_positions(shares[positive], (0, 0.01, 0.1))]
+        floors = floors[int(values[0] < 0) :]
+        rounded = dict.fromkeys(roundest(low / 2, low, low) for low in floors if values[-1] >= 4 * low)
+        curves += [Log(feature, floor) for floor in rounded]
     return curves
 
 

@@ -1,33 +1,22 @@
 """A GLM's likelihood on one set of rows: its slope and curvature, and Newton's method on a design."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from xaireport.arrays import BoolArray, FloatArray
+from xaireport.arrays import FloatArray
+from xaireport.compiled import chunks, on_threads
 from xaireport.data.family import Link
-from xaireport.data.hashing import combine, feature_hashes
 from xaireport.data.sample import Sample
 
 DesignColumn = NDArray[np.float32]
 """Columns are centred and scaled, and single precision halves the search's time. The final fit is in double."""
 
-_CHUNK = 4096
+_CHUNK = 8192
 _RIDGE = 1e-6
 _TINY = 1e-12
-
-
-def aggregated(sample: Sample) -> Sample:
-    """One row for each group's identical rows. Differences in total deviance stay the same."""
-    cells = pd.factorize(combine([sample.group, *feature_hashes(sample.schema, sample.X)]))[0]
-    first = np.empty(cells.max() + 1, dtype=np.int64)
-    first[cells[::-1]] = np.arange(len(sample))[::-1]
-    weight = np.bincount(cells, sample.weight).astype(np.float64, copy=False)
-    y = np.bincount(cells, sample.weight * sample.y) / weight
-    return replace(sample, X=sample.X[first], y=y, weight=weight, group=sample.group[first], extra=pd.DataFrame())
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +27,11 @@ class Likelihood:
     link: Link
     offset: FloatArray
 
-    def take(self, rows: slice | BoolArray) -> "Likelihood":
-        whole = self.rows
-        part = replace(whole, X=whole.X[rows], y=whole.y[rows], weight=whole.weight[rows], group=whole.group[rows])
-        return Likelihood(part, self.link, self.offset[rows])
-
     def mean(self, eta: FloatArray) -> FloatArray:
         with np.errstate(over="ignore"):
-            return self.link.inverse(eta + self.offset)
+            mean = self.link.inverse(eta + self.offset)
+        # A far outlier can take a probability to exactly 0 or 1, where one row would rule the deviance.
+        return np.clip(mean, _TINY, 1 - _TINY) if self.link.name == "logit" else mean
 
     def deviances(self, eta: FloatArray) -> FloatArray:
         return self.rows.weight * self.rows.family.unit_deviance(self.rows.y, self.mean(eta))
@@ -76,14 +62,15 @@ def moments(
     root = np.sqrt(np.maximum(information / unit, _TINY))
     roots, residuals = root.astype(np.float32), (score / unit / root).astype(np.float32)
     size = len(columns)
-    total, block = np.zeros((size + 1, size + 1)), np.empty((size + 1, _CHUNK), dtype=np.float32)
-    for start in range(0, len(score), _CHUNK):
-        chunk = slice(start, start + _CHUNK)
-        part = block[:, : len(roots[chunk])]
-        np.stack([column[chunk] for column in columns], out=part[:size])
-        part[:size] *= roots[chunk]
-        part[size] = residuals[chunk]
-        total += part @ part.T
+
+    def products(chunk: slice) -> FloatArray:
+        block = np.empty((size + 1, len(roots[chunk])), dtype=np.float32)
+        for row, column in zip(block, columns, strict=False):
+            np.multiply(column[chunk], roots[chunk], out=row)
+        block[size] = residuals[chunk]
+        return (block @ block.T).astype(np.float64)
+
+    total = sum(on_threads(products, chunks(len(score), _CHUNK)), np.zeros((size + 1, size + 1)))
     matrix = total[:size, :size] * unit
     # The ridge damps steps along aliased columns; it does not move the optimum.
     matrix[np.diag_indices(size)] += _RIDGE * np.diag(matrix) + _TINY * unit * len(score)

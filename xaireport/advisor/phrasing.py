@@ -136,8 +136,10 @@ class Phrases:
         j, name = curve.feature, self.name(curve.feature)
         below, above = ("before", "after") if self._is_date(j) else ("below", "above")
         match curve:
-            case Log():
-                return f"logarithm of {name}"
+            case Log(_, floor):
+                return f"logarithm of {name}" + f" above {self.value(j, floor)}" * bool(
+                    np.any(self._values(j) < floor)
+                )
             case SplineCurve(_, knots):
                 return f"smooth bend in {name}, with knots at {in_words(self.value(j, knot) for knot in knots)}"
             case Ramp(_, low, high) if not isfinite(low):

@@ -12,14 +12,17 @@ from xaireport.advisor.phrasing import Phrases
 from xaireport.advisor.rounding import roundest
 from xaireport.advisor.terms import CandidateTerm as Flag
 from xaireport.advisor.terms import Condition, InLevels, Missing, Range
+from xaireport.analysis.pricing.factors import linear_parts
 from xaireport.arrays import FloatArray
 from xaireport.data.distinct import distinct_rows
 from xaireport.data.family import LINKS
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
-from xaireport.models.linear.base import LinearModel, Term
+from xaireport.models.base import Model
+from xaireport.models.linear.base import Term
 from xaireport.models.linear.expressions import quoted
-from xaireport.models.linear.formula import Pooling, terms_of
+from xaireport.models.linear.factors import Bands
+from xaireport.models.linear.formula import FormulaTerm, Pooling, terms_of
 from xaireport.models.linear.glm import Glm, fit_terms
 
 _LEAST_REPRODUCED = 0.99
@@ -27,18 +30,36 @@ _LEAST_REPRODUCED = 0.99
 _UNPOOLED = Pooling(max_levels=3000, min_level_rows=1)
 
 
-def in_own_terms(model: LinearModel, train: Sample) -> Glm:
-    """The model itself if it was fitted here. Otherwise its terms, estimated on the training rows."""
+def in_own_terms(model: Model, train: Sample) -> Glm:
+    """The model itself if it is one GLM that was fitted here. Otherwise its terms, estimated on the training rows.
+
+    A product of GLMs gives the terms of all of them.
+    """
     if isinstance(model, Glm):
         return model
-    pairs = [(term, values) for term, values in zip(model.terms, model.coefficients, strict=True) if term.labels]
+    pairs = [pair for part in linear_parts(model) for pair in zip(part.terms, part.coefficients, strict=True)]
+    ready = [term for term, _ in pairs if isinstance(term, FormulaTerm)]
+    pairs = [(term, values) for term, values in pairs if term.labels and term not in ready]
     spellings = {term: _spelling(term, train) for term, _ in pairs}
     own = terms_of([text for texts in spellings.values() for text in texts], train, _UNPOOLED)
     foreign = [term for term, values in pairs if not (spellings[term] and _reproduces(own, term, values, train))]
     if any(spellings[term] for term in foreign):
         kept = [text for term, texts in spellings.items() if term not in foreign for text in texts]
         own = terms_of(kept, train, _UNPOOLED)
-    return fit_terms(train, [*foreign, *own], LINKS.get(model.link.name))
+    return fit_terms(train, [*foreign, *_each_once([*ready, *own], train)], LINKS.get(model.link.name))
+
+
+def _each_once(terms: Sequence[FormulaTerm], train: Sample) -> list[FormulaTerm]:
+    """Where the models of a product have a term each for one thing: the wider, or bands at the edges of both."""
+    kept: dict[tuple[str, ...], FormulaTerm] = {}
+    for term in terms:
+        key = (term.name, *(factor.kind for factor in term.factors))
+        match kept.setdefault(key, term).factors, term.factors:
+            case (Bands() as first,), (Bands() as second,) if first.edges != second.edges:
+                (kept[key],) = terms_of(f"bands({first.of}, {sorted({*first.edges, *second.edges})})", train)
+            case _:
+                kept[key] = max(kept[key], term, key=lambda each: len(each.labels))
+    return list(kept.values())
 
 
 def _spelling(term: Term, train: Sample) -> list[str]:
@@ -55,7 +76,8 @@ def _spelling(term: Term, train: Sample) -> list[str]:
         if len(columns) == 1 and not feature.categorical:
             known = ~np.isnan(values)
             changes = np.flatnonzero(np.diff(classes[known]))
-            if 0 < len(changes) == len(np.unique(classes[known])) - 1:
+            # A special value may split a band in two, which then get a coefficient each.
+            if 0 < len(changes) < 2 * len(np.unique(classes[known])):
                 edges = [_edge(values[i], values[i + 1], feature.kind == "date") for i in changes]
                 return [f"bands({quoted(feature.name)}, {edges})"]
         flags = [_flag(rows, classes == each, columns, train) for each in np.unique(classes[classes >= 0])]

@@ -11,13 +11,14 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from xaireport import budgets
-from xaireport.advisor.grid import CutPoints
+from xaireport.advisor.grid import Choices, CutPoints
 from xaireport.advisor.likelihood import DesignColumn, moments
 from xaireport.advisor.terms import CandidateTerm
 from xaireport.arrays import FloatArray
 from xaireport.compiled import compiled, on_threads
 
 _LEAST_NEW_VARIANCE = 0.002
+_HOPEFUL = 0.25
 
 
 @compiled
@@ -54,22 +55,29 @@ class Screen:
         segments: Sequence[CandidateTerm],
         design: DesignColumn,
         derivatives: tuple[FloatArray, FloatArray],
-        price: Callable[[FloatArray], FloatArray],
+        price: Callable[..., FloatArray],
     ) -> list[tuple[float, CandidateTerm]]:
-        """The best few candidates per segment and feature, by their gain in deviance less `price(complexity)`."""
+        """The best few candidates per segment and feature, by their gain in deviance less their price."""
         score, information = derivatives
         values = np.column_stack([self._share, information, score])
         sketch_X, sketch_bins, sketch_values = self._sketch(design, information)
         self._members = {each: self._members.get(each) or _members(each, self._X) for each in segments}
 
-        def within(segment: CandidateTerm) -> list[tuple[float, CandidateTerm]]:
-            exact, rough = np.zeros((self._size, 3)), np.zeros((self._size, sketch_values.shape[1]))
-            _histogram(self._bins, *self._members[segment], values, exact)
-            _histogram(sketch_bins, *_members(segment, sketch_X), sketch_values, rough)
-            features = [j for j in self._grids if segment.on(j) is None]
-            return [each for j in features for each in self._best(segment, j, exact, rough, price)]
+        exact = np.zeros((len(segments), self._size, 3))
+        rough = np.zeros((len(segments), self._size, sketch_values.shape[1]))
 
-        found = {term: worth for each in on_threads(within, segments) for worth, term in each}
+        def sum_up(i: int) -> None:
+            _histogram(self._bins, *self._members[segments[i]], values, exact[i])
+            _histogram(sketch_bins, *_members(segments[i], sketch_X), sketch_values, rough[i])
+
+        on_threads(sum_up, range(len(segments)))
+        found: dict[CandidateTerm, float] = {}
+        for j, grid in self._grids.items():
+            for choices, crossed in ((grid.alone, False), (grid.crossed, True)):
+                at = [i for i, each in enumerate(segments) if bool(each.factors) == crossed and not each.on(j)]
+                if at and choices.factors:
+                    sums = exact[at, self._places[j]], rough[at, self._places[j]]
+                    found |= self._best([segments[i] for i in at], choices, *sums, price)
         return sorted(((worth, term) for term, worth in found.items()), key=lambda pair: -pair[0])
 
     def _sketch(self, design: DesignColumn, information: FloatArray) -> tuple[FloatArray, np.ndarray, FloatArray]:
@@ -86,30 +94,30 @@ class Screen:
 
     def _best(
         self,
-        segment: CandidateTerm,
-        feature: int,
+        segments: Sequence[CandidateTerm],
+        choices: Choices,
         exact: FloatArray,
         rough: FloatArray,
         price: Callable[..., FloatArray],
-    ) -> Iterator[tuple[float, CandidateTerm]]:
-        grid = self._grids[feature]
-        choices = grid.crossed if segment.factors else grid.alone
-        exact, rough = exact[self._places[feature]], rough[self._places[feature]]
-        share = choices.support @ exact[:, 0]
-        rough_variance = choices.squares @ rough[:, 1]
-        explained = np.square(choices.values @ rough[:, 2:]).sum(axis=1)
+    ) -> Iterator[tuple[CandidateTerm, float]]:
+        """Each segment's best factors of each shape. The sums are by segment, bin and kind."""
+        share = exact[:, :, 0] @ choices.support.T
+        held = choices.values @ rough[:, :, 2:]
         with np.errstate(divide="ignore", invalid="ignore"):
-            new = 1 - explained / rough_variance
-            gain = (choices.values @ exact[:, 2]) ** 2 / (choices.squares @ exact[:, 1] * new)
+            new = 1 - np.einsum("sck,sck->sc", held, held) / (rough[:, :, 1] @ choices.squares.T)
+            gain = (exact[:, :, 2] @ choices.values.T) ** 2 / (exact[:, :, 1] @ choices.squares.T * new)
         usable = (share >= self._min_share) & (new > np.where(choices.shapes, 0.25, 1) * _LEAST_NEW_VARIANCE)
+        usable &= ~np.outer([bool(each.curve) for each in segments], choices.shapes > 0)
         # Of two terms that say much the same, the narrower is the easier to read.
-        gain *= 1 - 0.1 * share / max(exact[:, 0].sum(), 1e-300)
-        worth = np.where(usable, gain - price(segment.complexity + choices.complexity), -np.inf)
-        for shape in range(1 if segment.curve else 2 if segment.factors else 3):
+        gain *= 1 - 0.1 * share / np.maximum(exact[:, :, 0].sum(axis=1, keepdims=True), 1e-300)
+        prices = price(np.add.outer([each.complexity for each in segments], choices.complexity), choices.tiers)
+        # A candidate that is not worth a coefficient of its own may still be worth a swap.
+        worth = np.where(usable & (gain > _HOPEFUL * prices), gain - prices, -np.inf)
+        for shape in np.unique(choices.shapes):
             kind = np.where(choices.shapes == shape, worth, -np.inf)
-            for best in np.argsort(-kind, kind="stable")[: 1 if segment.factors else 3]:
-                if np.isfinite(kind[best]):
-                    yield float(kind[best]), segment.times(choices.factors[best])
+            best = np.argsort(-kind, axis=1, kind="stable")[:, : 1 if segments[0].factors else 3]
+            for i, rank in np.argwhere(np.isfinite(np.take_along_axis(kind, best, 1))):
+                yield segments[i].times(choices.factors[best[i, rank]]), float(kind[i, best[i, rank]])
 
 
 def _members(segment: CandidateTerm, X: FloatArray) -> tuple[np.ndarray, np.ndarray]:

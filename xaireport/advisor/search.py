@@ -1,225 +1,210 @@
 """The search from end to end. It is given training rows only, so test outcomes cannot reach it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtrit
 
-from xaireport import budgets
-from xaireport.advisor.directions import Directions
-from xaireport.advisor.grid import grid_of
-from xaireport.advisor.likelihood import Likelihood, aggregated
-from xaireport.advisor.path import Checkpoint, checkpoints
-from xaireport.advisor.residual_trees import busiest_segments, fit_residual_trees
-from xaireport.advisor.search_rows import SearchRows, StartingTerm, width
-from xaireport.advisor.selection import MIN_EVENTS, MIN_GROUPS, TermSearch
-from xaireport.advisor.simplification import SIGNIFICANCE, simplify
-from xaireport.advisor.terms import CandidateTerm
-from xaireport.analysis.uncertainty.buckets import mean_by_group
+from xaireport.advisor.grid import CutPoints, grid_of
+from xaireport.advisor.grouping import MOST_CLASSES, Cells, Grouper, has_many_levels, level_cells
+from xaireport.advisor.likelihood import Likelihood
+from xaireport.advisor.path import Path, path_of
+from xaireport.advisor.prices import Prices, Tier
+from xaireport.advisor.rejections import Rejections
+from xaireport.advisor.resampling import LEAST_RETURNED
+from xaireport.advisor.scope import Scope, leading_features, rows_to_search
+from xaireport.advisor.scrutiny import keep_returning, lacks_bends, shrink_thin_terms
+from xaireport.advisor.search_rows import GroupedTerm, HeldTerm, ModelPart, SearchRows, StartingTerm, width
+from xaireport.advisor.selection import MIN_EVENTS, MIN_GROUPS, Move, TermSearch
+from xaireport.advisor.shapes import Shapes
+from xaireport.advisor.simplification import is_straight_line, may_go, simplify
+from xaireport.advisor.terms import Range, complexity
+from xaireport.advisor.zones import map_cells
 from xaireport.arrays import FloatArray
 from xaireport.data.sample import Sample
-from xaireport.errors import NotRun, TooLittleData
-from xaireport.evidence.estimates import Estimate
-from xaireport.models.linear.base import LinearModel
-from xaireport.models.linear.glm import NOT_ESTIMATED, Glm, fit_terms
+from xaireport.errors import NotRun
+from xaireport.models.linear.glm import NOT_ESTIMATED, Glm
 from xaireport.models.trees.boosting import origin_of
-from xaireport.randomness import lottery
 from xaireport.spec.advisor import AdvisorSpec
 
 _MAX_REFITTED = 100
-_LEAST_GROUPS = 100
-_LEAST_EVENTS = 30
+_MAX_REFITTED_OTHERS = 20
+_FACTOR_PRICE = 8.0
+"""The chi-square by which zones or groups must beat what they replace, on rows that did not form them."""
 
 
 @dataclass(frozen=True, eq=False)
 class SearchResult:
-    """What the search found. `validation` holds the held-back rows, with a group's identical rows merged.
+    """What the search found. `lacking` says whether the GLM was shown to miss something.
 
-    `gap` is the black box's mean gain in deviance over the GLM there, and `null_deviance` the mean deviance of the
-    constant. `null_total` and `start_total` are total deviances from the same origin as the checkpoints'.
-    `searched` is empty if the gap is within noise, and `fixed` lists the terms that were not refitted.
+    `returned` holds the share of resamples in which a suggested part returned, and `credibility` that of the parts
+    that are shrunk. `fixed` lists the starting terms that were not refitted.
     """
 
-    fitting_rows: int
-    validation_rows: int
-    validation: Sample
-    null_deviance: float
-    null_total: float
-    start_total: float
-    gap: Estimate
-    trees: int
-    open_features: int
-    searched: tuple[int, ...] = ()
-    fixed: tuple[StartingTerm, ...] = ()
-    checkpoints: Sequence[Checkpoint] = ()
-    search_rows: SearchRows | None = None
-
-    def pseudo_r2(self, total: float) -> float:
-        return (self.null_total - total) / (self.null_deviance * self.validation.total_weight)
+    path: Path
+    lacking: bool
+    searched: tuple[int, ...]
+    fixed: tuple[StartingTerm, ...]
+    returned: Mapping[ModelPart, float]
+    credibility: Mapping[ModelPart, float]
 
 
-def search_terms(
-    train: Sample,
-    start: Glm,
-    closed: Collection[str],
-    monotone: Mapping[str, str],
-    settings: AdvisorSpec,
-    seed: int,
-) -> SearchResult:
+def search_terms(train: Sample, start: Glm, scope: Scope, settings: AdvisorSpec, seed: int) -> SearchResult:
     """Searches for terms that improve the GLM `start`, and orders them into steps.
 
-    Some groups are held back for validation. Boosted trees on top of the GLM show whether anything is to be gained,
-    and where. Terms are then added, and the GLM's own are simplified.
-
-    No suggestion touches the `closed` features. `monotone` holds "increasing" or "decreasing" by feature.
+    Zones and groups of levels come first. Terms are then added, and the GLM's own are simplified.
     """
-    fitting, validation = _divided(train, settings.validation, seed)
-    features = _open_features(fitting, closed, monotone)
-    parts = aggregated(fitting), aggregated(validation)
-    rows, boundary = _joined(*parts), len(parts[0])
-    # Fitted again, so that neither the GLM nor the trees on top of it have seen the validation rows.
-    glm = fit_terms(parts[0], start.terms, start.link)
-    pooled = Likelihood(rows, start.link, glm.sum_of_terms(rows.schema, rows.X))
-    own, held = pooled.take(slice(boundary)), pooled.take(slice(boundary, None))
-    residual_trees = fit_residual_trees(own, features, seed)
-    before = held.deviances(np.zeros(len(held.rows)))
-    after = held.deviances(residual_trees.correction(parts[1].X))
-    gap = mean_by_group(held.rows, (before - after) / held.rows.weight)
-    constant = fitting.mean(fitting.y)
-    found = SearchResult(
-        fitting_rows=len(fitting),
-        validation_rows=len(validation),
-        validation=parts[1],
-        null_deviance=validation.constant_deviance(constant),
-        null_total=parts[1].constant_deviance(constant) * validation.total_weight,
-        start_total=float(before.sum()),
-        gap=gap,
-        trees=residual_trees.trees,
-        open_features=len(features),
-    )
-    if not found.null_deviance > 0 or not np.isfinite(found.start_total):
-        raise NotRun("The GLM's deviance on the held-back training rows is undefined, so no term can be judged.")
-    if not gap.value or not gap.std_error or gap.value <= stdtrit(gap.dof, 1 - SIGNIFICANCE) * gap.std_error:
-        return found
-
-    searched = _leading(residual_trees.ranked_features(), glm, own.rows)
-    signs = {train.schema.index(name): 1 if way == "increasing" else -1 for name, way in monotone.items()}
-    directions = {j: sign for j, sign in signs.items() if j in features}
-    free, fixed = _free_and_fixed(glm, rows, [*directions, *searched])
-    score, information = pooled.derivatives(np.zeros(len(rows)))
-    # The search computes in single precision, which a large intercept would use up.
-    origin = origin_of(rows) if start.link.adds else 0.0
-    offset = origin + sum_of(glm, fixed, rows)
-    search_rows = SearchRows(replace(pooled, offset=offset), boundary, pooled.dispersion(score, information))
-    model = search_rows.standardised(glm.intercept - origin, free)
+    rejections = Rejections(settings.reject, start.terms, train)
+    eta = start.sum_of_terms(train.schema, train.X)
+    under_start, resampling = rows_to_search(train, start, eta, settings.folds, seed)
+    rows, nothing = under_start.rows, np.zeros(len(under_start.rows))
+    if not np.isfinite(under_start.deviance(nothing)):
+        raise NotRun("The GLM's deviance on the training rows is undefined, so no term can be judged.")
+    dispersion = under_start.dispersion(*under_start.derivatives(nothing))
     events = max(1, rows.family.event_count(rows.y))
     min_share = max(settings.min_share, MIN_GROUPS / rows.group_count, MIN_EVENTS / events)
-    missed = score[:boundary] / own.rows.weight
-    grids = {j: grid_of(own.rows, j, residual_trees.splits(j), missed, min_share) for j in sorted(searched)}
+    own = _starting_terms(start, rows)
+    grouper = Grouper(train, resampling, dispersion, min_share)
+    regrouped, under_factors = _regrouped(under_start, own, grouper, scope, rejections, settings.max_added)
+    factors = [part for move in regrouped for part in move.joining if isinstance(part, GroupedTerm)]
+    replaced = [part for move in regrouped for part in move.leaving]
+
+    derivatives = under_factors.derivatives(nothing)
+    searched, unbiased = leading_features(scope.features, start, rows, derivatives)
+    staying = [part for part in own if part not in replaced]
+    free = _refitted(staying, [*scope.signs, *searched, *scope.coordinates, *scope.banded])
+    held = {part: _held(part, own[part], rows) for part in own if part not in free}
+    fixed = [part for part in staying if part in held]
+    # The search computes in single precision, which a large intercept would use up.
+    origin = origin_of(rows) if start.link.adds else 0.0
+    offset = sum((held[part].at(rows.X) for part in fixed), nothing + origin)
+    search_rows = SearchRows(replace(under_start, offset=offset), dispersion)
+    search_rows.shrinkage |= {part: part.shrinkage for part in factors}
+    intercept = start.intercept - origin + sum(each.centre for each in held.values())
+    first = search_rows.standardised(intercept, {part: own[part][part.estimated] for part in free})
+    settled = {j for move in regrouped for j in move.features} | set(scope.banded)
+    grids = {j: _allowed(grid_of(rows, j, derivatives, min_share), j, scope, settled) for j in sorted(searched)}
+    tidied = set(searched) - settled - set(scope.banded.values())
+    loose = [part for part in free if may_go(part, staying, tidied) and part.term not in rejections.kept]
     search = TermSearch(
         search_rows,
-        model,
+        first | {part: np.zeros(width([part])) for part in factors},
         grids,
-        busiest_segments(residual_trees, grids, settings.max_conditions - 1),
-        Directions(search_rows, directions, grids),
-        gap=gap.value * rows.total_weight,
-        open_features=len(features),
-        min_share=min_share,
+        Shapes(search_rows, scope.signs, grids),
+        rejections,
+        Prices(max(1, len(scope.features)), max(3, events * rows.group_count / len(rows)), dispersion),
+        min_share,
+        lines=[part for part in loose if is_straight_line(part)],
     )
+    limit = width(first) + width(replaced) + settings.max_added
     # Main effects come first, or one interaction would stand in for two of them. It may still replace them later.
-    limit = width(model) + settings.max_added
-    search.grow(4, 1, limit - settings.max_added // 3)
-    coarse = [CandidateTerm((factor,)) for j in searched for factor in grids[j].coarse]
-    search.grow(2 + settings.max_added // 4, settings.max_conditions, limit)
-    search.grow(3, settings.max_conditions, limit, coarse)
-    found = replace(found, searched=tuple(searched), fixed=tuple(fixed), search_rows=search_rows)
-    if not search.added:
-        return found
-    # Among features of which only some were searched, it would be arbitrary to tidy those that gained no term.
-    tidied = searched if len(searched) == len(features) else {j for term in search.added for j in term.features}
-    size, merges = width(search.model), simplify(search, tidied)
-    if width(search.model) < size:
-        search.grow(1 + settings.max_added // 10, settings.max_conditions, limit)
+    for_mains = limit - settings.max_added // 4 * (settings.max_conditions > 1)
+    search.grow(6, 1, for_mains)
+    if lacks_bends(search, unbiased):
+        search.prices = replace(search.prices, bent=True)
+        search.grow(3, 1, for_mains)
+    lacking = search.prices.bent or bool(search.added) or len(search.model) < len(first)
+    merges = _searched(search, loose, len(searched) == len(scope.features), limit, settings)
+    returned = keep_returning(search, resampling) | {part: part.returned for part in factors}
+    if not search.added and any(part not in search.model for part in first):
+        # The GLM is simplified only beside a gain.
+        search.settle([*first, *factors], search.expand(list(first)))
+        merges = []
+    credibility = shrink_thin_terms(search) if search.added else {}
+    path = path_of(search, first, regrouped, merges, held, origin, resampling, settings.stop_after)
+    return SearchResult(path, lacking, tuple(searched), tuple(fixed), returned, credibility)
+
+
+def _searched(
+    search: TermSearch, loose: Sequence[StartingTerm], all_searched: bool, limit: int, settings: AdvisorSpec
+) -> list[Move]:
+    """Grows the model up to `limit` coefficients, simplifies the `loose` starting terms, and returns the merges."""
+    search.grow(4 + settings.max_added // 3, settings.max_conditions, limit)
+    merges: list[Move] = []
+    if search.added:
+        # Among features of which only some were searched, it would be arbitrary to tidy those that gained no term.
+        gained = {j for term in search.added for j in term.features}
+        full = width(search.model) >= limit
+        merges = simplify(search, [part for part in loose if all_searched or gained.issuperset(part.features)])
+        if full and width(search.model) < limit:
+            search.grow(3, settings.max_conditions, limit)
     search.mend()
-    if not search.added:
-        return found
-    path = checkpoints(search, list(model), merges, sum_of(start, fixed, rows), settings.stop_after)
-    return replace(found, checkpoints=path)
+    return merges
 
 
-def sum_of(model: LinearModel, parts: Sequence[StartingTerm], rows: Sample) -> FloatArray:
-    """Some of the model's terms on the link scale."""
-    total = np.zeros(len(rows))
-    for part in parts:
-        total += part.term.values(rows.schema, rows.X, model.coefficients[model.terms.index(part.term)])
-    return total
+def _regrouped(
+    likelihood: Likelihood,
+    own: Mapping[StartingTerm, FloatArray],
+    grouper: Grouper,
+    scope: Scope,
+    rejections: Rejections,
+    room: int,
+) -> tuple[list[Move], Likelihood]:
+    """The moves that put zones and groups in the place of main effects, and the model after them."""
+    rows, moves, price = likelihood.rows, list[Move](), _FACTOR_PRICE * grouper.dispersion
+    for features, cells in _cells(rows, scope, rejections, grouper.dispersion):
+        mains = [part for part in own if set(part.features) <= set(features)]
+        if any(part.term in rejections.kept for part in mains):
+            continue
+        built_on = any({*features} & {*part.features} for part in own if part not in mains)
+        options: list[tuple[float, Move, Likelihood]] = []
+        # Zones may also refine a trend across the map, and must where an interaction builds on that.
+        for leaving in [mains] * (not built_on) + [[]] * bool(mains and len(features) == 2):
+            effect = sum((part.term.values(rows.schema, rows.X, own[part]) for part in leaving), 0 * rows.y)
+            without = replace(likelihood, offset=likelihood.offset - effect + rows.mean(effect))
+            # As in the AIC, each coefficient that goes has flattered the model by twice the dispersion.
+            rival = likelihood.deviances(0 * rows.y) + 2 * grouper.dispersion * width(leaving) / len(rows)
+            found = grouper.grouping(without, rival, cells, min(MOST_CLASSES, room + width(leaving)))
+            move = Move(tuple(leaving), (found.part,) if found.part else ())
+            if move.features and grouper.returned(found.gains) >= LEAST_RETURNED:
+                worth = found.gains.sum() - price * (1 + 2 * len(options))
+                options.append((worth, move, replace(without, offset=without.offset + found.effects)))
+        worth, move, after = max(options, key=lambda each: each[0], default=(0, Move(), likelihood))
+        if worth > 0:
+            moves, likelihood, room = [*moves, move], after, room - move.cost
+    return moves, likelihood
 
 
-def _leading(ranked: list[int], glm: Glm, rows: Sample) -> list[int]:
-    """By turns, the features that the trees use most and the GLM's strongest, as these often interact."""
-    spreads, X = dict.fromkeys(ranked, 0.0), rows.X[:: -(-len(rows) // budgets.ADVISOR_RANKING_ROWS)]
-    for term, coefficients in zip(glm.terms, glm.coefficients, strict=True):
-        for j in spreads.keys() & term.columns(rows.schema):
-            spreads[j] += float(np.var(term.values(rows.schema, X, coefficients)))
-    pairs = zip(ranked, sorted(ranked, key=lambda j: -spreads[j]), strict=True)
-    return list(dict.fromkeys(j for pair in pairs for j in pair))[: budgets.ADVISOR_FEATURES]
+def _cells(
+    rows: Sample, scope: Scope, rejections: Rejections, dispersion: float
+) -> Iterator[tuple[tuple[int, ...], Cells]]:
+    for j in has_many_levels(rows, [j for j in scope.features if j not in scope.banded]):
+        if not rejections.bars_grouping([j]):
+            yield (j,), level_cells(rows, j)
+    if scope.coordinates and not rejections.bars_grouping(scope.coordinates):
+        yield scope.coordinates, map_cells(rows, scope.coordinates, dispersion)
 
 
-def _open_features(train: Sample, closed: Collection[str], monotone: Collection[str]) -> list[int]:
-    """The features that vary and may be used. Levels with a declared direction stay as they are."""
-    features = [
-        j
-        for j, feature in enumerate(train.schema)
-        if feature.name not in closed
-        and not (feature.categorical and feature.name in monotone)
-        and not np.array_equal(train.X[1:, j], train.X[:-1, j], equal_nan=True)
-    ]
-    if not features:
-        raise NotRun("Every feature is protected, excluded or constant, so there is nothing to suggest.")
-    return features
+def _allowed(grid: CutPoints, j: int, scope: Scope, settled: set[int]) -> CutPoints:
+    """The grid without main effects for a `settled` feature. The source of bands can only split one of them."""
+    if j in scope.banded.values():
+        splits = [each for each in grid.tiers if isinstance(each, Range) and complexity(each) == 1]
+        return replace(grid, tiers=dict.fromkeys(splits, Tier.ORDINARY), crossable={})
+    return replace(grid, tiers={}) if j in settled else grid
 
 
-def _divided(train: Sample, share: float, seed: int) -> tuple[Sample, Sample]:
-    """Fitting and validation rows, by whole groups. Of a very large sample only some groups take part."""
-    used = min(1.0, min(budgets.ADVISOR_ROWS, budgets.ADVISOR_CELLS / len(train.schema)) / len(train))
-    draw = lottery(train.group, seed, "advisor", "validation") / used
-    fitting = train.take((draw >= share) & (draw < 1), "fitting")
-    validation = train.take(draw < share, "validation")
-    if not (_suffices(fitting, 1 - share) and _suffices(validation, share)):
-        raise TooLittleData(
-            f"Confirming terms on held-back rows needs about {_LEAST_GROUPS} independent training rows or groups, "
-            f"and {_LEAST_EVENTS} events."
-        )
-    return fitting, validation
-
-
-def _suffices(part: Sample, share: float) -> bool:
-    if part.group_count < _LEAST_GROUPS * share or not np.ptp(part.y):
-        return False
-    return part.family.event_count(part.y) >= _LEAST_EVENTS * share
-
-
-def _joined(first: Sample, second: Sample) -> Sample:
-    """Both samples' rows, stored by column, as terms read few features at a time."""
-    X = np.empty((len(first) + len(second), len(first.schema)), order="F")
-    X[: len(first)], X[len(first) :] = first.X, second.X
-    y, weight = np.append(first.y, second.y), np.append(first.weight, second.weight)
-    return replace(first, X=X, y=y, weight=weight, group=np.append(first.group, second.group))
-
-
-def _free_and_fixed(
-    glm: Glm, rows: Sample, first: Sequence[int]
-) -> tuple[dict[StartingTerm, FloatArray], list[StartingTerm]]:
-    """The terms that the search refits, with their coefficients, and the rest. `first` features go first."""
-    rank = {j: position for position, j in enumerate(dict.fromkeys(first))}
-    coefficients = {}
+def _starting_terms(glm: Glm, rows: Sample) -> dict[StartingTerm, FloatArray]:
+    """The GLM's terms that have an estimate, each with all its coefficients."""
+    parts = {}
     for term, values in zip(glm.terms, glm.coefficients, strict=True):
         estimated = np.array([glm.remarks.get(label) not in NOT_ESTIMATED for label in term.labels], dtype=bool)
-        coefficients[StartingTerm(term, rows.schema, estimated)] = values[estimated]
-    free: list[StartingTerm] = []
-    for part in sorted(coefficients, key=lambda part: min(rank.get(j, len(rank)) for j in part.features)):
-        if width([part]) and width([*free, part]) <= _MAX_REFITTED:
-            free.append(part)
-    fixed = [part for part in coefficients if part not in free]
-    return {part: values for part, values in coefficients.items() if part in free}, fixed
+        if estimated.any():
+            parts[StartingTerm(term, rows.schema, estimated)] = values
+    return parts
+
+
+def _held(part: StartingTerm, coefficients: FloatArray, rows: Sample) -> HeldTerm:
+    return HeldTerm(part, coefficients, rows.mean(part.term.values(rows.schema, rows.X, coefficients)))
+
+
+def _refitted(parts: Sequence[StartingTerm], first: Sequence[int]) -> list[StartingTerm]:
+    """The terms that the search refits: those of the `first` features, and a few others."""
+    rank = {j: position for position, j in enumerate(dict.fromkeys(first))}
+    ranks = {part: min(rank.get(j, len(rank)) for j in part.features) for part in parts}
+    free, room, others = set(), _MAX_REFITTED, _MAX_REFITTED_OTHERS
+    for part in sorted(parts, key=ranks.__getitem__):
+        size, other = width([part]), ranks[part] == len(rank)
+        if size <= (min(room, others) if other else room):
+            free.add(part)
+            room, others = room - size, others - size * other
+    return [part for part in parts if part in free]

@@ -7,7 +7,7 @@ import numpy as np
 
 from xaireport.advisor.likelihood import DesignColumn, Likelihood, moments, newton, predictor
 from xaireport.advisor.terms import CandidateTerm
-from xaireport.arrays import BoolArray, FloatArray
+from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.compiled import on_threads
 from xaireport.data.distinct import distinct_rows
 from xaireport.data.features import Schema
@@ -29,6 +29,33 @@ class StartingTerm:
     @property
     def features(self) -> tuple[int, ...]:
         return self.term.columns(self.schema)
+
+
+@dataclass(frozen=True, eq=False)
+class GroupedTerm(StartingTerm):
+    """Zones or groups of levels, which the search then treats like a term of the starting GLM.
+
+    `shrinkage` is each column's ridge penalty, which gives the classes their `credibility`. `optimism` is how much
+    lower the deviance is on the rows that formed the classes than on others, and `returned` the
+    share of resamples in which the factor gains.
+    """
+
+    shrinkage: FloatArray
+    credibility: float
+    optimism: float
+    returned: float
+
+
+@dataclass(frozen=True, eq=False)
+class HeldTerm:
+    """A starting term that keeps its coefficients during the search. `centre` is its mean effect."""
+
+    part: StartingTerm
+    coefficients: FloatArray
+    centre: float
+
+    def at(self, X: FloatArray) -> FloatArray:
+        return self.part.term.values(self.part.schema, X, self.coefficients) - self.centre
 
 
 ModelPart = CandidateTerm | StartingTerm
@@ -62,73 +89,70 @@ def by_part(parts: Sequence[ModelPart], values: FloatArray) -> dict[ModelPart, F
 class Quadratic:
     """The deviance of any subset of some parts, to second order around one fit.
 
-    On the fitting rows it is a constant less 2 b'x - x'Ax, where `fitting` is (b, A); `validation` is alike.
+    It is a constant less 2 b'x - x'Ax, where b is `target` and A is `matrix`.
     """
 
     places: Mapping[ModelPart, range]
-    fitting: tuple[FloatArray, FloatArray]
-    validation: tuple[FloatArray, FloatArray]
+    target: FloatArray
+    matrix: FloatArray
 
-    def information(self, parts: Sequence[ModelPart], pooled: bool = True) -> FloatArray:
-        return self._system(parts, pooled)[1]
+    def index(self, parts: Iterable[ModelPart]) -> IntArray:
+        return np.array([position for part in parts for position in self.places[part]], dtype=np.int64)
 
-    def solve(self, parts: Sequence[ModelPart], pooled: bool = True) -> dict[ModelPart, FloatArray]:
-        """The coefficients on the fitting rows, or on these `pooled` with the validation rows."""
-        target, matrix = self._system(parts, pooled)
-        return by_part(parts, np.linalg.solve(matrix, target).astype(np.float64))
+    def information(self, parts: Sequence[ModelPart]) -> FloatArray:
+        index = self.index(parts)
+        return self.matrix.take(index, 0).take(index, 1)
+
+    def solve(self, parts: Sequence[ModelPart]) -> dict[ModelPart, FloatArray]:
+        values = np.linalg.solve(self.information(parts), self.target[self.index(parts)])
+        return by_part(parts, values.astype(np.float64))
 
     def explained(self, parts: Sequence[ModelPart]) -> float:
-        """The fall in pooled deviance, from a common origin."""
-        target, matrix = self._system(parts, True)
-        return float(target @ np.linalg.solve(matrix, target))
+        """The fall in deviance, from a common origin."""
+        return float(self.target[self.index(parts)] @ flat(self.solve(parts)))
 
-    def losses(self, parts: Sequence[ModelPart]) -> tuple[float, dict[ModelPart, float]]:
-        """`explained`, and how much of it goes if one part of a single column is taken out."""
-        target, matrix = self._system(parts, True)
-        inverse = np.linalg.inv(matrix)
-        values = np.linalg.solve(matrix, target)
-        lost, sizes = values**2 / np.diag(inverse), [len(self.places[part]) for part in parts]
-        return float(target @ values), dict(zip(parts, lost[np.cumsum(sizes) - 1].tolist(), strict=True))
+    def exchanges(
+        self, parts: Sequence[ModelPart], leaving: Sequence[ModelPart], joining: Sequence[ModelPart]
+    ) -> FloatArray:
+        """The fall in deviance if one of `leaving` makes way for one of `joining`, which have a column each.
 
-    def validated(self, parts: Sequence[ModelPart]) -> float:
-        """The fall in validation deviance, from a common origin, with coefficients from the fitting rows."""
-        values, index = flat(self.solve(parts, pooled=False)), self._index(parts)
-        target, matrix = self.validation
-        return float(2 * target[index] @ values - values @ matrix[np.ix_(index, index)] @ values)
-
-    def _index(self, parts: Sequence[ModelPart]) -> list[int]:
-        return [position for part in parts for position in self.places[part]]
-
-    def _system(self, parts: Sequence[ModelPart], pooled: bool) -> tuple[FloatArray, FloatArray]:
-        index = np.array(self._index(parts))
-        sides = (self.fitting, self.validation) if pooled else (self.fitting,)
-        target = np.sum([target[index] for target, _ in sides], axis=0)
-        return target, np.sum([matrix.take(index, 0).take(index, 1) for _, matrix in sides], axis=0)
+        A further row is for nothing leaving, and a further column for nothing joining.
+        """
+        own, new = self.index(parts), self.index(joining)
+        inverse, across = np.linalg.inv(self.information(parts)), self.matrix.take(own, 0).take(new, 1)
+        values, overlap = inverse @ self.target[own], inverse @ across
+        variance = self.matrix[new, new] - np.einsum("ij,ij->j", across, overlap)
+        score = np.append(self.target[new] - values @ across, 0)
+        variance = np.append(np.maximum(variance, 1e-7 * self.matrix[new, new]), 1)
+        old = (own == self.index(leaving)[:, None]).argmax(axis=1)
+        overlap = np.pad(overlap[old], ((0, 0), (0, 1)))
+        moved = values[old, None] - overlap * score / variance
+        lost = moved**2 / (inverse[old, old][:, None] + overlap**2 / variance)
+        return score**2 / variance - np.pad(lost, ((0, 1), (0, 0)))
 
 
 class SearchRows:
     """The search's rows, with each part's standardised columns computed once.
 
-    `pooled` holds the fitting rows, and from `boundary` on the validation rows. Its `X` is stored by column.
-    `dispersion` turns a difference in deviance into a chi-square, and follows the latest expansion.
+    The `X` of `likelihood` is stored by column. `dispersion` turns a difference in deviance into a chi-square, and
+    follows the latest expansion. `shrinkage` holds the ridge penalties of some parts, in the terms' own units.
     """
 
-    def __init__(self, pooled: Likelihood, boundary: int, dispersion: float) -> None:
-        self.pooled, self.dispersion = pooled, dispersion
-        self.sides = slice(0, boundary), slice(boundary, None)
-        self.fitting, self.validation = map(pooled.take, self.sides)
-        self._precision = 0.0 if pooled.link.adds else dispersion / _PRIOR_SD**2
+    def __init__(self, likelihood: Likelihood, dispersion: float) -> None:
+        self.likelihood, self.rows, self.dispersion = likelihood, likelihood.rows, dispersion
+        self.shrinkage: dict[ModelPart, FloatArray] = {}
+        self._precision = 0.0 if likelihood.link.adds else dispersion / _PRIOR_SD**2
         self._columns: dict[ModelPart, DesignColumn] = {}
         self._units: dict[ModelPart, tuple[FloatArray, FloatArray]] = {}
 
     def columns(self, part: ModelPart) -> DesignColumn:
         if part not in self._columns and isinstance(part, CandidateTerm) and not part.curve:
-            holds = part.holds(self.pooled.rows.X)
+            holds = part.holds(self.rows.X)
             share = np.float32(np.count_nonzero(holds) / len(holds) * (part != INTERCEPT))
             self._units[part] = np.full((1, 1), float(share)), np.ones((1, 1))
             self._columns[part] = np.subtract(holds, share, dtype=np.float32)[None]
         elif part not in self._columns:
-            values = values_of(part, self.pooled.rows.X)
+            values = values_of(part, self.rows.X)
             centre = values.mean(axis=1, keepdims=True)
             marks = ((values == 0) | (values == 1)).all(axis=1, keepdims=True)
             values -= centre
@@ -142,6 +166,10 @@ class SearchRows:
         """A part's standardised columns on other rows."""
         centre, scale = self._units[part]
         return (values_of(part, X) - centre) / scale
+
+    def scale(self, part: ModelPart) -> FloatArray:
+        """How many of the part's own units make one of each standardised column."""
+        return self._units[part][1][:, 0]
 
     def standardised(
         self, intercept: float, coefficients: Mapping[StartingTerm, FloatArray]
@@ -162,19 +190,19 @@ class SearchRows:
         return np.concatenate([self.columns(part) for part in parts])
 
     def fit(
-        self, design: DesignColumn, parts: Sequence[ModelPart], near: Quadratic, on: Likelihood
+        self, design: DesignColumn, start: PartCoefficients, near: Quadratic, on: Likelihood | None = None
     ) -> dict[ModelPart, FloatArray]:
-        """The parts' coefficients on the fitting rows or on all, starting from the approximation `near`."""
-        pooled = on is not self.fitting
-        start, information = flat(near.solve(parts, pooled)), near.information(parts, pooled)
-        prior, tolerance = self._prior(len(design)), 0.2 * self.dispersion
-        values = newton(on, design[:, : len(on.rows)], start, information, prior, tolerance)
+        """The coefficients of the parts in `start`. `on` is the same rows under another offset."""
+        parts, tolerance = list(start), 0.2 * self.dispersion
+        values = newton(
+            on or self.likelihood, design, flat(start), near.information(parts), self._prior(parts), tolerance
+        )
         return by_part(parts, values)
 
     def derivatives(self, design: DesignColumn, model: PartCoefficients) -> tuple[FloatArray, FloatArray]:
-        """Each pooled row's score and information under the model."""
-        derivatives = self.pooled.derivatives(predictor(design, flat(model)))
-        self.dispersion = self.pooled.dispersion(*derivatives)
+        """Each row's score and information under the model."""
+        derivatives = self.likelihood.derivatives(predictor(design, flat(model)))
+        self.dispersion = self.likelihood.dispersion(*derivatives)
         return derivatives
 
     def expand(
@@ -185,14 +213,10 @@ class SearchRows:
         columns = [column for block in on_threads(self.columns, parts) for column in block]
         ends = np.cumsum([width([part]) for part in parts]).tolist()
         centre = np.pad(flat(model), (0, len(columns) - width(model)))
-
-        def on(side: slice) -> tuple[FloatArray, FloatArray]:
-            score, matrix = moments([column[side] for column in columns], *(each[side] for each in derivatives))
-            return score + matrix @ centre, matrix
-
-        (target, matrix), validation = on_threads(on, self.sides)
+        score, matrix = moments(columns, *derivatives)
         places = dict(zip(parts, map(range, [0, *ends], ends), strict=False))
-        return Quadratic(places, (target, matrix + np.diag(self._prior(len(columns)))), validation)
+        return Quadratic(places, score + matrix @ centre, matrix + np.diag(self._prior(parts)))
 
-    def _prior(self, count: int) -> FloatArray:
-        return np.append(0, np.full(count - 1, self._precision))
+    def _prior(self, parts: Sequence[ModelPart]) -> FloatArray:
+        shrunk = (self.shrinkage.get(part, 0) / self.scale(part) ** 2 for part in parts[1:])
+        return np.concatenate([[0], *(each + self._precision for each in shrunk)])

@@ -1,35 +1,36 @@
 """Forward selection with swaps and pruning.
 
-Each round screens candidates on the fitting rows, tests the best exactly, and makes moves on the quadratic
-approximation for as long as it can be trusted. A move must be worth its price on all training rows, and must lower
-the deviance of the validation rows, which had no say in proposing it or in its coefficients.
+Each round screens candidates, tests the best exactly, and makes moves on the quadratic approximation for as long as
+it can be trusted. A move must be worth its price, and that of the turns that it adds to a feature's whole effect.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
-from typing import Any
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice, zip_longest
 
 import numpy as np
-from scipy.special import chdtri
 
-from xaireport.advisor.directions import Directions
 from xaireport.advisor.grid import CutPoints
+from xaireport.advisor.likelihood import predictor
+from xaireport.advisor.prices import Prices, Tier
+from xaireport.advisor.rejections import Rejections
 from xaireport.advisor.screening import Screen
-from xaireport.advisor.search_rows import ModelPart, PartCoefficients, Quadratic, SearchRows, width
-from xaireport.advisor.terms import CandidateTerm
+from xaireport.advisor.search_rows import ModelPart, PartCoefficients, Quadratic, SearchRows, flat, width
+from xaireport.advisor.shapes import Shapes
+from xaireport.advisor.terms import CandidateTerm, Log
 
 MIN_GROUPS = 20
-MIN_EVENTS = 5
-LEVEL_PER_FEATURE = 0.002
-"""Shared among the features, each of which offers about ten independent main effects: 2% in all."""
-LEAST_SHARE_OF_GAP = 0.0025
-PRICE_PER_CONDITION = 0.6
+MIN_EVENTS = 10
 
 _SHORTLIST = 36
-_MOST_SEGMENTS = 64
-_LEAST_SWAP_WORTH = 0.2
-"""As a share of a coefficient's price; it keeps near-equal terms from chasing each other."""
+_MOST_ALIKE = 3
+"""Interactions of the same features on one shortlist."""
+_MOST_SEGMENTS = 40
+_FOLLOWED = 6
+"""So many of a round's best interactions are refined in the next, even if they were not worth their price."""
+_LEAST_SWAP_WORTH = 0.1
+"""As a share of the strict price; it keeps near-equal terms from chasing each other."""
 
 
 @dataclass(frozen=True)
@@ -53,158 +54,246 @@ class Move:
 
 @dataclass
 class TermSearch:
-    """The state of one search. `added` are the suggested terms in `model`, and `gap` the deviance to be won."""
+    """The state of one search. `added` are the suggested terms in `model`.
+
+    `lines` are the starting GLM's straight lines that a curve of the same feature may replace.
+    """
 
     search_rows: SearchRows
     model: PartCoefficients
     grids: Mapping[int, CutPoints]
-    segments: Sequence[CandidateTerm]
-    directions: Directions
-    gap: float
-    open_features: int
+    shapes: Shapes
+    rejections: Rejections
+    prices: Prices
     min_share: float
+    lines: Collection[ModelPart] = ()
     max_width: int = 0
-    max_factors: int = 1
     added: list[CandidateTerm] = field(default_factory=list)
-    refused: set[CandidateTerm] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        rows = self.search_rows.fitting.rows
+        rows = self.search_rows.rows
         self._screen = Screen(rows.X, rows.weight, self.grids, self.min_share)
-        self._design = self.search_rows.design(self.model)
-        self._derivatives = self.search_rows.derivatives(self._design, self.model)
-        groups = self.search_rows.pooled.rows.group_count
-        self._chi_square = max(chdtri(1, LEVEL_PER_FEATURE / self.open_features), np.log(groups))
+        self.design = self.search_rows.design(self.model)
+        self.derivatives = self.search_rows.derivatives(self.design, self.model)
+        self._refused: set[CandidateTerm] = set()
+        self._followed: list[CandidateTerm] = []
         self._supported: dict[CandidateTerm, bool] = {}
+        self._dispersions: dict[ModelPart, float] = {}
+        self._first_deviance = np.inf
+        self.settle(list(self.model), self.expand())
+        self._first_deviance = self._deviance()
 
-    def price(self, complexity: Any, dispersion: float | None = None) -> Any:
-        """The fall in deviance that a term must bring to be both significant and material; more if complex."""
-        one = max(self._chi_square * (dispersion or self.search_rows.dispersion), LEAST_SHARE_OF_GAP * self.gap)
-        return one * (1 + PRICE_PER_CONDITION * (complexity - 1))
+    def price(self, term: CandidateTerm) -> float:
+        alone = self.grids[term.features[0]].tiers if len(term.factors) == 1 else {}
+        return float(self.prices.of(term.complexity, alone.get(term.factors[0], Tier.ORDINARY)))
 
     def expand(self, others: Sequence[ModelPart] = ()) -> Quadratic:
-        return self.search_rows.expand(self.model, self._derivatives, others)
+        return self.search_rows.expand(self.model, self.derivatives, others)
 
     def settle(self, parts: Sequence[ModelPart], near: Quadratic) -> None:
         """Fits the parts, and makes them the current model."""
-        self._design = self.search_rows.design(parts)
-        self.model = self.search_rows.fit(self._design, parts, near, self.search_rows.fitting)
-        self._derivatives = self.search_rows.derivatives(self._design, self.model)
-        self.added = [term for term in self.added if term in self.model]
+        self.design = self.search_rows.design(parts)
+        self.model = self.search_rows.fit(self.design, near.solve(parts), near)
+        self.derivatives = self.search_rows.derivatives(self.design, self.model)
+        self.added, self._dispersions = [term for term in self.added if term in self.model], {}
+        self.prices = replace(
+            self.prices,
+            dispersion=self.search_rows.dispersion,
+            found=len(self.added),
+            interactions=sum(len(term.factors) > 1 for term in self.added),
+            gained=self._first_deviance - self._deviance() if self.added else 0.0,
+        )
 
-    def grow(self, rounds: int, max_factors: int, max_width: int, further: Sequence[CandidateTerm] = ()) -> None:
-        """Adds, swaps and drops terms for up to `rounds` rounds, or until one changes nothing.
+    def _deviance(self) -> float:
+        return self.search_rows.likelihood.deviance(predictor(self.design, flat(self.model)))
 
-        Each term's simpler forms get one chance to replace it. Candidates are also sought within the `further`
-        segments, which the boosted trees may have passed over.
+    def grow(self, rounds: int, max_factors: int, max_width: int) -> None:
+        """Adds, swaps and drops terms for up to `rounds` rounds, or until nothing more is in sight.
+
+        Interactions are sought within broad segments of every feature, and near the best so far.
+        Each term's simpler forms get one chance to replace it.
         """
-        self.max_factors, self.max_width = max_factors, max_width
+        self.max_width, self._refused = max_width, set()
         examined: set[CandidateTerm] = set()
+        turns = zip_longest(*(grid.coarse for grid in self.grids.values()))
+        coarse = [CandidateTerm((factor,)) for each in turns for factor in each if factor] * (max_factors > 1)
+        idle = 0
         for _ in range(rounds):
             simpler = [each for term in self.added if term not in examined for each in term.simpler()]
             examined.update(self.added)
-            shortlist = list(dict.fromkeys([*self._shortlist(further), *simpler]))
+            best = self._shortlist(max_factors, coarse[: 2 * _MOST_SEGMENTS] * (not idle))
+            shortlist = list(dict.fromkeys([*best, *simpler]))
             self.search_rows.forget_all_but([*self.model, *shortlist])
-            near, refusals = self.expand(shortlist), len(self.refused)
+            near, refusals = self.expand(shortlist), len(self._refused)
             parts = self._moves(near, shortlist)
+            self._followed = [term for term in best if len(term.factors) > 1 and term not in parts][:_FOLLOWED]
             if parts != list(self.model):
                 self.settle(parts, near)
-            elif len(self.refused) < refusals + _SHORTLIST // 3:
-                break
+                idle = 0
+            elif len(self._refused) < refusals + _SHORTLIST // 3:
+                idle += 1
+                if idle == 2 or not self._followed:
+                    break
 
     def mend(self) -> None:
         """Makes the current model keep to the declared directions."""
-        if self.directions.signs:
+        if self.shapes.signs:
             near = self.expand()
             self.settle(self._mended(list(self.model), near), near)
 
     def _mended(self, parts: list[ModelPart], near: Quadratic) -> list[ModelPart]:
         """The parts without the least useful of those that make the model go against a declared direction."""
-        while broken := self.directions.broken(near.solve(parts)):
-            suspects = [part for part in parts if broken[0] in part.features]
+        while broken := self.shapes.broken(near.solve(parts)):
+            reading = [part for part in parts if self.shapes.reads(part, broken[0])]
+            suspects = [part for part in reading if getattr(part, "term", None) not in self.rejections.kept]
+            if not suspects:
+                break
             options = [Move((part,)).applied_to(parts) for part in suspects]
-            cures = [each for each in options if broken[0] not in self.directions.broken(near.solve(each))]
+            cures = [each for each in options if broken[0] not in self.shapes.broken(near.solve(each))]
             kept = max(cures or options, key=near.explained)
-            self.refused.update(part for part in suspects if isinstance(part, CandidateTerm) and part not in kept)
+            self._refused.update(part for part in suspects if isinstance(part, CandidateTerm) and part not in kept)
             parts = kept
         return parts
 
-    def _shortlist(self, further: Sequence[CandidateTerm]) -> list[CandidateTerm]:
-        simpler = [term.without(j) for term in reversed(self.added) for j in term.features]
-        segments = dict.fromkeys([CandidateTerm(), *self.segments, *simpler, *reversed(self.added), *further])
-        crossable = [
-            each
-            for each in segments
-            if len(each.factors) < self.max_factors
-            and all(f in self.grids[f.feature].crossable for f in each.factors)
-        ]
-        fitting = self.search_rows.sides[0]
-        ranked = self._screen.ranked(
-            crossable[: _MOST_SEGMENTS + len(self.added) + len(further)],
-            self._design[:, fitting],
-            (self._derivatives[0][fitting], self._derivatives[1][fitting]),
-            self.price,
-        )
-        # A candidate that is not worth a coefficient of its own may still be worth a swap.
-        hopeful = (term for worth, term in ranked if worth > -0.75 * self.price(term.complexity))
-        fresh = (term for term in hopeful if term not in self.model and term not in self.refused)
-        return list(islice(fresh, _SHORTLIST))
+    def _shortlist(self, max_factors: int, further: Sequence[CandidateTerm]) -> list[CandidateTerm]:
+        leads = [*self._followed, *reversed(self.added)]
+        nearby = [each for term in leads for each in (*(term.without(j) for j in term.features), term)]
+
+        def crossable(segments: Sequence[CandidateTerm]) -> Iterator[CandidateTerm]:
+            for each in dict.fromkeys(segments):
+                if len(each.factors) < max_factors and all(
+                    f in self.grids[f.feature].crossable for f in each.factors
+                ):
+                    yield each
+
+        segments = dict.fromkeys([CandidateTerm(), *islice(crossable(nearby), _MOST_SEGMENTS), *crossable(further)])
+        ranked = self._screen.ranked(list(segments), self.design, self.derivatives, self.prices.of)
+        fresh = (term for _, term in ranked if term not in self.model and term not in self._refused)
+        shortlist, counts = list[CandidateTerm](), Counter[tuple[int, ...]]()
+        for term in fresh:
+            if counts[term.features] < (
+                _MOST_ALIKE if len(term.factors) > 1 else _SHORTLIST
+            ) and not self.rejections.bars(term):
+                counts[term.features] += 1
+                shortlist.append(term)
+            if len(shortlist) == _SHORTLIST:
+                break
+        return shortlist
 
     def _moves(self, near: Quadratic, shortlist: list[CandidateTerm]) -> list[ModelPart]:
         parts, first = self._mended(list(self.model), near), None
         for _ in range(_SHORTLIST):
-            options = sorted(self._options(near, parts, shortlist), key=lambda pair: -pair[0])
-            worth, move = next((each for each in options if self._confirmed(near, parts, *each)), (0.0, None))
+            worth, move = self._best_move(near, parts, shortlist)
             # A much smaller gain is likely to be outdone by a candidate that the next screening finds.
-            if move is None or (first and move.joining and worth < first / 3):
+            if move is None or (first and move.joining and worth < first / 6):
                 break
             first = first or worth
             parts = move.applied_to(parts)
-            self.added = [
-                term for term in [*self.added, *move.joining] if isinstance(term, CandidateTerm) and term in parts
-            ]
+            joined = [*self.added, *move.joining]
+            self.added = [term for term in joined if isinstance(term, CandidateTerm) and term in parts]
         return parts
 
-    def _options(
+    def _best_move(
         self, near: Quadratic, parts: list[ModelPart], shortlist: list[CandidateTerm]
-    ) -> Iterator[tuple[float, Move]]:
-        """Each move that is worth making, with its fall in deviance less the rise in price."""
-        present, (base, losses) = set(parts), near.losses(parts)
-        prices = {term: self.price(term.complexity) for term in self.added if term in present}
-        yield from ((price - losses[t], Move((t,))) for t, price in prices.items() if price > losses[t])
-        for term in (term for term in shortlist if term not in present):
-            explained, losses = near.losses([*parts, term])
-            worth = explained - base - self.price(term.complexity)
-            if worth > 0 and term not in self.refused and width(parts) < self.max_width:
-                yield worth, Move((), (term,))
-            if prices:
-                weakest = max(prices, key=lambda each: prices[each] - losses[each])
-                swap = worth + prices[weakest] - losses[weakest]
-                if swap > _LEAST_SWAP_WORTH * self.price(1) * (term.complexity >= weakest.complexity):
-                    yield swap, Move((weakest,), (term,))
+    ) -> tuple[float, Move | None]:
+        """The move that is worth most once shapes and each term's own dispersion are allowed for."""
+        turns = self.shapes.turns(near.solve(parts), self.grids)
+        paid = {j: self.prices.of_turns(count) for j, count in turns.items() if count}
+        best: tuple[float, Move | None] = 0.0, None
+        for most, worth, move in sorted(self._options(near, parts, shortlist, paid), key=lambda each: -each[0]):
+            if most <= best[0]:
+                break
+            after = near.solve(move.applied_to(parts))
+            turned = self.shapes.turns(after, move.features).items()
+            saved = sum(paid.get(j, 0) - self.prices.of_turns(count) for j, count in turned)
+            if any(len(part.features) > 1 for part in (*move.leaving, *move.joining)):
+                saved = float(np.clip(saved, -self.prices.most_for_turns, self.prices.most_for_turns))
+            # No term joins merely to hide a turn.
+            worth += saved if move.leaving else min(0, saved)
+            sound = not set(self.shapes.broken(after)) & set(move.features)
+            for term in (part for part in move.joining if isinstance(part, CandidateTerm)):
+                if worth > best[0] and (
+                    sound := sound and self._has_support(term) and not self.rejections.bars(term)
+                ):
+                    worth -= self._surcharge(term, move, near, list(after)[:-1])
+                if not move.leaving and (not sound or worth <= 0):
+                    self._refused.add(term)
+            if sound and worth > best[0]:
+                best = worth, move
+        return best
 
-    def _confirmed(self, near: Quadratic, parts: list[ModelPart], worth: float, move: Move) -> bool:
-        after = move.applied_to(parts)
-        keeps_direction = not set(self.directions.broken(near.solve(after))) & set(move.features)
-        if not move.joining:
-            return keeps_direction
-        (term,) = move.joining
-        assert isinstance(term, CandidateTerm)
-        simplifies = any(isinstance(old, CandidateTerm) and term in old.simpler() for old in move.leaving)
-        sound = keeps_direction and (simplifies or near.validated(after) > near.validated(parts))
-        if sound and self._has_support(term):
-            dispersion = max(self.search_rows.dispersion, self.dispersion_of(term))
-            surcharge = self.price(term.complexity, dispersion) - self.price(term.complexity)
-            if move.leaving or worth > surcharge:
-                return True
-        if not move.leaving or not keeps_direction:
-            self.refused.add(term)
-        return False
+    def _options(
+        self, near: Quadratic, parts: list[ModelPart], shortlist: list[CandidateTerm], paid: Mapping[int, float]
+    ) -> Iterator[tuple[float, float, Move]]:
+        """Moves with their worth, which is the fall in deviance less the rise in price.
+
+        First comes what each would be worth if it also took out all turns, for which `paid` holds the prices.
+        """
+        added, lines = (
+            [term for term in self.added if term in parts],
+            [line for line in self.lines if line in parts],
+        )
+        leaving, joining = [*added, *lines], [term for term in shortlist if term not in parts]
+        refunds = np.array([*map(self.price, added), *[self.prices.line] * len(lines), 0])
+        worth = near.exchanges(parts, leaving, joining) + refunds[:, None] - [*map(self.price, joining), 0]
+        worth[:-1, :-1] -= _LEAST_SWAP_WORTH * self.prices.strict * self._not_simpler(leaving, joining)
+        curved = {term.features for term in added if term.curve}
+        logs = [isinstance(term.curve, Log) and term.features for term in added]
+        for column, term in enumerate(joining):
+            if isinstance(term.curve, Log) and term.features in logs:
+                # A second logarithm of one feature would only make a bump between the two floors.
+                worth[np.arange(len(worth)) != logs.index(term.features), column] = -np.inf
+        for row, line in enumerate(lines, len(added)):
+            replacing = [bool(term.curve) and term.features == line.features for term in joining]
+            worth[row, ~np.array([*replacing, line.features in curved])] = -np.inf
+        worth[-1] = np.where([term not in self._refused for term in joining] + [False], worth[-1], -np.inf)
+        worth[-1] -= 0 if width(parts) < self.max_width else np.inf
+        # Only a main effect that leaves, by itself or for another of its feature, is tried for the turns it saves.
+        most = worth.copy()
+        for row, part in enumerate(leaving):
+            if len(part.features) == 1 and part.features[0] in paid:
+                most[row, [*(term.features == part.features for term in joining), True]] += paid[part.features[0]]
+        tried = np.zeros(worth.shape, dtype=bool)
+        tried[-1] = tried[:, -1] = True
+        for values in (worth, most) if leaving else ():
+            tried[values[:-1].argmax(axis=0), np.arange(len(joining) + 1)] = True
+        for row, column in np.argwhere(tried & (most > 0)):
+            move = Move(tuple(leaving[row : row + 1]), tuple(joining[column : column + 1]))
+            yield most[row, column], worth[row, column], move
+
+    @staticmethod
+    def _not_simpler(leaving: Sequence[ModelPart], joining: Sequence[CandidateTerm]) -> np.ndarray:
+        return np.less_equal.outer(
+            [getattr(each, "complexity", 1) for each in leaving], [t.complexity for t in joining]
+        )
+
+    def _surcharge(self, term: CandidateTerm, move: Move, near: Quadratic, others: list[ModelPart]) -> float:
+        """What a term costs more because its own score is more dispersed than that of all rows.
+
+        An interaction is judged by what it adds to the `others`, which may be no more than a few odd rows.
+        """
+        search_rows, (score, information) = self.search_rows, self.derivatives
+        column = search_rows.columns(term)[0]
+        if len(term.factors) > 1:
+            overlap = np.linalg.solve(
+                near.information(others), near.matrix[near.index(others), near.places[term][0]]
+            )
+            basis = (each for part in others for each in search_rows.columns(part))
+            for multiple, each in zip(overlap.astype(np.float32), basis, strict=True):
+                column = column - multiple * each
+        leverage = np.square(column, dtype=np.float64) * information
+        if len(term.factors) > 1 and leverage.sum() ** 2 < MIN_GROUPS * (leverage @ leverage):
+            return np.inf
+        excess = search_rows.likelihood.dispersion(column * score, leverage) / self.prices.dispersion - 1
+        refines = any(
+            isinstance(old, CandidateTerm) and {*term.features} <= {*old.features} for old in move.leaving
+        )
+        return 0.0 if refines else self.price(term) * max(0.0, excess)
 
     def _has_support(self, term: CandidateTerm) -> bool:
         """Whether enough weight, groups and events lie where the term acts, and where a flag does not."""
         if term not in self._supported:
-            rows = self.search_rows.pooled.rows
+            rows = self.search_rows.rows
             inside = term.acts(rows.X)
             self._supported[term] = all(
                 rows.weight[side].sum() >= self.min_share * rows.total_weight
@@ -220,7 +309,9 @@ class TermSearch:
         A few extreme outcomes or large groups where the part acts raise it, and it is lower for a part that varies
         within groups.
         """
-        score, information = self._derivatives
-        columns = self.search_rows.columns(part).astype(np.float64)
-        each = [self.search_rows.pooled.dispersion(column * score, column**2 * information) for column in columns]
-        return float(np.average(each, weights=columns**2 @ information))
+        if part not in self._dispersions:
+            (score, information), dispersion = self.derivatives, self.search_rows.likelihood.dispersion
+            columns = self.search_rows.columns(part).astype(np.float64)
+            each = [dispersion(column * score, column**2 * information) for column in columns]
+            self._dispersions[part] = float(np.average(each, weights=columns**2 @ information))
+        return self._dispersions[part]

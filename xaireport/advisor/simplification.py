@@ -1,12 +1,12 @@
 """What the starting GLM can do without: levels that do not differ, and terms that add nothing."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 from math import isfinite
 
 import numpy as np
-from scipy.special import chdtri
 
+from xaireport.advisor.grouping import MANY_LEVELS
 from xaireport.advisor.search_rows import ModelPart, Quadratic, StartingTerm
 from xaireport.advisor.selection import Move, TermSearch
 from xaireport.advisor.terms import CandidateTerm, InLevels, Missing, Ramp
@@ -14,30 +14,27 @@ from xaireport.data.features import level_label
 from xaireport.models.linear import factors
 from xaireport.models.linear.formula import FormulaTerm
 
-SIGNIFICANCE = 0.05
-_MOST_LEVELS = 40
 
-
-def simplify(search: TermSearch, open_features: Collection[int]) -> list[Move]:
-    """Drops and merges what is not significant, one term at a time. It returns the merges that it made."""
-    starting = [part for part in search.model if isinstance(part, StartingTerm)]
-    open_terms = [part for part in starting if _may_go(part, starting, open_features)]
+def simplify(search: TermSearch, loose: Sequence[StartingTerm]) -> list[Move]:
+    """Drops and merges what is not significant of the `loose` terms, one at a time. It returns its merges."""
+    open_terms = [part for part in loose if part in search.model]
     if not open_terms:
         return []
     near = search.expand()
     dispersions: dict[ModelPart, float] = {part: search.dispersion_of(part) for part in open_terms}
     proposals = [Move((part,)) for part in open_terms]
-    proposals += [move for part in open_terms if (move := _merge(part, search, near, dispersions[part]))]
+    mergeable = (part for part in open_terms if not search.rejections.bars_grouping(part.features))
+    proposals += [move for part in mergeable if (move := _merge(part, search, near, dispersions[part]))]
     proposals += [move for part in open_terms for move in _caps(part, search)]
     near = search.expand([part for move in proposals for part in move.joining])
     parts, merges = list(search.model), []
 
     def share_of_limit(move: Move) -> float:
         after = move.applied_to(parts)
-        if len(set(after)) < len(after) or _orphans(after, move) or search.directions.broken(near.solve(after)):
+        if len(set(after)) < len(after) or _orphans(after, move) or search.shapes.broken(near.solve(after)):
             return np.inf
         lost = near.explained(parts) - near.explained(after)
-        return float(lost / dispersions[move.leaving[0]] / _limit(-move.cost))
+        return float(lost / dispersions[move.leaving[0]] / _limit(max(1, -move.cost)))
 
     while shares := {move: share_of_limit(move) for move in proposals if set(move.leaving) <= set(parts)}:
         if not (harmless := [move for move in shares if shares[move] < 1]):
@@ -54,8 +51,11 @@ def simplify(search: TermSearch, open_features: Collection[int]) -> list[Move]:
 
 
 def _limit(coefficients: int) -> float:
-    """The chi-square below which coefficients go: they are not significant, and the AIC is better without."""
-    return min(float(chdtri(coefficients, SIGNIFICANCE)), 2.0 * coefficients)
+    """The chi-square below which coefficients go: no more than chance alone would give them on average.
+
+    A test at 5%, or the AIC, takes out small effects that are real, and the model then predicts worse.
+    """
+    return float(coefficients)
 
 
 def _orphans(parts: list[ModelPart], move: Move) -> bool:
@@ -81,7 +81,7 @@ def _only_factor(part: ModelPart) -> factors.Factor | None:
     return None
 
 
-def _may_go(part: StartingTerm, starting: list[StartingTerm], open_features: Collection[int]) -> bool:
+def may_go(part: StartingTerm, starting: list[StartingTerm], open_features: Collection[int]) -> bool:
     """A term stays if an interaction builds on it, or if it marks the rows whose missing values were filled."""
     features = set(part.features)
     return (
@@ -97,7 +97,8 @@ def _caps(part: StartingTerm, search: TermSearch) -> Iterator[Move]:
         match term.factors:
             case (Ramp(feature, low, high),) if (feature,) == part.features and isfinite(low) != isfinite(high):
                 mirror = Ramp(feature, high=low) if isfinite(low) else Ramp(feature, high)
-                yield Move((part, term), (CandidateTerm((mirror,)),))
+                if not search.rejections.bars(capped := CandidateTerm((mirror,))):
+                    yield Move((part, term), (capped,))
 
 
 def _merge(part: StartingTerm, search: TermSearch, near: Quadratic, dispersion: float) -> Move | None:
@@ -105,7 +106,7 @@ def _merge(part: StartingTerm, search: TermSearch, near: Quadratic, dispersion: 
     factor, (feature, *_) = _only_factor(part), part.features
     if not isinstance(factor, factors.Levels) or factor.base is None or not part.schema[feature].categorical:
         return None
-    if not 2 < len(factor.levels) <= _MOST_LEVELS or factor.base >= len(factor.levels) or not part.estimated.all():
+    if not 2 < len(factor.levels) <= MANY_LEVELS or factor.base >= len(factor.levels) or not part.estimated.all():
         return None
     parts, place = list(search.model), list(near.places[part])
     effects = np.insert(near.solve(parts)[part], factor.base, 0)

@@ -1,24 +1,34 @@
-"""Each move of the search in plain words, with its before-and-after picture."""
+"""Each move of the search in plain words, with its evidence and its before-and-after picture."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from math import exp, isfinite
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isfinite
+from typing import Any
 
 import numpy as np
 
 from xaireport.advisor.path import Checkpoint
 from xaireport.advisor.phrasing import Phrases
-from xaireport.advisor.search_rows import ModelPart, StartingTerm
+from xaireport.advisor.rejections import source_of
+from xaireport.advisor.search import SearchResult
+from xaireport.advisor.search_rows import GroupedTerm, ModelPart, StartingTerm
+from xaireport.advisor.sizes import Sizes
 from xaireport.advisor.terms import CandidateTerm, Equals, InLevels, Log, Missing, Ramp, Range, SplineCurve
 from xaireport.analysis.feature_effects.grids import bands
 from xaireport.analysis.feature_effects.observed import profiles
 from xaireport.analysis.privacy.ledger import Ledger
+from xaireport.analysis.uncertainty.cells import CellSummer
+from xaireport.arrays import FloatArray, IntArray
+from xaireport.data.features import Feature, Schema, level_label
 from xaireport.data.sample import Sample, Scored
 from xaireport.errors import TooLittleData
-from xaireport.evidence.advice import Kind, Score, Suggestion
+from xaireport.evidence.advice import FactorClass, Kind, Score, Suggestion, ZoneMap
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.effects import Profile
-from xaireport.evidence.wording import fixed, in_words, number
+from xaireport.evidence.wording import in_words
+from xaireport.models.linear.base import Term
+from xaireport.models.linear.factors import Groups, Zones
 
 _BINS = 14
 _LEAST_BIN_ROWS = 3 * MIN_CELL_ROWS
@@ -37,76 +47,141 @@ _KINDS: dict[type, Kind] = {
 class Narrator:
     """Turns each move into a `Suggestion`.
 
-    `effects` holds each suggested term's coefficient in the final model, on the scale of `link`.
+    `written` holds each suggested part as a term of the final model. The pictures show the training rows `shown`.
     """
 
+    found: SearchResult
     phrases: Phrases
-    validation: Sample
-    effects: Mapping[CandidateTerm, float]
-    link: str
+    sizes: Sizes
+    written: Mapping[ModelPart, Term]
+    shown: Sample
     unit: str
     ledger: Ledger
 
-    def suggestion(self, before: Checkpoint, after: Checkpoint, scores: tuple[Score, Score]) -> Suggestion:
-        phrases, move = self.phrases, after.move
-        joining = [part for part in move.joining if isinstance(part, CandidateTerm)]
-        leaving = " + ".join(map(_source, move.leaving))
-        is_merge = bool(move.leaving and joining and not joining[0].curve)
-        term = joining[0] if joining and not is_merge else None
-        kind, description = self._merge(joining) if is_merge else self._said(term, after)
-        along = _along(term, phrases.train) if term else move.features[0]
-        within = CandidateTerm(term.without(along).conditions) if term else CandidateTerm()
-        pictures = self._pictures(along, within, before, after)
+    def suggestion(
+        self, after: Checkpoint, scores: tuple[Score, Score], predicted: tuple[FloatArray, FloatArray]
+    ) -> Suggestion:
+        """`scores` and the predictions for the rows `shown` are those before the step and after it."""
+        move = after.move
+        leaving = " + ".join(source_of(part.term) for part in move.leaving if isinstance(part, StartingTerm))
+        terms = [part for part in move.joining if isinstance(part, CandidateTerm)]
+        rows, along, within = self.shown, move.features[0], CandidateTerm()
+        match move.joining:
+            case ():
+                fields = self._drop(after)
+            case (GroupedTerm() as part,):
+                fields, rows, along = self._factor(part, bool(leaving)), _by_class(rows, _factor_of(part)), 0
+            case _ if leaving and not terms[0].curve:
+                fields = self._merge(terms)
+            case _:
+                fields, along = self._term(terms[0], bool(leaving)), _along(terms[0], self.phrases.train)
+                within = CandidateTerm(terms[0].without(along).conditions)
+        pictures = self._pictures(rows, along, np.flatnonzero(within.holds(self.shown.X)), predicted)
         return Suggestion(
-            kind=kind,
-            term=" + ".join(map(phrases.formula, joining)) or leaving,
-            replaces=leaving if joining and leaving else None,
-            description=description,
-            features=tuple(map(phrases.name, move.features)),
+            term=" + ".join(source_of(self.written[part]) for part in move.joining) or leaving,
+            replaces=leaving if move.joining and leaving else None,
+            features=tuple(map(self.phrases.name, move.features)),
             cost=move.cost,
             score=scores[1],
             validation_gain=scores[1].validation_pseudo_r2 - scores[0].validation_pseudo_r2,
-            effect=self.effects[term] if term else None,
-            weight_share=phrases.share(term) if term else None,
-            within=phrases.segment(within),
+            within=self.phrases.segment(within),
             before=pictures[0] if pictures else None,
             after=pictures[1] if pictures else None,
+            **fields,
         )
 
-    def _said(self, term: CandidateTerm | None, checkpoint: Checkpoint) -> tuple[Kind, str]:
-        phrases, leaving = self.phrases, checkpoint.move.leaving
-        if term is None:
-            name = in_words(part.term.name for part in leaving if isinstance(part, StartingTerm))
-            if checkpoint.against:
-                return "drop", f"Drop the term {name}, which runs against the declared direction."
-            return "drop", f"Drop the term {name}, which is not significant beside the others."
-        curve, size = term.curve, self._size(term)
-        if leaving and isinstance(curve, Ramp):
-            name, floor = phrases.name(curve.feature), isfinite(curve.low)
-            at = phrases.value(curve.feature, curve.low if floor else curve.high)
-            verb, side = ("Floor", "below") if floor else ("Cap", "above")
-            return "cap", f"{verb} {name} at {at}, so that it is flat {side} that: {size}."
+    def _drop(self, checkpoint: Checkpoint) -> dict[str, Any]:
+        name = in_words(part.term.name for part in checkpoint.move.leaving if isinstance(part, StartingTerm))
+        last, features = self.found.path.checkpoints[-1].model, checkpoint.move.features
+        curves = (part for part in last if isinstance(part, CandidateTerm) and part.curve)
+        why = "adds no more than chance would"
+        if checkpoint.against:
+            why = "runs against the declared direction"
+        elif any(term.features == features for term in curves):
+            why = "its new curves replace"
+        return {"kind": "drop", "description": f"Drop the term {name}, which {why}."}
+
+    def _term(self, term: CandidateTerm, replaces_line: bool) -> dict[str, Any]:
+        phrases, curve, train = self.phrases, term.curve, self.phrases.train
+        acts = term.acts(train.X)
+        size = self.sizes.of_term(term, self.written[term], acts)
         kind = "interaction" if len(term.factors) > 1 else _KINDS[type(term.factors[0])]
         if curve is None:
-            return kind, f"Flag where {phrases.segment(term)}: {size}."
-        where = f", where {phrases.segment(term)}" if term.conditions else ""
-        return kind, f"Add {phrases.curve(curve)}{where}: {size}."
+            change = f"Flag where {phrases.segment(term)}"
+        elif replaces_line and isinstance(curve, Ramp):
+            kind, change = "cap", self._capping(curve)
+        else:
+            change = f"Add {phrases.curve(curve)}" + f", where {phrases.segment(term)}" * bool(term.conditions)
+        (effect,) = self.sizes.coefficients(self.written[term])
+        support = self._support(acts.astype(np.int64), 2)[1]
+        return {
+            "kind": kind,
+            "description": f"{change}: {size}.",
+            "effect": effect.value,
+            "lower": effect.lower,
+            "upper": effect.upper,
+            "weight_share": support["weight"] / train.total_weight,
+            "returned": self.found.returned[term],
+            "credibility": self.found.credibility.get(term, 1.0),
+            **support,
+        }
 
-    def _size(self, term: CandidateTerm) -> str:
-        effect, curve = self.effects[term], term.curve
-        if isinstance(curve, SplineCurve):
-            return f"it bends {'up' if effect > 0 else 'down'}wards"
-        unit = f" {self.phrases.unit(curve)}" if curve else ""
-        if self.link == "identity":
-            return number(effect, 3, sign=True) + unit
-        if isinstance(curve, Ramp) and abs(effect) < 0.003:
-            count = 10 ** int(np.ceil(np.log10(0.003 / max(abs(effect), 1e-300))))
-            effect, unit = effect * count, f" {self.phrases.unit(curve, count)}"
-        factor = exp(min(effect, 700))
-        written = fixed(factor, 3 if abs(effect) < 0.05 else 2) if 0.1 < factor < 100 else number(factor, 2)
-        return f"{'odds ' * (self.link == 'logit')}×{written}{unit}"
+    def _capping(self, curve: Ramp) -> str:
+        name, ends = self.phrases.name(curve.feature), (curve.low, curve.high)
+        low, high = (self.phrases.value(curve.feature, end) if isfinite(end) else None for end in ends)
+        if low and high:
+            return f"Floor {name} at {low} and cap it at {high}"
+        return (
+            f"Floor {name} at {low}, so that it is flat below that"
+            if low
+            else f"Cap {name} at {high}, so that it is flat above that"
+        )
 
-    def _merge(self, terms: list[CandidateTerm]) -> tuple[Kind, str]:
+    def _factor(self, part: GroupedTerm, replaces: bool) -> dict[str, Any]:
+        train, factor = self.phrases.train, _factor_of(part)
+        labels, codes = [label for label, _ in factor.classes()], factor.class_of(train.schema, train.X)
+        effects, support = self.sizes.coefficients(part.term, factor.base), self._support(codes, len(labels))
+        levels = [tuple(map(level_label, group)) for group in getattr(factor, "groups", ())] + [()] * len(labels)
+        classes = [
+            FactorClass(label=label, levels=named, effect=effect, **held)
+            for label, named, effect, held in zip(labels, levels, effects, support, strict=False)
+        ]
+        count, names = len(labels) - factor.missing, in_words(part.term.features)
+        if isinstance(factor, Groups):
+            kind, change = "groups", f"{'Put' if replaces else 'Add'} the levels of {names} in {count} groups"
+        else:
+            kind, change = (
+                "zones",
+                f"Replace {names} by {count} zones" if replaces else f"Add {count} zones from {names}",
+            )
+        counted = [each["events"] for each in support]
+        return {
+            "kind": kind,
+            "description": f"{change}: {self.sizes.of_classes(classes[:count], labels[factor.base or 0])}.",
+            "weight": train.total_weight,
+            "weight_share": 1.0,
+            "events": None if None in counted else sum(counted),
+            "returned": part.returned,
+            "credibility": part.credibility,
+            "classes": tuple(classes),
+            "map": _map_of(factor, train) if isinstance(factor, Zones) else None,
+        }
+
+    @cached_property
+    def _summer(self) -> CellSummer:
+        return CellSummer(Scored.constant(self.phrases.train, 1.0))
+
+    def _support(self, codes: IntArray, count: int) -> list[dict[str, Any]]:
+        """The weight in each class of the training rows, and the events if they may be shown."""
+        sums = self._summer(codes, count)
+        events = sums.totals[1] if sums.family.counts_events else sums.events
+        shown = self.ledger.admits(sums)
+        return [
+            {"weight": float(weight), "events": float(each) if shown else None}
+            for weight, each in zip(sums.totals[0], events, strict=True)
+        ]
+
+    def _merge(self, terms: list[CandidateTerm]) -> dict[str, Any]:
         train, j = self.phrases.train, terms[0].features[0]
         factors = [factor for term in terms for factor in term.factors if isinstance(factor, InLevels)]
         groups = [factor.codes for factor in factors if not factor.negated]
@@ -115,24 +190,59 @@ class Narrator:
         every = named or present[~np.isnan(present)].astype(int).tolist()
         groups.append(tuple(code for code in every if not any(code in group for group in groups)))
         joined = [in_words((train.schema[j].levels[code] for code in each), 8) for each in groups if len(each) > 1]
-        name = train.schema[j].name
-        return "merge", f"Merge levels of {name} that do not differ significantly: {'; '.join(joined)}."
+        description = (
+            f"Merge levels of {train.schema[j].name} that do not differ significantly: {'; '.join(joined)}."
+        )
+        return {"kind": "merge", "description": description}
 
-    def _pictures(self, along: int, within: CandidateTerm, before: Checkpoint, after: Checkpoint) -> list[Profile]:
-        inside = np.flatnonzero(within.holds(self.validation.X))
+    def _pictures(
+        self, rows: Sample, along: int, inside: IntArray, predicted: tuple[FloatArray, FloatArray]
+    ) -> list[Profile]:
         if len(inside) < MIN_CELL_ROWS:
             return []
-        rows = self.validation.take(inside)
+        rows = rows.take(inside) if len(inside) < len(rows) else rows
         binned = [bands(rows, rows.schema[along].name, _BINS, _LEAST_BIN_ROWS)]
-        scored = Scored("before", rows, before.predicted[inside]), Scored("after", rows, after.predicted[inside])
+        scored = Scored("before", rows, predicted[0][inside]), Scored("after", rows, predicted[1][inside])
         try:
             return [profile for each in scored for profile in profiles(each, binned, self.unit, self.ledger)]
         except TooLittleData:
             return []
 
 
-def _source(part: ModelPart) -> str:
-    return getattr(part.term, "source", part.term.name) if isinstance(part, StartingTerm) else ""
+def _factor_of(part: GroupedTerm) -> Groups | Zones:
+    return part.term.factors[0]  # type: ignore[attr-defined]
+
+
+def _by_class(rows: Sample, factor: Groups | Zones) -> Sample:
+    """The rows with their class as the only feature."""
+    codes = factor.class_of(rows.schema, rows.X)
+    count = len(factor.classes()) - factor.missing
+    feature = Feature(
+        "Zone" if isinstance(factor, Zones) else factor.subject, "categorical", tuple(range(1, count + 1))
+    )
+    return replace(rows, schema=Schema((feature,)), X=np.where(codes < count, codes, np.nan)[:, None])
+
+
+def _map_of(zones: Zones, train: Sample) -> ZoneMap:
+    x, y = (train.column(name) for name in zones.expression.features)
+    known = ~(np.isnan(x) | np.isnan(y))
+    x, y, digits = x[known], y[known], np.array(list(map(list, zones.cells)))[::-1]
+    occupied = np.zeros(digits.shape, dtype=bool)
+    occupied[np.digitize(y, zones.y_edges), np.digitize(x, zones.x_edges)] = True
+    return ZoneMap(
+        features=zones.expression.features,
+        x_edges=(
+            min(x.min(), *zones.x_edges[:1], np.inf),
+            *zones.x_edges,
+            max(x.max(), *zones.x_edges[-1:], -np.inf),
+        ),
+        y_edges=(
+            min(y.min(), *zones.y_edges[:1], np.inf),
+            *zones.y_edges,
+            max(y.max(), *zones.y_edges[-1:], -np.inf),
+        ),
+        cells=tuple(map("".join, np.where(occupied, digits, ".")[::-1])),
+    )
 
 
 def _along(term: CandidateTerm, train: Sample) -> int:

@@ -4,7 +4,7 @@ A factor is a function of one encoded feature. Every factor but `Missing` is 0 w
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from math import inf, isfinite
@@ -36,7 +36,7 @@ class Equals:
 
     feature: int
     value: float
-    standing: Literal["spike", "few", "arbitrary"] = "spike"
+    standing: Literal["spike", "few"] = "spike"
     negated: bool = False
 
     def at(self, x: FloatArray) -> BoolArray:
@@ -80,10 +80,14 @@ class Ramp:
 
 @dataclass(frozen=True)
 class SplineCurve:
-    """The curved part of a natural cubic spline: 0 below the first knot, and straight beyond the last."""
+    """The curved part of a natural cubic spline: 0 below the first knot, and straight beyond the last.
+
+    A `central` one spans most of the rows, and others bend in one part of the range.
+    """
 
     feature: int
     knots: tuple[float, float, float]
+    central: bool = field(default=True, compare=False)
 
     def at(self, x: FloatArray) -> FloatArray:
         first, middle, last = self.knots
@@ -108,18 +112,19 @@ TermFactor = Condition | Curve
 
 
 def complexity(factor: TermFactor) -> float:
-    """How many choices a reader must accept: one per threshold, and a half for each further level or knot."""
+    """How many choices a reader must accept: one per threshold, and a half for each further level.
+
+    One value that differs from both its neighbours is the hardest to believe.
+    """
     match factor:
         case Range(_, low, high):
             return float(isfinite(low) + isfinite(high))
         case Ramp(_, low, high):
             return 1.5 if isfinite(low) and isfinite(high) else 1
         case Equals(standing=standing):
-            return {"spike": 0.5, "few": 1, "arbitrary": 3}[standing]
+            return {"spike": 0.5, "few": 4}[standing]
         case InLevels(_, codes):
             return (1 + len(codes)) / 2
-        case SplineCurve():
-            return 1.5
     return 1
 
 

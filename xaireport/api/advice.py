@@ -8,7 +8,7 @@ import pandas as pd
 from xaireport.api.keywords import request_from
 from xaireport.errors import InputError, NotRun
 from xaireport.evidence.advice import Advice
-from xaireport.models.linear.base import LinearModel
+from xaireport.models.base import Model
 from xaireport.pipeline.prepare import prepare
 from xaireport.pipeline.run import steady_arithmetic
 from xaireport.pipeline.steps.advice import improved, starting_glm
@@ -25,7 +25,7 @@ class ImprovedGlm:
     ----------
     advice : Advice
         The whole search, as an audit stores it.
-    model : LinearModel
+    model : Model
         The improved GLM, or the starting one if nothing is suggested.
     relativities : DataFrame or None
         The improved GLM as a rating table, as in glm_relativities.csv.
@@ -38,7 +38,7 @@ class ImprovedGlm:
     """
 
     advice: Advice
-    model: LinearModel
+    model: Model
     relativities: pd.DataFrame | None
     table: pd.DataFrame
     formula: str | None
@@ -79,8 +79,8 @@ def improve_glm(data: object, glm: object = None, *, formula: str | None = None,
     data : DataFrame or path
         The table, as in `audit`.
     glm : object, optional
-        The fitted GLM to start from: one of glum or statsmodels, or the path of a rating table. Name its training
-        rows with `split`.
+        The fitted GLM to start from: one of glum or statsmodels, or the path of a rating table or scorecard. Name
+        its training rows with `split`.
     formula : str, optional
         In place of `glm`, the terms of a built-in GLM to start from. By default every feature's main effect.
     **keywords
@@ -121,4 +121,5 @@ def improve_glm(data: object, glm: object = None, *, formula: str | None = None,
         raise InputError(f"The GLM cannot be improved. {reason}") from reason
     rating = result.relativities.table if result.relativities else None
     advice, model = result.advice, result.model or starting_glm(study)[1]
-    return ImprovedGlm(advice, model, rating, advice.table, advice.formula or model.formula, advice.snippet)
+    written = advice.formula or getattr(model, "formula", None)
+    return ImprovedGlm(advice, model, rating, advice.table, written, advice.snippet)

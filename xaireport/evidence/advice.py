@@ -9,7 +9,7 @@ from xaireport.evidence.effects import Profile
 from xaireport.evidence.estimates import Estimate
 from xaireport.evidence.wording import counted, in_words, percent
 
-Kind = Literal["hinge", "spline", "log", "flag", "band", "cap", "interaction", "merge", "drop"]
+Kind = Literal["hinge", "spline", "log", "flag", "band", "cap", "interaction", "merge", "drop", "groups", "zones"]
 
 _COLUMNS = {
     "step": "int64",
@@ -24,23 +24,45 @@ _COLUMNS = {
     "effect": "float64",
     "weight_share": "float64",
     "description": "str",
+    **dict.fromkeys(("lower", "upper", "events", "weight", "returned", "credibility"), "float64"),
 }
 
 
 class Score(Record):
-    """One model on the way. Validation uses coefficients from the fitting rows, test from all training."""
+    """One model on the way. Validation is cross-validated on the training rows; test uses all of them."""
 
     n_coefficients: int
     validation_pseudo_r2: float
     test_pseudo_r2: float | None
 
 
+class FactorClass(Record):
+    """One zone or group of `levels`, with its `effect` against the base class on the link scale."""
+
+    label: str
+    levels: tuple[str, ...] = ()
+    effect: Estimate
+    weight: float
+    events: float | None
+
+
+class ZoneMap(Record):
+    """A digit for each cell's zone, in rows from north to south, and a dot where no training row lies."""
+
+    features: tuple[str, ...]
+    x_edges: tuple[float, ...]
+    y_edges: tuple[float, ...]
+    cells: tuple[str, ...]
+
+
 class Suggestion(Record):
     """One step, and the model after it.
 
     `term` is what joins the formula, or what leaves it if the step is a drop, and `replaces` what it takes the
-    place of. `effect` is the term's coefficient in the final model, on the link scale, and `weight_share` the
-    share of the weight on which it acts. `before` and `after` show the validation rows for which `within` holds.
+    place of. `effect` is the term's coefficient in the final model, on the link scale, with its interval from
+    `lower` to `upper`. It acts on training rows of this `weight` and `weight_share`, with these `events`, which are
+    None where they may not be shown. `returned` is the share of resamples in which it returned, and `credibility`
+    the share of its estimate that it keeps. `before` and `after` show training rows for which `within` holds.
     """
 
     kind: Kind
@@ -56,13 +78,22 @@ class Suggestion(Record):
     within: str = ""
     before: Profile | None = None
     after: Profile | None = None
+    lower: float | None = None
+    upper: float | None = None
+    weight: float | None = None
+    events: float | None = None
+    returned: float | None = None
+    credibility: float | None = None
+    classes: tuple[FactorClass, ...] = ()
+    map: ZoneMap | None = None
 
 
 class Advice(Result):
     """The suggestions for the GLM `model`, in order.
 
-    `gap` is the advantage in validation pseudo R² of the black box that was fitted for the search. `start` is the
-    GLM with its coefficients estimated on the training rows, and `own_test_pseudo_r2` the GLM as it arrived.
+    `start` is the GLM with its coefficients estimated on the training rows, and `own_test_pseudo_r2` the GLM as it
+    arrived. The search used `fitting_rows` in so many `folds`. Versions without folds held back `validation_rows`,
+    on which boosted `trees` gained the pseudo R² `gap`.
     `test_gain` is the final model's advantage over the latter. `snippet` is None if the GLM has terms that
     only its own library can compute, which `foreign` names. `held` names terms that the search did not refit.
     """
@@ -74,7 +105,7 @@ class Advice(Result):
     model: str
     verdict: Literal["improved", "good_enough", "nothing_confirmed"]
     link: str
-    gap: Estimate
+    gap: Estimate = Estimate()
     start: Score
     own_test_pseudo_r2: float | None
     suggestions: tuple[Suggestion, ...] = ()
@@ -88,8 +119,10 @@ class Advice(Result):
     unit: str
     training_rows: int
     fitting_rows: int
-    validation_rows: int
-    trees: int
+    validation_rows: int = 0
+    trees: int = 0
+    folds: int = 0
+    rejected: tuple[str, ...] = ()
     searched: int
     open_features: int
 
@@ -116,13 +149,30 @@ class Advice(Result):
         rows = [{"step": step, **dict(each), **dict(each.score)} for step, each in enumerate(self.suggestions, 1)]
         return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
 
+    @property
+    def classes(self) -> pd.DataFrame:
+        """One row for each class of the suggested zones and groups."""
+        rows = [
+            {"step": step, "factor": " × ".join(each.features), "class": one.label, **dict(one.effect), **dict(one)}
+            | {"effect": one.effect.value, "levels": "; ".join(one.levels)}
+            for step, each in enumerate(self.suggestions, 1)
+            for one in each.classes
+        ]
+        numbers = ["effect", "lower", "upper", "events", "weight"]
+        table = pd.DataFrame(rows, columns=["step", "factor", "class", *numbers, "levels"])
+        return table.astype(dict.fromkeys(numbers, float))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables() | ({"glm_classes": self.classes} if len(self.classes) else {})
+
     def method_notes(self) -> dict[str, str]:
-        used = self.fitting_rows + self.validation_rows
+        used, rows = self.fitting_rows + self.validation_rows, counted(self.fitting_rows, "training row")
         parts = [
-            f"{counted(self.fitting_rows, 'training row')} to fit and {self.validation_rows:,} to validate, "
-            "split by group",
+            f"{rows} in {self.folds} folds by group"
+            if self.folds
+            else f"{rows} to fit and {self.validation_rows:,} to validate, split by group",
             used < self.training_rows and f"the search used {percent(used / self.training_rows, 0)} of the rows",
-            f"{counted(self.trees, 'boosted tree')} on top of the GLM",
+            not self.folds and f"{counted(self.trees, 'boosted tree')} on top of the GLM",
             0 < self.searched < self.open_features
             and f"terms sought in the {self.searched} leading features of {self.open_features:,}",
             self.held and f"coefficients of {in_words(self.held, 5)} held fixed until the final fit",

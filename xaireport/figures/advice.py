@@ -4,7 +4,9 @@ from math import ceil
 from textwrap import wrap
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -75,12 +77,14 @@ def path(advice: Advice) -> Figure:
     counts = [score.n_coefficients for score in advice.scores]
     validation = [score.validation_pseudo_r2 for score in advice.scores]
     test = np.array([score.test_pseudo_r2 for score in advice.scores], dtype=float)
-    entries = [(panel.plot(counts, validation, color=colour(_IMPROVED), marker="o")[0], "Validation rows")]
+    name = "Training rows, cross-validated" if advice.folds else "Validation rows"
+    entries = [(panel.plot(counts, validation, color=colour(_IMPROVED), marker="o")[0], name)]
     if np.isfinite(test).any():
         (line,) = panel.plot(counts, test, "s:", color=INK, markersize=2.2, linewidth=0.8)
         entries.append((line, "Test rows"))
-    ceiling = panel.axhline(advice.black_box_pseudo_r2, color=MUTED, linewidth=0.9, linestyle=(0, (4, 2)))
-    entries.append((ceiling, "The search's black box, validation rows"))
+    if advice.trees:
+        ceiling = panel.axhline(advice.black_box_pseudo_r2, color=MUTED, linewidth=0.9, linestyle=(0, (4, 2)))
+        entries.append((ceiling, "The search's black box, validation rows"))
     seen = set()
     for step, (count, value) in enumerate(zip(counts, validation, strict=True)):
         # A step that simplifies returns to an earlier count, and its label would cover the one there.
@@ -97,8 +101,26 @@ def path(advice: Advice) -> Figure:
 
 
 @drawing
+def zones(advice: Advice) -> Figure:
+    """The map of the suggested zones."""
+    area = next(each.map for each in advice.suggestions if each.map)
+    cells = np.array([[np.nan if digit == "." else int(digit) for digit in row] for row in area.cells[::-1]])
+    count = int(np.nanmax(cells))
+    figure, (panel,) = canvas(3.2, top=0.35, bottom=0.42)
+    shades = ListedColormap(colormaps["RdYlBu_r"](np.linspace(0.08, 0.92, count)))
+    panel.pcolormesh(area.x_edges, area.y_edges, cells, cmap=shades, vmin=0.5, vmax=count + 0.5)
+    latitude = np.mean(area.y_edges)
+    panel.set_aspect(1 / np.cos(np.radians(latitude)) if abs(latitude) < 80 else 1, adjustable="datalim")
+    panel.set(xlabel=shorten(area.features[0]), ylabel=shorten(area.features[1]))
+    for axis in (panel.xaxis, panel.yaxis):
+        number_ticks(axis)
+    legend(figure, [(Patch(color=shades(zone)), f"Zone {zone + 1}") for zone in range(count)])
+    return figure
+
+
+@drawing
 def steps(advice: Advice, first: int = 1, last: int | None = None, weight_word: str = "weight") -> Figure:
-    """For the steps from `first` to `last`: the validation rows' outcomes, and predictions before and after."""
+    """For the steps from `first` to `last`: some training rows' outcomes, and predictions before and after."""
     chosen = list(enumerate(advice.suggestions, 1))[first - 1 : last]
     rows = max(1, ceil(len(chosen) / _COLUMNS))
     figure, panels = canvas(

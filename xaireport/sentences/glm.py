@@ -1,9 +1,14 @@
 """The section on where the GLM falls short, and the changes that mend it."""
 
-from xaireport.evidence.advice import Advice, Diagnosis, Relativities
+from math import exp
+
+from xaireport.evidence.advice import Advice, Diagnosis, FactorClass, Relativities, Suggestion
 from xaireport.evidence.estimates import Estimate
-from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number, percent
+from xaireport.evidence.findings import Findings
+from xaireport.evidence.wording import MISSING, counted, fixed, in_words, is_defined, number, percent
 from xaireport.sentences.phrases import paragraph, points, span
+
+_ABOUT_TERMS = ("segment-bias", "miscalibration", "challenger-better")
 
 
 def _gap(gap: Estimate, unit: str = "points") -> str:
@@ -11,18 +16,10 @@ def _gap(gap: Estimate, unit: str = "points") -> str:
     return paragraph(fixed(value, 2), unit, is_defined(lower) and f"(95% interval {span(lower, upper)})")
 
 
-def conclusion(advice: Advice, diagnosis: Diagnosis | None) -> str:
+def conclusion(advice: Advice, diagnosis: Diagnosis | None, findings: Findings | None = None) -> str:
     """What the search achieved on the test rows. `warning` and `largest_gain` follow it."""
-    if advice.verdict == "good_enough":
-        return (
-            f"The terms of {advice.model} are good enough: on held-back training rows, boosted trees on top of "
-            "them gain no more than noise. Nothing is suggested."
-        )
-    if advice.verdict == "nothing_confirmed":
-        return (
-            f"Boosted trees improve on {advice.model}, but no single readable term was confirmed on held-back "
-            "training rows. Nothing is suggested."
-        )
+    if advice.verdict != "improved":
+        return _without_suggestions(advice, diagnosis, findings)
     changes, gain = len(advice.suggestions), advice.test_gain
     text = (
         f"{counted(changes, 'change')} to {advice.model} {'takes' if changes == 1 else 'take'} its test pseudo R² "
@@ -36,6 +33,28 @@ def conclusion(advice: Advice, diagnosis: Diagnosis | None) -> str:
         part = "the whole" if closed >= 1 else f"{percent(closed, 0)} of the"
         return f"{text} That closes {part} gap to {diagnosis.black_box}."
     return text
+
+
+def _without_suggestions(advice: Advice, diagnosis: Diagnosis | None, findings: Findings | None) -> str:
+    """The terms are called good enough only if the findings are at hand, and nothing says otherwise."""
+    own = findings.findings if findings and findings.model == advice.model else ()
+    against = [each for each in own if each.needs_attention and each.code in _ABOUT_TERMS]
+    beaten = diagnosis is not None and diagnosis.gap.side_of(0) > 0
+    titles = in_words(dict.fromkeys(f"“{findings.title_of(each)}”" for each in against if findings), 3)
+    return paragraph(
+        f"No change to the terms of {advice.model} is suggested:",
+        "on the training rows, no bend, flag or interaction gains more than noise."
+        if advice.verdict == "good_enough"
+        else "the training rows show that they miss something, but no single readable term was confirmed.",
+        diagnosis and beaten and f"Yet {diagnosis.black_box} is better on the test rows.",
+        against
+        and f"That does not answer {titles} in the findings, which rest on other rows and may have a cause "
+        "that the search cannot see, such as a change between the samples or a feature that it may not use.",
+        findings is not None
+        and advice.verdict == "good_enough"
+        and not (against or beaten)
+        and "As far as these rows can show, they are good enough.",
+    )
 
 
 def warning(advice: Advice) -> str:
@@ -59,7 +78,7 @@ def conclusion_without_search(diagnosis: Diagnosis) -> str:
 
 
 def performance(advice: Advice | None, diagnosis: Diagnosis | None) -> str:
-    """How much better than the GLM the audit's black box does, and the trees that were fitted for the search."""
+    """How much better than the GLM the audit's black box does, and what refitting the GLM changes."""
     gap = diagnosis and (
         f"On the test rows, the advantage of {diagnosis.black_box} over {diagnosis.model} is "
         f"{_gap(diagnosis.gap, 'points of pseudo R²')}."
@@ -69,9 +88,7 @@ def performance(advice: Advice | None, diagnosis: Diagnosis | None) -> str:
     rows = counted(advice.validation_rows, "held-back training row")
     return paragraph(
         gap,
-        f"On {rows}, that of trees fitted on top of the GLM is {_gap(advice.gap)}."
-        if advice.trees
-        else "Trees fitted on top of the GLM found nothing to add.",
+        advice.trees > 0 and f"On {rows}, that of trees fitted on top of the GLM is {_gap(advice.gap)}.",
         advice.refitting_matters
         and "Estimating the GLM's own terms afresh on the training rows moves its test pseudo R² from "
         f"{percent(advice.own_test_pseudo_r2, 2)} to {percent(advice.start.test_pseudo_r2, 2)}; the search starts "
@@ -100,11 +117,17 @@ def differences(diagnosis: Diagnosis) -> dict[str, str]:
 
 def reading(advice: Advice, shown: int) -> str:
     """How to read the table of the first `shown` suggestions."""
+    shrunk = sum((each.credibility or 1) < 1 for each in advice.suggestions)
     return paragraph(
-        "Cost and size count coefficients.",
+        "Size counts coefficients.",
         shown < len(advice.suggestions) and f"The first {shown} of {len(advice.suggestions)} steps are shown.",
-        "The validation rows helped to choose the terms, so their score flatters; the test rows had no say. The "
-        "terms describe the data and are not causes: keep those that make business sense.",
+        advice.folds > 0
+        and "“Returned” is the share of resamples of the training groups in which a change earns its place.",
+        shrunk and f"Credibility shrinks the effects of {counted(shrunk, 'change')} towards none.",
+        "The training rows chose the terms, so gains and intervals flatter them; the test rows had no say. The "
+        "terms describe the data and are not causes: keep those that make business sense, and strike out the "
+        "others with advisor.reject.",
+        advice.rejected and f"The settings strike out {counted(len(advice.rejected), 'term')}.",
         advice.closed and f"No suggestion uses {in_words(advice.closed, 8)}.",
         advice.directions
         and f"Terms in {in_words(advice.directions, 8)} keep to the declared direction in the final model.",
@@ -114,9 +137,24 @@ def reading(advice: Advice, shown: int) -> str:
 def steps_caption(advice: Advice, first: int, last: int) -> str:
     steps = f"Step {first}" if first == last else f"Steps {first} to {last}"
     return (
-        f"{steps} on the validation rows of the segment named in grey: {advice.unit}, observed with 95% intervals, "
-        "and predicted before and after the step."
+        f"{steps} on {'training' if advice.folds else 'validation'} rows of the segment named in grey: "
+        f"{advice.unit}, observed with 95% intervals, and predicted before and after the step."
     )
+
+
+def class_effect(advice: Advice, one: FactorClass) -> str:
+    """A zone's or a group's relativity, or its additive effect, with the interval."""
+    ends = (one.effect.value, one.effect.lower, one.effect.upper)
+    adds = advice.link == "identity"
+    value, *interval = (number(each, 3, True) if adds else fixed(exp(each), 2) for each in ends if each is not None)
+    return f"{value} ({' to '.join(interval) or 'base'})"
+
+
+def class_name(suggestion: Suggestion, one: FactorClass) -> str:
+    """The class, with the first of a group's levels."""
+    if suggestion.kind == "zones" or one.label == MISSING:
+        return one.label
+    return f"{one.label}: {in_words(one.levels, 6) or 'all other levels'}"
 
 
 def rating_caption(rating: Relativities, abridged: bool) -> str:

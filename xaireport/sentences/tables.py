@@ -35,6 +35,7 @@ ABOUT = {
     "fairness_gaps": "The gaps between protected groups",
     "findings": "The findings register",
     "gini_by_segment": "The Gini and the level in each vintage or segment of each sample",
+    "glm_classes": "The suggested zones and groups of levels, with their evidence",
     "glm_coefficients": "The GLMs' coefficients, with standard errors",
     "glm_diagnosis": "Where the GLM differs from the black box",
     "glm_relativities": "The improved GLM as a rating table",

@@ -137,7 +137,8 @@ class Design:
             held = np.zeros(len(kept), dtype=np.bool_)
             for _ in range(10):
                 try:
-                    values = self._maximum(kept, held, None if held.any() else near)
+                    refined = None if near is None or held.any() else self._refined(near, kept)
+                    values = self._maximum(kept, held) if refined is None else refined
                     inverse, step = self._curvature(values, kept, held)
                     # At a finite maximum one more Newton step is nil. Towards an infinite one it stays near 1.
                     running = ~(np.abs(step) < 0.02) & kept
@@ -162,7 +163,26 @@ class Design:
         with _threads().limit(limits=1):
             return self._estimate(values, self._curvature(values, self.estimated, held)[0], self.estimated, held)
 
-    def _maximum(self, kept: BoolArray, held: BoolArray, near: FloatArray | None) -> FloatArray:
+    def _refined(self, near: FloatArray, kept: BoolArray) -> FloatArray | None:
+        """The maximum, by Newton steps that share one curvature; None if the guess is not near enough for that."""
+        values, none = np.zeros(len(kept)), np.zeros(len(kept), dtype=np.bool_)
+        guess = self._matrix.transpose_matvec(np.bincount(self._row_of, self.sample.weight * near))
+        values[kept] = np.linalg.solve(self._gram[np.ix_(kept, kept)], guess[kept])
+        inverse, last = self._curvature(values, kept, none)[0], 1.0
+        while last > 1e-10:
+            mean = self._mean(values)
+            factor = self.sample.family.newton_weights(self.link, mean, self._weight)[0]
+            step = (
+                inverse
+                @ (self._matrix.transpose_matvec(factor * (self._y - mean)) - self._shrinkage * values)[kept]
+            )
+            if not np.abs(step).max() < last / 2:
+                return None
+            values[kept] += step
+            last = np.abs(step).max()
+        return values
+
+    def _maximum(self, kept: BoolArray, held: BoolArray) -> FloatArray:
         """The fit of the `kept` columns, standardised. The `held` ones get the weak prior against separation."""
         family, total = self.sample.family, self._weight.sum()
         mean = np.sum(self._weight * self._y) / total
@@ -180,12 +200,6 @@ class Design:
         penalty = np.where(kept, np.where(held, self._prior / total, 0), 1e14)
         penalty[kept] += self._shrinkage[kept] / total * (unit**2 if self.link.adds else 1)
         penalty[kept] /= unit ** (2 - (family.power or 0))
-        values[0] = self.link.forward(mean / unit)
-        if near is not None and not self.link.adds:
-            guess = np.bincount(self._row_of, self.sample.weight * (near - np.log(unit)))
-            values[kept] = np.linalg.solve(
-                self._gram[np.ix_(kept, kept)], self._matrix.transpose_matvec(guess)[kept]
-            )
         fitted = GeneralizedLinearRegressor(
             family="binomial" if family.power is None else TweedieDistribution(family.power),
             link=self.link.name,
@@ -198,7 +212,7 @@ class Design:
             # In a large sample, rounding can stall the line search just short of that gradient.
             step_size_tol=1e-8,
             max_iter=50,
-            start_params=values,
+            start_params=np.append(self.link.forward(mean / unit), values[1:]),
             check_input=False,
             copy_X=False,
         )

@@ -279,12 +279,16 @@ class Zones(Classes):
         digits, positions = np.unique(list("".join(reversed(self.cells))), return_inverse=True)
         return digits.tolist(), positions
 
-    def classes(self) -> list[tuple[str, str]]:
-        """The conditions are in NumPy's words, as those of a formula would take a rectangle for each cell."""
+    @property
+    def digit_for_glum(self) -> str:
+        """Each row's digit in NumPy's words, as those of a formula would take a rectangle for each cell."""
         x, y = map(quoted, self.expression.features)
         row, column = f"np.digitize({y}, {list(self.y_edges)})", f"np.digitize({x}, {list(self.x_edges)})"
         cell = f"{row} * {len(self.cells[0])} + {column}"
-        digit = f"np.take(list({''.join(reversed(self.cells))!r}), {cell})"
+        return f"np.take(list({''.join(reversed(self.cells))!r}), {cell})"
+
+    def classes(self) -> list[tuple[str, str]]:
+        (x, y), digit = map(quoted, self.expression.features), self.digit_for_glum
         known = f" & ({x} == {x}) & ({y} == {y})" * self.missing
         classes = [(f"zone {each}", f"({digit} == {each!r}){known}") for each in self._digits[0]]
         return classes + [(MISSING, f"({x} != {x}) | ({y} != {y})")] * self.missing

@@ -83,13 +83,15 @@ class Glm(LinearModel):
             raise ValueError("its terms and coefficients do not match")
         return model
 
-    def glum_formula(self) -> str:
+    def glum_formula(self, first: Sequence[Term] = ()) -> str:
         """The right-hand side of our own terms, spelled out for glum with `drop_first=True`.
 
-        It has the estimated columns and no others. Dates must be given to glum as days since 1970.
+        It has the estimated columns and no others, those of the `first` terms in front. Dates must be given to glum
+        as days since 1970.
         """
         left_out = {label for label, remark in self.remarks.items() if remark in NOT_ESTIMATED}
-        parts = (text for term in self._own for text in term.for_glum(left_out))
+        ordered = sorted(self._own, key=lambda term: term not in first)
+        parts = (text for term in ordered for text in term.for_glum(left_out))
         return " + ".join(parts) or "1"
 
     def training_levels(self) -> Mapping[str, tuple[str, ...]]:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from xaireport.advisor.diagnosis import diagnose
+from xaireport.analysis.pricing.factors import linear_parts
 from xaireport.engines.choice import engine_for
 from xaireport.errors import InputError, NotRun, suggestion
 from xaireport.evidence.base import Result
-from xaireport.models.linear.base import LinearModel
+from xaireport.models.base import Model
 from xaireport.pipeline.study import Entry, Study
 from xaireport.spec.audit import IMPROVED_GLM
 from xaireport.spec.models import ModelSpec
@@ -22,16 +23,21 @@ def require_advisable(study: Study) -> None:
     settings.require_features(study.test.schema.names)
     if settings.glm is not None and settings.glm not in glms:
         raise InputError(f'advisor.glm: "{settings.glm}" is not one of the GLMs. {suggestion(settings.glm, glms)}')
+    if settings.reject:
+        from xaireport.advisor.rejections import Rejections
+
+        terms = [term for model in glms.values() for part in linear_parts(model) for term in part.terms]
+        Rejections(settings.reject, terms, study.data.whole)
 
 
-def _glms(study: Study) -> dict[str, LinearModel]:
-    """The audit's GLMs by name, without the advisor's own. A GAM comes last."""
+def _glms(study: Study) -> dict[str, Model]:
+    """The audit's GLMs and their products by name, without the advisor's own. A GAM comes last."""
     entries = sorted(study.entries.values(), key=lambda entry: entry.spec.fit == "gam")
     models = {entry.name: entry.model for entry in entries if entry.origin != "advised"}
-    return {name: model for name, model in models.items() if isinstance(model, LinearModel)}
+    return {name: model for name, model in models.items() if model and linear_parts(model)}
 
 
-def starting_glm(study: Study) -> tuple[str, LinearModel]:
+def starting_glm(study: Study) -> tuple[str, Model]:
     """The name and model of the GLM that the advisor starts from."""
     glms = _glms(study)
     if not glms:
@@ -42,11 +48,11 @@ def starting_glm(study: Study) -> tuple[str, LinearModel]:
 
 def improved(study: Study) -> "Improvement":
     """Runs the advisor's search on the training rows."""
-    # The search needs numba and LightGBM, which an audit without it should not wait for.
+    # The search needs numba and glum, which an audit without it should not wait for.
     from xaireport.advisor.improvement import improve
 
     train, (name, glm) = study.train, starting_glm(study)
-    return improve(name, glm, train, study.test, study.spec, study.outcome, study.ledger)
+    return improve(glm, study.tested(name), train, study.spec, study.outcome, study.ledger)
 
 
 def suggestions(study: Study) -> Iterator[Result]:
