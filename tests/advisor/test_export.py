@@ -16,7 +16,7 @@ ROWS = 240
 SIGNS = [*string.punctuation, " + ", "\n", "\t", "é", "北", "²", "Q('", "\\'", "level_1"]
 
 
-def assert_agrees(number, factor, levels, target="y", gaps=False):
+def assert_agrees(number, factor, levels, target="y", gaps=False, family="gaussian"):
     rng = np.random.default_rng(0)
     position = np.arange(ROWS) % len(levels)
     frame = pd.DataFrame({number: rng.normal(size=ROWS), factor: pd.Series(levels).take(position).array})
@@ -27,7 +27,7 @@ def assert_agrees(number, factor, levels, target="y", gaps=False):
     x, c, level = quoted(number), quoted(factor), sample.schema[factor].levels[1]
     model = fit_glm(sample, f"cr({x}, df=3) + {c} + {x}:{c} + I(({x} > 0) & {c}.isin([{level!r}]))")
     namespace = {"train": frame}
-    exec(glum_snippet(model, sample, Outcome(target=target, family="gaussian")), namespace)
+    exec(glum_snippet(model, sample, Outcome(target=target, family=family)), namespace)
     np.testing.assert_allclose(namespace["predict"](frame), model.predict(frame), atol=1e-5)
 
 
@@ -57,3 +57,7 @@ def test_names_that_the_formula_or_python_needs(number, factor, target):
 )
 def test_levels_as_cut_writes_them_and_levels_that_look_like_code(levels):
     assert_agrees("x", "band", levels)
+
+
+def test_a_fraction_is_fitted_by_least_squares():
+    assert_agrees("ltv", "kind", ["car", "home"], family="fraction")

@@ -121,7 +121,7 @@ def glum_snippet(model: Glm, train: Sample, outcome: Outcome, shrinkage: Mapping
     if outcome.is_binary and outcome.positive not in (None, "1"):
         target = f"({target}.astype(str).str.removesuffix('.0') == {outcome.positive!r})"
     target += f" / {weight}" if outcome.is_exposure else ".astype(float)"
-    family = f"tweedie ({outcome.power!r})" if outcome.family == "tweedie" else outcome.family
+    family = {"tweedie": f"tweedie ({outcome.power!r})", "fraction": "gaussian"}.get(outcome.family, outcome.family)
     # Only the features, so that a stand-in meets no other column of its name.
     chosen = f"[{list(model.features)!r}]" * bool(aliases)
     code = [
