@@ -49,8 +49,12 @@ def prior_shift(spec: ModelSpec) -> float:
 
 
 def are_points(scores: FloatArray) -> bool:
-    """Whether most of a binary model's scores lie outside 0 to 1. A few that do are faulty probabilities."""
-    return bool(2 * np.count_nonzero((scores < 0) | (scores > 1)) > scores.size)
+    """Whether most of a binary model's scores lie outside 0 to 1. A few that do are faulty probabilities.
+
+    Two values alone are class labels.
+    """
+    outside = np.count_nonzero((scores < 0) | (scores > 1))
+    return bool(2 * outside > scores.size) and len(pd.unique(scores.ravel())) > 2
 
 
 def holds_points(column: str, context: ModelContext) -> bool:
