@@ -46,7 +46,7 @@ def _shown(rows: Listed) -> BoolArray:
     chosen = heaviest(rows.weights, _SHOWN_LEVELS, rows.weights > 0)
     if rows.axes[0].kind != "levels" and len(rows.weights) > _SHOWN_LEVELS:
         chosen = quantile_positions(rows.weights, _SHOWN_SHARES)
-    return np.isin(np.arange(len(rows.weights)), [*chosen, rows.base]) | np.isnan(rows.points[:, 0])
+    return np.isin(np.arange(len(rows.weights)), [*chosen, rows.base or 0]) | np.isnan(rows.points[:, 0])
 
 
 def _interaction(

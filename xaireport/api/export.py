@@ -1,5 +1,6 @@
 """A GLM of an audit as a rating table or as SQL."""
 
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from xaireport.archive.writing import refusing_disk_errors, require_writable
 from xaireport.errors import InputError, listing, suggestion
 from xaireport.evidence.export import Domains, RatingForm
 from xaireport.evidence.inputs import DataSummary, ModelFacts
-from xaireport.evidence.wording import counted, number
+from xaireport.evidence.wording import counted, percent
 from xaireport.models.base import ModelContext
 from xaireport.models.loading import adopt
 from xaireport.spec.models import ModelSpec
@@ -113,7 +114,7 @@ def _accuracy(form: RatingForm, as_sql: bool, error: float) -> str:
     ]
     if not tabulated:
         return "The export is exact."
-    reach = f"at most {number(100 * error * 1.05, 2)}%" if error else "0"
+    reach = f"at most {percent(math.ceil(error * 1e4) / 1e4, 2)}" if error else "0"
     return (
         f"It tabulates {counted(len(tabulated), 'curve')} ({listing(tabulated)}). The error is {reach} on "
         "every row of the audit. Beyond the audit's range of values, the outer bands hold."

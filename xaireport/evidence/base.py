@@ -36,9 +36,19 @@ def _type_name(column: pd.Series) -> str:
     return "str" if isinstance(column.dtype, pd.StringDtype) else "object"
 
 
+def _plain_values(column: pd.Series) -> list[Any]:
+    if not (isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"):
+        return [_plain(value) for value in column.tolist()]
+    # Only what is not finite needs a look, which counts in a table of many thousand levels.
+    values = column.tolist()
+    for position in np.flatnonzero(~np.isfinite(column.to_numpy())).tolist():
+        values[position] = None if math.isnan(values[position]) else str(values[position])
+    return values
+
+
 def _store_frame(frame: pd.DataFrame) -> list[dict[str, Any]]:
     return [
-        {"name": name, "type": _type_name(column), "values": [_plain(value) for value in column.tolist()]}
+        {"name": name, "type": _type_name(column), "values": _plain_values(column)}
         for name, column in frame.items()
     ]
 

@@ -75,6 +75,11 @@ class Impact(Result):
         return list(dict.fromkeys(self.shown["feature"]))
 
     @property
+    def brief(self) -> "Impact":
+        """Without the full table of `levels`, which no figure needs and which can be long."""
+        return self.model_copy(update={"levels": self.levels.iloc[:0]})
+
+    @property
     def table(self) -> pd.DataFrame:
         return self.levels
 

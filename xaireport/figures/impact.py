@@ -49,8 +49,8 @@ def by_level(impact: Impact, features: Sequence[str]) -> Figure:
     )
     for panel, name, rows in zip(panels, features, tables, strict=True):
         x, change = np.arange(len(rows)), rows["change"].to_numpy()
-        inks = np.where(change > 0, UP, DOWN)
-        weight_bars(panel, x, rows["weight"].to_numpy())
+        inks = [UP if each > 0 else DOWN for each in change]
+        weight_bars(panel, rows["weight"].to_numpy())
         panel.vlines(x, 0, change, colors=inks, linewidth=1.1)
         panel.scatter(x, change, 11, inks, zorder=3)
         panel.axhline(0, color=MUTED, linewidth=0.6)

@@ -14,7 +14,8 @@ from matplotlib.patches import Patch
 
 from xaireport.arrays import FloatArray
 from xaireport.evidence.effects import Grid
-from xaireport.evidence.tariff import PARTS, Tariff, TariffFactor
+from xaireport.evidence.tariff import Tariff, TariffFactor
+from xaireport.evidence.wording import MISSING
 from xaireport.figures.canvas import canvas, drawing
 from xaireport.figures.feature_axis import FeatureAxis, fit_heights
 from xaireport.figures.labels import level_ticks, shorten, text_width
@@ -24,16 +25,14 @@ from xaireport.figures.style import FILL, INK, MARKERS, MUTED, SERIES, colour
 _BAR_HEIGHT, _MOST_PANELS, _MOST_LEVELS, _FEW_POINTS = 0.24, 12, 30, 12
 _LABEL_INCHES, _SUCH_AS = 0.9, ", such as "
 _OLD: dict[str, Any] = {"marker": "s", "markerfacecolor": "white", "markersize": 3.4, "linewidth": 0.9}
+_FITTED: dict[str, Any] = {"marker": "_", "markersize": 9, "markeredgewidth": 1.5, "linewidth": 1.1}
 _OBSERVED: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 2.8, "linestyle": "none"}
 
 
-def weight_bars(panel: Axes, x: FloatArray, weights: FloatArray, width: float = 0.8) -> None:
-    """Bars along the foot of a panel."""
+def weight_bars(panel: Axes, weights: Any) -> None:
+    """Bars along the foot of a panel, at the places 0, 1, ..."""
     heights = _BAR_HEIGHT * np.asarray(weights) / (np.max(weights, initial=0) or 1)
-    shapes = [
-        [(at - width / 2, 0), (at - width / 2, h), (at + width / 2, h), (at + width / 2, 0)]
-        for at, h in zip(x, heights, strict=True)
-    ]
+    shapes = [[(at - 0.4, 0), (at - 0.4, h), (at + 0.4, h), (at + 0.4, 0)] for at, h in enumerate(heights)]
     bars = PolyCollection(shapes, facecolors=FILL, linewidths=0, zorder=0, transform=panel.get_xaxis_transform())
     panel.add_collection(bars, autolim=False)
 
@@ -65,7 +64,7 @@ def _by_class(panel: Axes, factor: TariffFactor) -> list[tuple[str, FloatArray, 
     name_levels(panel, list(labels))
     if is_joint:
         panel.set_xlabel(shorten(factor.features[0]))
-    weight_bars(panel, np.arange(len(labels)), np.bincount(places, rows["weight"]))
+    weight_bars(panel, np.bincount(places, rows["weight"]))
     names = list(dict.fromkeys(rows["across"]))
     nudge = 0.1 * (np.arange(len(names)) - (len(names) - 1) / 2)
     chosen = ((rows["across"] == name).to_numpy() for name in names)
@@ -74,13 +73,13 @@ def _by_class(panel: Axes, factor: TariffFactor) -> list[tuple[str, FloatArray, 
 
 def _joins(factor: TariffFactor, rows: pd.DataFrame, x: FloatArray) -> FloatArray:
     """The places that a line joins: none between levels, and not that of missing."""
-    return np.where((factor.kind != "levels") & (rows["level"] != "(missing)"), x, np.nan)
+    return np.where((factor.kind != "levels") & (rows["level"] != MISSING), x, np.nan)
 
 
 def _series(panel: Axes, joined: FloatArray, x: FloatArray, y: Any, **style: Any) -> None:
     if not np.isnan(joined).all():
-        panel.plot(joined, y, **(style | {"marker": "none"}))
-    panel.plot(x, y, **(style | {"linestyle": "none"}))
+        panel.plot(joined, y, **style)[0].set_marker("none")
+    panel.plot(x, y, **style)[0].set_linestyle("none")
 
 
 def _interval_columns(column: str) -> list[str]:
@@ -144,20 +143,10 @@ def _experience_panel(panel: Axes, factor: TariffFactor, suffix: str = "") -> No
     ends = [] if suffix else ["observed_lower", "observed_upper"]
     for place, (_, x, own) in enumerate(lines):
         ink = SERIES[place] if len(lines) > 1 else colour(factor.model)
-        marks = _OBSERVED | ({"color": ink, "marker": MARKERS[place]} if len(lines) > 1 else {})
+        marks: dict[str, Any] = _OBSERVED | ({"color": ink, "marker": MARKERS[place]} if len(lines) > 1 else {})
         if ends:
             panel.vlines(x, *(own[end] for end in ends), color=marks["color"], linewidth=0.6)
-        _series(
-            panel,
-            _joins(factor, own, x),
-            x,
-            own[fitted],
-            color=ink,
-            marker="_",
-            markersize=9,
-            markeredgewidth=1.5,
-            linewidth=1.1,
-        )
+        _series(panel, _joins(factor, own, x), x, own[fitted], color=ink, **_FITTED)
         panel.plot(x, own[observed], zorder=3, **marks)
     _limits(panel, [factor.rows[[observed, fitted]]], [factor.rows[ends]])
 
@@ -203,7 +192,7 @@ def _panels(factors: Sequence[TariffFactor], has_legend: bool = False) -> tuple[
 
 @drawing
 def overview(factors: Sequence[TariffFactor], neutral: float, column: str = "relativity") -> Figure:
-    """A small panel of relativities for each factor. `column` can be one of a product's `PARTS`."""
+    """A small panel of relativities for each factor. `column` can be a product's "frequency" or "severity"."""
     figure, panels = _panels(factors)
     for panel, each in zip(panels, factors, strict=True):
         _relativity_panel(panel, each, neutral, column=column)
@@ -215,7 +204,7 @@ def part_experience(factors: Sequence[TariffFactor], part: str) -> Figure:
     """Observed beside fitted frequencies, or average claims, in a small panel for each factor."""
     figure, panels = _panels(factors, has_legend=True)
     for panel, each in zip(panels, factors, strict=True):
-        _experience_panel(panel, each, f"_{PARTS[PARTS.index(part)]}")
+        _experience_panel(panel, each, f"_{part}")
     legend(figure, _experience_keys(factors[0].model), 0.45)
     return figure
 

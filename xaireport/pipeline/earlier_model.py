@@ -118,11 +118,8 @@ class EarlierModel:
         earlier, seed = Scored(version.info.label, rows, predicted), self.request.spec.report.seed
         found = impact(book, self.subject, earlier, self.summary.outcome, seed, starts, self.premium)
         # The manifest holds this, so it keeps only what the document shows, under the columns' labels.
-        brief = found.model_copy(
-            update={
-                "levels": found.levels.iloc[:0],
-                "shown": found.shown[found.shown["feature"].isin(found.features[:6])],
-            }
+        brief = found.brief.model_copy(
+            update={"shown": found.shown[found.shown["feature"].isin(found.features[:6])]}
         )
         labelled = labelled_results(self.evidence.model_copy(update={"results": (brief,)}))
         return VersionImpact(impact=labelled[0], error=error)

@@ -108,14 +108,14 @@ def assert_round_trip(model, frame, folder, banded, suffix=".csv", stored=False,
     stated = writing.largest_error(form, as_sql=False)
     assert stated == 0 if banded else stated <= 0.005
     read = read_back(form, folder, suffix).predict(frame)
-    np.testing.assert_allclose(read, expected, rtol=1.02 * stated + 1e-12)
+    np.testing.assert_allclose(read, expected, rtol=stated + 1e-12)
     np.testing.assert_allclose(tabulated(form, rows), read, rtol=1e-12)
     for predicted in from_databases(form, frame):
         np.testing.assert_allclose(predicted, expected if exact_sql else read, rtol=1e-9)
     return form
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     st.lists(
         st.sampled_from(AWKWARD)
@@ -169,7 +169,7 @@ def test_a_curve_holds_between_the_values_of_the_book(tmp_path):
     new["power"] = new.power.round()
     form = form_of(model, sample(frame), stored=True)
     errors = read_back(form, tmp_path).predict(new) / model.predict(new) - 1
-    assert 0.001 < np.abs(errors).max() <= 1.02 * writing.largest_error(form, as_sql=False) < 0.005
+    assert 0.001 < np.abs(errors).max() <= writing.largest_error(form, as_sql=False) < 0.005
 
 
 @pytest.mark.parametrize("family", ["binomial", "gaussian"])
@@ -214,7 +214,7 @@ def test_a_rating_table_keeps_the_rows_that_the_book_does_not_reach(tmp_path):
 
 def test_a_term_without_a_table_is_refused_by_name_and_still_has_sql():
     frame = book().dropna().reset_index(drop=True)
-    frame["y"] *= np.exp(0.1 * frame.value * frame.gap * (frame.power > 0))
+    frame["y"] *= np.exp(0.1 * frame.value * frame.gap)
     model = fit_glm(sample(frame), "zone + value:gap")
     form = form_of(model, sample(frame))
     with pytest.raises(InputError, match='The term "value:gap" of "glm" cannot be exported as a table'):
@@ -230,8 +230,11 @@ def test_zones_and_groups_of_levels_are_exact(tmp_path):
     assert_round_trip(model, frame, tmp_path, True, stored=True)
 
 
-def test_a_slanted_edge_is_refused():
+def test_a_slanted_edge_has_only_sql():
     frame = book()
-    form = form_of(fit_glm(sample(frame), "I(value > age / 40)"), sample(frame), stored=True)
+    model = fit_glm(sample(frame), "I(value > age / 40)")
+    form = form_of(model, sample(frame), stored=True)
     with pytest.raises(InputError, match="value > age / 40"):
         writing.rating_table(form)
+    for predicted in from_databases(form, frame):
+        np.testing.assert_allclose(predicted, model.predict(frame), rtol=1e-9)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from xaireport.analysis.privacy.ledger import Ledger
+from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics, quotient
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.sample import Scored
@@ -27,7 +28,7 @@ class Experience:
         cells = cell_statistics(sums).rename(columns={"predicted": "fitted"})
         table = cells[["observed", "observed_lower", "observed_upper", "fitted"]]
         if self._parts:
-            claims, expected, cost = (np.bincount(codes, each, count) * 1.0 for each in self._parts)
+            claims, expected, cost = (sum_by(codes, each, count) for each in self._parts)
             weight, actual, _ = sums.totals
             table = table.assign(
                 observed_frequency=quotient(claims, weight),

@@ -51,7 +51,7 @@ class Piece:
     held: Mapping[str, float] = field(default_factory=dict)
 
     def matrix(self, columns: Mapping[str, FloatArray], count: int) -> FloatArray:
-        given = {**columns, **self.held}
+        given: dict[str, FloatArray | float] = {**columns, **self.held}
         return np.column_stack([np.broadcast_to(given[name], count) for name in self.schema.names])
 
     def values(self, X: FloatArray) -> FloatArray:

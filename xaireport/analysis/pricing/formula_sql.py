@@ -61,7 +61,7 @@ def exact_sql(rated: RatedModel, factor: RatingFactor, shift: float) -> str | No
     try:
         if any(rated.schema[name].kind == "date" for name in factor.features):
             raise _Inexpressible
-        constant, terms = -shift, []
+        constant, terms = -shift, list[str]()
         for piece in factor.pieces:
             piece, rest = (piece, 0.0) if isinstance(piece.term, FormulaTerm) else _respelled(piece, rated)
             constant += rest

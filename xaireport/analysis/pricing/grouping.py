@@ -39,7 +39,7 @@ def grouping(rows: Listed, values: FloatArray, rated: RatedModel) -> Grouping:
     if len(rows.axes) > 1:
         found = _crossed(rows) if len(filled) <= MOST_ROWS else None
     elif len(filled) <= (_CURVE_ROWS if axis.kind == "curve" else MOST_ROWS):
-        labels = _runs(rows, [[each] for each in filled], rated)
+        labels = _runs(rows, filled[:, None].tolist(), rated)
         found = _groups(axis.kind, rows, np.arange(len(filled)), labels)
     elif axis.kind != "levels":
         known = filled[~np.isnan(rows.points[filled, 0])]
@@ -86,7 +86,7 @@ def some_levels(labels: Sequence[str], weights: FloatArray, noun: str = "level")
     """The name of a group: its one or two members, or their number and the heaviest."""
     if len(labels) <= 2:
         return in_words(labels)
-    return f"{counted(len(labels), noun)}, such as {labels[weights.argmax()]}"
+    return f"{counted(len(labels), noun)}, such as {labels[int(weights.argmax())]}"
 
 
 def _crossed(rows: Listed) -> Grouping | None:

@@ -13,6 +13,7 @@ from xaireport.analysis.pricing.factors import RatedModel
 from xaireport.analysis.pricing.grouping import MOST_ROWS, some_levels
 from xaireport.analysis.surrogates.rules import Coding
 from xaireport.analysis.surrogates.surrogate import Tree
+from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.analysis.uncertainty.cells import quotient
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import pool_small, quantile_positions, range_labels
@@ -45,9 +46,7 @@ class _Totals:
     rebalancing: float
 
     def by(self, cells: IntArray) -> "_Totals":
-        rows, weight, old, new = (
-            np.bincount(cells, each) * 1.0 for each in (self.rows, self.weight, self.old, self.new)
-        )
+        rows, weight, old, new = (sum_by(cells, each, 0) for each in (self.rows, self.weight, self.old, self.new))
         return _Totals(rows, weight, old, new, self.rebalancing)
 
     def table(self, **labels: object) -> pd.DataFrame:
@@ -193,7 +192,7 @@ def _by_level(
     group = groups_by_value(np.nan_to_num(quotient(cells.new, cells.old)), cells.weight, _LEVEL_GROUPS)
     members = (np.flatnonzero((group == each) & (cells.rows > 0)) for each in range(group.max() + 1))
     return full, cells.by(group).table(
-        feature=name, level=[some_levels(names[each], cells.weight[each]) for each in members]
+        feature=name, level=[some_levels(names[each].tolist(), cells.weight[each]) for each in members]
     )
 
 

@@ -11,6 +11,7 @@ from scipy import sparse, special
 from xaireport.analysis.pricing.axes import Course
 from xaireport.analysis.pricing.classes import Classes, classes_along
 from xaireport.analysis.pricing.factors import Piece, RatedModel, RatingFactor
+from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import quantile_positions
 from xaireport.data.distinct import first_of_each
@@ -137,7 +138,7 @@ def listed(rated: RatedModel, factor: RatingFactor, like: RatingFactor | None = 
             cell = pd.factorize(cell * len(axis) + each, sort=True)[0]
         cells = np.column_stack(classes)[first_of_each(cell)]
     of_row = cell[of_row]
-    return Listed(factor, axes, cells, of_row, np.bincount(of_row, rated.book.sample.weight, len(cells)) * 1.0)
+    return Listed(factor, axes, cells, of_row, sum_by(of_row, rated.book.sample.weight, len(cells)))
 
 
 def _base_point(rows: Listed) -> float:

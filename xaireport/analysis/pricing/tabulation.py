@@ -80,6 +80,7 @@ def rating_form(rated: RatedModel, name: str, smallest: float) -> RatingForm:
                 )
             )
         except _Refusal as reason:
+            sql = sql if is_curve else exact_sql(rated, factor, shift)
             parts.append(FactorTable(term=term, refusal=str(reason), is_curve=is_curve, sql=sql))
         intercept += shift
     return RatingForm(

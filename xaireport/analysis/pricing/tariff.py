@@ -65,7 +65,7 @@ class TariffReader:
 
     def _estimates(self, rows: Listed, means: sparse.csr_array | None = None) -> dict[str, FloatArray]:
         """The columns of the relativities and their intervals, and of those of each part."""
-        columns, wanted = {}, [(("relativity", "lower", "upper"), rows.factor)]
+        columns, wanted = dict[str, FloatArray](), [(("relativity", "lower", "upper"), rows.factor)]
         wanted += [((p, f"{p}_lower", f"{p}_upper"), rows.factor.of_part(at)) for at, p in enumerate(self._parts)]
         for names, factor in wanted:
             effects = rows.effects if factor is rows.factor else factor.effect(rows.points)

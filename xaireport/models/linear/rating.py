@@ -24,6 +24,8 @@ FOR_MISSING = frozenset({"", "missing", MISSING, "(blank)", "<na>"})
 DEFAULT = "default"
 FOR_THE_REST = frozenset({"*", OTHER, DEFAULT, "all other", "all others", "otherwise"})
 
+_Matching = tuple[int, int, IntArray | None]
+
 
 def unquoted(cell: str) -> str | None:
     """The text of a cell in double quotes, as JSON writes them. It stands for exactly that name or level."""
@@ -85,26 +87,13 @@ class Dimension:
         With `complete`, a number or a missing value that has none is refused.
         """
         feature, column = schema[self.feature], X[:, schema.index(self.feature)]
-        by_text = {folded(level): i for i, level in enumerate(self.levels)}
-        if DEFAULT in by_text and not self.default_is_level and DEFAULT in map(folded, feature.levels):
-            return replace(self, default_is_level=True).positions(schema, X, complete)
-        plain = ((i, level) for i, level in enumerate(self.levels) if level not in self._quoted)
-        by_text = {folded(self.labels.get(level, level)): i for i, level in plain} | by_text
-        rest = next((i for text, i in by_text.items() if text in self.for_the_rest), -1)
-        blank = next((i for text, i in by_text.items() if text in FOR_MISSING), rest)
+        rest, blank, by_level = self._matched(feature.levels)
         if complete and blank < 0 and np.isnan(column).any():
             raise InputError(
                 f'The rating table has no row for a missing "{self.feature}". Add the level "missing".'
             )
-        as_levels = self.is_categorical or self._quoted or any(folded(each) in by_text for each in feature.levels)
-        if feature.categorical and as_levels:
-            # Spreadsheets keep apart levels that differ only in case, so an exact match comes first.
-            exact = {level: i for i, level in enumerate(self.levels)}
-            exact |= {text: exact[level] for level, text in self._quoted.items()}
-            found = [
-                exact.get(level_among(level, exact), by_text.get(folded(level), rest)) for level in feature.levels
-            ]
-            return np.array([*found, blank])[level_codes(column)]
+        if feature.categorical and by_level is not None:
+            return by_level[level_codes(column)]
         if feature.categorical:
             raise InputError(
                 f'The rating table has bands of "{self.feature}", but the data hold levels, such as '
@@ -117,6 +106,37 @@ class Dimension:
                 'leave the outer bands open, as in "<25" and "65+".'
             )
         return np.where(np.isnan(column), blank, np.where(positions < 0, rest, positions))
+
+    @cached_property
+    def _latest(self) -> list[tuple[tuple[str, ...], _Matching]]:
+        return []
+
+    def _matched(self, levels: tuple[str, ...]) -> _Matching:
+        """`_match`, remembered for the latest levels, which can be tens of thousands."""
+        known, found = next(iter(self._latest), (None, None))
+        if found is None or known != levels:
+            self._latest[:] = [(levels, found := self._match(levels))]
+        return found
+
+    def _match(self, levels: tuple[str, ...]) -> _Matching:
+        """The positions of the rest, of missing, and of each of the data's levels and then missing.
+
+        The last is None if the table has bands that the levels do not name.
+        """
+        by_text = {folded(level): i for i, level in enumerate(self.levels)}
+        if DEFAULT in by_text and not self.default_is_level and DEFAULT in map(folded, levels):
+            return replace(self, default_is_level=True)._match(levels)
+        plain = ((i, level) for i, level in enumerate(self.levels) if level not in self._quoted)
+        by_text = {folded(self.labels.get(level, level)): i for i, level in plain} | by_text
+        rest = next((i for text, i in by_text.items() if text in self.for_the_rest), -1)
+        blank = next((i for text, i in by_text.items() if text in FOR_MISSING), rest)
+        if not (self.is_categorical or self._quoted or any(folded(each) in by_text for each in levels)):
+            return rest, blank, None
+        # Spreadsheets keep apart levels that differ only in case, so an exact match comes first.
+        exact = {level: i for i, level in enumerate(self.levels)}
+        exact |= {text: exact[level] for level, text in self._quoted.items()}
+        found = [exact.get(level_among(level, exact), by_text.get(folded(level), rest)) for level in levels]
+        return rest, blank, np.array([*found, blank])
 
     def _banded(self, values: FloatArray) -> IntArray:
         if unread := [level for level in self.named if level not in self.bands]:

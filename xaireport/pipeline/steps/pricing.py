@@ -39,19 +39,24 @@ def tariff_models(study: Study) -> list[str]:
 def _roles(study: Study) -> dict[str, Literal["full", "brief"]]:
     """The document shows one tariff in full, and the others in brief.
 
-    It shows none if the GLMs are only challengers that the audit added, or that do not multiply.
+    It shows none if the GLMs are only challengers that the settings do not name, or that do not multiply.
     """
     models, named = tariff_models(study), study.spec.models or study.entries
     multiplying = [name for name in models if study.engine(name).model.link.multiplies and name in named]
     first = next((name for name in (study.subject, study.incumbent, *multiplying) if name in models), None)
     if first is None:
         return {}
-    advised = [name for name in models if study.entries[name].origin == "advised" and first == study.subject]
-    others = [
-        name for name in models if name in advised or (name in named and study.entries[name].origin != "advised")
-    ]
-    beside = study.incumbent if first == study.subject else None
-    return {name: "brief" for name in others if name != beside} | {first: "full"}
+    # Beside a black box, the advisor's own section says enough about its GLM.
+    advised = {name for name in models if study.entries[name].origin == "advised"}
+    wanted = {*named, *advised} if first == study.subject else {*named} - advised
+    return {name: "full" if name == first else "brief" for name in wanted - {_beside(study)}}
+
+
+def _beside(study: Study) -> str | None:
+    """The incumbent, if its relativities can stand beside the subject's."""
+    names = [name for name in tariff_models(study) if name in (study.subject, study.incumbent)]
+    links = [study.engine(name).model.link.name for name in names]
+    return study.incumbent if len(links) == 2 and links[0] == links[1] else None
 
 
 def _rated(study: Study, name: str) -> RatedModel:
@@ -67,8 +72,7 @@ def _tariff(study: Study, name: str) -> Iterator[Result]:
     # The parts of a product were fitted to other outcomes than the audit's.
     train = study.data.train if len(rated.parts) == 1 else None
     reader = TariffReader(name, rated, [inference_of(part, train) for part in rated.parts])
-    beside = study.incumbent if name == study.subject and study.incumbent in tariff_models(study) else None
-    beside = beside if beside and study.engine(beside).model.link.name == rated.link.name else None
+    beside = _beside(study) if name == study.subject else None
     advised = study.entries[name].origin == "advised"
     yield reader.tariff().model_copy(update={"role": role, "incumbent": beside, "after_selection": advised})
     if role == "full":
