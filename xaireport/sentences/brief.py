@@ -22,8 +22,10 @@ def task(evidence: Evidence) -> str:
     outcome = data.outcome
     predicted = outcome.noun if outcome.is_binary else outcome.unit
     inputs = f" from {counted(len(facts.features), 'feature')}" if facts and facts.features else ""
-    mean = (share if outcome.is_binary else number)(data.mean_outcome)
-    return f"It predicts {predicted} ({mean} on average, over {counted(data.rows, 'row')}){inputs}."
+    # The training rows of a scorecard are often down-sampled, so their mean would mislead.
+    own = evidence.find(Performance, model=evidence.subject, sample="test")
+    mean = f" ({(share if outcome.is_binary else number)(own.observed)} on average in the test rows)" if own else ""
+    return f"It predicts {predicted}{mean}{inputs}."
 
 
 def drivers(evidence: Evidence) -> list[Effect]:

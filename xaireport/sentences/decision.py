@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from math import ceil
 
+from xaireport.evidence.decisions import Cutoffs
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.governance import ModelCard
@@ -12,7 +13,7 @@ from xaireport.evidence.impact import Impact
 from xaireport.evidence.losses import ClaimSizes
 from xaireport.evidence.pools import PoolTable
 from xaireport.evidence.version_info import VersionInfo
-from xaireport.sentences import attention, brief, grades, impact, losses, pools
+from xaireport.sentences import attention, brief, decisions, grades, impact, losses, pools
 
 Topic = tuple[str, str, str]
 """A question, the anchor of the section that answers it in full, and the answer."""
@@ -52,12 +53,15 @@ _FIXED_POINTS = 212
 def topics(evidence: Evidence, version: VersionInfo) -> list[Topic]:
     """The topics after "What it does" that this audit can speak to."""
     moved, sizes = evidence.find(Impact), evidence.find(ClaimSizes)
+    cutoffs = evidence.find(Cutoffs)
+    is_deciding = cutoffs is not None and cutoffs.table.chosen.any()
     listed = [
         ("What drives it", "effects", brief.what_drives(evidence)),
         ("How good it is", "performance", brief.how_good(evidence)),
         ("Other samples", "samples", brief.other_samples(evidence)),
         ("Grades", "grades", grades.headline(evidence.find_all(GradeTable))),
         ("Pools", "pools", pools.headline(evidence.find_all(PoolTable))),
+        ("Decisions", "decisions", decisions.at_the_cutoff(evidence, cutoffs) if is_deciding and cutoffs else ""),
         ("Large losses", "large_losses", losses.loading(sizes) if sizes else ""),
         ("Who is affected", "impact", impact.conclusion(moved) if moved else ""),
         ("What changed", "changes", brief.since_last(version)),

@@ -40,7 +40,7 @@ def loading(sizes: ClaimSizes) -> str:
     """What the cap takes off, and what has to be added back; empty without a cap."""
     if sizes.cap is None:
         return ""
-    start = f"Outside this section, each loss is capped at {amount_label(sizes.cap)}"
+    start = f"In all figures but those on large losses, each loss is capped at {amount_label(sizes.cap)}"
     if not sizes.rows_capped:
         return f"{start}, which no row exceeds. That does not show that the loading for larger losses is 0."
     if sizes.excess is None:
