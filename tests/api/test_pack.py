@@ -18,8 +18,9 @@ from xaireport.archive import portfolio
 from xaireport.evidence.estimates import Estimate
 from xaireport.evidence.governance import ModelCard, Response, WrittenFinding
 from xaireport.evidence.monitoring import Controlled, Decision, Point
-from xaireport.evidence.pack import Period, Stored, last_day
+from xaireport.evidence.pack import ModelState, Period, Stored, last_day
 from xaireport.render.sparkline import sparkline
+from xaireport.sentences.pack import trend
 
 DAY = "2030-06-30"
 LATE = WrittenFinding(key="V-1", title="=1+1 <b>late</b>", severity="low", owner="IT", due=date(2030, 6, 29))
@@ -200,3 +201,10 @@ def test_an_edited_signed_copy_is_damage(tmp_path, edit):
     signed = shutil.copytree(FIXTURES / "format-1/motor", tmp_path / "motor") / "v0001/report.signed.pdf"
     signed.write_bytes(edit(signed.read_bytes()))
     assert tables_of(tmp_path, tmp_path)["models"]["status"].tolist() == ["damaged"]
+
+
+def test_late_outcomes_are_named_by_the_rows_that_they_belong_to():
+    late = point("2031-Q1", "keep", 0.9).model_copy(update={"judged": "2030-Q1"})
+    period = Period(name="2031-Q1", verdict="keep", version=Stored(label="", folder=""), point=late)
+    model = ModelState(id="a", title="A", today=DAY, periods=[period])
+    assert trend(model) == "2030-Q1: outcomes 10% below predictions."

@@ -126,6 +126,7 @@ def test_a_period_is_revised_too(spec):
     spec.write_text(REWORDED + '[monitoring]\noutline = ["changes"]\ncommentary.verdict = "A new broker."')
     second = revise(spec, period="May", formats=["html"])
     assert (second.parent, "A new broker." in text_of(second)) == (period.parent, True)
+    assert "those of v0001" in text_of(second).partition("Sign-off")[0]
     assert (second / "tables/drift.csv").read_bytes() == (period / "tables/drift.csv").read_bytes()
 
 

@@ -78,7 +78,7 @@ def _state(home: Path, root: Path, today: date) -> ModelState:
         id=home.name,
         title=evidence.title if evidence else home.name,
         today=today,
-        audit=reader.stored(versions[max(versions)], audit and audit.version) if versions else None,
+        audit=reader.stored(versions[max(versions)], audit.version if audit else None) if versions else None,
         findings=tuple(_findings(audit, evidence, latest, monitored, today)),
         periods=tuple(_periods(found, reader)),
         period_sign_off=_sign_off(latest),

@@ -38,8 +38,8 @@ _SHEETS = {
     "periods": (
         "Each monitored period of the present models. The level is outcomes over predictions or, if not relative, "
         "their difference; its limits are those of noise.",
-        "model period verdict rows relative level level_lower level_upper ranking ranking_expected prediction_psi "
-        "largest_psi report",
+        "model period verdict outcomes_of rows relative level level_lower level_upper ranking ranking_expected "
+        "prediction_psi largest_psi report",
     ),
     "damage": ("What is wrong with each damaged version.", "model folder is_current problem"),
 }
@@ -127,6 +127,7 @@ def pack_tables(models: Sequence[ModelState], reports: str) -> dict[str, pd.Data
             point = period.point
             level, ranking = (point.level, point.ranking) if point else (None, None)
             figures = (
+                (point.judged or period.name) if point and level else None,
                 *(getattr(point, name, None) for name in ("rows", "relative")),
                 *(getattr(level, name, None) for name in ("value", "lower", "upper")),
                 *(getattr(ranking, name, None) for name in ("value", "expected")),

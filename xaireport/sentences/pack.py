@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from xaireport.evidence.governance import SEVERITIES
 from xaireport.evidence.pack import REVIEW_NOTICE, ModelState, Period, SignOff, Tracked
-from xaireport.evidence.register import Entry
 from xaireport.evidence.wording import counted, fixed, in_words, number, percent
 from xaireport.sentences.attention import rating_tone
 from xaireport.sentences.findings import by_severity, caution
@@ -158,6 +157,12 @@ def totals(models: Sequence[ModelState]) -> list[tuple[str, int, str]]:
     ]
 
 
+def names(models: Sequence[ModelState]) -> dict[str, str]:
+    """By id, what each model is called: its title, or its id if another model has the same title."""
+    titles = Counter(each.title for each in models)
+    return {each.id: each.title if titles[each.title] == 1 else each.id for each in models}
+
+
 def tier(text: str) -> str:
     return f"Tier {text}" if text[:1].isdigit() or len(text) <= 3 else text
 
@@ -173,10 +178,12 @@ def trend(model: ModelState) -> str:
     if not model.periods:
         return "Not monitored since it was replaced." if model.call else "Not monitored."
     known = [each for each in model.periods if each.point and each.point.level]
+    # With late outcomes, a period's report can judge the rows of an earlier one.
+    judged = (known[-1].point and known[-1].point.judged) or known[-1].name if known else ""
     later = len(model.periods) - 1 - model.periods.index(known[-1]) if known else len(model.periods)
     noun = "later period" if known else "period"
     return paragraph(
-        known and f"{known[-1].name}: {_level(known[-1])}.",
+        known and f"{judged}: {_level(known[-1])}.",
         later and f"{counted(later, f'{noun} has', f'{noun}s have')} no outcomes yet.",
     )
 
@@ -213,15 +220,15 @@ def warnings(found: Sequence[Tracked]) -> str:
     return "; ".join(titles[:8]) + (f"; and {len(titles) - 8:,} more" if titles[8:] else "")
 
 
-def remark(entry: Entry) -> str:
+def remark(found: Tracked) -> str:
     """What the pack adds to a finding's title."""
-    was = entry.first_severity
+    entry, was = found.entry, found.entry.first_severity
     return paragraph(
         entry.state == "accepted" and "Accepted.",
         entry.finding and entry.finding.status == "fail" and "Its check failed.",
         was and was != entry.severity and f"It was first ranked {was}.",
         caution(entry),
-        entry.followed and entry.is_open and f"Open since {entry.followed.opened}.",
+        entry.followed and entry.is_open and not found.period and f"Open since {entry.followed.opened}.",
     )
 
 
