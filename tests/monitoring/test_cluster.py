@@ -37,6 +37,15 @@ def test_a_cluster_gives_the_local_tables(spec, folder, cluster):
     assert_same_tables(spread.tables, monitor(spec, folder, "p").tables)
 
 
+def test_late_outcomes_on_a_cluster_give_the_local_tables(spec, folder, cluster):
+    rows = period_rows(3000).assign(start=np.resize(["2024-02-01", "2025-02-01"], 3000))
+    rows.to_parquet(folder, row_group_size=1000)
+    spec.write_text(spec.read_text() + '[monitoring]\ndate = "start"\nhorizon_months = 12\n')
+    spread = monitor(spec, folder, "2025-Q1", as_of="2025-03-31", scheduler=cluster.scheduler_address)
+    assert_same_tables(spread.tables, monitor(spec, folder, "2025-Q1", as_of="2025-03-31").tables)
+    assert {"current", "expected"} < set(spread.tables["performance"]["sample"])
+
+
 def test_a_formula_with_the_users_own_function_reaches_the_workers(cluster, tmp_path):
     def young(age):
         return np.maximum(30 - age, 0)

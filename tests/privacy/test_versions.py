@@ -11,7 +11,7 @@ import pytest
 
 from tests.privacy.totals import WITHOUT_TOTALS, Reader
 from tests.ratings import GRADES, SCALE
-from xaireport import audit, monitor
+from xaireport import audit, monitor, monitor_periods
 from xaireport.evidence.document import result_types
 
 AMOUNT = 48_213.57
@@ -199,10 +199,13 @@ def versions(tmp_path_factory):
         model = POINTS if name == "scorecard" else None
         period = monitor(audited, later, "2030", model=model).save(out, ["html", "pdf"][: 1 + (name == "amounts")])
         found |= {f"audit of {name}": (audited, rows), f"period of {name}": (period, later)}
-    return found
+    audited, matured = found["audit of amounts"][0], found["period of amounts"][1].eval("y = 6 * y")
+    extract = pd.concat([matured.assign(day="2031-01-15"), matured.assign(day="2032-01-15", y=0.0)])
+    late = monitor_periods(audited, extract, "day", as_of="2032-03-31", horizon_months=12, out=out / "late")[-1]
+    return found | {"late outcomes": (late.save(formats=["html"]), matured)}
 
 
-@pytest.fixture(params=[f"{kind} of {name}" for name in AUDITS for kind in ("audit", "period")])
+@pytest.fixture(params=["late outcomes"] + [f"{kind} of {name}" for name in AUDITS for kind in ("audit", "period")])
 def version(versions, request):
     return versions[request.param]
 

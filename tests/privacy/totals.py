@@ -12,6 +12,7 @@ WITHOUT_TOTALS = {
     *("relativities", "response", "robustness", "shap_baseline", "shap_interactions", "shap_summary"),
     *("feature_domains", "impact", "rating_form", "tariff"),
     "effect_map",
+    *("expected", "joint_drift", "standing", "treatment"),
     *("characteristic_analysis", "points_table", "reasons", "score_scale"),
     *("grade_scale", "migration", "pools", "score_stability"),
     *("single_features", "surrogate", "written_finding", "outline", "own_section"),
@@ -56,6 +57,23 @@ class Reader:
             # Events are a total of outcomes only where outcomes count them.
             if counted and np.allclose((self.rows.weight * self.rows.y + 0.5) % 1, 0.5):
                 yield np.array([[one["weight"], one["events"]] for one in counted])
+
+    def accumulated(self, result):
+        """The path repeats the back-tests' levels, of which the last is this report's."""
+        if result["unit"] is None and len(path := frame(result["path"])):
+            [judged] = (each for each in self.results if each["type"] == "backtest")
+            yield table([judged["weight"]], [path.level.iloc[-1] * judged["predicted"]])
+
+    def backtest(self, result):
+        yield table([result["weight"]], [result["observed"]])
+        # The cells' weights are not stored, so only the totals can be told.
+        for cells in filter(None, (result["bands"], *result["columns"].values(), *result["groups"].values())):
+            totals = np.add(cells["totals"], cells["bases"])
+            yield np.column_stack([np.zeros(len(totals)), totals])
+
+    def correction_effect(self, result):
+        bands = frame(result["bands"])
+        yield table(bands.weight, bands.observed)
 
     def baseline(self, result):
         if "score" not in self.rows:

@@ -23,6 +23,7 @@ from xaireport.monitoring_run.run import Monitoring, monitored
 from xaireport.pipeline.prepare import Progress, quietly
 from xaireport.pipeline.study import Request
 from xaireport.pipeline.words import reworded
+from xaireport.render.pictures import Pictures
 from xaireport.sentences.phrases import paragraph
 from xaireport.sentences.programme import still_standing, whose_outcomes
 from xaireport.spec.audit import Spec, read_spec
@@ -258,9 +259,12 @@ def require_output(spec: Path, out: Path | None) -> None:
     require_writable(_periods_in(out or reports, report_id))
 
 
-def save_each(reports: Sequence[MonitoringReport], formats: Collection[str], progress: Progress) -> Iterator[Path]:
-    """Saves the periods of one run in turn, with one set of helper processes for all their figures."""
-    with reports[0]._composer.pictures.helped(len(reports) - 1):
+def save_each(
+    reports: Sequence[MonitoringReport], formats: Collection[str], progress: Progress, pictures: Pictures
+) -> Iterator[Path]:
+    """Saves the periods of one run in turn, with the helper processes of `pictures` for all their figures."""
+    reports[0]._composer.pictures = pictures
+    with pictures.helped(len(reports) - 1):
         for report in reports:
             progress(f"Writing the document of {report.evidence.period}")
             yield report.save(formats=formats)

@@ -1,5 +1,6 @@
 """The command monitor."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,6 +9,8 @@ import typer
 from xaireport.cli import options
 from xaireport.cli.options import argument, option
 from xaireport.errors import ExitStatus
+
+_SMALL_FILE_BYTES = 20_000_000
 
 
 def monitor(
@@ -33,11 +36,15 @@ def monitor(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Compare new data with the audit's baseline, and say whether to keep, recalibrate or refit the model."""
-    from xaireport.api.monitor import monitor_periods, require_output, save_each
+    from xaireport.render.pictures import Pictures
 
-    chosen = options.formats_from(formats)
-    require_output(spec, out)
-    with options.progress_display() as progress:
+    chosen, pictures = options.formats_from(formats), Pictures()
+    # The helpers get ready to draw while the rows are scored, unless those are many and need the memory.
+    is_small = data.is_file() and data.stat().st_size < _SMALL_FILE_BYTES
+    with pictures.helped() if is_small else nullcontext(), options.progress_display() as progress:
+        from xaireport.api.monitor import monitor_periods, require_output, save_each
+
+        require_output(spec, out)
         reports = monitor_periods(
             spec,
             data,
@@ -53,7 +60,7 @@ def monitor(
             trust_folders=trust_folders or (),
             progress=progress,
         )
-        for report, folder in zip(reports, save_each(reports, chosen, progress), strict=True):
+        for report, folder in zip(reports, save_each(reports, chosen, progress, pictures), strict=True):
             options.say(report.conclusion)
             typer.echo(folder)
     if fail_on and any(report.trips(fail_on) for report in reports):

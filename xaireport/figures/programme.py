@@ -51,7 +51,8 @@ def correction(result: CorrectionEffect, unit: str = "") -> Figure:
     """The outcomes by band of the prediction, with the predictions as they are and as they would be."""
     bands, ink = result.bands, colour(result.model)
     figure, (panel,) = canvas(2.3, top=0.32)
-    points(panel, *bands[["observed", "observed_lower", "observed_upper"]].to_numpy().T, INK)
+    value, lower, upper = bands[["observed", "observed_lower", "observed_upper"]].to_numpy().T
+    points(panel, value, lower, upper, INK)
     (now,) = panel.plot(bands.predicted.to_numpy(), "--", color=MUTED)
     (corrected,) = panel.plot(bands.corrected.to_numpy(), color=ink, linewidth=1.6)
     level_ticks(panel, list(bands.label), 0.3)

@@ -31,7 +31,7 @@ from xaireport.monitoring.accumulation import Accumulator
 from xaireport.monitoring.credit import Watched, scale_pd, with_grade_findings
 from xaireport.monitoring.expectation import expected
 from xaireport.monitoring.groups import treatment
-from xaireport.monitoring.joint import joint_drift
+from xaireport.monitoring.joint import joint_drift, not_stored
 from xaireport.monitoring.outcomes import measure_outcomes
 from xaireport.monitoring.points import Measured, point_of
 from xaireport.monitoring.sums import PeriodSums
@@ -103,7 +103,7 @@ def measure(period: str, sums: PeriodSums, standard: Standard, matured: Matured 
         title=period,
         models=(baseline.model,),
         results=(*standard.about, audited, *results),
-        skipped=(obstacle,) if obstacle else (),
+        skipped=(*filter(None, [obstacle]), *not_stored(baseline)),
     )
     claimed = tuple(filter(None, (as_claimed(each, evidence) for each in evidence.results)))
     return Measured(period, sums, judged, evidence.model_copy(update={"results": claimed}), ranking)

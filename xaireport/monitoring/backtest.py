@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from xaireport.analysis.accuracy.level import corrected_means
-from xaireport.analysis.uncertainty.buckets import TAIL, with_ends
+from xaireport.analysis.uncertainty.buckets import TAIL, sum_by, with_ends
 from xaireport.analysis.uncertainty.cells import CellSums, quotient
 from xaireport.arrays import IntArray
 from xaireport.checks.accuracy import outcome_spread
@@ -92,7 +92,7 @@ def cell_gaps(
     pooled = sums.merged(shown)
     found, due = pooled.totals[1], np.bincount(shown, corrected)
     variance = np.fmax(*pooled.variances[:2]) * (1 if sums.family.is_signed else (found + due) / 2)
-    share = np.nan_to_num(quotient(base, np.bincount(shown, base)[shown]))
+    share = np.nan_to_num(quotient(base, sum_by(shown, base, 0)[shown]))
     parts = [(found - due)[shown] * share, base, np.where(share > 0, variance[shown] * share, 0)]
     if not np.isfinite(parts).all():
         return None

@@ -27,7 +27,8 @@ def selection_sums(scored: Scored, baseline: Baseline, groups: Mapping[str, tupl
     """A lender's groups are compared by their approvals alone, as in the audit."""
     if baseline.cutoff is None or not groups:
         return {}
-    found, above = {}, scored.predicted >= baseline.cutoff
+    found: Selections = {}
+    above = scored.predicted >= baseline.cutoff
     sides = {"approved": ~above} if baseline.approves else {"selected": above, "not_selected": ~above}
     for side, marks in sides.items():
         rows = replace(scored.sample, family=Family.named("poisson"), y=marks.astype(np.float64))

@@ -14,6 +14,7 @@ from xaireport.checks.verdicts import ERROR_BUDGET
 from xaireport.data.conditions import ValueRange
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.baseline import Baseline, Column, Joint
+from xaireport.evidence.document import Skipped
 from xaireport.evidence.outlook import JointDrift, PairShift
 from xaireport.evidence.stability import Shares
 from xaireport.evidence.wording import MISSING, date_label, number_label
@@ -73,7 +74,7 @@ def pair_sums(joint: Joint, codes: Mapping[str, IntArray], weight: FloatArray) -
         places = packed[one] * CELLS ** len(blocks[other]) + packed[other] if one < other else packed[one]
         sums = sum_by(np.asarray(places), weight, CELLS ** len(members)).reshape([CELLS] * len(members))
         for pair in product(blocks[one], blocks[other]) if one < other else combinations(members, 2):
-            tables[pair] = np.einsum(sums, list(range(len(members))), list(map(members.index, pair)))
+            tables[pair] = sums.sum(tuple(axis for axis, each in enumerate(members) if each not in pair))
     return np.array([tables[pair] for pair in sorted(tables)]).reshape(-1, CELLS, CELLS)
 
 
@@ -127,6 +128,13 @@ def joint_drift(
     leading = np.lexsort((-psi, p_values * len(pairs) > ERROR_BUDGET))[:_PAIRS_KEPT]
     left_out = len(baseline.features) - len(joint.cell_of)
     return JointDrift(pairs=tuple(map(shift, leading)), tested=len(pairs), left_out=left_out)
+
+
+def not_stored(baseline: Baseline) -> tuple[Skipped, ...]:
+    """Says so if the baseline is of format 1, which cannot show joint drift."""
+    reason = "The audit is of an earlier release, which did not store how the features go together. Audit again."
+    lacking = Skipped(step="joint_drift", title="Joint drift", section="drift", reason=reason)
+    return (lacking,) if baseline.joint is None and baseline.features[1:] else ()
 
 
 def _in_words(column: Column, cell_of: Sequence[int], cell: int) -> str:

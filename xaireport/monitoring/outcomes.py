@@ -157,7 +157,7 @@ def measure_outcomes(
         absent=tuple(column.name for column in baseline.columns if column.name not in sums.labelled.columns),
         correction=correction if tested else None,
     )
-    duel = sums.rival and comparison_from(model, CURRENT, fine.whole(), sums.losses, sums.rival)
+    duel = comparison_from(model, CURRENT, fine.whole(), sums.losses, sums.rival) if sums.rival else None
     gain, filled = duel and challenger_gap(duel, now), bands.rows > 0
     # The Gini is a ratio to the outcomes' total. Times that, it is a sum, which heavy tails do not bias.
     size = now.weight * (now.observed if can_rank(fine) else 1)

@@ -142,7 +142,7 @@ def follow(
         errors = [null.errors(series) for null in nulls]
         ratios = np.array([log_ratios(each) for each in errors])
         weighted = ratios + np.log(start_weights(series.positions))
-        start = int(np.argmax(ratios.min(axis=0)))
+        start = int(np.argmax(weighted.min(axis=0)))
         recent = size_of([each[start] for each in errors])
         log_evidence = max(0.0, np.logaddexp.reduce(weighted, axis=1).min())
         likely = bool(

@@ -204,8 +204,7 @@ def period_sums(scored: Scored, baseline: Baseline, rival: Scored | None = None)
         steps=prediction_sums(scored, baseline.predictions),
         pairs=pair_sums(baseline.joint, bins, sample.weight) if baseline.joint else np.zeros(0),
         selections=selection_sums(scored, baseline, groups),
-        rival=rival
-        and rival_sums(labelled, replace(labelled, model=rival.model, predicted=rival.predicted[known])),
+        rival=rival_sums(labelled, Scored(rival.model, labelled.sample, rival.predicted[known])) if rival else None,
         rows_read=len(sample),
     )
 

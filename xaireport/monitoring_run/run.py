@@ -31,6 +31,7 @@ from xaireport.models.base import Model
 from xaireport.models.linear.row_filter import row_filter
 from xaireport.monitoring.assessment import Standard, assess
 from xaireport.monitoring.importance import background_in, importance_shift, with_bands, with_originals
+from xaireport.monitoring.joint import not_stored
 from xaireport.monitoring.maturity import Maturity
 from xaireport.monitoring.ordering import in_order
 from xaireport.monitoring.partitions import Partition, batch_rows, partitions_of
@@ -203,12 +204,12 @@ def _not_supported(
     audited: Audited, scan: Scan, backtest: Backtest | None, due: Due, no_challenger: NotRun | None
 ) -> Iterator[Skipped]:
     """What this audit or this data cannot give, with the remedy."""
-    again = "The audit is of an earlier release, which did not store {}. Audit the model again."
-    if audited.baseline.joint is None and audited.baseline.features[1:]:
-        reason = NotRun(again.format("how the features go together"))
-        yield skipped(reason, "joint_drift", "Joint drift", "drift")
+    yield from not_stored(audited.baseline)
     if audited.version.evidence.find(Fairness) and not audited.baseline.protected:
-        yield skipped(NotRun(again.format("the protected groups")), "groups", "Fairness over time", "trend")
+        reason = NotRun(
+            "The audit is of an earlier release, which did not store the protected groups. Audit again."
+        )
+        yield skipped(reason, "groups", "Fairness over time", "trend")
     elif absent := [x.feature for x in audited.baseline.protected if x.feature not in due.sums.every.groups]:
         yield skipped(NotRun(f"The data lacks {in_words(absent)}."), "groups", "Fairness over time", "trend")
     if scan.challenger and not (due.matured.sums if due.matured else due.sums).rival:

@@ -7,14 +7,16 @@ from xaireport.evidence.accumulation import Accumulated
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import RAISED, Findings
 from xaireport.evidence.governance import ModelCard
+from xaireport.evidence.grades import GradeTable
 from xaireport.evidence.inputs import DataSummary, ModelFacts
 from xaireport.evidence.monitoring import Decision, Drift, ImportanceShift, MixSplit, Quality, Shift, Trend
 from xaireport.evidence.outlook import CorrectionEffect, Expected, JointDrift
 from xaireport.evidence.performance import Performance
+from xaireport.evidence.pools import PoolTable
 from xaireport.evidence.standing import ACTIONS, Standing
 from xaireport.evidence.version_info import VersionInfo
 from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number, percent
-from xaireport.sentences import attention, programme
+from xaireport.sentences import attention, grades, pools, programme
 from xaireport.sentences.phrases import paragraph, part_shown
 
 _PAGE_LINES, _LINE, _FINDING_LINES, _CHART_LINES = 33, 105, 3, 9
@@ -47,6 +49,8 @@ def topics(evidence: Evidence) -> list[tuple[str, str, str]]:
     answers = [
         ("Since the audit", "since-audit", history and history.level and programme.since_the_audit(history)),
         ("The correction", "correction", effect and programme.correction_headline(effect)),
+        ("The grades", "grades", grades.headline(evidence.find_all(GradeTable))),
+        ("The pools", "pools", pools.headline(evidence.find_all(PoolTable))),
         ("The portfolio", "drift", paragraph(portfolio_change(drift, mix), tangled)),
         ("What to expect", "expected", outlook and audited and programme.outlook(outlook, audited, call)),
     ]

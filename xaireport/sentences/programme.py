@@ -80,7 +80,7 @@ def call_words(call: Standing, evidence: Evidence) -> str:
 
 def answer_heading(call: Standing) -> str:
     """ "Answer (Pricing, due 2025-09-30):"."""
-    parts = [call.answer.owner, call.answer.due and f"due {call.answer.due}"] if call.answer else []
+    parts = [call.answer.owner, f"due {call.answer.due}" if call.answer.due else None] if call.answer else []
     return f"Answer ({', '.join(filter(None, parts))}):" if any(parts) else "Answer:"
 
 

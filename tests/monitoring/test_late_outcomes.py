@@ -1,0 +1,175 @@
+"""Late outcomes, the call that stands, and what is followed over time, through the whole of monitoring."""
+
+import shutil
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.archive.make_fixture import FIXTURES, policies
+from tests.monitoring.conftest import OTHER_STEPS, saved_briefly
+from tests.monitoring.test_monitor import assert_same_tables, readable
+from xaireport import InputError, audit, monitor, monitor_periods
+from xaireport.evidence.accumulation import Accumulated, Backtest
+from xaireport.evidence.monitoring import Trend
+from xaireport.monitoring import partitions
+from xaireport.monitoring.maturity import Maturity
+from xaireport.monitoring_run import past
+from xaireport.spec.monitoring import MonitoringSpec
+
+KEPT = ("protected_groups", "comparison", "checks")
+
+
+def loans(quarters, factor=1.0, rows=3000, seed=0):
+    """Quarters from 2024 on. The rival knows an effect that the model lacks."""
+    rng, count = np.random.default_rng(seed), rows * quarters
+    frame = pd.DataFrame(
+        {"x": rng.normal(size=count), "z": rng.normal(size=count), "w": rng.uniform(0.5, 1.5, count)}
+    )
+    frame["day"] = np.repeat(pd.date_range("2024-01-01", periods=quarters, freq="QS"), rows) + pd.Timedelta(days=40)
+    frame["sex"], frame["rival"] = (
+        rng.choice(["f", "m"], count),
+        0.08 * np.exp(0.4 * frame.x + 0.5 * frame.z - 0.125),
+    )
+    frame["score"] = 0.08 * np.exp(0.4 * frame.x)
+    return frame.assign(y=rng.poisson(factor * frame.w * frame.rival))
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    keys = {"target": "y", "exposure": "w", "family": "poisson", "features": ["x"], "protected": ["sex"]}
+    report = audit(
+        data=loans(8, seed=9),
+        models={name: {"predictions": name, "per": "unit"} for name in ("score", "rival")},
+        split={"holdout": "all"},
+        analysis={"skip": [key for key in OTHER_STEPS if key not in KEPT]},
+        monitoring={"date": "day"},
+        **keys,
+    )
+    return saved_briefly(report, tmp_path_factory.mktemp("late"))
+
+
+@pytest.fixture
+def version(stored, tmp_path):
+    return shutil.copytree(stored, tmp_path / "audit/v0001")
+
+
+def extract(book, as_of):
+    """What has not matured stands as 0."""
+    return book.assign(y=book.y.where(book.day + pd.DateOffset(months=12) <= as_of, 0))
+
+
+def level_of(report):
+    return report.tables["performance"].query("sample == 'current' and metric == 'actual_to_expected'").value.item()
+
+
+def test_each_extract_adds_the_matured_cohort_and_a_report_that_joins_it(version):
+    book, written = loans(7, factor=1.5), []
+    for as_of in ("2025-03-31", "2025-06-30", "2025-06-30"):
+        reports = monitor_periods(version, extract(book, as_of), as_of=as_of, horizon_months=12)
+        written.append([saved_briefly(each).parent.name for each in reports])
+    assert written[1:] == [["2024-Q2", "2025-Q2"], ["2025-Q2"]] and len(written[0]) == 5
+    newest, matured = reports[-1], book[book.day.dt.to_period("Q") == "2024Q2"]
+    assert level_of(newest) == pytest.approx(matured.y.sum() / (matured.w @ matured.score))
+    assert (newest.verdict, newest.standing.since, newest.decision.point.rows) == ("recalibrate", "2024-Q1", 3000)
+    both = book[book.day < "2024-07"]
+    assert newest.evidence.find(Accumulated).events == (both.y > 0).sum()
+    assert newest.decision.factor == pytest.approx(both.y.sum() / (both.w @ both.score))
+    bands = newest.tables["correction"]
+    np.testing.assert_allclose(bands.corrected, bands.predicted * newest.decision.factor)
+    assert "expected" in set(newest.tables["performance"]["sample"])
+    assert "cumulative-challenger:rival" in set(newest.findings.query("status == 'warn'").key)
+    text = readable(newest)
+    assert "The outcomes are those of 2024-Q2" in text and "own mature on 2026-05-11" in text
+
+
+def test_a_named_period_counts_the_cohorts_that_no_other_has(version):
+    book = loans(7)
+    for name, as_of, judged in (
+        ("spring", "2025-06-30", "2024-Q1 to 2024-Q2"),
+        ("summer", "2025-09-30", "2024-Q3"),
+    ):
+        saved_briefly(report := monitor(version, extract(book, as_of), name, as_of=as_of, horizon_months=12))
+        assert report.evidence.find(Backtest).period == judged
+    assert report.evidence.find(Accumulated).events == (book[book.day < "2024-10"].y > 0).sum()
+
+
+def test_a_call_stands_through_a_period_without_outcomes_until_it_is_answered(version):
+    book = loans(2, factor=1.5)
+    saved_briefly(monitor(version, book[:3000], "2024-Q1"))
+    waiting = monitor(version, book[3000:], "2024-Q2", immature=True)
+    assert (waiting.verdict, waiting.standing.state, waiting.trips("warn")) == ("await_labels", "open", True)
+    assert "has stood since 2024-Q1, and nobody has answered it" in readable(waiting)
+    for words in (
+        {"answers": {"2024-Q1": {"text": "In July."}}},
+        {"responses": {"global-bias": {"text": "In July."}}},
+    ):
+        assert monitor(version, book[3000:], "2024-Q2", immature=True, **words).standing.answer.text == "In July."
+    with pytest.raises(InputError, match='no period "2024Q1"'):
+        monitor(version, book[3000:], "2024-Q2", answers={"2024Q1": {"text": "In July."}})
+    assert monitor(version, loans(2, rows=40_000, seed=3)[40_000:], "2024-Q2").standing.state == "cleared"
+
+
+def test_a_gap_between_protected_groups_adds_up(version):
+    book = loans(4)
+    book["y"] = np.random.default_rng(1).poisson(book.w * book.rival * np.where(book.sex == "f", 1.2, 0.8))
+    last = monitor_periods(version, book, challenger=False)[-1]
+    since = pd.Period(last.evidence.find(Accumulated).groups["sex"].since.replace("-", "")).start_time
+    book = book[book.day >= since]
+    sums = book.assign(expected=book.w * book.score).groupby("sex")[["y", "expected"]].sum()
+    finding = last.findings.set_index("key").loc["cumulative-fairness:sex"]
+    assert finding.status == "warn" and "comparisons" not in last.tables
+    assert finding.value == pytest.approx((sums.y.m / sums.expected.m) / (sums.y.f / sums.expected.f), abs=0.01)
+
+
+def test_development_takes_each_cohort_to_its_ultimate_on_files_cut_any_way(version, tmp_path, monkeypatch):
+    book = loans(3, rows=700).assign(
+        day=lambda rows: rows.day + pd.offsets.QuarterEnd(0), x=lambda rows: rows.x.round()
+    )
+    options = {"as_of": "2024-09-30", "development": {3: 2.0, 9: 1.0}}
+    monkeypatch.setattr(partitions, "BATCH_ROWS", 500)
+    reports = monitor_periods(version, book, **options)
+    plain = [rows.y.sum() / (rows.w @ rows.score) for _, rows in book.groupby("day")]
+    assert list(map(level_of, reports)) == pytest.approx([plain[0] / 0.75, plain[1] * 2, plain[1] * 2])
+    book.to_parquet(tmp_path / "cut.parquet", row_group_size=330)
+    assert_same_tables(monitor_periods(version, tmp_path / "cut.parquet", **options)[-1].tables, reports[-1].tables)
+
+
+@pytest.mark.parametrize(
+    ("as_of", "months", "last"),
+    [("2025-02-28", 12, "2024-02-29"), ("2025-06-30", 3, "2025-03-31"), ("2025-03-30", 1, "2025-02-28")],
+)
+def test_the_horizon_is_in_calendar_months(as_of, months, last):
+    assert str(Maturity(MonitoringSpec(horizon_months=months), date.fromisoformat(as_of)).last_mature) == last
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"horizon_months": 12}, "Give it with --as-of"),
+        ({"as_of": "2025-01-01"}, "Set horizon_months or development"),
+        ({"horizon_months": 12, "as_of": "01/02/2025"}, "Write it as 2025-06-30"),
+        ({"horizon_months": 12, "as_of": "2020-01-01"}, "Every row is dated after"),
+        ({"challenger": "rivals"}, "no challenger"),
+    ],
+)
+def test_what_would_leave_the_outcomes_in_doubt_is_refused(version, options, message):
+    with pytest.raises(InputError, match=message):
+        monitor(version, loans(1, rows=50), "p", **options)
+
+
+def test_a_report_holds_only_the_latest_periods(version, monkeypatch):
+    monkeypatch.setattr(past, "SHOWN_PERIODS", 3)
+    last = monitor_periods(version, loans(6, rows=200), challenger=False)[-1].evidence
+    assert (len(last.find(Trend).points), last.find(Trend).count, last.find(Accumulated).periods) == (3, 6, 6)
+
+
+def test_a_period_of_format_1_adds_its_level_and_its_baseline_says_what_it_lacks(tmp_path):
+    home = shutil.copytree(FIXTURES / "format-1/motor", tmp_path / "motor")
+    report = monitor(home / "v0001", policies(7), "2030-Q2")
+    history = report.evidence.find(Accumulated)
+    assert (history.periods, history.level_only, history.ranking) == (2, 1, None)
+    assert "earlier release" in report.findings.set_index("key").message["joint-drift"]
+    foreseen = monitor(home / "v0001", policies(7), "2030-Q2", immature=True).tables["performance"]
+    assert set(foreseen.query("sample == 'expected'").metric) == {"actual_to_expected", "mean_residual", "gini"}

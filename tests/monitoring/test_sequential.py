@@ -1,0 +1,92 @@
+"""The tests over a run of periods, against closed forms and simulated counts."""
+
+from datetime import date
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+from scipy.stats import multivariate_normal
+
+from xaireport.evidence.accumulation import Backtest
+from xaireport.monitoring.history import counted_once
+from xaireport.monitoring.periods import days_named
+from xaireport.monitoring.sequential import Null, Series, Size, bent, follow, reach, shifted, start_weights
+
+
+def series(totals, base, variance, are_ratios=False):
+    totals = np.array(totals, dtype=float).reshape(len(totals), -1)
+    bases, variances = (np.broadcast_to(np.reshape(each, (-1, 1)), totals.shape) * 1.0 for each in (base, variance))
+    names = [str(each + 1) for each in range(len(totals))]
+    return Series(names, np.arange(len(totals)), totals, bases, variances, variances, bases, are_ratios)
+
+
+def level(counts, expected):
+    found = series(np.subtract(counts, expected), expected, expected, are_ratios=True)
+    return follow(found, shifted(0.05, (-1, 1)), lambda x: Size(x[0].found[0], 0), lambda size: abs(size) >= 0.05)
+
+
+def test_the_starts_share_one_budget():
+    assert start_weights(np.arange(2_000_000)).sum() == pytest.approx(1, abs=1e-5)
+
+
+def test_the_audits_shared_noise_gives_the_ratio_of_two_normal_densities():
+    base, errors = np.array([100.0, 250, 80, 120]), np.array([0.1, -0.05, 0.3, 0.25])
+    found = Null(0.02, 0.01).errors(series(errors * base, base, 2 * base))
+    covariance = np.diag(2 / base) + 0.01
+    for start in range(4):
+        means = (np.full(4, 0.02), 0.02 + 0.2 * (np.arange(4) >= start))
+        sound, changed = (multivariate_normal(mean, covariance).logpdf(errors) for mean in means)
+        assert 0.2 * (found.steady[start, 0] - 0.1) / found.variance[start, 0] == pytest.approx(changed - sound)
+
+
+def test_the_evidence_against_sound_cells_is_at_most_one_on_average():
+    rng, ratios = np.random.default_rng(0), bent(np.arange(4.0))
+    logs = [ratios(Null().errors(series(rng.normal(0, 5, (2, 4)), 25, 25)))[0] for _ in range(600)]
+    assert 0.5 < np.exp(logsumexp(logs)) / len(logs) < 1.1
+
+
+def test_the_interval_holds_at_all_looks_together():
+    means = np.random.default_rng(1).normal(0, 0.08, (2000, 200)).cumsum(axis=1) / np.arange(1, 201)
+    misses = np.abs(means) > reach(0.08**2 / np.arange(1, 201), 0.1)
+    assert 0.005 < misses.any(axis=1).mean() <= 0.05
+
+
+def test_a_small_book_proves_a_level_that_is_off_and_no_other():
+    rng = np.random.default_rng(2)
+    off = [level(rng.poisson(150 * 1.15, 8), 150).p_value for _ in range(200)]
+    sound = [[level(x[:end], 150).p_value for end in range(4, 25, 4)] for x in rng.poisson(150, (100, 24))]
+    assert np.mean(np.array(off) <= 0.03) >= 0.9
+    assert np.mean(np.min(sound, axis=1) <= 0.03) <= 0.05
+
+
+def test_a_change_is_dated_and_left_behind_once_it_is_over():
+    running = level([2000] * 5 + [2400] * 3, 2000)
+    assert (running.since, running.recent, running.likely) == ("6", pytest.approx(0.2), True)
+    over = level([2000] * 5 + [2400] * 3 + [2000] * 2, 2000)
+    assert (over.ended, over.first, over.likely, over.p_value) == (("6", "8"), "9", False, 1)
+
+
+def test_an_immaterial_error_never_adds_up_to_a_call():
+    assert level([103_000] * 100, 100_000).p_value == 1
+
+
+def test_periods_that_share_days_or_rows_count_once():
+    def backtest(name, observed):
+        first, last = days_named(name) or (None, None)
+        figures = {
+            "rows": 900,
+            "events": 90,
+            "weight": 900,
+            "observed": observed,
+            "predicted": 0.1,
+            "deviance": 0.6,
+        }
+        return Backtest(period=name, first_day=first, last_day=last, level=None, **figures)
+
+    def kept(*named):
+        return [each.period for each in counted_once([backtest(*each) for each in named])[0]]
+
+    assert days_named("2024-H1") == (date(2024, 1, 1), date(2024, 6, 30))
+    assert kept(("2025-Q1", 0.1), ("2024-Q4", 0.2), ("2025-03", 0.3)) == ["2024-Q4", "2025-03"]
+    assert kept(("2025-Q1", 0.1), ("2025-Q2", 0.2), ("2025", 0.3)) == ["2025"]
+    assert kept(("spring", 0.1), ("summer", 0.2), ("spring again", 0.1)) == ["summer", "spring again"]
