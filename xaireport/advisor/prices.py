@@ -11,17 +11,19 @@ from xaireport.advisor.terms import Equals, InLevels, Log, Missing, Ramp, Spline
 
 STRICT_LEVEL = 0.001
 """Shared among the features, each of which offers about ten independent main effects."""
-SMOOTH_LEVEL, LENIENT_LEVEL = 0.02, 0.2
+SMOOTH_LEVEL, LENIENT_LEVEL = 0.02, 0.6
 LEAST_SHARE_OF_GAIN = 0.002
 PRICE_PER_CONDITION = 0.7
 
-_AIC = 2.0
-_HINGE = 3.0
+_MOST_LENIENT = 0.2
+_SMOOTH_DISCOUNT = 4.5
+"""How far below the BIC's price that of a smooth term may lie, as a chi-square."""
+_HINGE = 5.0
 """What it costs to choose the place of a kink, as a chi-square."""
 _LEAST_STRICT = 10.0
-_CLIFF = 1.5
-_FIRST_TURN, _FURTHER_TURN = 0.2, 3.0
-_LONG, _BROAD, _THIN = 0.4, 0.05, 0.01
+_CLIFF = 2.5
+_FIRST_TURN, _FURTHER_TURN = 0.05, 3.0
+_LONG, _SHORT, _BROAD, _THIN = 0.4, 0.15, 0.05, 0.01
 _FEW_STEPS = 6
 
 
@@ -45,7 +47,7 @@ def tier_of(factor: TermFactor, held: float, sloping: float, values: int) -> Tie
     if held < _THIN:
         return Tier.CLIFF
     if isinstance(factor, Ramp) and complexity(factor) > 1:
-        return Tier.HINGE if sloping >= _LONG else Tier.CLIFF
+        return Tier.HINGE if sloping >= _LONG else Tier.ORDINARY if sloping >= _SHORT else Tier.CLIFF
     if isinstance(factor, Ramp):
         # Beside a straight line a hinge says the same as its mirror image, and the narrower is easier to read.
         return Tier.WIDE_HINGE if held > 0.5 else Tier.HINGE if held >= _BROAD else Tier.ORDINARY
@@ -79,14 +81,16 @@ class Prices:
     @property
     def line(self) -> float:
         """What a straight line of the starting GLM must be worth, to stay beside a curve of the same feature."""
-        return _AIC * self.dispersion
+        return self.dispersion
 
     def of(self, complexity: Any, tier: Any) -> Any:
         """The price of terms; each argument may be an array."""
         strict = self.strict
         level = LENIENT_LEVEL if self.bent else SMOOTH_LEVEL
         smooth = (
-            self._at(level * (1 + self.found), np.log(self.events) - _AIC) if self.bent or self.found else strict
+            self._at(level * (1 + self.found), np.log(self.events) - _SMOOTH_DISCOUNT)
+            if self.bent or self.found
+            else strict
         )
         hinge = min(strict, smooth + _HINGE * self.dispersion)
         tiers = [smooth, hinge, 1.03 * hinge, strict, _CLIFF * strict]
@@ -98,9 +102,12 @@ class Prices:
 
     @property
     def most_for_turns(self) -> float:
-        """What an interaction pays at most for turns, as it makes them in some of the rows only."""
-        return _CLIFF * self.strict
+        """What an interaction pays at most for turns, as it makes them in some of the rows only.
+
+        It is less in a model that has many.
+        """
+        return _FURTHER_TURN * self.strict / (1.5 + (self.interactions / 3) ** 2)
 
     def _at(self, level: float, least: float) -> float:
-        chi_square = max(float(chdtri(1, min(0.1, level / self.features))), least)
+        chi_square = max(float(chdtri(1, min(_MOST_LENIENT, level / self.features))), least)
         return max(chi_square * self.dispersion, LEAST_SHARE_OF_GAIN * self.gained)

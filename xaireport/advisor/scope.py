@@ -70,8 +70,8 @@ def rows_to_search(
 ) -> tuple[Likelihood, Resampling]:
     """The rows under the starting GLM, whose link-scale predictions are `eta`, in the order of their folds.
 
-    Of a large sample with few events, all rows with an event are kept, and others are drawn in proportion to their
-    information and weighted up. Of a very large one only some groups take part.
+    Of a large sample with few events, all rows with an event are kept, and others are drawn, the more often the
+    more they inform, and weighted up. Of a very large one only some groups take part.
     """
     if (
         train.group_count < _LEAST_GROUPS
@@ -86,7 +86,7 @@ def rows_to_search(
     wanted = max(budgets.ADVISOR_QUIET_ROWS, budgets.ADVISOR_QUIET_ROWS_PER_EVENT * int(events.sum()))
     if wanted < np.count_nonzero(~events):
         information = Likelihood(train, start.link, eta).derivatives(np.zeros(len(train)))[1]
-        share = (0.1 + 0.9 * information / information.mean()) * wanted / len(train)
+        share = (1 + information / information.mean()) / 2 * wanted / len(train)
         chance = np.where(events, 1, np.minimum(1, share))
     used = min(1.0, min(budgets.ADVISOR_ROWS, budgets.ADVISOR_CELLS / len(train.schema)) / chance.sum())
     draw = lottery(train.group, seed, "advisor", "validation") / used

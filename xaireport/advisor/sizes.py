@@ -82,7 +82,10 @@ class Sizes:
         contrast = np.zeros(len(self._covariance))
         for term, each in weights.items():
             contrast[self._places[term]] = each
-        value, error = contrast @ self._model.estimates, np.sqrt(max(0, contrast @ self._covariance @ contrast))
+        value, error = (
+            contrast @ self._model.estimates,
+            max(0.0, float(contrast @ self._covariance @ contrast)) ** 0.5,
+        )
         if not error:
             return Estimate(value=value)
         margin = ndtri((1 + CONFIDENCE) / 2) * error
