@@ -75,6 +75,11 @@ SHAP_INTERACTION_FEATURES = 8  # the leading features, where interaction values 
 DISGUISED_ROWS = 2_000  # with protected features shuffled, from which the charts' points are then drawn
 REFIT_SHAPLEY_ROWS = 50_000  # on which the model is fitted for each subset of the features
 REFIT_SHAPLEY_FEATURES, REFIT_SHAPLEY_CASES = 8, 3  # the most features for that; the cases that an audit explains
+CONDITIONAL_ROWS, DONOR_ROWS = 200, 10_000  # for conditional SHAP: explained, and from which absent features come
+CONDITIONAL_DRAWS = 64  # of those donors, for each row and subset
+UNASKED_ROWS, UNASKED_DONOR_ROWS = 100, 2_000  # the same in an audit that does not ask for conditional SHAP
+UNASKED_SUBSETS, UNASKED_DRAWS = 64, 16
+UNASKED_FEATURES, UNASKED_ENGINE_ROWS = 16, 20_000  # its most features; the fewest permutation rows of its engine
 LIME_SAMPLES = 5_000  # drawn around a case
 
 # Segments and behaviour

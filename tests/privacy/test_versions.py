@@ -80,6 +80,7 @@ def audit_of_amounts(frame):
 def audit_of_defaults(frame):
     cases = [{"id": frame.policy[0]}, {"id": frame.policy[1], "name": f"Complaint on {frame.policy[1]}"}]
     refitting = {"folds": 2, "cross_validation": True, "leakage_experiment": True, "shap_by_refitting": True}
+    refitting |= {"conditional_shap": True}
     return audit(
         data=frame,
         family="binomial",

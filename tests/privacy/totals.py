@@ -11,7 +11,7 @@ WITHOUT_TOTALS = {
     *("new_levels", "parameter_search", "production_scores", "proxy", "refit_shapley", "regulatory_index"),
     *("relativities", "response", "robustness", "shap_baseline", "shap_interactions", "shap_summary"),
     *("feature_domains", "impact", "rating_form", "tariff"),
-    "effect_map",
+    *("conditional_shap", "effect_map"),
     *("expected", "joint_drift", "standing", "treatment"),
     *("characteristic_analysis", "points_table", "reasons", "score_scale"),
     *("grade_scale", "migration", "pools", "score_stability"),

@@ -51,10 +51,11 @@ class LocalMethods(ExplainerBase):
         ----------
         rows : DataFrame, Series or dict, optional
             The rows to explain. By default a draw of the Explainer's own, indexed by position.
-        method : {"interventional", "kernel", "permutation", "tree_path"}, default "interventional"
+        method : {"interventional", "kernel", "permutation", "tree_path", "conditional"}, default "interventional"
             "interventional" is exact for trees and GLMs, and for any model of up to 11 features; else it is
             "kernel", which samples subsets. "permutation" samples orderings. "tree_path" equals the tree library's
-            own contributions, and takes no background.
+            own contributions, and takes no background. "conditional" draws the absent features given those that the
+            row keeps, so a feature also gets credit for what it tells about the others.
         background : DataFrame, int, None or "auto", default "auto"
             The rows that stand in for absent features: a table, which is used whole, or how many of the Explainer's
             to draw. None uses all, and "auto" as many as suit the model's speed.
@@ -83,6 +84,8 @@ class LocalMethods(ExplainerBase):
         affordable = budget(self.engine, self.sample, method, scale).rows
         engine, explained, index, against = self._shap_rows(rows, max_rows, affordable, background, method, scale)
         samples = None if samples is None else whole_number("samples", samples)
+        if method == "conditional" and rows is None and samples is None:
+            samples = budgets.SHAP_SUMMARY_SUBSETS
         values = shap_values(engine, explained.X, against, self._rng("shap", "subsets"), method, scale, samples)
         return ShapValues(values.basis, engine, explained, index, values, lambda: self._population)
 

@@ -80,7 +80,7 @@ class ShapValues(_ShapResult):
 
     @property
     def std_errors(self) -> pd.DataFrame:
-        """The errors of `values` from sampling subsets or orderings, given the background; 0 where exact."""
+        """The errors of `values` from sampling subsets, orderings or conditional draws; 0 where exact."""
         return self._frame(self._contributions.std_errors)
 
     @property

@@ -10,8 +10,8 @@ from xaireport.arrays import FloatArray, Scale
 from xaireport.evidence.base import Frame, Record, Result
 from xaireport.evidence.wording import UNDEFINED, counted, fixed, number
 
-ShapMethod = Literal["interventional", "tree_path", "kernel", "permutation"]
-Means = Literal["tree_path", "structure", "subsets", "kernel", "orderings"]
+ShapMethod = Literal["interventional", "tree_path", "kernel", "permutation", "conditional"]
+Means = Literal["tree_path", "structure", "subsets", "kernel", "orderings", "conditional"]
 
 _MEANS: dict[Means, str] = {
     "tree_path": "exact tree-path SHAP, under the trees' own node covers",
@@ -19,6 +19,7 @@ _MEANS: dict[Means, str] = {
     "subsets": "exact interventional SHAP, over all subsets of the features",
     "kernel": "Kernel SHAP with paired sampling",
     "orderings": "SHAP from sampled orderings of the features",
+    "conditional": "conditional SHAP, with absent features drawn from similar rows",
 }
 
 
@@ -26,7 +27,7 @@ class ShapBasis(Record):
     """How contributions were computed, and what they are measured from.
 
     `link` is the model's link, whatever the `scale`. `samples` counts the feature subsets that were evaluated
-    for each background row, and is 0 for exact means.
+    for each background row, and is 0 where none were left out.
     """
 
     means: Means
@@ -38,7 +39,7 @@ class ShapBasis(Record):
 
     @property
     def exact(self) -> bool:
-        return self.means not in ("kernel", "orderings")
+        return self.means not in ("kernel", "orderings", "conditional")
 
     @property
     def transform(self) -> str:

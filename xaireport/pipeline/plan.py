@@ -8,6 +8,7 @@ from xaireport.pipeline.steps import (
     advice,
     behaviour,
     cases,
+    conditional,
     design,
     explanation,
     geography,
@@ -114,6 +115,7 @@ STAGES = (
     ),
     Stage(
         FactorStep("shap_values", "SHAP values", "shap", for_explained(cases.shap_summary)),
+        FactorStep("conditional_shap", "Conditional SHAP values", "shap", conditional.beside_interventional),
         FactorStep("shap_interactions", "SHAP interaction values", "shap", cases.shap_interactions),
         FactorStep("cases", "Single cases", "shap", cases.single_cases),
         FactorStep("lime", "LIME", "shap", cases.lime_of_cases),

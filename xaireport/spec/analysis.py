@@ -55,5 +55,6 @@ class AnalysisSpec(Settings):
     shap_rows: Rows = None
     background_rows: Rows = None
     shap_method: Literal["interventional", "tree_path", "kernel", "permutation"] = "interventional"
+    conditional_shap: bool | None = None
     shap_by_refitting: bool = False
     cases: tuple[CaseSpec, ...] = ()

@@ -7,6 +7,7 @@ import numpy as np
 
 from xaireport import budgets
 from xaireport.analysis.attribution import shapley
+from xaireport.analysis.attribution.conditional import conditional_values
 from xaireport.analysis.attribution.subset_game import SubsetGame, adds_up_on, finite_predictions, read_columns
 from xaireport.arrays import FloatArray, Scale
 from xaireport.data.sample import Sample
@@ -47,6 +48,12 @@ class Budget:
 def budget(engine: Engine, sample: Sample, method: ShapMethod = "interventional", scale: Scale = "link") -> Budget:
     """The default sample sizes for SHAP: the engine's own, or smaller where each subset takes predictions."""
     rows, background_rows = engine.affordable_rows("shap"), engine.affordable_rows("shap_background")
+    if method == "conditional":
+        _, subsets = _plan(method, len(engine.schema), budgets.SHAP_SUMMARY_SUBSETS, 1)
+        hybrids = min(budgets.SHAP_PREDICTIONS, budgets.SHAP_PREDICTED_CELLS // len(engine.schema)) // subsets
+        return Budget(
+            min(budgets.CONDITIONAL_ROWS, max(30, hybrids // budgets.CONDITIONAL_DRAWS)), budgets.DONOR_ROWS
+        )
     one = sample.take(np.arange(1))
     if method == "tree_path" or (method == "interventional" and _structural(engine, one.X, one, scale)):
         return Budget(rows, background_rows)
@@ -64,15 +71,18 @@ def shap_values(
     method: ShapMethod = "interventional",
     scale: Scale = "link",
     samples: int | None = None,
+    draws: int = budgets.CONDITIONAL_DRAWS,
 ) -> Contributions:
     """The SHAP values of the rows `X` against the whole weighted `background`; `budget` gives sizes for both.
 
     "interventional" reads the model's structure if it can. Else it is "kernel", which evaluates `samples` subsets
     per background row and is exact if those are all of them; by default it is exact up to 11 features, and beyond
     that takes 900 subsets or more. "tree_path" uses the trees' node covers in place of the background.
+    "conditional" takes subsets as "kernel" does, and for each at most `draws` background rows that are alike.
     """
     if isinstance(engine, ProductEngine) and scale == "link" and method != "permutation":
-        return _added([shap_values(part, X, background, rng, method, scale, samples) for part in engine.parts])
+        arguments = (X, background, rng, method, scale, samples, draws)
+        return _added([shap_values(part, *arguments) for part in engine.parts])
     link = engine.model.link.name
     predicted = finite_predictions(engine, X, scale)
     if method == "tree_path":
@@ -85,6 +95,11 @@ def shap_values(
     if method == "interventional" and (read := _structural(engine, X, background, scale)):
         basis = ShapBasis(means="structure", baseline=read[1], **common)
         return _checked(Contributions(basis, read[0], np.zeros_like(read[0]), predicted))
+    if method == "conditional":
+        means, subsets = _plan(method, X.shape[1], samples, draws)
+        (values, variances), baseline = conditional_values(engine, X, background, scale, subsets, draws, rng)
+        basis = ShapBasis(means="conditional", baseline=baseline, samples=subsets * (means != "subsets"), **common)
+        return _checked(Contributions(basis, values, np.sqrt(variances), predicted))
 
     game = SubsetGame(engine, X, background, scale)
     players = len(game.columns)

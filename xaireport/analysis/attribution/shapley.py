@@ -40,6 +40,14 @@ def exact_values(worth: FloatArray) -> FloatArray:
     return values
 
 
+def exact_credit(players: int) -> FloatArray:
+    """`all_subsets` by players: what each subset's value counts in each player's Shapley value."""
+    subsets = all_subsets(players)
+    weight = np.array([*(1 / (players * comb(players - 1, size)) for size in range(players)), 0])
+    size = subsets.sum(axis=1, keepdims=True)
+    return np.where(subsets, weight[size - 1], -weight[size])
+
+
 def exact_interactions(worth: FloatArray) -> FloatArray:
     """Shapley interaction values, rows by players by players, from the values of `all_subsets`.
 
@@ -74,6 +82,12 @@ class KernelRegression:
         weighted = self._design.T * weight
         self._influence = np.linalg.solve(weighted @ self._design + 1 / players, weighted)
         self._kept = np.maximum(1 - np.einsum("sp,ps->s", self._design, self._influence), 1e-6)
+
+    @property
+    def credit(self) -> FloatArray:
+        """`subsets` by players: what each subset's value counts in each player's estimate."""
+        whole = 1 / self._design.shape[1] - self._influence @ self._balance
+        return np.vstack([-whole, whole, self._influence.T, -self._influence.T])
 
     def estimate(self, worth: FloatArray) -> ShapleyValues:
         """From the values of `subsets`, a row per game."""
