@@ -86,7 +86,7 @@ def overrides(sample: str, sums: GradeSums, ledger: Ledger | None, show_thin: bo
             "direction": DIRECTIONS,
             "rows": rows,
             "row_share": rows / rows.sum(),
-            "notches": quotient(notches, 1.0 * rows),
+            "notches": quotient(notches, cells.by_cell[0]),
         }
     )
     outcomes = {
