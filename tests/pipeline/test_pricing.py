@@ -130,6 +130,17 @@ def test_faulty_settings_are_refused(frame, change, message):
         study_of(frame.assign(none=0), **settings)
 
 
+def test_two_rating_tables_multiply_and_meet_the_claims(frame, current, tmp_path):
+    (tmp_path / "frequency.csv").write_text("factor,level,relativity\nbase,,0.3\nfuel,diesel,1.1\nfuel,petrol,1\n")
+    premium = {"product": [{"path": str(tmp_path / "frequency.csv")}, {"path": str(current)}], "claims": "claims"}
+    study = run_steps(study_of(frame, {"premium": premium}, **COMMON), steps_named("tariff"))
+    fuel = shown(study, "fuel").rows
+    np.testing.assert_allclose(fuel[["frequency", "severity", "relativity"]], [[1.1, 1.3, 1.43], [1, 1, 1]])
+    np.testing.assert_allclose(fuel.fitted_frequency, [0.33, 0.3])
+    with pytest.raises(InputError, match='"claims" serves a product'):
+        study_of(frame, {"table": {"model": load_model(current), "claims": "claims"}}, **COMMON)
+
+
 def saved(frame, out, model, features):
     analysis = {"add_challengers": False, "skip": OTHER_STEPS}
     report = audit(data=frame, models={"tariff": model}, features=features, analysis=analysis, **COMMON)

@@ -129,7 +129,8 @@ def _curve(panel: Axes, factor: TariffFactor, points: pd.DataFrame, incumbent: s
 
 
 def _line_style(place: int) -> dict[str, Any]:
-    return {"color": SERIES[place], "marker": MARKERS[place]}
+    """The first two colours are left to the subject and the incumbent."""
+    return {"color": SERIES[place + 2], "marker": MARKERS[place]}
 
 
 def _line_keys(factor: TariffFactor) -> list[tuple[Any, str]]:
@@ -142,8 +143,8 @@ def _experience_panel(panel: Axes, factor: TariffFactor, suffix: str = "") -> No
     observed, fitted, lines = f"observed{suffix}", f"fitted{suffix}", _by_class(panel, factor)
     ends = [] if suffix else ["observed_lower", "observed_upper"]
     for place, (_, x, own) in enumerate(lines):
-        ink = SERIES[place] if len(lines) > 1 else colour(factor.model)
-        marks: dict[str, Any] = _OBSERVED | ({"color": ink, "marker": MARKERS[place]} if len(lines) > 1 else {})
+        marks: dict[str, Any] = _OBSERVED | (_line_style(place) if len(lines) > 1 else {})
+        ink = marks["color"] if len(lines) > 1 else colour(factor.model)
         if ends:
             panel.vlines(x, *(own[end] for end in ends), color=marks["color"], linewidth=0.6)
         _series(panel, _joins(factor, own, x), x, own[fitted], color=ink, **_FITTED)

@@ -40,6 +40,7 @@ from xaireport.pipeline.steps.explanation import require_features
 from xaireport.pipeline.steps.governance import named_checks, require_governance
 from xaireport.pipeline.steps.grades import grading_of, require_grades
 from xaireport.pipeline.steps.losses import require_losses
+from xaireport.pipeline.steps.pricing import require_claims
 from xaireport.pipeline.stored_settings import blank_evidence
 from xaireport.pipeline.study import Entry, Request, Study
 from xaireport.pipeline.words import Words, require_known_reasons
@@ -125,6 +126,7 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
                 # The user did not ask for this model, so it must not cost them the audit.
                 study.skip(skipped(error, "challengers", f"The challenger {name}", "performance", name))
     require_advisable(study)
+    require_claims(study)
     require_decisions(study)
     require_grades(study)
     return study

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from xaireport.analysis.pricing.classes import Classes
 from xaireport.analysis.pricing.factors import RatedModel
 from xaireport.analysis.pricing.relativities import Listed
 from xaireport.arrays import FloatArray, IntArray
@@ -89,17 +90,22 @@ def some_levels(labels: Sequence[str], weights: FloatArray, noun: str = "level")
     return f"{counted(len(labels), noun)}, such as {labels[int(weights.argmax())]}"
 
 
+def _class(axis: Classes, at: int) -> str:
+    """A stretch of a curve goes by the point at which it is read."""
+    return "about " * bool(axis.kind == "curve" and axis.low[at] < axis.high[at]) + axis.labels[at]
+
+
 def _crossed(rows: Listed) -> Grouping | None:
     """An interaction as lines along its feature of most classes; None if the lines would be too many."""
     along = max(
         range(len(rows.axes)), key=lambda at: (len(np.unique(rows.cells[:, at])), rows.axes[at].kind != "levels")
     )
     others = [at for at in range(len(rows.axes)) if at != along]
-    across = [" × ".join(rows.axes[at].labels[cell[at]] for at in others) for cell in rows.cells]
+    across = [" × ".join(_class(rows.axes[at], cell[at]) for at in others) for cell in rows.cells]
     if len(set(across)) > _MOST_LINES:
         return None
     order = np.argsort(rows.cells[:, along], kind="stable")
-    labels = [rows.axes[along].labels[each] for each in rows.cells[order, along]]
+    labels = [_class(rows.axes[along], each) for each in rows.cells[order, along]]
     found = _groups("levels", rows, np.argsort(order), labels)
     table = found.table.assign(across=[across[each] for each in order])
     return Grouping(

@@ -17,11 +17,12 @@ from xaireport.analysis.pricing.tariff import TariffReader
 from xaireport.arrays import FloatArray
 from xaireport.data.columns import with_columns
 from xaireport.engines.product import ProductEngine
-from xaireport.errors import NotRun
+from xaireport.errors import InputError, NotRun
 from xaireport.evidence.base import Result
 from xaireport.evidence.export import Domains
 from xaireport.evidence.scaling import ranks_only
 from xaireport.models.linear.premium import claim_counts
+from xaireport.pipeline.audit_models import about_model
 from xaireport.pipeline.study import PerModel, Study
 
 
@@ -34,6 +35,16 @@ def glms(study: Study) -> list[str]:
 def tariff_models(study: Study) -> list[str]:
     """Those that are read as tariffs. A scorecard is shown by its points instead."""
     return [name for name in glms(study) if not study.entries[name].has_points]
+
+
+def require_claims(study: Study) -> None:
+    """Refuses claim counts that do not fit the costs, or that a model has no parts to be held against."""
+    for name, entry in study.entries.items():
+        with about_model(name):
+            if entry.spec.claims and len(linear_parts(entry.model)) != 2:
+                raise InputError('"claims" serves a product of two GLMs or rating tables. Remove it.')
+            if entry.spec.claims:
+                claim_counts(study.book, entry.spec.claims)
 
 
 def _roles(study: Study) -> dict[str, Literal["full", "brief"]]:
