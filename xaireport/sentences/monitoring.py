@@ -19,11 +19,15 @@ from xaireport.evidence.wording import counted, fixed, in_words, is_defined, num
 from xaireport.sentences import attention, grades, pools, programme
 from xaireport.sentences.phrases import paragraph, part_shown
 
-_PAGE_LINES, _LINE, _FINDING_LINES, _CHART_LINES = 33, 105, 3, 9
+_PAGE_LINES, _LINE, _FINDING_LINES, _CHART_LINES = 32, 105, 3, 9
 
 
 def _drifted(drift: Drift) -> list[Shift]:
     return [each for each in drift.features if each.status in RAISED]
+
+
+def _tangled(joint: JointDrift | None) -> str:
+    return programme.joint_conclusion(joint) if joint and any(x.status in RAISED for x in joint.pairs) else ""
 
 
 def portfolio_change(drift: Drift, mix: MixSplit) -> str:
@@ -45,13 +49,12 @@ def topics(evidence: Evidence) -> list[tuple[str, str, str]]:
     history, joint, outlook = evidence.find(Accumulated), evidence.find(JointDrift), evidence.find(Expected)
     effect, audited = evidence.find(CorrectionEffect), evidence.find(Performance, sample="test")
     call = evidence.find(Standing)
-    tangled = joint and any(each.status in RAISED for each in joint.pairs) and programme.joint_conclusion(joint)
     answers = [
         ("Since the audit", "since-audit", history and history.level and programme.since_the_audit(history)),
         ("The correction", "correction", effect and programme.correction_headline(effect)),
         ("The grades", "grades", grades.headline(evidence.find_all(GradeTable))),
         ("The pools", "pools", pools.headline(evidence.find_all(PoolTable))),
-        ("The portfolio", "drift", paragraph(portfolio_change(drift, mix), tangled)),
+        ("The portfolio", "drift", paragraph(portfolio_change(drift, mix), _tangled(joint))),
         ("What to expect", "expected", outlook and audited and programme.outlook(outlook, audited, call)),
     ]
     return [(question, anchor, answer) for question, anchor, answer in answers if answer]
@@ -99,8 +102,9 @@ def effect(drift: Drift, shift: Shift) -> str:
     return percent(shift.effect, sign=True) if drift.relative else number(shift.effect, 2, sign=True)
 
 
-def drift_conclusion(drift: Drift) -> str:
+def drift_conclusion(drift: Drift, joint: JointDrift | None = None) -> str:
     index = f"The stability index of the predictions is {fixed(drift.prediction.psi, 3)}."
+    index = paragraph(index, _tangled(joint))
     if not (drifted := _drifted(drift)):
         return f"No feature has drifted both materially and beyond noise. {index}"
     verb, mover = (
@@ -158,11 +162,15 @@ def importance_caption(shift: ImportanceShift) -> str:
     )
 
 
-def performance_conclusion(now: Performance, before: Performance, checks: Findings, decision: Decision) -> str:
+def performance_conclusion(
+    now: Performance, before: Performance, checks: Findings, decision: Decision, history: Accumulated | None = None
+) -> str:
+    is_own = decision.factor == now.estimate("actual_to_expected").value
+    since = f" of all periods since {history.level.since}" if history and history.level and not is_own else ""
     skill, audited = (each.reading("pseudo_r2").value for each in (now, before))
     return paragraph(
         checks.of("global-bias")[0].message,
-        decision.correction and f"To restore the level, {decision.correction.advice}.",
+        decision.correction and f"To restore the level{since}, {decision.correction.advice}.",
         not now.ranking_only and f"Pseudo R² is {skill}, against {audited} in the audit.",
     )
 
