@@ -84,3 +84,32 @@ def test_the_link_of_the_start_is_kept():
     assert result.model.link.name == "log"
     assert not result.advice.refitting_matters
     assert result.advice.test_gain.value > 0
+
+
+def test_a_product_of_glms_lends_the_terms_of_both():
+    rng = np.random.default_rng(0)
+    claims = (FRAME.y * FRAME.w).round()
+    frame = FRAME.assign(claims=claims, amount=rng.gamma(5 * claims, 200))
+    formulas = {
+        "formula": "bands(age, [30, 50]) + mileage + score",
+        "severity": "bands(age, [40]) + score + region",
+    }
+    roles = keywords("tweedie") | {"target": "amount", "weight": None, "exposure": "w"}
+    result = improve_glm(frame, {"fit": "glm", "claims": "claims", **formulas}, **roles)
+    assert result.formula.startswith("bands(age, edges=[30.0, 40.0, 50.0]) + ")
+    assert result.advice.start.n_coefficients == 9
+    assert result.advice.test_gain.side_of(0) == 1
+    assert result.model.stored()
+
+
+def test_a_scorecard_is_estimated_afresh_on_its_own_bins(tmp_path):
+    frame = simulated("binomial", 12_000, seed=1)
+    lines = ["variable,bin,points", 'age,"[-inf, 30)",180', 'age,"[30, inf)",200', 'score,"[-inf, 0)",210']
+    lines += ['score,"[0, inf)",200', "region,a,150", "region,b,140", "region,c,155", "region,d,140"]
+    (tmp_path / "points.csv").write_text("\n".join(lines))
+    card = {"path": str(tmp_path / "points.csv"), "points": {"base": 600, "odds": 50, "double": 20}}
+    result = improve_glm(frame, card, **keywords("binomial"))
+    assert result.advice.start.n_coefficients == 6
+    assert "bands(score, edges=[0.0])" in result.formula
+    assert "I(mileage == 0)" in result.table.term.tolist()
+    assert result.model.stored()

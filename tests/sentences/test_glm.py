@@ -6,6 +6,7 @@ import pytest
 from xaireport.evidence.advice import Advice, Diagnosis, Relativities, Score, Suggestion
 from xaireport.evidence.coefficients import Coefficients
 from xaireport.evidence.estimates import Estimate
+from xaireport.evidence.findings import Finding, Findings
 from xaireport.sentences import further, glm
 
 
@@ -116,3 +117,12 @@ def test_only_the_marks_of_readable_coefficients_are_explained():
     assert "not estimated" not in text
     assert "independent" not in text
     assert "independent" in further.coefficients_reading([coefficients(groups=50), coefficients()])
+
+
+@pytest.mark.parametrize(("status", "model"), [("warn", "tariff"), ("pass", "tariff"), ("warn", "gbm")])
+def test_the_terms_are_not_called_good_enough_against_a_finding(status, model):
+    finding = Finding(code="segment-bias", status=status, message="A segment is off.", about="age")
+    result, findings = advice(verdict="good_enough", suggestions=()), Findings(model=model, findings=[finding])
+    text, contradicted = glm.conclusion(result, None, findings), (status, model) == ("warn", "tariff")
+    assert ("good enough" in text, "does not answer" in text) == (not contradicted, contradicted)
+    assert "good enough" not in glm.conclusion(result, DIAGNOSIS, findings) + glm.conclusion(result, None)

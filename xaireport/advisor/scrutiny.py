@@ -10,7 +10,7 @@ from xaireport.advisor.search_rows import ModelPart, flat
 from xaireport.advisor.selection import Move, TermSearch
 from xaireport.advisor.terms import CandidateTerm
 
-JOINT_LEVEL, FURTHER_LEVEL = 0.02, 0.4
+JOINT_LEVEL, FURTHER_LEVEL = 0.02, 0.15
 """For a GLM in which no single term was found, and for one that is known to have lacked some."""
 FULL_CREDIBILITY = 0.9
 _FLAG_SD = 0.5

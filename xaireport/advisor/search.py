@@ -97,14 +97,9 @@ def search_terms(train: Sample, start: Glm, scope: Scope, settings: AdvisorSpec,
         lines=[part for part in loose if is_straight_line(part)],
     )
     limit = width(first) + width(replaced) + settings.max_added
-    # Main effects come first, or one interaction would stand in for two of them. It may still replace them later.
-    for_mains = limit - settings.max_added // 4 * (settings.max_conditions > 1)
-    search.grow(6, 1, for_mains)
-    if lacks_bends(search, unbiased):
-        search.prices = replace(search.prices, bent=True)
-        search.grow(3, 1, for_mains)
+    _grow(search, unbiased, limit, settings)
     lacking = search.prices.bent or bool(search.added) or len(search.model) < len(first)
-    merges = _searched(search, loose, len(searched) == len(scope.features), limit, settings)
+    merges = _tidied(search, loose, len(searched) == len(scope.features), limit, settings)
     returned = keep_returning(search, resampling) | {part: part.returned for part in factors}
     if not search.added and any(part not in search.model for part in first):
         # The GLM is simplified only beside a gain.
@@ -115,11 +110,21 @@ def search_terms(train: Sample, start: Glm, scope: Scope, settings: AdvisorSpec,
     return SearchResult(path, lacking, tuple(searched), tuple(fixed), returned, credibility)
 
 
-def _searched(
+def _grow(search: TermSearch, unbiased: Sequence[int], limit: int, settings: AdvisorSpec) -> None:
+    """Adds terms up to `limit` coefficients. The `unbiased` features are tested for many small bends."""
+    # Main effects come first, or one interaction would stand in for two of them. It may still replace them later.
+    search.grow(6, 1, limit - settings.max_added // 4 * (settings.max_conditions > 1))
+    search.grow(4 + settings.max_added // 3, settings.max_conditions, limit)
+    # This comes last, as a missing interaction also looks like a bend.
+    if lacks_bends(search, unbiased):
+        search.prices = replace(search.prices, bent=True)
+        search.grow(4, 1, limit)
+
+
+def _tidied(
     search: TermSearch, loose: Sequence[StartingTerm], all_searched: bool, limit: int, settings: AdvisorSpec
 ) -> list[Move]:
-    """Grows the model up to `limit` coefficients, simplifies the `loose` starting terms, and returns the merges."""
-    search.grow(4 + settings.max_added // 3, settings.max_conditions, limit)
+    """Simplifies the `loose` starting terms, fills the room that this makes, and returns the merges."""
     merges: list[Move] = []
     if search.added:
         # Among features of which only some were searched, it would be arbitrary to tidy those that gained no term.
