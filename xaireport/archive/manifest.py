@@ -26,7 +26,7 @@ SIGNED = "report.signed.pdf"
 
 _LIBRARIES = (
     *("numpy", "pandas", "scipy", "scikit-learn", "numba", "glum", "formulaic", "lightgbm"),
-    *("xgboost", "xgboost-cpu", "catboost", "statsmodels", "matplotlib", "jinja2", "weasyprint"),
+    *("xgboost", "xgboost-cpu", "catboost", "interpret-core", "statsmodels", "matplotlib", "jinja2", "weasyprint"),
     *("python-docx", "xlsxwriter"),
 )
 _BLANK = "0" * 64

@@ -31,10 +31,12 @@ class Engine:
     what they can answer from the model's structure, and must give the same numbers. Values are on the link scale
     unless a `scale` is passed. `name` is the model's name in the audit, and `note` says why a faster engine was not
     used, if one was tried. SHAP values from a model's structure take a source and its bands as one player, whose
-    value stands in the source's column.
+    value stands in the source's column. `own_shap_rows` is above 0 where `shap_tree_path` asks the model's
+    library, which affords a summary that many rows.
     """
 
     method = "plain"
+    own_shap_rows = 0
 
     def __init__(self, model: Model, schema: Schema, name: str = "model", note: str | None = None) -> None:
         self.model, self.schema, self.name, self.note = model, schema, name, note
@@ -58,7 +60,7 @@ class Engine:
         predict = self.model.predict_link if scale == "link" else self.model.predict
         predicted = np.empty(len(X))
         for start in range(0, len(X), step):
-            for rows, table in self._tables(X[start : start + step]):
+            for rows, table in self.tables(X[start : start + step]):
                 predicted[start : start + step][rows] = predict(table)
         return predicted
 
@@ -141,7 +143,7 @@ class Engine:
             values[index] = self.partial_dependence(background, columns, points[:, columns])[point_of]
         return values
 
-    def _tables(self, X: FloatArray) -> Iterable[tuple[IntArray | slice, pd.DataFrame]]:
+    def tables(self, X: FloatArray) -> Iterable[tuple[IntArray | slice, pd.DataFrame]]:
         """The rows as tables that the model takes, each with its rows' positions."""
         if self._all_floats:
             view = X.view()

@@ -6,21 +6,27 @@ import numpy as np
 
 from xaireport import budgets
 from xaireport.arrays import FloatArray
+from xaireport.data.family import LOGIT
 from xaireport.data.probes import probe_rows
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
+from xaireport.engines.folded import folded_engine
 from xaireport.engines.product import ProductEngine
 from xaireport.engines.terms import MOST_FEATURES_IN_A_TERM, TermEngine
 from xaireport.errors import InputError, listing
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model
+from xaireport.models.external import CalledModel
+from xaireport.models.folding.structure import NotFoldable
 from xaireport.models.linear.base import LinearModel
+from xaireport.models.outputs import UNREADABLE
 from xaireport.models.product import ProductModel
 from xaireport.models.trees.structure import TreeModel
 from xaireport.randomness import generator
 
 _TOLERANCE = 1e-5
 """Relative to the largest prediction. XGBoost sums its trees in single precision."""
+_SINGLE_PRECISION = 2e-7
 
 
 def engine_for(model: Model, sample: Sample, name: str = "model", rows: FloatArray | None = None) -> Engine:
@@ -35,10 +41,17 @@ def engine_for(model: Model, sample: Sample, name: str = "model", rows: FloatArr
         return ProductEngine(model, [engine_for(factor, sample, name, rows) for factor in model.factors], name)
     plain = Engine(model, sample.schema, name)
     _require_row_by_row(plain, rows)
-    if (fast := _fast_engine(model, sample, name)) is None:
-        return plain
+    try:
+        fast = _fast_engine(plain, rows)
+    except NotFoldable as reason:
+        fast, plain.note = None, f"{reason}. So the model itself is called, on smaller samples."
+    if fast is None or fast.method == "plain":
+        return fast or plain
     probes, expected = _probed(plain, rows, sample)
-    tolerance = _TOLERANCE * largest_finite(expected)
+    tolerance = np.full(len(expected), _TOLERANCE * largest_finite(expected))
+    if isinstance(model, CalledModel) and model.link is LOGIT and not model.returns_link_scale:
+        # These log odds come from a probability, which in single precision says little about them near 1.
+        tolerance += _SINGLE_PRECISION * np.exp(np.minimum(expected, 40))
     try:
         differing = int(np.sum(~np.isclose(fast.predict(probes), expected, rtol=0, atol=tolerance)))
     except (ValueError, LookupError):
@@ -76,15 +89,22 @@ def _require_row_by_row(plain: Engine, rows: FloatArray) -> None:
         )
 
 
-def _fast_engine(model: Model, sample: Sample, name: str) -> Engine | None:
+def _fast_engine(plain: Engine, rows: FloatArray) -> Engine | None:
+    model, schema, name = plain.model, plain.schema, plain.name
     if isinstance(model, LinearModel) and all(
         len(term.features) <= MOST_FEATURES_IN_A_TERM for term in model.terms
     ):
-        return TermEngine(model, sample.schema, name)
+        return TermEngine(model, schema, name)
     if isinstance(model, TreeModel):
         from xaireport.engines.trees.engine import tree_engine
 
-        return tree_engine(model, sample.schema, name)
+        return tree_engine(model, schema, name)
+    if isinstance(model, CalledModel) and len(rows):
+        try:
+            folded = model.folded(next(iter(plain.tables(rows)))[1])
+            return None if folded is None else folded_engine(folded, plain, rows[0])
+        except UNREADABLE as error:
+            raise NotFoldable("The model's steps could not be read one by one") from error
     return None
 
 

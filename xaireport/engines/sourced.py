@@ -1,5 +1,6 @@
 """The engine in which bands and groups are no features of their own, but follow their source."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from xaireport.data.features import Schema
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Columns, Engine, Task
 from xaireport.engines.product import ProductEngine
+from xaireport.models.base import Model
 
 
 def by_factor(engine: Engine) -> Engine:
@@ -22,22 +24,16 @@ def by_factor(engine: Engine) -> Engine:
     return SourcedEngine(engine)
 
 
-class SourcedEngine(Engine):
-    """Adds the bands to each row, moves them with their source, and leaves the work to the model's own engine.
+class WidenedEngine(Engine):
+    """Leaves the work to an engine over further columns, each of which moves together with one feature.
 
-    No hybrid can thus hold one row's source and another's band, and a fast engine stays as fast.
+    `own` gives the inner column that SHAP credits for each feature, and `factor_of` each inner column's feature.
     """
 
-    def __init__(self, inner: Engine) -> None:
-        wide = inner.schema
-        super().__init__(inner.model, Schema(tuple(wide[name] for name in wide.factors)), inner.name, inner.note)
-        self._inner, self.method = inner, inner.method
-        self._own = [wide.index(name) for name in wide.factors]
-        self._factor_of = np.array([wide.factors.index(wide.source_of(name)) for name in wide.names])
-
-    @cached_property
-    def reads(self) -> frozenset[str]:
-        return frozenset(map(self._inner.schema.source_of, self._inner.reads))
+    def __init__(self, model: Model, schema: Schema, inner: Engine, own: list[int], factor_of: IntArray) -> None:
+        super().__init__(model, schema, inner.name, inner.note)
+        self._inner, self.method, self.own_shap_rows = inner, inner.method, inner.own_shap_rows
+        self._own, self._factor_of = own, factor_of
 
     def affordable_rows(self, task: Task) -> int:
         return self._inner.affordable_rows(task)
@@ -83,14 +79,39 @@ class SourcedEngine(Engine):
         gains, counts = (np.bincount(self._factor_of, each) for each in self._inner.split_statistics())
         return gains.astype(np.float64), counts.astype(np.int64)
 
-    def _rows(self, X: FloatArray) -> FloatArray:
-        return self._inner.schema.follow(X.take(self._factor_of, axis=1))
-
     def _sample(self, sample: Sample) -> Sample:
         return replace(sample, schema=self._inner.schema, X=self._rows(sample.X))
 
     def _columns(self, columns: Columns) -> Columns:
         return tuple(np.flatnonzero(np.isin(self._factor_of, columns)).tolist())
+
+    @abstractmethod
+    def _rows(self, X: FloatArray) -> FloatArray:
+        """Whole rows as the inner engine reads them."""
+
+    @abstractmethod
+    def _points(self, columns: Columns, points: FloatArray) -> FloatArray:
+        """Values of some features as those of their inner columns."""
+
+
+class SourcedEngine(WidenedEngine):
+    """Adds the bands to each row, moves them with their source, and leaves the work to the model's own engine.
+
+    No hybrid can thus hold one row's source and another's band, and a fast engine stays as fast.
+    """
+
+    def __init__(self, inner: Engine) -> None:
+        wide = inner.schema
+        schema = Schema(tuple(wide[name] for name in wide.factors))
+        factor_of = np.array([wide.factors.index(wide.source_of(name)) for name in wide.names])
+        super().__init__(inner.model, schema, inner, [wide.index(name) for name in wide.factors], factor_of)
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        return frozenset(map(self._inner.schema.source_of, self._inner.reads))
+
+    def _rows(self, X: FloatArray) -> FloatArray:
+        return self._inner.schema.follow(X.take(self._factor_of, axis=1))
 
     def _points(self, columns: Columns, points: FloatArray) -> FloatArray:
         rows = np.full((len(points), len(self.schema)), np.nan)

@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,9 @@ from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
 from xaireport.models.classes import event_sign
 from xaireport.models.external import CalledModel, require_stated_exposure
+from xaireport.models.folding.assembly import assembled, origins_of
+from xaireport.models.folding.catboost_trees import CatBoostCore
+from xaireport.models.folding.structure import Folded, rescaled
 from xaireport.models.inputs import column_names, own_names
 from xaireport.models.outputs import chosen_link, has_offset, not_fitted, settings_for, several_outputs
 from xaireport.spec.models import ModelSpec
@@ -61,6 +64,17 @@ class CatBoostModel(CalledModel):
         self.settings_used |= {"missing"} if self._by_level else set()
 
     def call(self, rows: pd.DataFrame) -> Any:
+        return self._sign * self._raw_scores(self._as_taken(rows))
+
+    def _fold(self, rows: pd.DataFrame) -> Folded:
+        core = CatBoostCore(self._fitted, self.link)
+        inputs = [None if name == self._exposure else name for name in self._reads or ()]
+        return assembled(core, rescaled(core.parts, self._sign, 0), origins_of(inputs), self._derived, rows)
+
+    def _derived(self, rows: pd.DataFrame, use: Callable[[Any], Any]) -> Any:
+        return self.handed(rows, lambda own: use(self._as_taken(own).set_axis(self._own_names, axis="columns")))
+
+    def _as_taken(self, rows: pd.DataFrame) -> pd.DataFrame:
         for name in rows.columns:
             if name in self._by_level:
                 codes, present = pd.factorize(rows[name])
@@ -69,7 +83,7 @@ class CatBoostModel(CalledModel):
                 rows[name] = pd.Categorical.from_codes(merged[codes], distinct)
             else:
                 rows[name] = as_floats(rows[name])
-        return self._sign * self._raw_scores(rows)
+        return rows
 
     def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
         respelled = any(

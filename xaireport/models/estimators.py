@@ -1,34 +1,35 @@
 """Any scikit-learn estimator or Pipeline, explained in the columns that go into it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
-from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from xaireport.arrays import FloatArray
-from xaireport.data.family import IDENTITY, LINKS, LOG, LOGIT, Link
+from xaireport.data.family import IDENTITY, LINKS, LOG, LOGIT
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models import learnt_levels
 from xaireport.models.base import ModelContext
 from xaireport.models.classes import event_position
 from xaireport.models.external import CalledModel, on_link_scale, require_stated_exposure
+from xaireport.models.folding.peeling import folded, is_worth_peeling
+from xaireport.models.folding.structure import Folded
 from xaireport.models.inputs import column_names, own_names
 from xaireport.models.outputs import UNREADABLE, chosen_link, has_offset, not_fitted, several_outputs
-from xaireport.models.wrappers import last_step, libraries_of, predict_at_unit_exposure, predictors_in
+from xaireport.models.wrappers import last_step, libraries_of, own_link, predict_at_unit_exposure, predictors_in
 from xaireport.spec.models import ModelSpec
 
 _NETWORK_ROWS = 4096
 """A neural network is quickest while its hidden layers fit the processor's cache."""
-_LOG_LOSSES = ("poisson", "gamma", "tweedie")
-_LOGISTIC = ("Logistic", "Boost", "LGBM", "XGB", "MLP", "Discriminant", "SGD", "NB", "GAM", "Scorecard")
 
 
 class EstimatorModel(CalledModel):
@@ -54,14 +55,14 @@ class EstimatorModel(CalledModel):
             ignored = _dropped_columns(estimator, self._own_names or [])
             self._own_names = [name for name in own if name not in ignored]
             reads = tuple(name for name, old in zip(reads or own, own, strict=True) if old not in ignored)
-        link = LINKS[spec.link] if spec.link else _own_link(self._last)
+        link = LINKS[spec.link] if spec.link else own_link(self._last)
         require_stated_exposure(reads, spec, context)
         super().__init__(reads, link, spec, context)
         self._event = _event_column(estimator, spec, context)
         self.gives_probabilities = self._event is not None
         if self.gives_probabilities:
             self.settings_used = frozenset({"codes", "per", "classes"})
-        elif _own_link(self._last) is not IDENTITY:
+        elif own_link(self._last) is not IDENTITY:
             self.settings_used -= {"transform"}
         self._read_boosters(reads, spec, context)
         outer, last = type(estimator).__name__, type(self._last).__name__
@@ -106,6 +107,25 @@ class EstimatorModel(CalledModel):
             self._first_booster.require_settings(sample)
 
     def call(self, rows: pd.DataFrame) -> Any:
+        return self._handed(rows, self._in_batches)
+
+    def _fold(self, rows: pd.DataFrame) -> Folded | None:
+        if not is_worth_peeling(self._estimator):
+            return None
+        read = dict(zip(self._own_names or self._reads or rows.columns, self._reads or rows.columns, strict=True))
+        fitted_on = getattr(self._estimator, "feature_names_in_", read)
+        inputs = [None if read.get(name) == self._exposure else read.get(name) for name in fitted_on]
+        # A function of the target is undone after the estimator has answered.
+        custom = callable(getattr(self._last, "objective", None))
+        link = IDENTITY if self.returns_link_scale and not custom else self.link
+        spec = ModelSpec(offset=self._at_unit_exposure, link=self.link.name if custom else None)  # type: ignore[arg-type]
+        return folded(self._estimator, rows, self._derived, inputs, link, self._event == 0, spec)
+
+    def _derived(self, rows: pd.DataFrame, use: Callable[[Any], Any]) -> Any:
+        return self.handed(rows, partial(self._handed, use=use))
+
+    def _handed(self, rows: pd.DataFrame, use: Callable[[Any], Any]) -> Any:
+        """What `use` makes of the rows, in the form that the estimator takes."""
         for name, known in self._levels.items():
             rows[name] = learnt_levels.as_fitted(rows[name], known)
         for name, known in self._categories.items():
@@ -113,16 +133,19 @@ class EstimatorModel(CalledModel):
         if self._later_categories is not None:
             for table in learnt_levels.tables_to_try(rows, self._later_categories):
                 with suppress(ValueError, TypeError):
-                    return self._called(table)
-        return self._called(rows)
+                    return use(self._as_taken(table))
+        return use(self._as_taken(rows))
 
-    def _called(self, rows: pd.DataFrame) -> Any:
+    def _as_taken(self, rows: pd.DataFrame) -> Any:
         if not np.isnan(self._marker):
             numbers = rows.select_dtypes(["number", "bool"]).astype(np.float64)
             rows[numbers.columns] = numbers.mask(numbers == self._marker)
         table: Any = rows.to_numpy() if self._takes_array else rows
         if self._own_names not in (None, list(self._reads or ())):
             table = rows.set_axis(self._own_names, axis="columns")
+        return table
+
+    def _in_batches(self, table: Any) -> Any:
         if hasattr(self._last, "coefs_") and len(table) > _NETWORK_ROWS:
             starts = range(0, len(table), _NETWORK_ROWS)
             return np.concatenate([self._predicted(table[start : start + _NETWORK_ROWS]) for start in starts])
@@ -188,23 +211,7 @@ def _event_column(estimator: Any, spec: ModelSpec, context: ModelContext) -> int
 
 
 def _may_have_offset(booster: Any) -> bool:
-    return _own_link(booster) is LOG or callable(booster.objective)
-
-
-def _own_link(last: Any) -> Link:
-    """The scale on which the estimator's parts add up; the identity where it averages, or nothing is known."""
-    name = type(last).__name__
-    if isinstance(last, TransformedTargetRegressor):
-        return LOG if last.inverse_func is np.exp else IDENTITY
-    if hasattr(last, "classes_") or hasattr(last, "predict_proba"):
-        return LOGIT if any(word in name for word in _LOGISTIC) else IDENTITY
-    if name == "TweedieRegressor":
-        return LOG if last.link == "log" or (last.link == "auto" and last.power > 0) else IDENTITY
-    if hasattr(last, "link_instance"):
-        return LINKS.get(type(last.link_instance).__name__.removesuffix("Link").lower(), IDENTITY)
-    settings = last.get_params(deep=False) if hasattr(last, "get_params") else {}
-    words = " ".join([name, *(str(settings.get(key)) for key in ("loss", "objective", "loss_function"))]).lower()
-    return LOG if any(loss in words for loss in _LOG_LOSSES) else IDENTITY
+    return own_link(booster) is LOG or callable(booster.objective)
 
 
 def _dropped_columns(estimator: Any, names: Sequence[str]) -> set[str]:

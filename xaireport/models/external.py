@@ -14,6 +14,7 @@ from xaireport.data.sample import Sample
 from xaireport.errors import InputError, raise_if_fatal, suggestion
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model, ModelContext
+from xaireport.models.folding.structure import Folded
 from xaireport.models.inputs import coded_inputs
 from xaireport.models.outputs import TRANSFORMS, several_outputs
 from xaireport.spec.models import ModelSpec
@@ -100,6 +101,7 @@ class CalledModel(Model):
 
     takes_original_types = True
     settings_used = frozenset({"codes", "per", "transform"})
+    _folded: Folded | None = None
 
     def __init__(self, reads: Sequence[str] | None, link: Link, spec: ModelSpec, context: ModelContext) -> None:
         self.returns_link_scale = spec.transform in TRANSFORMS
@@ -114,14 +116,30 @@ class CalledModel(Model):
 
     def returned(self, rows: pd.DataFrame) -> FloatArray:
         """What `call` returns for the model's own columns, checked to be one finite number for each row."""
+        rows = self._own_columns(rows)
+        return one_per_row(_blamed(self.call, rows), rows)
+
+    def handed(self, rows: pd.DataFrame, use: Callable[[pd.DataFrame], Any]) -> Any:
+        """What `use` makes of the table that `call` would get."""
+        return _blamed(use, self._own_columns(rows))
+
+    def folded(self, rows: pd.DataFrame) -> Folded | None:
+        """The trees or terms inside the model, or None for a kind that has none. `rows` are some that it takes.
+
+        Raises NotFoldable with the reason if this model's cannot be used.
+        """
+        self._folded = self._folded or self._fold(rows)
+        return self._folded
+
+    def _fold(self, rows: pd.DataFrame) -> Folded | None:
+        return None
+
+    def _own_columns(self, rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows.assign(**{self._exposure: 1.0}) if self._exposure else rows
         rows = rows.reset_index(drop=True) if self._reads is None else named_columns(rows, self._reads)
         for name, each in self._coded.items():
             rows[name] = each.read(named_columns(rows, [name])[name])
-        remedy = 'It is handed a DataFrame of the features only: check "features", and the columns\' types.'
-        with blaming("The model failed on the rows", remedy):
-            returned = self.call(rows.copy(deep=False))
-        return one_per_row(returned, rows)
+        return rows
 
     def predict(self, rows: pd.DataFrame) -> FloatArray:
         return self.link.inverse(self.returned(rows)) if self.returns_link_scale else self.returned(rows)
@@ -137,6 +155,12 @@ class CalledModel(Model):
 
     def parameters(self) -> Mapping[str, str]:
         return {"exposure": f"called with {self._exposure} = 1"} if self._exposure else {}
+
+
+def _blamed(use: Callable[[pd.DataFrame], Any], rows: pd.DataFrame) -> Any:
+    remedy = 'It is handed a DataFrame of the features only: check "features", and the columns\' types.'
+    with blaming("The model failed on the rows", remedy):
+        return use(rows.copy(deep=False))
 
 
 def on_link_scale(means: FloatArray, link: Link) -> FloatArray:

@@ -4,6 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from xaireport.data.family import IDENTITY, LINKS, LOG, LOGIT, Link
+
+_LOG_LOSSES = ("poisson", "gamma", "tweedie")
+_LOGISTIC = ("Logistic", "Boost", "LGBM", "XGB", "MLP", "Discriminant", "SGD", "NB", "GAM", "Scorecard")
 _WRAPPED = ("best_estimator_", "calibrated_classifiers_", "regressor_", "estimators_", "estimator_", "estimator")
 """Where searches, calibrators, ensembles and other wrappers keep the fitted estimator that reads the table."""
 
@@ -45,6 +49,26 @@ def predictors_in(estimator: Any) -> list[Any]:
     """The innermost estimators whose predictions go into the wrapper's."""
     inner = wrapped_in(last := last_step(estimator))
     return [last] if inner is None else [predictor for each in inner for predictor in predictors_in(each)]
+
+
+def own_link(last: Any) -> Link:
+    """The scale on which the estimator's parts add up; the identity where it averages, or nothing is known."""
+    name = type(last).__name__
+    if any(each.__name__ == "TransformedTargetRegressor" for each in type(last).__mro__):
+        return LOG if last.inverse_func is np.exp else IDENTITY
+    if name == "CalibratedClassifierCV":
+        return LOGIT if len(last.calibrated_classifiers_) == 1 and last.method != "isotonic" else IDENTITY
+    if "interpret" in libraries_of(last) and hasattr(last, "link_"):
+        return LINKS.get(last.link_, IDENTITY)
+    if hasattr(last, "classes_") or hasattr(last, "predict_proba"):
+        return LOGIT if any(word in name for word in _LOGISTIC) else IDENTITY
+    if name == "TweedieRegressor":
+        return LOG if last.link == "log" or (last.link == "auto" and last.power > 0) else IDENTITY
+    if hasattr(last, "link_instance"):
+        return LINKS.get(type(last.link_instance).__name__.removesuffix("Link").lower(), IDENTITY)
+    settings = last.get_params(deep=False) if hasattr(last, "get_params") else {}
+    words = " ".join([name, *(str(settings.get(key)) for key in ("loss", "objective", "loss_function"))]).lower()
+    return LOG if any(loss in words for loss in _LOG_LOSSES) else IDENTITY
 
 
 def predict_at_unit_exposure(estimator: Any, table: Any) -> Any:

@@ -39,6 +39,13 @@ class Tree:
     by_set: BoolArray
     left_codes: IntArray
 
+    def goes_left(self, nodes: IntArray, values: FloatArray) -> BoolArray:
+        """Splits by values: whether the split sends the value left."""
+        left = values <= self.threshold[nodes, None]
+        for line in np.flatnonzero(self.by_set[nodes]):
+            left[line] = np.isin(values, self.left_codes[self.left_codes[:, 0] == nodes[line], 1])
+        return np.where(np.isnan(values), self.missing_left[nodes, None], left)
+
     def require_sound(self, features: int) -> None:
         """Raises ValueError unless every walk from the root ends at a leaf, reading features that exist."""
         columns = [column for name, column in vars(self).items() if name != "left_codes"]

@@ -1,0 +1,127 @@
+"""The engines of Pipelines and other models whose trees or terms read columns derived from the features."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from xaireport import budgets
+from xaireport.arrays import FloatArray, IntArray
+from xaireport.data.features import Feature
+from xaireport.engines.base import Columns, Engine
+from xaireport.engines.combinations import combination_engine
+from xaireport.engines.derived import Deriver
+from xaireport.engines.folded_models import DerivedSchema, DerivedTerms, DerivedTrees, on_places
+from xaireport.engines.sourced import WidenedEngine
+from xaireport.engines.terms import MOST_FEATURES_IN_A_TERM, TermEngine
+from xaireport.errors import InputError, NotRun
+from xaireport.models.folding.structure import Folded, NotFoldable, OwnShap, Terms, split_counts
+from xaireport.models.trees.structure import Ensemble
+
+_MOST_MERGED_CELLS = 4_000_000
+"""Splits times levels, up to which a feature's derived columns are replaced by its levels."""
+
+
+def folded_engine(folded: Folded, plain: Engine, anchor: FloatArray) -> Engine:
+    """`anchor` is any row that the model takes."""
+    deriver = Deriver(folded, plain, anchor)
+    if isinstance(folded.parts, OwnShap):
+        return combination_engine(folded, plain, deriver)
+    return FoldedEngine(folded, plain, deriver)
+
+
+class FoldedEngine(WidenedEngine):
+    """Hands the tree or term engine the derived columns, which move together with their feature.
+
+    A feature's first derived column stands in the feature's own place, and any others follow after all features.
+    """
+
+    def __init__(self, folded: Folded, plain: Engine, deriver: Deriver) -> None:
+        self._deriver, self._has_gains = deriver, folded.has_gains
+        parts, schema, link = folded.parts, plain.schema, plain.model.link
+        levels = _merged_levels(parts, plain, deriver) if isinstance(parts, Ensemble) else {}
+        # For each feature that is read by its levels, whether the model takes a gap in it.
+        self._merged = {j: len(table) > len(schema[j].levels) for j, table in levels.items()}
+        owner, place = list(range(len(schema))), np.zeros(len(folded.owners), dtype=np.int64)
+        for j, own in deriver.owned.items():
+            place[own] = j
+            if j not in levels:
+                place[own[1:]] = len(owner) + np.arange(len(own) - 1)
+                owner += [j] * (len(own) - 1)
+        self._places = {j: place[own] for j, own in deriver.owned.items() if j not in levels}
+
+        kind = "numeric" if isinstance(parts, Ensemble) else "categorical"
+        features = tuple(Feature(str(position), kind) for position in range(len(owner)))  # type: ignore[arg-type]
+        wide = DerivedSchema(features, tuple(schema.source_columns[owner].tolist()))
+        if isinstance(parts, Ensemble):
+            inner = _on_trees(parts, place, levels, plain, deriver, wide)
+        else:
+            assert isinstance(parts, Terms)
+            if any(len(columns) > MOST_FEATURES_IN_A_TERM for columns, _ in parts.tables):
+                raise NotFoldable(f"A term reads over {MOST_FEATURES_IN_A_TERM} features")
+            inner = TermEngine(DerivedTerms(parts, place, wide, link), wide, plain.name)
+        super().__init__(plain.model, schema, inner, list(range(len(schema))), np.array(owner))
+
+    def split_statistics(self) -> tuple[FloatArray, IntArray]:
+        if self.method == "tree" and not self._has_gains:
+            raise NotRun("The model does not record the gains of its splits.")
+        return super().split_statistics()
+
+    def _rows(self, X: FloatArray) -> FloatArray:
+        return self._derived(dict(enumerate(X.T)), len(X))
+
+    def _points(self, columns: Columns, points: FloatArray) -> FloatArray:
+        return self._derived(dict(zip(columns, points.T, strict=True)), len(points))[
+            :, list(self._columns(columns))
+        ]
+
+    def _derived(self, values: Mapping[int, FloatArray], count: int) -> FloatArray:
+        rows = np.zeros((count, len(self._factor_of)))
+        for j in self._merged.keys() & values.keys():
+            rows[:, j] = values[j]
+            if not self._merged[j] and np.isnan(values[j]).any():
+                self._deriver({j: np.array([np.nan])})  # The model raises its own refusal.
+        for j, derived in self._deriver({j: values[j] for j in self._places if j in values}).items():
+            rows[:, self._places[j]] = derived
+        return rows
+
+
+def _merged_levels(ensemble: Ensemble, plain: Engine, deriver: Deriver) -> dict[int, FloatArray]:
+    """Levels by derived columns, for features with several of both. A last row is for a gap, if one is taken."""
+    splits = split_counts(ensemble)
+    codes = {
+        j: np.arange(1.0 * len(plain.schema[j].levels))
+        for j, own in deriver.owned.items()
+        if len(own) > 1 and 0 < splits[own].sum() * len(plain.schema[j].levels) <= _MOST_MERGED_CELLS
+    }
+    with suppress(InputError):
+        return deriver({j: np.append(each, np.nan) for j, each in codes.items()})
+    tables = {}
+    for j, each in codes.items():
+        with suppress(InputError):
+            tables |= deriver({j: each})
+            tables |= deriver({j: np.append(each, np.nan)})
+    return tables
+
+
+def _on_trees(
+    ensemble: Ensemble,
+    place: IntArray,
+    levels: Mapping[int, FloatArray],
+    plain: Engine,
+    deriver: Deriver,
+    wide: DerivedSchema,
+) -> Engine:
+    from xaireport.engines.trees.engine import tree_engine
+
+    merged = {}
+    for j, table in levels.items():
+        with_gap = np.resize(table, (len(plain.schema[j].levels) + 1, table.shape[1]))
+        merged |= dict(zip(deriver.owned[j], with_gap.T, strict=True))
+    trees = tuple(on_places(tree, place, merged) for tree in ensemble.trees)
+    engine = tree_engine(DerivedTrees(replace(ensemble, trees=trees), wide, plain.model.link), wide, plain.name)
+    assert engine is not None
+    return engine
+
+
