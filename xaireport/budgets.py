@@ -33,6 +33,13 @@ TREE_ROWS = {  # the fewest and the most
 }
 TREE_NANOSECONDS = 2e9  # the work of one task, as estimated from the size of the trees
 TREE_INTERACTION_VALUES = 10_000_000  # SHAP interaction values: rows times features squared
+COMBINATION_ROWS = {  # for CatBoost trees with splits that read several features
+    "interactions": 2_000,
+    "shap": 2_000,
+    "shap_background": 200,
+    "shap_interactions": 500,
+}
+COMBINATION_STEPS = 2e10  # beyond which their exact SHAP values give way to the library's own
 
 # Reading the data and the model
 GIVEAWAY_ROWS = 20_000  # screened for columns that give the target away

@@ -29,10 +29,11 @@ from sklearn.pipeline import make_pipeline, make_union
 
 from tests.samples import FEATURES, portfolio, sample_of, true_log_rate
 from xaireport import Explainer, InputError, load_model
+from xaireport.analysis.attribution.shap import budget
 from xaireport.analysis.attribution.shap_interactions import interaction_values
-from xaireport.engines.combinations import TableEngine
 from xaireport.engines.base import Engine
 from xaireport.engines.choice import engine_for
+from xaireport.engines.combinations import TableEngine
 from xaireport.models.base import ModelContext
 from xaireport.models.loading import adopt
 from xaireport.spec.models import ModelSpec
@@ -78,7 +79,8 @@ def catboosted(kind=catboost.CatBoostRegressor, **options):
 
 
 def combining(**options):
-    return fitted(lambda: catboosted(cat_features=LEVELS, max_ctr_complexity=4, **options))
+    model = catboosted(cat_features=LEVELS, max_ctr_complexity=4, one_hot_max_size=1, **options)
+    return model.fit(TABLE, FRAME["y"] + 3 * ((TABLE["region"] < "d") == (TABLE["fuel"] == "diesel")))
 
 
 def machine(kind=ExplainableBoostingRegressor, **options):
@@ -153,7 +155,9 @@ TREES = {
     "log target": lambda: TransformedTargetRegressor(
         make_pipeline(columns("passthrough"), boosted()), func=np.log, inverse_func=np.exp
     ),
-    "calibrated forest": lambda: calibrated(make_pipeline(columns(filled()), RandomForestClassifier(4, max_depth=5))),
+    "calibrated forest": lambda: calibrated(
+        make_pipeline(columns(filled()), RandomForestClassifier(4, max_depth=5))
+    ),
     "calibrated last step": lambda: make_pipeline(columns(filled()), calibrated(boosted(lightgbm.LGBMClassifier))),
     "CatBoost": lambda: catboosted(cat_features=LEVELS, loss_function="Poisson", nan_mode="Max"),
     "CatBoost classifier": lambda: catboosted(catboost.CatBoostClassifier, cat_features=LEVELS, one_hot_max_size=9),
@@ -161,7 +165,9 @@ TREES = {
 }
 KINDS = {name: pd.CategoricalDtype(sorted(set(TABLE[name]))) for name in LEVELS}
 TERMS = {
-    "splines and GLM": lambda: make_pipeline(columns(filled(pre.SplineTransformer())), PoissonRegressor(alpha=0.01)),
+    "splines and GLM": lambda: make_pipeline(
+        columns(filled(pre.SplineTransformer())), PoissonRegressor(alpha=0.01)
+    ),
     "sparse bins": lambda: make_pipeline(
         columns(make_pipeline(SimpleImputer(), pre.KBinsDiscretizer(4, strategy="uniform")), sparse_threshold=1),
         LogisticRegression(),
@@ -174,7 +180,9 @@ TERMS = {
         make_column_transformer((pre.PolynomialFeatures(2), ["power"]), (one_hot(), LEVELS)), Ridge()
     ),
     "glum": lambda: make_pipeline(columns(filled()), GeneralizedLinearRegressor(family="gamma", alpha=0.01)),
-    "temperature": lambda: calibrated(make_pipeline(columns(filled()), LogisticRegression(max_iter=900)), "temperature"),
+    "temperature": lambda: calibrated(
+        make_pipeline(columns(filled()), LogisticRegression(max_iter=900)), "temperature"
+    ),
     "boosting machine": lambda: machine(objective="rmse_log"),
     "boosting machine for events": lambda: machine(ExplainableBoostingClassifier),
 }
@@ -188,7 +196,9 @@ PLAIN = {
     "FunctionTransformer is not known": lambda: make_pipeline(columns(function(hidden_rule)), boosted()),
     "KNeighborsRegressor, is no tree": lambda: make_pipeline(columns(filled()), KNeighborsRegressor()),
     "Isotonic": lambda: make_pipeline(columns(filled()), calibrated(boosted(lightgbm.LGBMClassifier), "isotonic")),
-    "of 2 models": lambda: make_pipeline(columns(filled()), calibrated(LogisticRegression(max_iter=900), ensemble=True)),
+    "of 2 models": lambda: make_pipeline(
+        columns(filled()), calibrated(LogisticRegression(max_iter=900), ensemble=True)
+    ),
 }
 
 
@@ -218,7 +228,9 @@ def shapley_by_definition(score, rows, background, weight):
     values = np.zeros(rows.shape)
     for j in range(count):
         without = np.flatnonzero(~subsets[:, j])
-        values[:, j] = (worth[:, without + 2 ** (count - 1 - j)] - worth[:, without]) @ share[subsets[without].sum(1)]
+        values[:, j] = (worth[:, without + 2 ** (count - 1 - j)] - worth[:, without]) @ share[
+            subsets[without].sum(1)
+        ]
     return values
 
 
@@ -318,7 +330,7 @@ def test_combinations_of_too_many_levels_get_catboosts_own_values(monkeypatch):
     monkeypatch.setattr("xaireport.engines.split_tables._MOST_ASKED_ROWS", 10)
     model = combining()
     engine = engine_for(load_model(model), SAMPLE)
-    assert (engine.method, engine.own_shap_rows) == ("plain", 2000)
+    assert (engine.method, budget(engine, SAMPLE, "tree_path").rows) == ("plain", 2000)
     assert "CatBoost's own" in engine.note
     own = model.get_feature_importance(catboost.Pool(TABLE, cat_features=LEVELS), type="ShapValues")
     values, baseline = engine.shap_tree_path(SAMPLE.X)

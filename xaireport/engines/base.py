@@ -31,12 +31,11 @@ class Engine:
     what they can answer from the model's structure, and must give the same numbers. Values are on the link scale
     unless a `scale` is passed. `name` is the model's name in the audit, and `note` says why a faster engine was not
     used, if one was tried. SHAP values from a model's structure take a source and its bands as one player, whose
-    value stands in the source's column. `own_shap_rows` is above 0 where `shap_tree_path` asks the model's
-    library, which affords a summary that many rows.
+    value stands in the source's column. `shap_by_library` says that `shap_tree_path` asks the model's library.
     """
 
     method = "plain"
-    own_shap_rows = 0
+    shap_by_library = False
 
     def __init__(self, model: Model, schema: Schema, name: str = "model", note: str | None = None) -> None:
         self.model, self.schema, self.name, self.note = model, schema, name, note

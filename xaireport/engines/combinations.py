@@ -1,6 +1,6 @@
 """The engines of CatBoost models whose target statistics combine features, so that a split reads several."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import combinations
 from math import comb
@@ -10,23 +10,22 @@ import numpy as np
 
 from xaireport import budgets
 from xaireport.arrays import BoolArray, FloatArray, IntArray, Scale
-from xaireport.compiled import chunks, compiled, on_threads
+from xaireport.compiled import chunks, on_threads
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Columns, Engine, Task
 from xaireport.engines.derived import Deriver
 from xaireport.engines.split_tables import Coder, Table, leaf_tables
 from xaireport.engines.table_kernels import add_leaves, add_shares, worths
-from xaireport.models.folding.structure import Folded, OwnShap, SymmetricTrees
+from xaireport.models.folding.structure import OwnShap, SymmetricTrees
 
 _PART_ROWS = 8192
 _TREE_GROUPS = 8
 
 
-def combination_engine(folded: Folded, plain: Engine, deriver: Deriver) -> Engine:
+def combination_engine(parts: OwnShap, owners: Sequence[str | None], plain: Engine, deriver: Deriver) -> Engine:
     """The exact engine where each tree can be written out as a table, and else the library's own SHAP values."""
-    assert isinstance(parts := folded.parts, OwnShap)
     schema, trees = plain.schema, parts.symmetric
-    columns = [schema.index(str(owner)) for owner in folded.owners]
+    columns = [schema.index(str(owner)) for owner in owners]
     if trees and all(
         schema[j].categorical or (schema[j].kind == "numeric" and each in trees.borders)
         for each, j in enumerate(columns)
@@ -34,10 +33,9 @@ def combination_engine(folded: Folded, plain: Engine, deriver: Deriver) -> Engin
         coder = Coder(trees, columns, schema)
         if tables := leaf_tables(trees, columns, coder, deriver):
             exact = TableEngine(parts, plain, deriver, coder, tables, trees)
-            if exact.work(budgets.COMBINATION_ROWS["shap"]) <= budgets.COMBINATION_STEPS:
+            if exact.work(budgets.COMBINATION_ROWS) <= budgets.COMBINATION_STEPS:
                 return exact
     engine = OwnShapEngine(parts, plain, deriver)
-    engine.own_shap_rows = budgets.COMBINATION_ROWS["shap"]
     engine.note = (
         f"{parts.reason}, so the model itself is called. By default, SHAP values over many rows are CatBoost's "
         "own. They follow the trees' paths, and share the credit for a combination equally among its features."
@@ -47,6 +45,8 @@ def combination_engine(folded: Folded, plain: Engine, deriver: Deriver) -> Engin
 
 class OwnShapEngine(Engine):
     """The plain engine, with tree-path SHAP values from the library."""
+
+    shap_by_library = True
 
     def __init__(self, parts: OwnShap, plain: Engine, deriver: Deriver) -> None:
         super().__init__(plain.model, plain.schema, plain.name)
@@ -65,7 +65,11 @@ class _Tree:
     """`offsets` holds, from `starts` on for each of the `columns`, how far each code moves a cell's position."""
 
     def __init__(self, table: Table, values: FloatArray, players: IntArray) -> None:
-        self.columns, self.leaves, self.values = np.array(list(table.classes), np.int64), table.cells.ravel(), values
+        self.columns, self.leaves, self.values = (
+            np.array(list(table.classes), np.int64),
+            table.cells.ravel(),
+            values,
+        )
         steps = np.array(table.cells.strides, np.int64) // table.cells.itemsize
         offsets = [each * step for each, step in zip(table.classes.values(), steps, strict=True)]
         self.offsets = np.concatenate([np.empty(0, np.int64), *offsets]).astype(np.uint32)
@@ -99,16 +103,23 @@ class TableEngine(OwnShapEngine):
         super().__init__(parts, plain, deriver)
         self._intercept = parts.slope * trees.bias + parts.intercept
         self._codes, players = coder, self.schema.source_columns
-        self._trees = [_Tree(each, parts.slope * own, players) for each, own in zip(tables, trees.leaves, strict=True)]
+        self._trees = [
+            _Tree(each, parts.slope * own, players) for each, own in zip(tables, trees.leaves, strict=True)
+        ]
 
-    def work(self, rows: int) -> int:
-        """At most about this many steps give the SHAP values of so many rows."""
-        pairs = rows * budgets.COMBINATION_ROWS["shap_background"]
+    def work(self, rows: dict[str, int]) -> int:
+        """At most about this many steps give the SHAP values, on samples of these sizes."""
+        own, pairs = rows["shap"], rows["shap"] * rows["shap_background"]
         sizes = ((2 ** len(tree.columns), len(tree.leaves)) for tree in self._trees)
-        return sum(subsets * (min(cells, pairs) + 4 * min(cells, rows)) for subsets, cells in sizes)
+        return sum(subsets * (min(cells, pairs) + 4 * min(cells, own)) for subsets, cells in sizes)
 
     def affordable_rows(self, task: Task) -> int:
-        rows = budgets.COMBINATION_ROWS.get(task, 0)
+        """As many rows as for small trees if the tables are small. A prediction costs what the library's does."""
+        most = {each: rows for each, (_, rows) in budgets.TREE_ROWS.items()}
+        rows = (most if self.work(most) <= budgets.TREE_NANOSECONDS else budgets.COMBINATION_ROWS).get(task, 0)
+        if task in ("permutation", "effects"):
+            predictions = 200 if task == "effects" else 4 * min(len(self.schema), 12)
+            rows = min(rows, round(budgets.TREE_NANOSECONDS / (predictions * 3 * len(self._trees)) / 1000) * 1000)
         if task == "shap_interactions":
             rows = min(rows, budgets.TREE_INTERACTION_VALUES // len(self.schema) ** 2)
         return max(rows, super().affordable_rows(task))
@@ -187,5 +198,3 @@ def _shares(players: int, order: int) -> FloatArray:
         pairs[j, k] = pairs[k, j] = sign[j] * sign[k] * weight(size - member[j] - member[k], players - 2) / 2
     pairs[np.diag_indices(players)] = single - pairs.sum(axis=1)
     return pairs.reshape(players**2, 2**players)
-
-

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from xaireport import budgets
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.features import Feature
 from xaireport.engines.base import Columns, Engine
@@ -27,7 +26,7 @@ def folded_engine(folded: Folded, plain: Engine, anchor: FloatArray) -> Engine:
     """`anchor` is any row that the model takes."""
     deriver = Deriver(folded, plain, anchor)
     if isinstance(folded.parts, OwnShap):
-        return combination_engine(folded, plain, deriver)
+        return combination_engine(folded.parts, folded.owners, plain, deriver)
     return FoldedEngine(folded, plain, deriver)
 
 
@@ -97,7 +96,7 @@ def _merged_levels(ensemble: Ensemble, plain: Engine, deriver: Deriver) -> dict[
     }
     with suppress(InputError):
         return deriver({j: np.append(each, np.nan) for j, each in codes.items()})
-    tables = {}
+    tables: dict[int, FloatArray] = {}
     for j, each in codes.items():
         with suppress(InputError):
             tables |= deriver({j: each})
@@ -115,7 +114,7 @@ def _on_trees(
 ) -> Engine:
     from xaireport.engines.trees.engine import tree_engine
 
-    merged = {}
+    merged: dict[int, FloatArray] = {}
     for j, table in levels.items():
         with_gap = np.resize(table, (len(plain.schema[j].levels) + 1, table.shape[1]))
         merged |= dict(zip(deriver.owned[j], with_gap.T, strict=True))
@@ -123,5 +122,3 @@ def _on_trees(
     engine = tree_engine(DerivedTrees(replace(ensemble, trees=trees), wide, plain.model.link), wide, plain.name)
     assert engine is not None
     return engine
-
-

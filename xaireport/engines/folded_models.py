@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,7 @@ def on_places(tree: Tree, place: IntArray, merged: Mapping[int, FloatArray]) -> 
         by_set[nodes], missing_left[nodes] = True, goes_left[:, -1]
         line, code = np.nonzero(goes_left[:, :-1])
         pairs.append(np.column_stack([nodes[line], code]))
-    changed = {"left": left, "right": right, "by_set": by_set, "missing_left": missing_left}
+    changed: dict[str, Any] = {"left": left, "right": right, "by_set": by_set, "missing_left": missing_left}
     return replace(tree, feature=place[tree.feature], left_codes=np.concatenate(pairs), **changed)
 
 

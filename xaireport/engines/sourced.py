@@ -32,7 +32,7 @@ class WidenedEngine(Engine):
 
     def __init__(self, model: Model, schema: Schema, inner: Engine, own: list[int], factor_of: IntArray) -> None:
         super().__init__(model, schema, inner.name, inner.note)
-        self._inner, self.method, self.own_shap_rows = inner, inner.method, inner.own_shap_rows
+        self._inner, self.method, self.shap_by_library = inner, inner.method, inner.shap_by_library
         self._own, self._factor_of = own, factor_of
 
     def affordable_rows(self, task: Task) -> int:

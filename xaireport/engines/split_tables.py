@@ -34,7 +34,9 @@ class Coder:
 
     def __init__(self, trees: SymmetricTrees, columns: Sequence[int], schema: Schema) -> None:
         self.schema = schema
-        numbers = [(columns[each], own) for each, own in trees.borders.items() if not schema[columns[each]].categorical]
+        numbers = [
+            (columns[each], own) for each, own in trees.borders.items() if not schema[columns[each]].categorical
+        ]
         self.borders = dict(numbers)
         self._gaps = {columns[each]: np.inf if each in trees.gaps_above else -np.inf for each in trees.borders}
 
@@ -54,11 +56,12 @@ class Coder:
         if self.schema[column].categorical:
             count = len(self.schema[column].levels)
             return np.append(np.arange(count), np.nan), np.arange(count + 1)
-        above = np.nextafter(np.float32(borders[-1]), np.float32(np.inf))
-        return np.append(borders, above), np.searchsorted(borders, np.append(self.borders[column], np.inf))
+        return np.append(borders, np.inf), np.searchsorted(borders, np.append(self.borders[column], np.inf))
 
 
-def leaf_tables(trees: SymmetricTrees, columns: Sequence[int], coder: Coder, deriver: Deriver) -> list[Table] | None:
+def leaf_tables(
+    trees: SymmetricTrees, columns: Sequence[int], coder: Coder, deriver: Deriver
+) -> list[Table] | None:
     """For each tree, the number of the leaf in each cell. None if the features have too many levels for that.
 
     `columns` gives the schema's column for each of the model's inputs.
@@ -83,8 +86,8 @@ def leaf_tables(trees: SymmetricTrees, columns: Sequence[int], coder: Coder, der
         for number, answer in zip(numbers, answers.T, strict=True):
             sides[number] = _compact(answer.astype(np.uint16).reshape(grid[0].shape), classes)
     tables, cells = [], 0
-    for numbers in trees.trees:
-        table = _joined([sides[number] for number in numbers], _MOST_CELLS - cells)
+    for tree in trees.trees:
+        table = _joined([sides[number] for number in tree], _MOST_CELLS - cells)
         if table is None:
             return None
         tables.append(table)

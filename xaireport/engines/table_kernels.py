@@ -45,7 +45,7 @@ def add_leaves(
 def _distinct_cells(
     columns: IntArray, starts: IntArray, offsets: Any, codes: Any, size: int
 ) -> tuple[Any, IntArray]:
-    """Axes by the rows' distinct cells: each axis's part of the cell's position. And each row's place among them."""
+    """Axes by the rows' distinct cells: each axis's part of the position. And each row's place among them."""
     rows = codes.shape[1]
     parts, place, count = np.empty((len(columns), rows), np.uint32), np.empty(rows, np.int64), 0
     known = np.zeros(size, np.int32)

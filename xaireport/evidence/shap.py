@@ -11,10 +11,11 @@ from xaireport.evidence.base import Frame, Record, Result
 from xaireport.evidence.wording import UNDEFINED, counted, fixed, number
 
 ShapMethod = Literal["interventional", "tree_path", "kernel", "permutation", "conditional"]
-Means = Literal["tree_path", "structure", "subsets", "kernel", "orderings", "conditional"]
+Means = Literal["tree_path", "library", "structure", "subsets", "kernel", "orderings", "conditional"]
 
 _MEANS: dict[Means, str] = {
     "tree_path": "exact tree-path SHAP, under the trees' own node covers",
+    "library": "CatBoost's own tree-path SHAP, in which combined features share their credit equally",
     "structure": "exact interventional SHAP, read from the model's structure",
     "subsets": "exact interventional SHAP, over all subsets of the features",
     "kernel": "Kernel SHAP with paired sampling",

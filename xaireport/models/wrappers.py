@@ -60,7 +60,8 @@ def own_link(last: Any) -> Link:
         return LOGIT if len(last.calibrated_classifiers_) == 1 and last.method != "isotonic" else IDENTITY
     if "interpret" in libraries_of(last) and hasattr(last, "link_"):
         return LINKS.get(last.link_, IDENTITY)
-    if hasattr(last, "classes_") or hasattr(last, "predict_proba"):
+    # CatBoost's regressors have an empty list of classes.
+    if np.size(getattr(last, "classes_", ())) > 1 or hasattr(last, "predict_proba"):
         return LOGIT if any(word in name for word in _LOGISTIC) else IDENTITY
     if name == "TweedieRegressor":
         return LOG if last.link == "log" or (last.link == "auto" and last.power > 0) else IDENTITY

@@ -55,6 +55,8 @@ def budget(engine: Engine, sample: Sample, method: ShapMethod = "interventional"
             min(budgets.CONDITIONAL_ROWS, max(30, hybrids // budgets.CONDITIONAL_DRAWS)), budgets.DONOR_ROWS
         )
     one = sample.take(np.arange(1))
+    if method == "tree_path" and engine.shap_by_library:
+        rows = max(rows, budgets.COMBINATION_ROWS["shap"])
     if method == "tree_path" or (method == "interventional" and _structural(engine, one.X, one, scale)):
         return Budget(rows, background_rows)
     _, subsets = _plan(method, len(read_columns(engine)), budgets.SHAP_SUMMARY_SUBSETS, background_rows)
@@ -89,7 +91,9 @@ def shap_values(
         if not adds_up_on(engine, scale):
             raise InputError('Tree-path SHAP exists on the link scale only. Use method="interventional".')
         values, baseline = engine.shap_tree_path(X)
-        basis = ShapBasis(means="tree_path", scale=scale, link=link, baseline=baseline)
+        basis = ShapBasis(
+            means="library" if engine.shap_by_library else "tree_path", scale=scale, link=link, baseline=baseline
+        )
         return _checked(Contributions(basis, values, np.zeros_like(values), predicted))
     common = {"scale": scale, "link": link, "background_rows": len(background)}
     if method == "interventional" and (read := _structural(engine, X, background, scale)):

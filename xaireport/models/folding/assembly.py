@@ -25,7 +25,7 @@ def origins_of(inputs: Sequence[str | None]) -> list[Origin]:
 
 def assembled(core: Core, parts: Parts, origins: Sequence[Origin], hand: Handing, rows: pd.DataFrame) -> Folded:
     """`parts` are the core's, on the model's scale. `hand` gives the core's inputs, and `rows` are any it takes."""
-    used = range(len(core.inputs))
+    used: Sequence[int] = range(len(core.inputs))
     if isinstance(parts, Ensemble):
         used = np.flatnonzero(split_counts(parts)).tolist()
     owners: list[str | None] = [None] * len(core.inputs)

@@ -114,7 +114,9 @@ def _statistics(features: dict[str, Any]) -> list[tuple[Members, int]]:
         read: dict[int, set[float]] = {}
         for each in statistic["elements"]:
             if "border" in each:
-                read.setdefault(number_at[each["float_feature_index"]], set()).add(float(np.float32(each["border"])))
+                read.setdefault(number_at[each["float_feature_index"]], set()).add(
+                    float(np.float32(each["border"]))
+                )
             else:
                 read[levels_at[each["cat_feature_index"]]] = set()
         found.append((tuple((each, tuple(sorted(read[each]))) for each in sorted(read)), len(statistic["borders"])))

@@ -34,14 +34,26 @@ def _method(study: Study, engine: Engine) -> ShapMethod:
     return study.spec.analysis.shap_method if engine.name == study.subject else "interventional"
 
 
+def _summary_method(study: Study, engine: Engine) -> ShapMethod:
+    """Where only its library can explain many rows of a model, it does so, unless the settings choose."""
+    chosen = study.spec.analysis.model_fields_set & {"shap_method", "background_rows"}
+    return (
+        "tree_path"
+        if engine.shap_by_library and engine.method == "plain" and not chosen
+        else _method(study, engine)
+    )
+
+
 def _background(study: Study, engine: Engine) -> Sample:
     affordable = budget(engine, study.background, _method(study, engine)).background_rows
     return study.draw(study.background, study.spec.analysis.background_rows, affordable, "shap", "background")
 
 
-def _contributions(study: Study, engine: Engine, X: FloatArray, samples: int | None = None) -> Contributions:
+def _contributions(
+    study: Study, engine: Engine, X: FloatArray, method: ShapMethod, samples: int | None = None
+) -> Contributions:
     """SHAP values on the link scale, or on the response scale if some prediction has no finite link value."""
-    arguments = (engine, X, _background(study, engine), study.rng("shap", "subsets"), _method(study, engine))
+    arguments = (engine, X, _background(study, engine), study.rng("shap", "subsets"), method)
     try:
         return shap_values(*arguments, "link", samples)
     except NotFinite:
@@ -82,9 +94,10 @@ def _named(study: Study) -> dict[str, _Chosen]:
 def shap_summary(study: Study, name: str) -> Iterator[Result]:
     """The model's mean |SHAP| by feature and, for the subject, the summary with its plot points."""
     settings, engine = study.spec.analysis, study.engine(name)
-    size = budget(engine, study.background, _method(study, engine))
+    method = _summary_method(study, engine)
+    size = budget(engine, study.background, method)
     sample = study.draw(study.background, settings.shap_rows, size.rows, "shap", "rows")
-    contributions = _contributions(study, engine, sample.X, size.samples)
+    contributions = _contributions(study, engine, sample.X, method, size.samples)
     if name == study.subject:
         shown = by_importance(study.evidence, sample.schema.names)[: settings.top_features]
         summary = summarise(name, sample, contributions, study.rng("shap", "points"), shown)
@@ -92,7 +105,7 @@ def shap_summary(study: Study, name: str) -> Iterator[Result]:
             # A point's height and colour can tell its row's protected value, so the points get other rows' values.
             rng = study.rng("shap", "protected")
             rows = with_shuffled(sample.at_most(budgets.DISGUISED_ROWS, rng), study.protected_features, sample, rng)
-            shuffled = _contributions(study, engine, rows.X, size.samples)
+            shuffled = _contributions(study, engine, rows.X, method, size.samples)
             drawn = summarise(name, rows, shuffled, rng, summary.features)
             summary = summary.model_copy(update={"points": tuple(map(drawn.points_of, summary.features))})
         yield summary
@@ -116,7 +129,10 @@ def shap_interactions(study: Study) -> Iterator[Result]:
 def single_cases(study: Study) -> Iterator[Result]:
     engine, cases = study.engine(), _cases(study)
     X = np.array([case.row for case in cases.values()])
-    contributions, population = _contributions(study, engine, X), population_of(study.background)
+    contributions, population = (
+        _contributions(study, engine, X, _method(study, engine)),
+        population_of(study.background),
+    )
     for position, (label, (origin, _, withheld)) in enumerate(cases.items()):
         yield case_of(engine, X, contributions, position, population, label, origin).withholding(withheld)
 
