@@ -4,6 +4,7 @@ from datetime import date
 
 import numpy as np
 import pytest
+from monitoring_histories import History
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
@@ -90,3 +91,10 @@ def test_periods_that_share_days_or_rows_count_once():
     assert kept(("2025-Q1", 0.1), ("2024-Q4", 0.2), ("2025-03", 0.3)) == ["2024-Q4", "2025-03"]
     assert kept(("2025-Q1", 0.1), ("2025-Q2", 0.2), ("2025", 0.3)) == ["2025"]
     assert kept(("spring", 0.1), ("summer", 0.2), ("spring again", 0.1)) == ["summer", "spring again"]
+
+
+def test_a_period_that_lacks_large_amounts_calls_for_nothing_once_others_have_shown_the_tail():
+    history = History("Pareto", 1)
+    *earlier, light = map(history.period, range(1, 19))
+    assert history.first_call([light]) == 1
+    assert history.first_call([light], earlier) == np.inf

@@ -47,7 +47,9 @@ def period_level(code: str, level: float, evidence: Evidence) -> float:
         return level
     level, runs = level if code == "global-bias" else min(level, _MOST_FOR_ONE_PERIOD), runs_of(found)[together]
     is_proven = any(run.likely and run.p_value * len(runs) <= LEVELS[together] for run in runs.values())
-    return level if is_proven else level / found.look**3
+    level = level if is_proven else level / found.look**3
+    # A period that happens to lack large amounts looks low and precise, until the other periods show the tail.
+    return 0.0 if code == "global-bias" and not is_proven and (found.latest_p_value or 0) > level else level
 
 
 def runs_of(found: Accumulated) -> dict[str, dict[str, Run]]:

@@ -100,7 +100,7 @@ class Accumulated(Result):
     that are left out because a period that was monitored later holds their rows, `thin` those with too few amounts,
     and `level_only` counts those of an earlier release. `look` is how many periods with outcomes have been tested.
     A run is None if no period but the report's own informs on it. `correction` would restore the level since it
-    changed, by the `factor` A/E.
+    changed, by the `factor` A/E. For amounts, `latest_p_value` tests the last period's level by the tail of all.
     """
 
     stored_as = "accumulated"
@@ -124,6 +124,7 @@ class Accumulated(Result):
     challengers: dict[str, Run] = {}
     correction: Correction | None = None
     factor: float | None = None
+    latest_p_value: float | None = None
 
     @property
     def relative(self) -> bool:

@@ -6,11 +6,9 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtr
 
 from xaireport.analysis.accuracy.level import corrected_means
-from xaireport.analysis.samples.stability import noncentrality_upper
-from xaireport.analysis.uncertainty.buckets import TAIL
 from xaireport.arrays import FloatArray
 from xaireport.checks.register import rule_for
 from xaireport.data.family import CorrectionKind, Family
@@ -20,14 +18,14 @@ from xaireport.evidence.findings import Rule
 from xaireport.evidence.monitoring import SHOWN_PERIODS, Correction
 from xaireport.evidence.performance import Performance
 from xaireport.monitoring.backtest import level_gap, level_unit
-from xaireport.monitoring.deviations import FEWEST_EVENTS, HEAVY_SHARE, LARGEST_VARIANCE, LIGHTEST_SHARE
+from xaireport.monitoring.deviations import FEWEST_EVENTS, LARGEST_VARIANCE
 from xaireport.monitoring.history import counted_once
-from xaireport.monitoring.sequential import Errors, Null, Series, Size, bent, centred, follow, reach, shifted
+from xaireport.monitoring.sequential import Errors, Null, Series, Size, bent, follow, reach, shifted
+from xaireport.monitoring.sizes import USUAL_REACH, grave, interval, largest, least, typical, widest_gap
 from xaireport.spec.thresholds import Threshold
 
 # A period with only one or two amounts cannot be shown. Where that is common, those that can be are too high.
 _FEWEST_AMOUNTS = 8
-_USUAL_REACH = float(ndtri(1 - TAIL))
 _LEAST_SKILL = 0.01
 
 
@@ -74,6 +72,7 @@ class Accumulator:
             challengers={name: run for name, run in rivals.items() if run},
             correction=correction,
             factor=factor,
+            latest_p_value=_latest(series) if series and level and not self.family.counts_events else None,
         )
 
     def _is_thin(self, backtest: Backtest) -> bool:
@@ -104,10 +103,10 @@ class Accumulator:
 
         def size_of(errors: list[Errors]) -> Size:
             [found] = errors
-            ends = _interval(series, found.found, found.above, found.below, rule)
+            ends = interval(series, found.found, found.above, found.below, rule)
             return Size(float(found.found[0]), float(np.abs(ends).max()))
 
-        run = follow(series, shifted(_least(rule), (-1, 1)), size_of, lambda size: rule.is_material(abs(size)))
+        run = follow(series, shifted(least(rule), (-1, 1)), size_of, lambda size: rule.is_material(abs(size)))
         return run.model_copy(update={"is_signed": True})
 
     def _path(self, series: Series | None) -> pd.DataFrame:
@@ -115,7 +114,7 @@ class Accumulator:
         if series is None:
             return pd.DataFrame({"period": pd.Series(dtype="str")} | dict.fromkeys(names, np.zeros(0)))
         found, above, below = series.up_to_each()
-        ends = _interval(series, found, above, below, self._rule("cumulative-level"))
+        ends = interval(series, found, above, below, self._rule("cumulative-level"))
         errors, unit = np.hstack([series.total / series.base, found, *ends]), level_unit(self.audited)
         table = pd.DataFrame(errors + 1 if unit is None else errors * unit, columns=names)
         table.insert(0, "period", pd.array(series.periods, dtype="str"))
@@ -143,11 +142,11 @@ class Accumulator:
         def size_of(errors: list[Errors]) -> Size:
             changed, now = (float(each.found[0]) for each in errors)
             # The audit's noise is drawn once, so it needs no allowance for looking again.
-            own = float(reach(errors[1].above, _grave(rule))[0])
-            return Size(min(changed, now), min(changed + np.hypot(own, _USUAL_REACH * inherited), now + own))
+            own = float(reach(errors[1].above, grave(rule))[0])
+            return Size(min(changed, now), min(changed + np.hypot(own, USUAL_REACH * inherited), now + own))
 
         nulls = [Null(0.0, inherited**2), Null(unclaimed)]
-        return follow(series, shifted(_least(rule), (1,)), size_of, rule.is_material, nulls)
+        return follow(series, shifted(least(rule), (1,)), size_of, rule.is_material, nulls)
 
     def _challenger(self, counted: list[Backtest], name: str) -> Run | None:
         """The challenger's gain in pseudo R², as a share of the model's in the audit, or of what that left."""
@@ -162,14 +161,14 @@ class Accumulator:
 
         def size_of(errors: list[Errors]) -> Size:
             [found] = errors
-            return Size(float(found.found[0]), float((found.found + reach(found.above, _grave(rule)))[0]))
+            return Size(float(found.found[0]), float((found.found + reach(found.above, grave(rule)))[0]))
 
-        return follow(replace(series, base=base, mass=base), shifted(_least(rule), (1,)), size_of, rule.is_material)
+        return follow(replace(series, base=base, mass=base), shifted(least(rule), (1,)), size_of, rule.is_material)
 
     def _bands(self, counted: list[Backtest]) -> Run | None:
         before, rule = self.baseline.predictions.errors, self._rule("cumulative-calibration")
         scores = np.arange(len(before.deviations), dtype=float)
-        return self._cells(counted, lambda each: each.bands, before, scores, partial(_typical, rule), rule)
+        return self._cells(counted, lambda each: each.bands, before, scores, partial(typical, rule), rule)
 
     def _column(self, counted: list[Backtest], column: frozen.Column) -> Run | None:
         cell_of, shares, rule = (
@@ -180,7 +179,7 @@ class Accumulator:
         means = np.nan_to_num(np.array(column.predicted, dtype=float), nan=self.audited.predicted)
         cells = [np.flatnonzero(cell_of == cell) for cell in range(len(column.errors.deviations))]
         heaviest = [int(each[np.argmax(shares[each])]) if len(each) else 0 for each in cells]
-        size_of = partial(_largest, rule, [column.bins.labels[each] for each in heaviest])
+        size_of = partial(largest, rule, [column.bins.labels[each] for each in heaviest])
         scores = self.family.link_values(means[heaviest])
         return self._cells(
             counted, lambda each: each.columns.get(column.name), column.errors, scores, size_of, rule
@@ -206,7 +205,7 @@ class Accumulator:
         series = self._cell_series(counted, lambda each: each.groups.get(attribute), len(labels))
         if series is None:
             return None
-        size_of = partial(_widest_gap, labels, series.are_ratios)
+        size_of = partial(widest_gap, labels, series.are_ratios)
         return follow(series, bent(np.zeros(len(labels))), size_of, self._rule("cumulative-fairness").is_material)
 
     def _cell_series(
@@ -237,65 +236,6 @@ def _series(counted: list[Backtest], part: Callable[[Backtest], Gap | None]) -> 
     return Series([counted[i].period for i in found], np.array(list(found)), total, base, above, below, base, False)
 
 
-def _least(rule: Rule) -> float:
-    """The least material size, which the tests are tuned to."""
-    return max(0.01, rule.warn or rule.fail or 0)
-
-
-def _grave(rule: Rule) -> float:
-    """The size that an interval must rule out, and is tuned to."""
-    return max(0.01, rule.fail or 3 * (rule.warn or 0))
-
-
-def _interval(series: Series, found: FloatArray, above: FloatArray, below: FloatArray, rule: Rule) -> FloatArray:
-    """The lower and upper ends of the confidence sequence. That of a ratio is taken on its square root."""
-    reaches = np.array([-reach(below, _grave(rule)), reach(above, _grave(rule))])
-    return np.maximum(np.sqrt(1 + found) + reaches / 2, 0) ** 2 - 1 if series.are_ratios else found + reaches
-
-
-def _testable(errors: Errors) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """The cells' errors with the level apart, their variances, and their shares: 0 for one with too few events."""
-    usable = errors.variance <= LARGEST_VARIANCE
-    values = centred(errors.steady, usable / errors.variance)
-    return values * usable, np.where(usable, errors.variance, LARGEST_VARIANCE), errors.shares * usable
-
-
-def _typical(rule: Rule, errors: list[Errors]) -> Size:
-    """The root mean square of the cells' errors, noise apart: the less of those against each null."""
-    sizes = []
-    for values, variances, shares in map(_testable, errors):
-        precision = (shares > 0) / variances
-        if np.count_nonzero(precision) < 2:
-            sizes.append(Size(0.0, np.inf))
-            continue
-        size = np.sqrt(max(0.0, np.average(values**2 - variances, weights=shares)))
-        noise, dof = 1 / precision.sum(), int(np.count_nonzero(precision)) - 1
-        upper = np.sqrt(noise * noncentrality_upper(float(precision @ values**2), dof))
-        for_looking_again = reach(noise, _grave(rule)) - _USUAL_REACH * np.sqrt(noise)
-        sizes.append(Size(size, max(size, upper) + for_looking_again, int(np.argmax(precision * values**2))))
-    return replace(min(sizes, key=lambda each: each.value), worst=min(each.worst for each in sizes))
-
-
-def _largest(rule: Rule, labels: Sequence[str], errors: list[Errors]) -> Size:
-    """The largest error of a cell, less its standard error, and the most that a heavy cell's may be."""
-    values, variances, shares = np.array([_testable(each) for each in errors]).swapaxes(0, 1)
-    sizes = (np.maximum(np.abs(values) - np.sqrt(variances), 0) * (shares >= LIGHTEST_SHARE)).min(axis=0)
-    heavy = errors[0].shares >= min(HEAVY_SHARE, errors[0].shares.max())
-    worst, cell = (np.abs(values) + reach(variances, _grave(rule))).min(axis=0)[heavy].max(), int(np.argmax(sizes))
-    return Size(float(sizes[cell]), float(worst), cell, labels[cell])
-
-
-def _widest_gap(labels: Sequence[str], are_ratios: bool, errors: list[Errors]) -> Size:
-    """The ratio of two groups' A/E, or 1 less the gap in their mean residuals, for the surest gap of any two."""
-    [found] = errors
-    values, variances, shares = _testable(found)
-    used = np.flatnonzero(shares)
-    if len(used) < 2:
-        return Size(1.0, 0.0)
-    gaps, noise = values[used] - values[used, None], variances[used] + variances[used, None]
-    low, high = used[list(np.unravel_index(np.argmax(gaps / np.sqrt(noise)), gaps.shape))]
-    widest = float((gaps + reach(noise, 0.4))[~np.eye(len(used), dtype=bool)].max())
-    where = f"{labels[low]} against {labels[high]}"
-    if not are_ratios:
-        return Size(max(0.0, 1 - found.found[high] + found.found[low]), max(0.0, 1 - widest), int(high), where)
-    return Size((1 + found.found[low]) / (1 + found.found[high]), float(np.exp(-widest)), int(high), where)
+def _latest(series: Series) -> float:
+    errors = Null().errors(series)[-1]
+    return float(2 * ndtr(-abs(errors.steady[0]) / np.sqrt(errors.variance[0])))
