@@ -18,17 +18,26 @@ _WORKER = "xaireport-kernel"
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def compiled(function: Callable[..., R]) -> Callable[..., R]:
+def compiled(function: Callable[..., R], **options: Any) -> Callable[..., R]:
     """The function as machine code that releases the GIL, compiled at its first call and cached on disk.
 
     Each combination of argument types, array layouts and read-only flags compiles anew. The cache notices
     changes to the function's own file only, so delete `__pycache__` after editing a kernel that another file calls.
     """
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:
         # Neither the package's folder nor the home folder is writable.
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**_OPTIONS, **options)(function)
+
+
+def compiled_in_place(function: Callable[..., R]) -> Callable[..., R]:
+    """`compiled`, for a function that makes no array and returns none.
+
+    Numba then counts no references to arrays. Each count is an atomic operation, which in an inner loop costs more
+    than the work, and which threads that share the array must take in turns.
+    """
+    return compiled(function, _nrt=False)
 
 
 def chunks(count: int, size: int) -> list[slice]:

@@ -1,6 +1,8 @@
 from itertools import combinations
 
+import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -65,6 +67,23 @@ def test_many_rows_and_many_leaves_agree_between_masks_and_walks():
     assert_allclose(
         masks.dependence_at_rows(sample, subsets), walks.dependence_at_rows(sample, subsets), atol=1e-11
     )
+
+
+@pytest.mark.parametrize("count", [1, 63, 64, 65, 129, 300])
+def test_sets_of_many_levels_agree_with_the_library_on_any_number_of_rows(count):
+    rng = np.random.default_rng(count)
+    codes, x = rng.integers(150, size=3000), rng.normal(size=(2, 3000))
+    rows = pd.DataFrame({"zone": pd.Categorical(codes), "a": x[0], "b": x[1]})
+    y = rng.normal(size=150)[codes] * (1 + x[0]) + x[1]
+    params = {"min_data_per_group": 5, "cat_smooth": 1, "verbosity": -1}
+    model = adapted(lightgbm.train(params, lightgbm.Dataset(rows, y), 5))
+    sample = weighted_sample(rows[:count])
+    subsets, shuffles = [(0,), (1,), (0, 2)], [((2, 0), rng.permutation(count)), ((1,), rng.permutation(count))]
+    plain = Engine(model, sample.schema)
+    averages, shuffled = plain.dependence_at_rows(sample, subsets), list(plain.permuted(sample.X, shuffles))
+    for engine in engines(model, sample.schema):
+        assert_allclose(engine.dependence_at_rows(sample, subsets), averages, atol=1e-12)
+        assert_allclose(list(engine.permuted(sample.X, shuffles)), shuffled, atol=1e-12)
 
 
 def test_shuffling_an_unused_feature_changes_no_bit():

@@ -49,9 +49,9 @@ def test_interventional_values_follow_shapleys_formula(kind, monkeypatch):
     coalitions = np.array(list(product((False, True), repeat=features)))
     worth = Engine(model, background.schema).coalition_values(X, coalitions, background)
     expected, engine = by_formula(worth, features), tree_engine(model, background.schema)
-    # All leaves by descent, some by tables, and all by tables.
+    # Patterns pooled at no leaf, at some, and at all.
     for limit in (0, 2, 12):
-        monkeypatch.setattr(background_shap, "table_features", lambda *_, limit=limit: limit)
+        monkeypatch.setattr(background_shap, "_MOST_POOLED_FEATURES", limit)
         answers = engine.shap_interventional(X, background), engine.shap_interactions(X, background)
         for (values, baseline), formula in zip(answers, expected, strict=True):
             assert_allclose(values, formula, atol=case.tolerance)
@@ -112,6 +112,25 @@ def test_paths_of_more_than_64_features_stay_exact():
     values, _ = engine.shap_interventional(sample.X[7:8], sample.take(np.array([90])))
     assert values[0, 7] == pytest.approx((first - neither + both - second) / 2)
     assert np.count_nonzero(np.abs(values) > 1e-12) <= 2
+    pairs, _ = engine.shap_interactions(sample.X[7:8], sample.take(np.array([90])))
+    assert pairs[0, 7, 90] == pytest.approx((both - first - second + neither) / 2)
+    assert np.count_nonzero(np.abs(pairs) > 1e-12) <= 4
+
+
+@pytest.mark.parametrize("count", [3, 300])
+def test_deep_trees_follow_shapleys_formula_on_backgrounds_of_several_words(count):
+    rng = np.random.default_rng(count)
+    rows = pd.DataFrame(rng.normal(size=(400, 10))).add_prefix("x")
+    forest = ExtraTreesRegressor(2, random_state=0).fit(rows, rng.normal(size=400))
+    sample = weighted_sample(rows)
+    engine, background = tree_engine(adapted(forest), sample.schema), sample.take(np.arange(330, 400))
+    assert engine.layout.most.max() > 8
+    coalitions = np.array(list(product((False, True), repeat=10)))
+    worth = Engine(engine.model, sample.schema).coalition_values(sample.X[:2], coalitions, background)
+    X = sample.X[:count]
+    answers = engine.shap_interventional(X, background), engine.shap_interactions(X, background)
+    for (values, _), formula in zip(answers, by_formula(worth, 10), strict=True):
+        assert_allclose(values[:2], formula, atol=1e-11)
 
 
 def test_a_wide_model_agrees_with_lightgbm_and_the_plain_engine():

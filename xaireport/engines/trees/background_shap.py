@@ -1,32 +1,45 @@
-"""Interventional SHAP from tables of patterns, in time linear in the rows plus the background.
+"""Interventional SHAP from patterns: exact at any depth, and linear in the rows plus the background on small trees.
 
 For one leaf, a row's pattern is the set of path features whose conditions it fails. A row and a background row can
-reach the leaf between them if their patterns are disjoint, and the leaf's contributions depend on nothing else. So
-they are worked out once per pattern, from the background's histogram of patterns, and looked up for each row.
-Leaves with too many features for a table are left to `descent`.
+reach the leaf between them if their patterns are disjoint: the coalition must then hold the u features that the
+background row fails, and none of the v that the row does. The leaf's contributions depend on nothing else, so they
+are worked out once for each pair of patterns that occur.
 """
+
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import beta
 
-from xaireport.arrays import BoolArray, FloatArray, IntArray
-from xaireport.compiled import compiled
+from xaireport.arrays import FloatArray, IntArray
+from xaireport.compiled import compiled_in_place
 from xaireport.engines.trees.bins import BinCodes, pooled
-from xaireport.engines.trees.contributions import contributions, quadrature
-from xaireport.engines.trees.descent import add_shap_by_descent
+from xaireport.engines.trees.contributions import contributions
+from xaireport.engines.trees.lanes import (
+    LANES,
+    add_amount_to_few,
+    add_few,
+    aligned,
+    bit_count,
+    clear_few,
+    disjoint,
+    lowest_bit,
+)
 from xaireport.engines.trees.layout import CHILD, FEATURE, Nodes, TreeLayout, mark_right
 
 _BLOCK_ROWS = 4096
-_MOST_TABLE_FEATURES = 12
+_FEW_ROWS = 256
+"""Up to this many rows, looking for a pair that reaches a node costs less than it saves."""
+_MOST_POOLED_FEATURES = 12
+_ONE = np.uint64(1)
 
 
-def table_features(layout: TreeLayout, rows: int, background: int) -> int:
-    """The most features on a leaf's path for which a table pays.
-
-    Tables visit every leaf, while a descent visits only those that some pair of rows reaches: few, in a large tree.
-    """
-    pairs_per_leaf = min(rows, _BLOCK_ROWS) * background * len(layout.roots) / max(1, layout.leaves)
-    return int(np.clip(np.log2(max(1.0, pairs_per_leaf)) + 3, 0, _MOST_TABLE_FEATURES))
+@cache
+def _shapley_weights(features: int) -> FloatArray:
+    """Entry [v + 2, u + 2] is u! v! / (u + v + 1)!. Each feature that is being credited is left out of u or v."""
+    counts = np.arange(1, features + 2)
+    return np.pad(beta(counts[:, None], counts), (2, 0))
 
 
 def background_shap(
@@ -34,132 +47,214 @@ def background_shap(
 ) -> FloatArray:
     """SHAP values (order 1) or interaction values (order 2) against a background whose shares sum to 1."""
     background, share = pooled(background, share)
-    others = np.ascontiguousarray(background.T)
-    limit = table_features(layout, len(bins), len(background))
-    tabled, deep = layout.fewest <= limit, layout.most > limit
-    trees = (layout.splits, layout.players, layout.sides, layout.value, tabled, layout.depth)
-    rules = quadrature(max(1, limit))
+    others, most = _whole_words(background.T), int(layout.most.max(initial=1))
+    trees = (layout.splits, layout.players, layout.sides, layout.value, most, _shapley_weights(most))
+
+    pieces, groups, pooled_patterns = -(-most // 32), -(-most // 8), 2 ** min(most, _MOST_POOLED_FEATURES)
 
     def add(roots: Nodes, columns: BinCodes, out: FloatArray) -> None:
-        if tabled[roots].any():
-            _add_tables(*trees, roots, *rules, np.hstack([columns, others]), share, limit, order, out)
-        if deep[roots].any():
-            add_shap_by_descent(layout, roots, deep, columns, others, share, order, out)
+        both, rows = np.ascontiguousarray(np.hstack([others, _whole_words(columns)])), columns.shape[1]
+        width = both.shape[1]
+        path = (
+            np.zeros((4, layout.depth + 1), np.int64),
+            np.empty((layout.depth + 1, width), np.uint32),
+            np.zeros(((layout.depth + 1) * pieces, width), np.uint32),
+        )
+        leaf = (
+            np.empty((pieces, width), np.uint32),
+            np.empty(width, np.int64),
+            np.empty(width),
+            np.zeros(pooled_patterns),
+            aligned(8 * max(2 * pooled_patterns, groups * rows)),
+        )
+        owed = aligned(8 * groups * rows * most ** (order - 1))
+        _add_trees(*trees, roots, both, share, order, *path, *leaf, owed, out)
 
     return contributions(layout, bins, order, _BLOCK_ROWS, add)
 
 
-@compiled
-def _integrate(
-    mass: FloatArray,
+def _whole_words(columns: BinCodes) -> BinCodes:
+    """The last row repeated until the rows fill whole words."""
+    count = columns.shape[1]
+    return columns.take(np.arange(count + -count % LANES), axis=1, mode="clip")
+
+
+@compiled_in_place
+def _collect(
+    fails: BinCodes,
+    line: int,
+    start: int,
+    count: int,
+    share: FloatArray,
     k: int,
-    points: FloatArray,
-    weights: FloatArray,
-    order: int,
-    work: FloatArray,
-    sums: FloatArray,
-) -> None:
-    """sums[3 a + b, A] becomes the integral over t of M(A) / (t^a (1 - t)^b), by quadrature.
+    pool: FloatArray,
+    patterns: BinCodes,
+    failed: IntArray,
+    mass: FloatArray,
+) -> int:
+    """Lists the patterns of `count` columns, with their bits' number and their share, and returns where they end.
 
-    M(A) is the background's expected share that reaches the leaf with a row of pattern A, when each feature comes
-    from the row with probability t. Its derivatives by one or two features are differences of such terms.
+    Equal patterns are listed once, if `pool` has a place for each pattern of k features. Rows have no shares.
     """
-    size, count = 1 << k, (k + 1) // 2
-    for q in range(count):
-        t = points[count, q]
-        for pattern in range(size):
-            work[pattern] = mass[pattern]
-        for slot in range(k):
-            low = (1 << slot) - 1
-            for half in range(size // 2):
-                meets = np.uint64(((half & ~low) << 1) | (half & low))
-                fails = meets + np.uint64(low + 1)
-                passing = work[meets]
-                work[meets], work[fails] = passing + t * work[fails], (1 - t) * passing
-        over_t = weights[count, q]
-        for a in range(order + 1):
-            factor = over_t
-            for b in range(order + 1):
-                line = np.uint64(3 * a + b)
-                for pattern in range(size):
-                    sums[line, pattern] = factor * work[pattern] + (sums[line, pattern] if q else 0.0)
-                factor /= 1 - t
-            over_t /= t
+    first, end, here = np.uint64(start), np.uint64(start + count), np.uint64(line)
+    if k > lowest_bit(len(pool)):
+        for column in range(first, end):
+            mass[column], failed[column] = 1.0 if start else share[column], 0
+        for piece in range((k + 31) >> 5):
+            for column in range(first, end):
+                patterns[piece, column] = fails[here + np.uint64(piece), column]
+                failed[column] += bit_count(patterns[piece, column])
+        return start + count
+    found = first
+    if 4 << k > count:
+        for column in range(first, end):
+            own = patterns[0, found] = fails[here, column]
+            found += np.uint64(pool[own] == 0)
+            pool[own] += 1.0 if start else share[column]
+    else:
+        # With so many columns for so few patterns, it is quicker to take all of them.
+        for column in range(first, first if start else end):
+            pool[fails[here, column]] += share[column]
+        for own in range(1 << k):
+            patterns[0, found] = own
+            found += np.uint64((start > 0) | (pool[own] != 0))
+    for column in range(first, found):
+        own = patterns[0, column]
+        mass[column], failed[column], pool[own] = pool[own], bit_count(own), 0.0
+    return np.int64(found)
 
 
-@compiled
-def _add_tables(
+@compiled_in_place
+def _tabulate(
+    patterns: BinCodes,
+    failed: IntArray,
+    mass: FloatArray,
+    others: int,
+    start: int,
+    end: int,
+    k: int,
+    by_pattern: bool,
+    partner: int,
+    leaf: float,
+    shapley: FloatArray,
+    table: FloatArray,
+) -> None:
+    """A line of contributions by slot for each row pattern from `start` to `end`, against the first `others`.
+
+    With a `partner` above 0, a line holds the interactions with that slot, which is then left out of u or v.
+    """
+    width, pieces, groups = patterns.shape[1], (k + 31) >> 5, (k + 7) >> 3
+    partner_piece, partner_bit = np.uint64(partner >> 5), (partner > 0) << (partner & 31)
+    for column in range(np.uint64(start), np.uint64(end)):
+        line = 8 * groups * (np.int64(patterns[0, column]) if by_pattern else np.int64(column) - start)
+        for group in range(groups):
+            clear_few(table, line + 8 * group)
+        by_row = (patterns[partner_piece, column] & partner_bit) != 0
+        by_other = (partner > 0) & ~by_row
+        v, amount, lost = np.uint64(failed[column] + 2 - by_row), -leaf if by_row else leaf, 0.0
+        for first in range(0, others, LANES):
+            meeting = ~np.uint64(0) >> np.uint64(first + LANES - others if first + LANES > others else 0)
+            for piece in range(pieces):
+                meeting &= disjoint(patterns, piece * width + first, patterns[piece, column])
+            if by_other:
+                meeting &= ~disjoint(patterns, (partner >> 5) * width + first, partner_bit)
+            while meeting:
+                other = np.uint64(first + lowest_bit(meeting))
+                meeting &= meeting - _ONE
+                u, part = np.uint64(failed[other] + 2 - by_other), amount * mass[other]
+                lost -= part * shapley[v - _ONE, u]
+                part *= shapley[v, u - _ONE]
+                add_amount_to_few(table, line, patterns[0, other], part)
+                if groups > 1:
+                    add_amount_to_few(table, line + 8, patterns[0, other] >> 8, part)
+                    for group in range(2, groups):
+                        slots = patterns[np.uint64(group >> 2), other] >> (8 * (group & 3))
+                        add_amount_to_few(table, line + 8 * group, slots, part)
+        for group in range(groups):
+            slots = patterns[np.uint64(group >> 2), column] >> (8 * (group & 3))
+            add_amount_to_few(table, line + 8 * group, slots, lost)
+
+
+@compiled_in_place
+def _add_trees(
     splits: Nodes,
     players: IntArray,
     sides: NDArray[np.uint8],
     value: FloatArray,
-    wanted: BoolArray,
-    depth: int,
+    most: int,
+    shapley: FloatArray,
     roots: Nodes,
-    points: FloatArray,
-    weights: FloatArray,
     columns: BinCodes,
     share: FloatArray,
-    limit: int,
     order: int,
+    path: IntArray,
+    right: BinCodes,
+    fails: BinCodes,
+    patterns: BinCodes,
+    failed: IntArray,
+    mass: FloatArray,
+    pool: FloatArray,
+    table: FloatArray,
+    owed: FloatArray,
     out: FloatArray,
 ) -> None:
-    """`columns` holds the rows and then the background. A path's features take the pattern's bits in turn."""
-    features, both = columns.shape
-    rows, levels = out.shape[1], depth + 1
-    node_at, side_at, taken = np.empty(levels, np.int64), np.empty(levels, np.int64), np.empty(levels, np.int64)
-    feature_of = np.empty(levels, np.int64)
-    right, fails = np.empty((levels, both), np.uint32), np.empty((levels, both), np.uint32)
-    mass, table, sums = np.empty(1 << limit), np.empty(1 << limit), np.empty((9, 1 << limit))
-    for row in range(both):
-        fails[0, row] = 0
+    """`columns` holds the background and then the rows. A path's features take slots in turn, 32 to a piece.
+
+    Contributions are `owed` by slot, eight to a group, until the slot's feature leaves the path. Of order 2, they
+    are followed by the interactions of each later slot with those before it.
+    """
+    (features, both), rows, pieces, groups = columns.shape, out.shape[1], len(patterns), (most + 7) >> 3
+    node_at, side_at, taken, feature_of = path[0], path[1], path[2], path[3]
+    first_row, zero = (len(share) + LANES - 1) & -LANES, np.int64(0)
     for root in roots:
-        level, node_at[0], side_at[0], taken[0] = 0, root, 0, 0
+        level, node_at[0], side_at[0] = zero, root, 0
         while level >= 0:
             node, side, k = node_at[level], side_at[level], taken[level]
             if node < len(splits) and side < 2:
                 if side == 0:
                     mark_right(splits, sides, node, columns, right, level)
-                side_at[level] = side + 1
-                child, slot = splits[node, CHILD + side], 0
-                if wanted[child]:
-                    feature_of[k] = players[splits[node, FEATURE]]
-                    while feature_of[slot] != feature_of[k]:
-                        slot += 1
-                    bit, down = np.uint32(1 << slot), level + 1
+                side_at[level], feature_of[k] = side + 1, players[splits[node, FEATURE]]
+                slot, down = 0, level + 1
+                while feature_of[slot] != feature_of[k]:
+                    slot += 1
+                for piece in range(pieces):
+                    bit = np.uint32((slot >> 5 == piece) << (slot & 31))
+                    above, below = np.uint64(level * pieces + piece), np.uint64(down * pieces + piece)
                     for row in range(both):
-                        fails[down, row] = fails[level, row] | (bit if right[level, row] != side else np.uint32(0))
-                    level, node_at[down], side_at[down], taken[down] = down, child, 0, k + (slot == k)
+                        fails[below, row] = fails[above, row] | (bit if right[level, row] != side else np.uint32(0))
+                reached, row = np.uint64(rows > _FEW_ROWS), first_row
+                while not reached and row < first_row + rows:
+                    own = fails[np.uint64(down * pieces), np.uint64(row)]
+                    for start in range(0, first_row, LANES):
+                        reached |= disjoint(fails, down * pieces * both + start, own)
+                    row += 1
+                if reached:
+                    node_at[down], side_at[down], taken[down] = splits[node, CHILD + side], 0, k + (slot == k)
+                    level = down
                 continue
 
             if node >= len(splits):
-                size, line = 1 << k, np.uint64(level)
-                for pattern in range(size):
-                    mass[pattern] = 0.0
-                for row in range(len(share)):
-                    mass[fails[line, np.uint64(rows + row)]] += share[row]
-                _integrate(mass, k, points, weights, order, table, sums)
-                leaf = value[node]
-                for i in range(k):
-                    for j in range(i if order == 1 else 0, i + 1):
-                        one, two = np.uint64(1 << i), np.uint64(1 << j)
-                        for each in range(size):
-                            own = np.uint64(each)
-                            if i == j:
-                                part = -sums[1, own] if own & one else sums[3, own] - sums[4, own | one]
-                            elif own & one and own & two:
-                                part = sums[2, own]
-                            elif own & (one | two):
-                                part = sums[5, own | one | two] - sums[4, own]
-                            else:
-                                part = (
-                                    sums[6, own]
-                                    - sums[7, own | one]
-                                    - sums[7, own | two]
-                                    + sums[8, own | one | two]
-                                )
-                            table[own] = leaf * part
-                        cell = np.uint64(feature_of[i] if order == 1 else feature_of[i] * features + feature_of[j])
+                line, used, by_pattern = level * pieces, (k + 7) >> 3, k <= lowest_bit(len(pool))
+                others = _collect(fails, line, zero, len(share), share, k, pool, patterns, failed, mass)
+                end = _collect(fails, line, first_row, rows, share, k, pool, patterns, failed, mass)
+                for partner in range(k if order == 2 else 1):
+                    leaf = value[node]
+                    _tabulate(
+                        patterns, failed, mass, others, first_row, end, k, by_pattern, partner, leaf, shapley, table
+                    )
+                    for group in range(used):
+                        start = 8 * (partner * groups + group) * rows
                         for row in range(rows):
-                            out[cell, row] += table[fails[line, row]]
+                            own = fails[np.uint64(line), np.uint64(first_row + row)] if by_pattern else row
+                            add_few(owed, start + 8 * row, table, 8 * (used * own + group))
+
             level -= 1
+            if level >= 0 and taken[level] < k:
+                last = k - 1
+                for slot in range(0 if order == 2 else last, k):
+                    cell = np.uint64(feature_of[last] * (features if order == 2 else 0) + feature_of[slot])
+                    start = 8 * ((last if slot < last else 0) * groups + (slot >> 3)) * rows + (slot & 7)
+                    for row in range(rows):
+                        at = np.uint64(start + 8 * row)
+                        out[cell, row] += owed[at]
+                        owed[at] = 0.0

@@ -1,191 +1,163 @@
-"""Rows and a background sent down a tree together: exact at any depth, in memory that does not grow with it.
+"""Partial dependence on large trees: points and a background go down a tree 64 at a time, as the bits of a word.
 
-Each feature is decided by the row, by the background, or is still open. A split on a decided feature divides that
-side's rows and passes the other side on whole. A split on an open feature divides both: pairs that agree go on
-together, and pairs that differ take both ways, which decides the feature. With every feature decided from the
-start this gives partial dependence, and with none interventional SHAP.
+A split on one of the points' features divides the points and passes the background on whole; any other does the
+reverse. A visit is a node with the rows of both sides that reach it. Visits are handled level by level and without
+branches, so that their memory reads overlap.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import beta
 
-from xaireport.arrays import BoolArray, FloatArray, IntArray
-from xaireport.compiled import compiled
+from xaireport.arrays import BoolArray, FloatArray
+from xaireport.compiled import compiled_in_place
 from xaireport.engines.trees.bins import BinCodes
-from xaireport.engines.trees.layout import CHILD, FEATURE, Nodes, TreeLayout, goes_right
+from xaireport.engines.trees.lanes import LANES, add_amount, aligned, listed, outside, read_ahead, sum_where
+from xaireport.engines.trees.layout import CHILD, FEATURE, LOW, SIDES, SPAN, Counts, Nodes, TreeLayout
 
-_ROW, _BACKGROUND, _OPEN = 0, 1, 2
+Bits = NDArray[np.uint64]
+
+# A visit's four entries: the word times 2^32 plus the node, the rows of each side, and those that go right.
+_OWN, _ESCORT, _RIGHT = np.arange(1, 4, dtype=np.uint64)
+# The four of a feature's route: where its first word is, the step to the next, and which sides pass whole.
+_STEP, _OWN_PASSES, _ESCORT_PASSES = np.arange(1, 4, dtype=np.uint64)
+_ALL, _FOUR, _HALF, _NODE = np.uint64(2**LANES - 1), np.uint64(4), np.uint64(32), np.uint64(2**32 - 1)
+_QUEUED_NODES = 8192
+_LEAVES_PER_ROW = 200
+"""A tree with fewer leaves than this for each row is mostly visited, and worth reading ahead."""
 
 
 def average_by_descent(
     layout: TreeLayout, subset: BoolArray, points: BinCodes, others: BinCodes, weight: FloatArray
 ) -> Callable[[Nodes], FloatArray]:
     """For some trees: each point's mean over `others`. Points hold the subset's columns, and others the rest."""
-    line = np.where(subset, np.cumsum(subset), np.cumsum(~subset)) - 1
-    decider, wanted = np.where(subset, _ROW, _BACKGROUND), np.ones(len(layout.value), dtype=bool)
-    rows, background = np.ascontiguousarray(points.T), np.ascontiguousarray(others.T)
+    # Points that are alike share a word, which then reaches fewer nodes.
+    order = np.lexsort(points.T)
+    back, (of_others, of_points) = np.argsort(order), (_in_words(others), _in_words(points[order]))
+    words, shares = aligned(len(of_others) + len(of_points), np.uint32), aligned(len(weight) + LANES)
+    words[: len(of_others)], words[len(of_others) :], shares[: len(weight)] = of_others, of_points, weight
+
+    routes = np.zeros((2, layout.features, 4), dtype=np.uint64)
+    routes[..., 0] = LANES * (np.where(subset, np.cumsum(subset), np.cumsum(~subset)) - 1) + len(of_others) * subset
+    routes[..., _STEP] = LANES * np.where(subset, points.shape[1], others.shape[1])
+    routes[0, subset, _OWN_PASSES] = routes[0, ~subset, _ESCORT_PASSES] = routes[1, ~subset, _OWN_PASSES] = _ALL
+    paired = min(len(points), len(others)) <= 2 * LANES
+    if not paired:
+        routes[..., _ESCORT_PASSES] = _ALL
+    nodes = 2 * int(layout.leaf_count[layout.roots].max())
+    batch = max(1, _QUEUED_NODES // nodes)
+    trees = (layout.splits, layout.packed_sides, layout.value, layout.first_leaf, layout.leaf_count)
 
     def average(roots: Nodes) -> FloatArray:
-        out = np.zeros((1, len(points)))
-        trees = (layout.splits, np.arange(layout.features), layout.sides, layout.value, wanted, roots, layout.depth)
-        _descend(*trees, rows, background, weight, line, decider.copy(), np.empty((0, 0)), 0, out)
-        return out[0]
+        out, visits = aligned(len(points) + LANES), np.empty(4 * (batch * nodes + 2), dtype=np.uint64)
+        rows = (words, routes.reshape(2, -1), len(points), len(others), shares)
+        _add_averages(*trees, roots, *rows, paired, batch, visits, np.zeros(nodes), out)
+        return out[back]
 
     return average
 
 
-def add_shap_by_descent(
-    layout: TreeLayout,
-    roots: Nodes,
-    wanted: BoolArray,
-    rows: BinCodes,
-    background: BinCodes,
-    weight: FloatArray,
-    order: int,
-    out: FloatArray,
-) -> None:
-    """Adds the `wanted` leaves' contributions to `out` (see `contributions`). Rows are features by rows."""
-    counts = np.arange(1, layout.most.max(initial=0) + 2)
-    trees = (layout.splits, layout.players, layout.sides, layout.value, wanted, roots, layout.depth)
-    line, decider = np.arange(layout.features), np.full(layout.features, _OPEN)
-    _descend(*trees, rows, background, weight, line, decider, beta(counts[:, None], counts), order, out)
+def _in_words(rows: BinCodes) -> BinCodes:
+    """Word by word and column by column, the bins of 64 rows. Spare lanes repeat the last row."""
+    words = -(-len(rows) // LANES)
+    padded = rows.take(np.arange(words * LANES), axis=0, mode="clip")
+    return padded.reshape(words, LANES, rows.shape[1]).transpose(0, 2, 1).ravel()
 
 
-@compiled
-def _divide(
-    splits: Nodes,
-    sides: NDArray[np.uint8],
-    split: int,
-    columns: BinCodes,
-    line: int,
-    rows: BinCodes,
-    start: int,
-    end: int,
-) -> np.int64:
-    """Moves those of rows[start:end] that go left to the front, and returns where the others begin."""
-    middle = np.uint64(start)
-    for i in range(np.uint64(start), np.uint64(end)):
-        row = rows[i]
-        rows[i] = rows[middle]
-        rows[middle] = row
-        middle += np.uint64(goes_right(splits, sides, split, columns[np.uint64(line), row]) == 0)
-    return np.int64(middle)
-
-
-@compiled
+@compiled_in_place
 def _descend(
+    splits: Nodes, sides: Bits, words: BinCodes, route: Bits, escort_word: int, visits: Bits, waiting: np.uint64
+) -> np.uint64:
+    """Follows the visits before `waiting` to the leaves, whose visits fill the queue's end. Returns their start."""
+    head, tail, last = np.uint64(0), waiting, np.uint64(len(visits)) - _FOUR
+    while head < tail:
+        level_end, at = tail, head
+        while at < level_end:
+            split = visits[at] & _NODE
+            way, first, span = _FOUR * splits[split, FEATURE], splits[split, SIDES], splits[split, SPAN]
+            word = np.uint64(escort_word) if route[way + _OWN_PASSES] else visits[at] >> _HALF
+            start = route[way] + word * route[way + _STEP]
+            right = outside(words, start, splits[split, LOW], span)
+            for low in range(0, span if first else 0, 32):
+                members = sides[np.uint64((first + low) >> 5)] >> np.uint64(first & 31)
+                right |= listed(words, start, members) & ~outside(words, start, low, 31)
+            visits[at + _RIGHT] = right
+            at += _FOUR
+        while head < level_end:
+            own, escort, right = visits[head + _OWN], visits[head + _ESCORT], visits[head + _RIGHT]
+            split, word = visits[head] & _NODE, visits[head] & ~_NODE
+            way, children = _FOUR * splits[split, FEATURE], (splits[split, CHILD], splits[split, CHILD + 1])
+            own_passes, escort_passes = route[way + _OWN_PASSES], route[way + _ESCORT_PASSES]
+            for side in range(2):
+                going, child = right if side else ~right, children[1] if side else children[0]
+                mine, theirs = own & (going | own_passes), escort & (going | escort_passes)
+                ends = np.uint64(0) - np.uint64(child >= len(splits))
+                place, room = tail ^ ((tail ^ last) & ends), _FOUR * np.uint64((mine != 0) & (theirs != 0))
+                visits[place], visits[place + _OWN], visits[place + _ESCORT] = word | child, mine, theirs
+                last -= room & ends
+                tail += room & ~ends
+            head += _FOUR
+    return last + _FOUR
+
+
+@compiled_in_place
+def _present(count: int, word: int) -> np.uint64:
+    """The bits of one word's lanes that hold one of `count` rows."""
+    spare = (word + 1) * LANES - count
+    return _ALL >> np.uint64(spare if spare > 0 else 0)
+
+
+@compiled_in_place
+def _add_averages(
     splits: Nodes,
-    players: IntArray,
-    sides: NDArray[np.uint8],
+    sides: Bits,
     value: FloatArray,
-    wanted: BoolArray,
+    first_leaf: Counts,
+    leaf_count: Counts,
     roots: Nodes,
-    depth: int,
-    points: BinCodes,
-    others: BinCodes,
+    words: BinCodes,
+    routes: Bits,
+    points: int,
+    others: int,
     weight: FloatArray,
-    line: IntArray,
-    decider: IntArray,
-    shapley: FloatArray,
-    order: int,
+    paired: bool,
+    batch: int,
+    visits: Bits,
+    mass: FloatArray,
     out: FloatArray,
 ) -> None:
-    """`order` is 0 for averages, 1 for SHAP values and 2 for interactions too.
+    """If one side is small the two are `paired`: each word of points in turn escorts the background.
 
-    A leaf is reached when the coalition holds the u features that the row decided and none of the v that the
-    background did. Shapley's weights for that game are shapley[u, v] = u! v! / (u + v + 1)!, with u or v less one
-    for each feature being credited.
+    Otherwise the background goes alone and leaves its `mass` on the leaves, and the points then collect it, which
+    takes time linear in the two.
     """
-    features = len(decider)
-    rows, back = np.empty(points.shape[1], np.uint32), np.empty(others.shape[1], np.uint32)
-    for i in range(len(rows)):
-        rows[i] = i
-    total = 0.0
-    for i in range(len(back)):
-        back[i] = i
-        total += weight[i]
-    # Each visit: node, its stretches of `rows` and `back`, features decided before it, and the one it decides.
-    stack, masses = np.empty((6 * depth + 6, 8), np.int64), np.empty(6 * depth + 6)
-    decided = np.empty(depth + 1, np.int64)
-    count = by_row = 0
-    # Leaves that follow each other on the same rows are summed first, and added to those rows once.
-    owed, owed_start, owed_end = 0.0, 0, 0
     for root in roots:
-        stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3], stack[0, 4] = root, 0, len(rows), 0, len(back)
-        stack[0, 5], stack[0, 7], masses[0] = 0, _OPEN, total
-        top = np.uint64(wanted[root])
-        while top:
-            top -= np.uint64(1)
-            node, start, end = np.uint32(stack[top, 0]), stack[top, 1], stack[top, 2]
-            back_start, back_end, mass = stack[top, 3], stack[top, 4], masses[top]
-            while count > stack[top, 5]:
-                count -= 1
-                by_row -= decider[decided[count]] == _ROW
-                decider[decided[count]] = _OPEN
-            if stack[top, 7] != _OPEN:
-                decided[count], decider[stack[top, 6]] = stack[top, 6], stack[top, 7]
-                by_row += stack[top, 7] == _ROW
-                count += 1
-
-            is_leaf = node >= len(splits)
-            column = 0 if is_leaf else np.int64(splits[node, FEATURE])
-            feature = players[column]
-            who = _BACKGROUND if is_leaf else decider[feature]
-            if order == 0 and (who == _ROW or start != owed_start or end != owed_end):
-                if owed != 0.0:
-                    for i in range(owed_start, owed_end):
-                        out[0, rows[np.uint64(i)]] += owed
-                owed, owed_start, owed_end = 0.0, start, end
-            if is_leaf:
-                amount = value[node] * mass
-                owed += amount
-                for a in range(count):
-                    first = decided[a]
-                    for b in range(a if order == 1 else 0, a + 1):
-                        u, v, part = by_row, count - by_row, amount
-                        if decider[first] == _ROW:
-                            u -= 1
-                        else:
-                            v, part = v - 1, -part
-                        if b != a and decider[decided[b]] == _ROW:
-                            u -= 1
-                        elif b != a:
-                            v, part = v - 1, -part
-                        part *= shapley[np.uint64(u), np.uint64(v)]
-                        cell = np.uint64(first if order == 1 else first * features + decided[b])
-                        for i in range(start, end):
-                            out[cell, rows[np.uint64(i)]] += part
-                continue
-
-            middle, back_middle, left_mass, right_mass = start, back_start, 0.0, 0.0
-            if who != _BACKGROUND:
-                middle = _divide(splits, sides, node, points, line[column], rows, start, end)
-            if who != _ROW:
-                back_middle = _divide(splits, sides, node, others, line[column], back, back_start, back_end)
-                for i in range(back_start, back_middle):
-                    left_mass += weight[back[np.uint64(i)]]
-                for i in range(back_middle, back_end):
-                    right_mass += weight[back[np.uint64(i)]]
-            for side in range(2):
-                child = splits[node, CHILD + side]
-                if not wanted[child]:
+        first = np.uint64(len(splits) + first_leaf[root])
+        if leaf_count[root] < _LEAVES_PER_ROW * others:
+            read_ahead(splits, splits.shape[1] * np.int64(root), splits.shape[1] * leaf_count[root])
+            read_ahead(value, np.int64(first), leaf_count[root])
+        for turn in range((points + LANES - 1) // LANES if paired else 2):
+            collecting, escort_word = (turn == 1) & ~paired, turn * paired
+            count, route = points if collecting else others, routes[np.int64(collecting)]
+            waiting = np.uint64(0)
+            for word in range((count + LANES - 1) // LANES):
+                visits[waiting], visits[waiting + _OWN] = word << 32 | root, _present(count, word)
+                visits[waiting + _ESCORT] = _present(points, escort_word)
+                waiting += _FOUR
+                if waiting < 4 * batch and (word + 1) * LANES < count:
                     continue
-                for way in range(3 if who == _OPEN else 1):
-                    # Whoever takes this way against the other decides the feature from here on.
-                    a, b, c, d, weighs = start, end, back_start, back_end, mass
-                    if who != _BACKGROUND:
-                        a, b = (middle, end) if side ^ (who == _OPEN and way == _BACKGROUND) else (start, middle)
-                    if who != _ROW:
-                        if side ^ (who == _OPEN and way == _ROW):
-                            c, weighs = back_middle, right_mass
-                        else:
-                            d, weighs = back_middle, left_mass
-                    stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3], stack[top, 4] = child, a, b, c, d
-                    stack[top, 5], stack[top, 6], stack[top, 7] = count, feature, way if who == _OPEN else _OPEN
-                    masses[top] = weighs
-                    top += np.uint64((a < b) & (c < d))
-    for i in range(owed_start, owed_end):
-        out[0, rows[i]] += owed
+                ends = _descend(splits, sides, words, route, escort_word, visits, waiting)
+                waiting = np.uint64(0)
+                for at in range(ends, np.uint64(len(visits)), _FOUR):
+                    leaf, start = visits[at] & _NODE, LANES * np.int64(visits[at] >> _HALF)
+                    if collecting:
+                        add_amount(out, start, visits[at + _OWN], value[leaf] * mass[leaf - first])
+                        continue
+                    share = sum_where(weight, start, visits[at + _OWN])
+                    if paired:
+                        add_amount(out, LANES * turn, visits[at + _ESCORT], value[leaf] * share)
+                    else:
+                        mass[leaf - first] += share
+        for leaf in range(0 if paired else len(mass)):
+            mass[leaf] = 0.0

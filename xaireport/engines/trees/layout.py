@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray
-from xaireport.compiled import chunks, compiled
+from xaireport.compiled import chunks, compiled_in_place
 from xaireport.engines.trees.bins import MISSING_BIN, BinCodes, bin_of
 from xaireport.models.trees.structure import LEAF, Ensemble, Tree
 
 Nodes = NDArray[np.uint32]
+Counts = NDArray[np.int32]
 
 # The columns of `TreeLayout.splits`; the right child follows the left one.
 FEATURE, LOW, SPAN, SIDES, CHILD = range(5)
@@ -29,7 +30,7 @@ class TreeLayout:
     the `intercept`; `constants` has their values, and NaN for every other tree.
 
     By node: `value` is 0 at splits; `share` is the node's part of its parent's cover and `reach` its part of the
-    root's; `first_leaf` and `leaf_count` give the leaves below; `fewest` and `most` bound the number of different
+    root's; `first_leaf` and `leaf_count` give the leaves below; `most` is the highest number of different
     players on the way from the root to one of those leaves.
 
     `players` gives the column that SHAP credits for a split on each column: the column itself, or its source.
@@ -43,10 +44,9 @@ class TreeLayout:
     value: FloatArray
     share: FloatArray
     reach: FloatArray
-    first_leaf: IntArray
-    leaf_count: IntArray
-    fewest: IntArray
-    most: IntArray
+    first_leaf: Counts
+    leaf_count: Counts
+    most: Counts
     gain: FloatArray
     depth: int
     cuts: dict[int, FloatArray]
@@ -76,13 +76,19 @@ class TreeLayout:
         uses[self.tree_of_split, self.splits[:, FEATURE]] = True
         return uses
 
+    @cached_property
+    def packed_sides(self) -> NDArray[np.uint64]:
+        """Entry i holds the 64 `sides` from 32 i on as bits, so that any 32 in a row are in one entry."""
+        packed = np.packbits(np.pad(self.sides, (0, 96 - len(self.sides) % 32)), bitorder="little").view("<u4")
+        return packed[:-1] | packed[1:].astype(np.uint64) << np.uint64(32)
+
 
 def tree_groups(roots: Nodes) -> list[Nodes]:
     """The trees in a fixed number of parts, for threads."""
     return [roots[part] for part in chunks(len(roots), max(1, -(-len(roots) // _TREE_GROUPS)))]
 
 
-@compiled
+@compiled_in_place
 def goes_right(splits: Nodes, sides: NDArray[np.uint8], split: int, row_bin: int) -> Any:
     """1 or 0, without a branch. A threshold has SIDES 0 and so reads sides[0], which is 0."""
     start = splits[split, SIDES]
@@ -90,7 +96,7 @@ def goes_right(splits: Nodes, sides: NDArray[np.uint8], split: int, row_bin: int
     return np.uint32(beyond) | sides[start + (row_bin if row_bin < start else start)]
 
 
-@compiled
+@compiled_in_place
 def mark_right(
     splits: Nodes, sides: NDArray[np.uint8], split: int, columns: BinCodes, out: BinCodes, line: int
 ) -> None:
@@ -114,11 +120,10 @@ def lay_out(ensemble: Ensemble, columns: Sequence[int], players: IntArray) -> Tr
 
     size = len(nodes.left)
     count, first = np.ones(size, dtype=np.int64), np.zeros(size, dtype=np.int64)
-    fewest, most, share, reach = on_path.copy(), on_path, np.ones(size), np.ones(size)
+    most, share, reach = on_path, np.ones(size), np.ones(size)
     for parents in reversed(levels):
         left, right = nodes.left[parents], nodes.right[parents]
         count[parents] = count[left] + count[right]
-        fewest[parents] = np.minimum(fewest[left], fewest[right])
         most[parents] = np.maximum(most[left], most[right])
     first[roots] = np.cumsum(count[roots]) - count[roots]
     for parents in levels:
@@ -150,10 +155,9 @@ def lay_out(ensemble: Ensemble, columns: Sequence[int], players: IntArray) -> Tr
         value=np.where(nodes.left == LEAF, nodes.value, 0.0)[order],
         share=share[order],
         reach=reach[order],
-        first_leaf=first[order],
-        leaf_count=count[order],
-        fewest=fewest[order],
-        most=most[order],
+        first_leaf=first[order].astype(np.int32),
+        leaf_count=count[order].astype(np.int32),
+        most=most[order].astype(np.int32),
         gain=nodes.gain[splits],
         depth=len(levels),
         cuts=cuts,

@@ -14,10 +14,10 @@ from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray
-from xaireport.compiled import chunks, compiled, on_threads
+from xaireport.compiled import chunks, compiled, compiled_in_place, on_threads
 from xaireport.engines.base import Columns
 from xaireport.engines.trees.bins import BinCodes, distinct, pooled
-from xaireport.engines.trees.layout import CHILD, FEATURE, Nodes, TreeLayout, goes_right
+from xaireport.engines.trees.layout import CHILD, FEATURE, Counts, Nodes, TreeLayout, goes_right
 
 Words = NDArray[np.uint32]
 
@@ -28,7 +28,7 @@ _ROWS_FOR_BYTES = 300
 _MOST_BYTES = 64 * 2**20
 
 
-def _words_per_tree(layout: TreeLayout) -> IntArray:
+def _words_per_tree(layout: TreeLayout) -> Counts:
     return -(-layout.leaf_count[layout.roots] // _LEAVES)
 
 
@@ -104,12 +104,12 @@ class Masks:
         return rows.compress(columns, axis=1) + self._first_bin[columns]
 
 
-@compiled
+@compiled_in_place
 def _rule_out(
     splits: Nodes,
     sides: NDArray[np.uint8],
     first_bit: IntArray,
-    leaf_count: IntArray,
+    leaf_count: Counts,
     first_bin: BinCodes,
     sizes: IntArray,
     table: Words,
@@ -129,7 +129,7 @@ def _rule_out(
                 bit = stop
 
 
-@compiled
+@compiled_in_place
 def _meet(table: Words, block: int, lines: BinCodes, row: int, start: Words, out: Words) -> None:
     """`start` ANDed with the masks of one row's lines, four at a pass."""
     for word in range(len(out)):

@@ -14,7 +14,7 @@ from xaireport.arrays import FloatArray, IntArray
 from xaireport.compiled import compiled
 from xaireport.engines.trees.bins import BinCodes
 from xaireport.engines.trees.contributions import contributions, quadrature
-from xaireport.engines.trees.layout import CHILD, FEATURE, Nodes, TreeLayout, mark_right
+from xaireport.engines.trees.layout import CHILD, FEATURE, Counts, Nodes, TreeLayout, mark_right
 
 _BLOCK_ROWS = 512
 
@@ -38,7 +38,7 @@ def _add_paths(
     sides: NDArray[np.uint8],
     value: FloatArray,
     share: FloatArray,
-    most: IntArray,
+    most: Counts,
     depth: int,
     roots: Nodes,
     points: FloatArray,

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from xaireport.arrays import BoolArray, FloatArray
-from xaireport.compiled import chunks, compiled, on_threads
+from xaireport.compiled import chunks, on_threads
 from xaireport.engines.base import Columns
 from xaireport.engines.trees.bins import BinCodes, distinct, pooled
 from xaireport.engines.trees.descent import average_by_descent
-from xaireport.engines.trees.layout import CHILD, FEATURE, Nodes, TreeLayout, goes_right, tree_groups
+from xaireport.engines.trees.layout import Nodes, TreeLayout, tree_groups
+from xaireport.engines.trees.steps import Steps
 
 _ROWS = 2048
 
@@ -25,7 +25,7 @@ class Walks:
     """Sums of leaves, without the intercept."""
 
     def __init__(self, layout: TreeLayout) -> None:
-        self._layout = layout
+        self._layout, self.walked = layout, Steps(layout).walked
 
     def predict(self, rows: BinCodes) -> FloatArray:
         return self.walked(self._layout.roots, rows, [])[:, 0]
@@ -73,88 +73,3 @@ class Walks:
             if not outside.all():
                 sums += whole() - predict(outside) if 2 * outside.sum() < len(roots) else predict(~outside)
         return values
-
-    def walked(self, roots: Nodes, rows: BinCodes, changes: Sequence[tuple[Columns, BinCodes]]) -> FloatArray:
-        """Each row's own sum, and what each change adds to it. The new bins are appended to the rows."""
-        layout, features = self._layout, self._layout.features
-        changed = np.array([column for columns, _ in changes for column in columns], dtype=np.int64)
-        change = np.repeat(np.arange(len(changes)), [len(columns) for columns, _ in changes])
-        place = np.tile(np.arange(features, dtype=np.uint32), (len(changes), 1))
-        place[change, changed] = features + np.arange(len(changed))
-        order = np.argsort(changed, kind="stable")
-        starts = np.searchsorted(changed[order], np.arange(features + 1)).astype(np.uint32)
-        if changes:
-            rows = np.hstack([rows, *(np.broadcast_to(bins, (len(rows), bins.shape[1])) for _, bins in changes)])
-        sums = np.zeros((len(rows), 1 + len(changes)))
-        by_feature = change[order].astype(np.uint32)
-        trees = (layout.splits, layout.sides, layout.value, roots)
-        _walk(*trees, np.ascontiguousarray(rows), place, starts, by_feature, sums)
-        return sums
-
-
-@compiled
-def _walk(
-    splits: Nodes,
-    sides: NDArray[np.uint8],
-    value: FloatArray,
-    roots: Nodes,
-    rows: BinCodes,
-    place: BinCodes,
-    starts: BinCodes,
-    by_feature: BinCodes,
-    out: FloatArray,
-) -> None:
-    """All rows take one step at a time, without branches, so that their memory reads overlap.
-
-    A changed row is walked only from the split at which it parts from the row itself. `place` says where each
-    change finds each feature, and `by_feature`, cut at `starts`, lists the changes that touch a feature.
-    """
-    count, changes, first_leaf, one = len(rows), len(place), len(splits), np.uint64(1)
-    at, walking = np.empty(count, np.uint32), np.empty(count * (changes + 1), np.uint32)
-    fork_at, fork_row = np.empty(count * changes + 1, np.uint32), np.empty(count * changes + 1, np.uint32)
-    fork_change, forked_in = np.empty(count * changes + 1, np.uint32), np.empty(count * changes, np.uint32)
-    forked_in[:] = first_leaf
-    for root in roots:
-        for i in range(count):
-            at[i], walking[i] = root, i
-        active, forks = np.uint64(count), np.uint64(0)
-        while active:
-            kept = np.uint64(0)
-            for i in range(active):
-                row = walking[i]
-                split = at[row]
-                feature = splits[split, FEATURE]
-                right = goes_right(splits, sides, split, rows[row, feature])
-                if changes:
-                    for entry in range(starts[feature], starts[feature + one]):
-                        change = by_feature[entry]
-                        cell = np.uint64(row * changes + change)
-                        other = goes_right(splits, sides, split, rows[row, place[change, feature]])
-                        parts = (other != right) & (forked_in[cell] != root)
-                        forked_in[cell] = root if parts else forked_in[cell]
-                        fork_at[forks] = splits[split, np.uint64(CHILD) + other]
-                        fork_row[forks], fork_change[forks] = row, change
-                        forks += np.uint64(parts)
-                child = splits[split, np.uint64(CHILD) + right]
-                at[row], walking[kept] = child, row
-                kept += np.uint64(child < first_leaf)
-            active = kept
-        for i in range(count):
-            out[i, 0] += value[at[i]]
-
-        for fork in range(forks):
-            walking[active] = fork
-            active += np.uint64(fork_at[fork] < first_leaf)
-        while active:
-            kept = np.uint64(0)
-            for i in range(active):
-                item = walking[i]
-                split = fork_at[item]
-                row_bin = rows[fork_row[item], place[fork_change[item], splits[split, FEATURE]]]
-                child = splits[split, np.uint64(CHILD) + goes_right(splits, sides, split, row_bin)]
-                fork_at[item], walking[kept] = child, item
-                kept += np.uint64(child < first_leaf)
-            active = kept
-        for fork in range(forks):
-            row = fork_row[fork]
-            out[row, fork_change[fork] + one] += value[fork_at[fork]] - value[at[row]]
