@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from xaireport.arrays import IntArray
+from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError, raise_if_fatal, suggestion
 from xaireport.evidence.base import MIN_CELL_ROWS
@@ -50,6 +50,8 @@ MAIN_NAME = {alias: name for name, aliases in _ALLOWED.items() for alias in (nam
 _FAR_FROM_ZERO = 100
 """In standard deviations. LightGBM holds outcomes in single precision, which has seven digits."""
 _MOST_ROUNDS = 2000
+_SLACK_ROWS = 6
+_MANY_LEVELS = 32
 _ROUNDS_WITHOUT_FOLDS = 50
 _ONE_FOLD_FROM_ROWS = 100_000
 
@@ -82,7 +84,7 @@ def fit_lightgbm(sample: Sample, params: Mapping[str, Any], seed: int) -> Model:
             feature_name=[f"{re.sub(r'[^0-9A-Za-z]+', '_', each.name)}_{j}" for j, each in enumerate(inputs)],
             categorical_feature=[j for j, each in enumerate(inputs) if each.by_sets],
         )
-        booster, stopping = _boosted(rows, settings, _folds(sample, seed))
+        booster, stopping = _boosted(rows, settings, _folds(sample, seed), sample)
     except (lightgbm.basic.LightGBMError, ValueError) as error:
         raise_if_fatal(error)
         cause = str(error).split(" at /")[0].strip()
@@ -136,12 +138,14 @@ def _defaults(sample: Sample) -> dict[str, Any]:
     """
     rows, family = len(sample), sample.family
     events = sample.group_count / rows_per_event(sample)
-    leaves = int(np.clip(np.sqrt(events) / 10, 4, 63))
+    leaves = int(np.clip(min(np.sqrt(events) / 10, 4 + np.sqrt(events) / 24), 4, 63))
     leaf = int(max(MIN_CELL_ROWS, min(rows / 20, 0.6 * np.sqrt(rows))))
     # LightGBM doubles the curvature of the Poisson deviance, which halves its steps.
     damping = 2 if family.power == 1 else 1
     curvature = damping * family.newton_weights(family.link, np.array([sample.mean(sample.y)]), 1.0)[1][0]
     prior_events = min(25, np.sqrt(events) / 2)
+    # A split that sorts hundreds of levels by their outcomes finds much that is luck.
+    thin_levels = {"cat_smooth": int(max(10, min(10 * rows / events, rows / 200))), "max_cat_threshold": 16}
     return {
         "learning_rate": 0.14 * damping if rows < 1_000_000 else 0.28,
         "num_leaves": leaves,
@@ -149,9 +153,9 @@ def _defaults(sample: Sample) -> dict[str, Any]:
         "min_data_per_group": min(100, leaf),
         "lambda_l2": float(f"{prior_events * curvature * rows / events:.2g}"),
         # Larger trees look for interactions, and need more of the features at once.
-        "feature_fraction": round(min(1.0, max(0.5, leaves / 20, 3 / len(sample.schema))), 2),
+        "feature_fraction": round(min(1.0, max(0.5, leaves / 14, 3 / len(sample.schema))), 2),
         "max_bin": 127,
-    }
+    } | (thin_levels if any(len(feature.levels) > _MANY_LEVELS for feature in sample.schema) else {})
 
 
 def _objective(sample: Sample) -> dict[str, Any]:
@@ -215,7 +219,21 @@ def _folds(sample: Sample, seed: int) -> list[tuple[IntArray, IntArray]]:
     return list(islice(usable, used))
 
 
-def _boosted(rows: Any, settings: dict[str, Any], folds: list[tuple[IntArray, IntArray]]) -> tuple[Any, str]:
+def _enough_rounds(losses: FloatArray, sample: Sample, held_rows: int) -> int:
+    """The first round whose held-out loss is as good as the least, as later ones mostly learn the training rows.
+
+    It may give up 1% of the gain, and no more than the deviance of a few rows.
+    """
+    gain = losses[0] - losses.min()
+    # LightGBM's loss is the squared error, or else half the deviance plus a constant.
+    null = sample.constant_deviance(sample.mean(sample.y)) / (1 if sample.family.is_signed else 2)
+    slack = min(0.01 * gain, _SLACK_ROWS * max(0, null - gain) / held_rows)
+    return int(np.argmax(losses <= losses.min() + slack)) + 1
+
+
+def _boosted(
+    rows: Any, settings: dict[str, Any], folds: list[tuple[IntArray, IntArray]], sample: Sample
+) -> tuple[Any, str]:
     """The booster, and how its number of rounds was chosen."""
     import lightgbm
 
@@ -228,8 +246,9 @@ def _boosted(rows: Any, settings: dict[str, Any], folds: list[tuple[IntArray, In
         settings, rows, int(rounds or _MOST_ROUNDS), folds=folds, callbacks=[stop], return_cvbooster=True
     )
     boosters = scores.pop("cvbooster")
-    best = int(np.argmin(next(values for key, values in scores.items() if key.endswith("-mean")))) + 1
+    losses = np.array(next(values for key, values in scores.items() if key.endswith("-mean")))
     if rows.num_data() >= _ONE_FOLD_FROM_ROWS:
-        boosters.boosters[0].best_iteration = best
+        boosters.boosters[0].best_iteration = _enough_rounds(losses, sample, len(folds[0][1]))
         return boosters.boosters[0], "stopped early on one training group in eight, which it was not fitted on"
+    best = int(np.argmin(losses)) + 1
     return lightgbm.train(settings, rows, best), f"stopped early on {len(folds)} grouped folds of the training rows"
