@@ -61,3 +61,14 @@ def test_levels_as_cut_writes_them_and_levels_that_look_like_code(levels):
 
 def test_a_fraction_is_fitted_by_least_squares():
     assert_agrees("ltv", "kind", ["car", "home"], family="fraction")
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_down_sampled_goods_are_weighted_up_as_in_the_audit(weight):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=ROWS), "y": rng.integers(0, 2, ROWS), "w": rng.uniform(1, 2, ROWS)})
+    restored = frame.assign(w=np.where(frame.y, 1, 2.5) * (frame.w if weight else 1))
+    sample = sample_of(restored, ["x"], "y", "w", "binomial")
+    model, namespace = fit_glm(sample), {"train": frame}
+    exec(glum_snippet(model, sample, Outcome(target="y", family="binomial", weight=weight), {}, 2.5), namespace)
+    np.testing.assert_allclose(namespace["predict"](frame), model.predict(frame), atol=1e-5)

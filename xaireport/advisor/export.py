@@ -96,11 +96,14 @@ def _with_zone_columns(formula: str, model: Glm) -> tuple[str, list[str]]:
     return formula, code
 
 
-def glum_snippet(model: Glm, train: Sample, outcome: Outcome, shrinkage: Mapping[str, float] = {}) -> str:
+def glum_snippet(
+    model: Glm, train: Sample, outcome: Outcome, shrinkage: Mapping[str, float] = {}, goods_weight: float = 1.0
+) -> str:
     """It expects the training rows as the DataFrame `train`, and defines `model` and `predict(rows)`.
 
     The user's names and levels enter the formula only if they are plain, and the code only as string literals.
-    `shrinkage` holds the ridge penalties that the model was fitted with.
+    `shrinkage` holds the ridge penalties that the model was fitted with, and `goods_weight` the factor on the
+    weight of down-sampled rows without an event.
     """
     schema, (formula, penalties, others) = train.schema, _shrunk_first(model, shrinkage)
     categorical = [schema[name] for name in model.features if schema[name].categorical]
@@ -122,6 +125,8 @@ def glum_snippet(model: Glm, train: Sample, outcome: Outcome, shrinkage: Mapping
         target = f"({target}.astype(str).str.removesuffix('.0') == {outcome.positive!r})"
     target += f" / {weight}" if outcome.is_exposure else ".astype(float)"
     family = {"tweedie": f"tweedie ({outcome.power!r})", "fraction": "gaussian"}.get(outcome.family, outcome.family)
+    factors = [weight] * bool(outcome.weight) + [f"{goods_weight!r} ** (1 - {target})"] * (goods_weight != 1)
+    weighting = f", sample_weight={' * '.join(factors)}" * bool(factors)
     # Only the features, so that a stand-in meets no other column of its name.
     chosen = f"[{list(model.features)!r}]" * bool(aliases)
     code = [
@@ -154,7 +159,7 @@ def glum_snippet(model: Glm, train: Sample, outcome: Outcome, shrinkage: Mapping
         "model = GeneralizedLinearRegressor(",
         f"    formula=formula, family={family!r}, link={model.link.name!r}, drop_first=True, gradient_tol=1e-8,",
         "    alpha=1, l1_ratio=0, P2=np.array(credibility)" if penalties else "    alpha=0",
-        f").fit(prepared(train), {target}{f', sample_weight={weight}' * bool(outcome.weight)})",
+        f").fit(prepared(train), {target}{weighting})",
         "def predict(rows):",
         "    return model.predict(prepared(rows))",
     ]

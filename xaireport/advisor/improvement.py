@@ -43,10 +43,19 @@ class Improvement:
     relativities: Relativities | None = None
 
 
-def improve(glm: Model, tested: Scored, train: Sample, spec: Spec, outcome: Outcome, ledger: Ledger) -> Improvement:
+def improve(
+    glm: Model,
+    tested: Scored,
+    train: Sample,
+    spec: Spec,
+    outcome: Outcome,
+    ledger: Ledger,
+    goods_weight: float = 1.0,
+) -> Improvement:
     """Searches the training rows, fits the result on all of them, and only then scores the test rows.
 
-    `glm` is a GLM or a product of some, and `tested` its predictions for the test rows.
+    `glm` is a GLM or a product of some, and `tested` its predictions for the test rows. `goods_weight` is as
+    in `DataSummary`.
     """
     start = in_own_terms(glm, train)
     scope = Scope.of(train, start, spec)
@@ -93,7 +102,7 @@ def improve(glm: Model, tested: Scored, train: Sample, spec: Spec, outcome: Outc
         "suggestions": tuple(narrator.suggestion(*step) for step in steps),
         "test_gain": compare(tested, Scored("after", tested.sample, predicted), scorer.constant).pseudo_r2,
         "formula": " + ".join(map(source_of, model.terms)),
-        "snippet": None if foreign else glum_snippet(model, train, outcome, shrinkage),
+        "snippet": None if foreign else glum_snippet(model, train, outcome, shrinkage, goods_weight),
         "foreign": foreign,
     }
     suggested = {term: part for part, term in written.items() if isinstance(part, CandidateTerm)}

@@ -203,7 +203,9 @@ def score_mismatch(context: CheckContext) -> Iterator[Finding]:
     message = f"{column} equal the model's on all {counted(scores.rows, 'row')}, up to rounding."
     if scores.differing_rows:
         message = f"{column} differ from the model's in {counted(scores.differing_rows, 'row')}"
-        message += f", by up to {percent(scores.largest_gap, 2)}" if scores.largest_gap else ""
+        message += f", by up to {scores.gap_text}" if scores.gap_text else ""
         message += f"; {scores.missing_rows:,} of them are missing." if scores.missing_rows else "."
     advice = "Compare the model's version, level codes, caps and missing values in the two systems."
+    if scores.largest_points:
+        advice += " If the points table prints its bins' edges rounded, ask for the exact ones."
     yield context.graded(scores.share, message, recommendation=advice)

@@ -15,7 +15,7 @@ from xaireport.checks.context import CheckContext, multiplied, raised_or_one
 from xaireport.checks.definition import Basis, Check, Judge, Tested, check
 from xaireport.errors import NotRun, TooLittleData
 from xaireport.evidence.findings import RAISED, Finding
-from xaireport.evidence.grades import ALL, GradeTable
+from xaireport.evidence.grades import ALL, GradeScale, GradeTable
 from xaireport.evidence.wording import counted, fixed, in_words, on_sample, share
 
 _HEAVY_SHARE = 0.05
@@ -23,14 +23,16 @@ _HEAVY_SHARE = 0.05
 _NAMED_GRADES = 3
 
 
-def _of_grades(code: str, title: str, grading: Tested, **options: Any) -> Callable[[Judge], Check]:
+def _of_grades(
+    code: str, title: str, grading: Tested, needs_pds: bool = False, **options: Any
+) -> Callable[[Judge], Check]:
     return check(
         code,
         title,
         grading,
         audit=Basis(("grades",), "grades"),
         monitoring=Basis(("grades", "outcomes"), "grades"),
-        applies=lambda evidence: evidence.holds("grade_scale"),
+        applies=lambda evidence: any(each.pds or not needs_pds for each in evidence.find_all(GradeScale)),
         **options,
     )
 
@@ -59,6 +61,7 @@ def _counts(table: GradeTable) -> pd.DataFrame:
     "grade-pd",
     "PDs of the grades",
     Tested("excess of a grade's default rate over its PD", warn=0.25, fail=1.0),
+    needs_pds=True,
     budget_share=0.5,
 )
 def grade_pd(context: CheckContext) -> list[Finding]:

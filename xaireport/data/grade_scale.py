@@ -19,6 +19,8 @@ from xaireport.errors import InputError, listing, refuse_if_any
 from xaireport.evidence.grades import ALL, GradeScale
 from xaireport.evidence.wording import number_label
 
+WITHOUT_PDS = 'If the grades have no PDs, list them from the best to the worst, as in scale = ["A", "B", "C"].'
+
 _GRADE = ("grade", "rating", "ratinggrade", "riskgrade", "ratingclass", "riskclass", "class", "pool")
 _PD = ("pd", "midpd", "pdmid", "midpointpd", "gradepd", "meanpd", "averagepd", "probabilityofdefault", "mid")
 _UPPER = ("upper", "upperpd", "pdupper", "upperbound", "pdupperbound", "upperlimit", "maxpd", "pdmax", "pdto")
@@ -31,11 +33,26 @@ def read_scale(path: Path) -> GradeScale:
     return _scale(read_cells(path, _places), path.name, path.suffix.lower() in workbook.SUFFIXES)
 
 
-def scale_from_rows(rows: Sequence[Mapping[str, object]]) -> GradeScale:
-    """The scale from one mapping per grade, as the settings hold it in place of a file."""
+def scale_from_rows(entries: Sequence[Mapping[str, object] | str | float]) -> GradeScale:
+    """The scale from one mapping or one name per grade, as the settings hold it in place of a file."""
+    rows = [each for each in entries if isinstance(each, Mapping)]
+    if not rows:
+        return _without_pds([tidy(level_label(each)) for each in entries])
+    if len(rows) < len(entries):
+        raise InputError("grades.scale mixes bare names with rows. Give every grade a PD, or none.")
     header = list(dict.fromkeys(key for row in rows for key in row))
     cells = [["" if pd.isna(row.get(key)) else tidy(level_label(row[key])) for key in header] for row in rows]
     return _scale([header, *cells], "grades.scale", False)
+
+
+def _without_pds(names: Sequence[str]) -> GradeScale:
+    limits.require_within(len(names), limits.GRADES, "grades.scale", "grades", "Check that it is a scale.")
+    keys = pd.Series(list(map(grade_key, names)), dtype="str")
+    if len(names) < 2 or (keys == "").any():
+        raise InputError("grades.scale needs the names of at least two grades, from the best to the worst.")
+    if twice := list(compress(names, keys.duplicated())):
+        raise InputError(f"grades.scale lists {listing(twice)} twice. Keep one.")
+    return GradeScale(source="grades.scale", grades=tuple(names), pds=(), notes=("they have no PDs",))
 
 
 def _places(row: Sequence[str]) -> dict[str, int] | None:
@@ -61,7 +78,7 @@ def _cells(rows: Iterable[Sequence[str]], source: str) -> tuple[pd.DataFrame, di
     if not places or len(found) < 2:
         raise InputError(
             f'{source} is no master scale. It needs the columns "grade" and "pd", optionally "upper", and a row '
-            "for each of at least two grades."
+            f"for each of at least two grades. {WITHOUT_PDS}"
         )
     return pd.DataFrame.from_dict(found, "index", dtype="str"), {key: header[at] for key, at in places.items()}
 

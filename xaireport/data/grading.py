@@ -12,6 +12,7 @@ from xaireport.data.features import level_label
 from xaireport.data.parsing import folded
 from xaireport.data.sample import Scored
 from xaireport.evidence.grades import GradeScale, Lights
+from xaireport.evidence.scaling import Scaling
 from xaireport.spec.grades import GradesSpec
 
 UNRATED, DEFAULTED, UNKNOWN = -1, -2, -3
@@ -48,9 +49,15 @@ class Grading:
         """The function that marks the labels with this position."""
         return lambda labels: pd.Series(self.positions(labels) == position, labels.index)
 
-    def pds(self, labels: pd.Series) -> FloatArray:
-        """The PD of each row's grade. All labels must be grades of the scale."""
-        return np.array(self.scale.pds)[self.positions(labels)]
+    @property
+    def pds(self) -> FloatArray:
+        """Each grade's PD; NaN if the scale has none."""
+        return self.scale.table.pd.to_numpy()
+
+    def predicted(self, labels: pd.Series, scaling: Scaling | None) -> FloatArray:
+        """The PD of each row's grade, or else what the assumed `scaling` gives. All labels must be in the scale."""
+        positions = self.positions(labels)
+        return scaling.probability(positions.astype(np.float64)) if scaling else self.pds[positions]
 
     def cut(self, predicted: FloatArray) -> IntArray:
         """The position of the best grade whose upper end is at least the PD. The worst takes all others."""

@@ -159,6 +159,12 @@ class Finding(Record):
     cause: str | None = None
     broke: bool = False
     suspect: bool = False
+    _label: str = ""
+
+    @property
+    def named(self) -> str:
+        """What it is about, as a reader knows that: in the document, columns go by their labels."""
+        return self._label or self.about
 
     @property
     def key(self) -> str:
@@ -196,7 +202,7 @@ class Concern(Record):
     @property
     def also(self) -> str:
         """One sentence that names the other findings; empty if there are none."""
-        alike = [each.about for each in self.others if each.code == self.first.code]
+        alike = [each.named for each in self.others if each.code == self.first.code]
         following = dict.fromkeys(each.code for each in self.others if each.code != self.first.code)
         sentences = [f"Also raised for {wording.in_words(alike, 4)}."] if alike else []
         if following:
@@ -240,7 +246,7 @@ class Findings(Result):
 
     def title_of(self, finding: Finding, labels: Mapping[str, str] | None = None) -> str:
         """Its check's title, with what it is about. `labels` are the columns' names for a reader."""
-        about = (labels or {}).get(finding.about, finding.about)
+        about = (labels or {}).get(finding.about, finding.named)
         return self.rule(finding.code).title + (f": {about}" if about else "")
 
     def status_of(self, code: str) -> Status:

@@ -17,6 +17,7 @@ class GradeScale(Result):
     """The master scale: each grade with its PD and the highest PD that it takes, from the best to the worst.
 
     `defaulted` are the grades with a PD of 1, which take no part in any test. `notes` say how the file was read.
+    `pds` is empty for grades that only rank.
     """
 
     stored_as = "grade_scale"
@@ -31,7 +32,8 @@ class GradeScale(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame({"grade": self.grades, "pd": self.pds, "upper": self.uppers or float("nan")})
+        absent = float("nan")
+        return pd.DataFrame({"grade": self.grades, "pd": self.pds or absent, "upper": self.uppers or absent})
 
     def method_notes(self) -> dict[str, str]:
         return {"Master scale": "; ".join([f"{len(self.grades)} grades from {self.source}", *self.notes])}
@@ -102,6 +104,10 @@ class GradeTable(Result):
     def pools(self) -> pd.DataFrame:
         """The cells that hold several grades."""
         return self.cells[self.cells.grade.isin(self.grades.pool)]
+
+    @property
+    def has_pds(self) -> bool:
+        return bool(self.grades.pd.notna().any())
 
     def as_initial(self, name: str) -> Initial:
         return Initial(name=name, auc=self.auc, auc_variance=self.auc_variance or 0.0, cv=self.cv)

@@ -62,6 +62,7 @@ class DataSummary(Result):
 
     `rules` has the columns column, rule and result. `inferred` holds a sentence per setting that was not given.
     `verbatim` are the features of a text file that a model read without a list of levels, for monitoring to know.
+    `goods_weight` is the factor by which down-sampled training rows without an event are weighted up.
     """
 
     stored_as = "data_summary"
@@ -80,6 +81,7 @@ class DataSummary(Result):
     rules: Frame
     inferred: tuple[str, ...] = ()
     verbatim: tuple[str, ...] = ()
+    goods_weight: float = 1.0
 
     @property
     def rows(self) -> int:

@@ -94,7 +94,11 @@ class _Labeller:
         kind = type(record).__name__
         about = _JOINED.split(record.about) if isinstance(record, Finding) else getattr(record, "features", ())
         fields = {name: self._value(kind, name, value, about) for name, value in record}
-        return cast(Stored, type(record).model_construct(**fields))
+        labelled = type(record).model_construct(**fields)
+        if isinstance(labelled, Finding):
+            # `about` is part of the key that responses refer to, and so stays as it is.
+            labelled._label = self._text("about", labelled.about, ())
+        return cast(Stored, labelled)
 
     def _outcome(self, outcome: Outcome) -> Outcome:
         names = {"target": outcome.target, "weight": outcome.weight}

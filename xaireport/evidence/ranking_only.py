@@ -14,7 +14,7 @@ from xaireport.evidence.performance import Comparison, Disagreement, Performance
 from xaireport.evidence.scaling import ranks_only
 from xaireport.evidence.segments import Segments
 
-NO_PROBABILITIES = "The model's points come without a scaling, so it states no probabilities to test."
+NO_PROBABILITIES = "The model only ranks: it states no probabilities to test."
 
 _OF_THE_RANKING = ("gini", "auc", "ks", "average_precision")
 _OF_THE_LEVEL = ("predicted", "actual_to_expected", "lower", "upper", "p_value", "jeffreys_p")

@@ -5,6 +5,7 @@ from typing import Literal
 import pandas as pd
 
 from xaireport.evidence.base import OneRow, Record, Result
+from xaireport.evidence.wording import number_label, percent
 
 
 class ControlTotal(Record):
@@ -42,6 +43,7 @@ class ProductionScores(OneRow):
 
     A row differs if its score is missing, or further off than the column's rounding and single precision explain.
     `largest_gap` is relative to the larger of the two scores, and `ratio` is production's total over the model's.
+    If the scores are points, `largest_points` is the largest gap in points.
     """
 
     stored_as = "production_scores"
@@ -54,7 +56,15 @@ class ProductionScores(OneRow):
     missing_rows: int
     largest_gap: float | None
     ratio: float | None
+    largest_points: float | None = None
 
     @property
     def share(self) -> float:
         return self.differing_rows / self.rows
+
+    @property
+    def gap_text(self) -> str:
+        """The largest gap as a reader needs it; empty if there is none. A share of the points would say nothing."""
+        if self.largest_points:
+            return f"{number_label(self.largest_points, 3)} points"
+        return percent(self.largest_gap, 2) if self.largest_gap else ""

@@ -14,17 +14,19 @@ from xaireport.evidence.document import Evidence
 class Scaling(Record):
     """The log odds of the event are `intercept` plus `slope` times the points, or times a probability's log odds.
 
+    For grades without PDs, a grade's position in the scale takes the place of the points.
+
     A scaling is `assumed` if the model came without one. It was then fitted in the audit so that the methods can
     run, and the model itself claims only the order of its scores.
     """
 
     intercept: float
     slope: float
-    of: Literal["points", "probability"] = "points"
+    of: Literal["points", "probability", "grades"] = "points"
     assumed: bool = False
 
     def probability(self, scores: FloatArray) -> FloatArray:
-        return expit(self.intercept + self.slope * (scores if self.of == "points" else logit(scores)))
+        return expit(self.intercept + self.slope * (logit(scores) if self.of == "probability" else scores))
 
     def points(self, probability: FloatArray) -> FloatArray:
         """The points that stand for these probabilities."""

@@ -26,14 +26,16 @@ def default_rates(result: GradeTable) -> Figure:
     """Each tested grade's default rate with its interval against its PD, on a logarithmic axis."""
     figure, (panel,) = canvas(2.7, top=0.32, bottom=0.6)
     cells = result.cells if result.judged else result.grades[:-1]
-    x, floor = np.arange(len(cells)), np.nanmin([*cells.pd, *cells.default_rate[cells.default_rate > 0]]) / 2.5
+    lowest = np.nanmin([*cells.pd, *cells.default_rate[cells.default_rate > 0], cells.upper.max()])
+    x, floor = np.arange(len(cells)), lowest / 2.5
     panel.hlines(cells.pd, x - 0.38, x + 0.38, color=INK, linewidth=1.1)
-    entries = [(Line2D([], [], color=INK, linewidth=1.1), "PD of the scale")]
-    for light, (ink, marker) in _LIGHTS.items():
+    entries = [(Line2D([], [], color=INK, linewidth=1.1), "PD of the scale")] * result.has_pds
+    for light, (ink, marker) in (_LIGHTS if result.has_pds else {"": _LIGHTS["green"]}).items():
         if (own := (cells.light == light).to_numpy()).any():
             panel.vlines(x[own], np.maximum(cells.lower[own], floor), cells.upper[own], color=ink, linewidth=0.9)
             panel.plot(x[own], cells.default_rate[own].where(cells.default_rate > 0), marker, color=ink, zorder=3)
-            entries.append((Line2D([], [], color=ink, marker=marker, linewidth=0.9), f"Default rate, {light}"))
+            name = f"Default rate, {light}" if light else "Default rate"
+            entries.append((Line2D([], [], color=ink, marker=marker, linewidth=0.9), name))
     panel.set(yscale="log", ylabel="Default rate (logarithmic)", xlabel="Grade")
     panel.set_ylim(floor, min(1.0, 1.4 * np.nanmax([*cells.pd, *cells.upper])))
     wide = np.divide(*panel.get_ylim()) < 1 / 300

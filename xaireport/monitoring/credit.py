@@ -111,7 +111,8 @@ Watched = WatchedGrades | WatchedPools
 
 def scale_pd(results: Sequence[Result]) -> float | None:
     """The mean PD of the grades of the rows whose outcomes are judged."""
-    return next((each.grades.pd.iloc[-1] for each in results if isinstance(each, GradeTable) and each.judged), None)
+    tables = (each for each in results if isinstance(each, GradeTable) and each.judged and each.has_pds)
+    return next((each.grades.pd.iloc[-1] for each in tables), None)
 
 
 def with_grade_findings(verdict: Verdict, reason: str, findings: Findings, look: int) -> tuple[Verdict, str]:

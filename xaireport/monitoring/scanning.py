@@ -53,7 +53,7 @@ class Scorer:
         """The sample with its predictions, under the schema that restores its columns as the model takes them."""
         name, model = self.name, self.model
         if layout.grading and self.column in layout.grading.settings.grade_columns:
-            predicted = layout.grading.pds(sample.extra[self.column])
+            predicted = layout.grading.predicted(sample.extra[self.column], self.scaling)
         elif model is None:
             scores = pd.to_numeric(sample.extra[self.column], errors="coerce").to_numpy(np.float64, na_value=np.nan)
             scores = self.scaling.probability(scores) if self.scaling else scores

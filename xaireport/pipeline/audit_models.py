@@ -144,6 +144,9 @@ def challengers(spec: Spec, given: Mapping[str, Model], dataset: Dataset) -> dic
     """A built-in GLM and a boosted model, where that kind is missing and there are rows to fit them on."""
     if not (spec.models and spec.analysis.add_challengers and dataset.train):
         return {}
+    if set(dataset.summary.features) <= set(spec.grades.grade_columns):
+        # A model of the grade alone would only repeat the table of grades.
+        return {}
     styles = {model.style for model in given.values()}
     fits = {model.fit for model in spec.models.values()}
     missing = {

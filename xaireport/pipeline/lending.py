@@ -24,6 +24,12 @@ def is_lending(study: Study) -> bool:
     return study.outcome.is_binary and bool(stated or named)
 
 
+def has_cutoffs(study: Study) -> bool:
+    """Whether the lender's model has points or probabilities to cut at. Grades without PDs have neither."""
+    entry = study.entries[study.subject]
+    return is_lending(study) and (entry.has_points or not entry.ranking_only)
+
+
 def risks_of(study: Study, name: str, sample: Sample) -> Risks:
     """A model's order of the rows: by its points if it has any, unless the cut-off is stated as a probability."""
     entry, scored = study.entries[name], study.scored(name, sample)
@@ -63,6 +69,11 @@ def _age_from(study: Study, attribute: str) -> float | None:
 
 def require_decisions(study: Study) -> None:
     """Refuses [decisions] that do not suit the target, the subject or the columns."""
+    is_asked = study.spec.decisions.model_fields_set & {"cutoff_score"} or study.spec.analysis.cutoff is not None
+    if is_asked and is_lending(study) and not has_cutoffs(study):
+        raise InputError(
+            "A cut-off needs points or PDs, and the grades have neither. Remove it, or give their PDs."
+        )
     refuse_if_any(f"decisions.{key}: {problem}" for key, problem in _problems(study))
     if study.entries[study.subject].ranking_only and study.spec.analysis.cutoff is not None:
         raise InputError(

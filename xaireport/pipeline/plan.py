@@ -3,7 +3,7 @@
 from functools import partial
 
 from xaireport.errors import refuse_if_any, suggestion
-from xaireport.pipeline.lending import is_lending
+from xaireport.pipeline.lending import has_cutoffs, is_lending
 from xaireport.pipeline.steps import (
     advice,
     behaviour,
@@ -97,7 +97,7 @@ STAGES = (
     ),
     Stage(
         Step("bins", "Variables in their bins", "scorecard", lending.variables, applies=is_lending),
-        Step("cutoffs", "Cut-offs", "decisions", lending.cutoffs, applies=is_lending),
+        Step("cutoffs", "Cut-offs", "decisions", lending.cutoffs, applies=has_cutoffs),
         Step("swap_sets", "Swap sets", "decisions", lending.swaps, applies=lending.has_swaps),
         Step("reasons", "Adverse-action reasons", "decisions", lending.reasons, applies=lending.has_reasons),
         drawable=("scorecard", "decisions"),

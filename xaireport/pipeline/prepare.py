@@ -95,6 +95,7 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
     dataset, restored = scores.with_goods_restored(dataset, listed)
     dataset = _noting(dataset, restored) if restored else dataset
     scalings, given = scores.settled_scalings(scalings, listed, given, dataset)
+    scalings |= scores.scalings_of_grades(listed, grading, dataset)
 
     added = challengers(spec, given, dataset)
     if unnamed := [*added] if spec.models else [*listed]:

@@ -8,11 +8,13 @@ from scipy.special import logit
 
 from xaireport.arrays import as_floats
 from xaireport.data.assembly import Dataset
+from xaireport.data.grading import Grading
 from xaireport.errors import InputError
 from xaireport.evidence.scaling import Scaling
 from xaireport.evidence.wording import number, percent
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.linear.scorecard import Scorecard
+from xaireport.models.questions import is_clearly_inverted
 from xaireport.models.scores import fit_scaling, holds_points, require_right_way, scaling_of_column
 from xaireport.pipeline.audit_models import about_model
 from xaireport.spec.models import ModelSpec
@@ -74,6 +76,25 @@ def _settled(scaling: Scaling, spec: ModelSpec, model: Scorecard | None, dataset
     return fit_scaling(points, rows, scaling) if scaling.assumed else scaling
 
 
+def scalings_of_grades(
+    listed: Mapping[str, ModelSpec], grading: Grading | None, dataset: Dataset
+) -> dict[str, Scaling]:
+    """An assumed scaling for each model that is a column of grades without PDs, fitted to the first sample."""
+    if grading is None or grading.scale.pds:
+        return {}
+    rows, scalings, worse_is_riskier = dataset.samples[0], {}, Scaling(intercept=0, slope=1)
+    for name, spec in listed.items():
+        if spec.predictions in grading.settings.grade_columns:
+            positions = grading.positions(rows.extra[spec.predictions]).astype(np.float64)
+            if is_clearly_inverted(positions, rows):
+                raise InputError(
+                    f'grades.scale runs the wrong way: the grades towards "{grading.scale.grades[0]}" default '
+                    'more. List the best grade first. Else check that "positive" names the default.'
+                )
+            scalings[name] = fit_scaling(positions, rows, worse_is_riskier).model_copy(update={"of": "grades"})
+    return scalings
+
+
 def with_goods_restored(dataset: Dataset, listed: Mapping[str, ModelSpec]) -> tuple[Dataset, str]:
     """The dataset whose down-sampled training rows stand for the population again, and a sentence if it changed.
 
@@ -89,7 +110,8 @@ def with_goods_restored(dataset: Dataset, listed: Mapping[str, ModelSpec]) -> tu
     factor, whole = float(np.exp(-prior.shift)), dataset.whole
     train = replace(train, weight=train.weight * np.where(train.y == 0, factor, 1))
     whole = replace(whole, weight=whole.weight * np.where((whole.y == 0) & (dataset.membership == 0), factor, 1))
-    return replace(dataset, train=train, whole=whole), (
+    summary = dataset.summary.model_copy(update={"goods_weight": factor})
+    return replace(dataset, train=train, whole=whole, summary=summary), (
         f"The training rows have an event rate of {percent(rate)}, so they are taken to be the down-sampled ones "
         f'that "prior" describes. Each of them without an event counts {number(factor)} times in the analyses.'
     )

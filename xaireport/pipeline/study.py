@@ -62,7 +62,8 @@ class Request:
 class Entry:
     """One model of the audit. A scored column has no engine, and only a built-in model can be fitted again.
 
-    `scaling` is that of a scorecard, or of a column that holds points or uncorrected probabilities.
+    `scaling` is that of a scorecard, or of a column that holds points, uncorrected probabilities or grades
+    without PDs.
     """
 
     name: str
@@ -259,7 +260,7 @@ class Study:
         elif entry.engine:
             predicted = entry.engine.predict(sample.X, "response")
         elif self.grading and entry.spec.predictions in self.spec.grades.grade_columns:
-            predicted = self.grading.pds(sample.extra[entry.spec.predictions])
+            predicted = self.grading.predicted(sample.extra[entry.spec.predictions], entry.scaling)
         else:
             predicted = sample.extra[str(entry.spec.predictions)].to_numpy(dtype=np.float64)
             if entry.scaling:

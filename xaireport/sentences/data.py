@@ -19,6 +19,9 @@ def conclusion(data: DataSummary, profile: DataProfile | None) -> list[str]:
     gaps = [row["feature"] for row in rows(profile.table) if row["missing_rows"]] if profile else []
     rest = paragraph(
         f", and averages {mean_outcome(data.mean_outcome, outcome)} over {counted(data.rows, 'row')}.",
+        data.goods_weight != 1
+        and f"That is as read: the analyses count each training row without an event {number(data.goods_weight)} "
+        "times, to undo the down-sampling.",
         outcome.cap and f"Each loss is capped at {amount_label(outcome.cap)}.",
         *unused or ["Every row read was used."],
         f"Values are missing in {in_words(gaps, 4)}." if gaps else profile and "No feature has missing values.",

@@ -139,7 +139,7 @@ def reasons(evidence: Evidence, found: Reasons) -> str:
     unworded = [row["feature"] for row in table if not row["worded"]]
     cutoff = "the cut-off declines" if found.chosen else "a cut-off would decline, as an example"
     return paragraph(
-        f"Of the {percent(found.declined, 0)} whom {cutoff}, {percent(table[0]['first_share'], 0)} get "
+        f"Of the {percent(found.declined, 0)} whom {cutoff}, {percent(table[0]['first_share'])} get "
         f"“{table[0]['reason']}” as their first reason.",
         found.without_reason and f"For {share(found.without_reason)} of them there is no reason to give.",
         unworded and f"The lender has given no words for {in_words(unworded, 5)}.",

@@ -52,7 +52,7 @@ def conclusion(checks: Findings, weight_word: str) -> str:
 def _naming(opening: str, findings: list[Finding], figure: str) -> str:
     """The sentence that names the first four findings, a raised one with its value in `figure`; or nothing."""
     names = [
-        paragraph(each.about, each.needs_attention and each.value_text and f"({figure.format(each.value_text)})")
+        paragraph(each.named, each.needs_attention and each.value_text and f"({figure.format(each.value_text)})")
         for each in findings[:4]
     ]
     return paragraph(opening, in_words([*names, "others"] if findings[4:] else names) + ".") if findings else ""

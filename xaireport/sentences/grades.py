@@ -1,6 +1,6 @@
 """Rating grades: what the supervisor's tests show."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from xaireport.evidence.grades import ALL, GradeTable, Lights, Migration, NormalTest, Overrides
@@ -48,23 +48,49 @@ def held_out(tables: Sequence[Table]) -> list[Table]:
 
 
 def headline(tables: Sequence[GradeTable]) -> str:
-    """One sentence on the traffic lights of the held-out samples."""
-    parts = [f"{_lights(each)} {on_sample(each.sample)}" for each in held_out(tables) if each.judged]
-    return f"By the Jeffreys test of the PDs, {'; '.join(parts)}." if parts else ""
+    """One sentence on the traffic lights of the held-out samples or, without PDs, on the grades' order."""
+    if not (judged := [each for each in held_out(tables) if each.judged]):
+        return ""
+    if not judged[0].has_pds:
+        return (
+            f"The grades have no PDs. The default rate {by_sample({each.sample: _order(each) for each in judged})}."
+        )
+    return f"By the Jeffreys test of the PDs, {by_sample({each.sample: _lights(each) for each in judged})}."
+
+
+def on_page_one(tables: Sequence[GradeTable]) -> str:
+    return paragraph(headline(tables), _not_green(tables))
+
+
+def by_sample(clauses: Mapping[str, str]) -> str:
+    """Each sample's clause with the sample named. What holds for several is said once."""
+    samples: dict[str, list[str]] = {}
+    for sample, clause in clauses.items():
+        samples.setdefault(clause, []).append(on_sample(sample))
+    return "; ".join(f"{clause} {in_words(places)}" for clause, places in samples.items())
 
 
 def _lights(table: GradeTable) -> str:
-    return lights_in_words(list(table.cells.grade), list(table.cells.light), "grade")
+    return lights_in_words(list(table.cells.grade), list(table.cells.light), "grade", table.grades.light.iloc[-1])
 
 
-def lights_in_words(names: Sequence[str], lights: Sequence[str], noun: str) -> str:
-    """Which of the grades or pools are red and amber, or else that none is."""
-    parts = []
+def _order(table: GradeTable) -> str:
+    cells = table.cells
+    if len(cells) < 2 or not cells.default_rate.any():
+        return "cannot be compared between grades"
+    if falling := list(cells.grade[cells.default_rate.diff() < 0]):
+        return f"is lower than in the better grade before it in {in_words(falling, 5)}"
+    return "never falls from one grade to the next worse"
+
+
+def lights_in_words(names: Sequence[str], lights: Sequence[str], noun: str, whole: str) -> str:
+    """Which of the grades or pools are red and amber, or else that none is. `whole` is the portfolio's light."""
+    parts = [f"the portfolio as a whole is {whole}"] * (whole in ("red", "amber"))
     for light in ("red", "amber"):
         if own := [name for name, shown in zip(names, lights, strict=True) if shown == light]:
             many = len(own) > 1
             parts.append(f"{noun}{'s' * many} {in_words(own, 5)} {'are' if many else 'is'} {light}")
-    return " and ".join(parts) or f"no {noun} is amber or red"
+    return in_words(parts) or f"no {noun} is amber or red"
 
 
 def thresholds(lights: Lights) -> str:
@@ -77,7 +103,11 @@ def conclusion(tables: Sequence[GradeTable]) -> str:
     if not judged:
         return "The outcomes are not judged, so only the spread of the obligors over the grades is shown."
     levels = [
-        f"{share(whole.default_rate)} against a mean PD of {share(whole.pd)} {on_sample(table.sample)}"
+        paragraph(
+            rate(whole.default_rate),
+            table.has_pds and f"against a mean PD of {rate(whole.pd)}",
+            on_sample(table.sample),
+        )
         for table in judged
         for whole in [table.grades.iloc[-1]]
     ]
@@ -86,12 +116,12 @@ def conclusion(tables: Sequence[GradeTable]) -> str:
 
 def how_to_read(table: GradeTable) -> str:
     return paragraph(
-        f"A small p-value means that the PD is too low: {thresholds(table.lights)}, if the default rate "
-        "exceeds the PD.",
-        "These are the supervisor's tests, one grade at a time, so among many grades some turn amber by chance.",
+        table.has_pds
+        and f"A small p-value means that the PD is too low: {thresholds(table.lights)}, if the default rate "
+        "exceeds the PD. These are the supervisor's tests, one grade at a time, so among many grades some turn "
+        "amber by chance.",
         "The findings register raises only what is material and beyond noise for all grades together.",
         "“Order” is small where a grade is shown to default more than the better one before it.",
-        table.weighted and "Rates and shares are weighted, and the tests use the effective number of obligors.",
         table.correlation
         and f"“Correlated” is the binomial test at an asset correlation of {share(table.correlation)}.",
     )
@@ -102,7 +132,10 @@ def caption(table: GradeTable) -> str:
     if not table.judged:
         return f"The grades {where}."
     return paragraph(
-        f"Defaults against the PD of each grade {where}.",
+        f"Defaults {'against the PD of' if table.has_pds else 'in'} each grade {where}.",
+        table.weighted
+        and "Rows and defaults are counts. Shares and rates are weighted, and the tests use the effective "
+        "number of obligors.",
         table.sample == "train" and "They raise no finding, as the model may have been fitted on them.",
     )
 
@@ -143,17 +176,20 @@ def rows_of_tests(tables: Sequence[Table]) -> list[Row]:
     return found
 
 
-def scale_tests(tables: Sequence[GradeTable]) -> str:
-    """Which tests of the scale as a whole are not green, and what "at first" refers to."""
+def _not_green(tables: Sequence[GradeTable]) -> str:
     places: dict[str, list[str]] = {}
     for table in held_out(tables):
         for row in rows(table.tests[table.tests.light.isin(["amber", "red"])]):
             places.setdefault(_TESTS[row["test"]][0], []).append(f"{row['light']} {on_sample(table.sample)}")
-    off = [f"{name} is {in_words(lights)}." for name, lights in places.items()]
+    return " ".join(f"{name} is {in_words(lights)}." for name, lights in places.items())
+
+
+def scale_tests(tables: Sequence[GradeTable]) -> str:
+    """Which tests of the scale as a whole are not green, and what "at first" refers to."""
     tested = any(each.tests.light.any() for each in held_out(tables))
     initial = next((each.initial for each in tables[::-1] if each.initial and each.initial.auc), None)
     return paragraph(
-        " ".join(off) if off else tested and "The tests of the scale as a whole are green.",
+        _not_green(tables) or (tested and "The tests of the scale as a whole are green."),
         initial and f"The AUC is compared with its value of {fixed(initial.auc, 3)} {initial.name}.",
     )
 
@@ -177,9 +213,17 @@ def overrides(results: Sequence[Overrides]) -> str:
     parts = []
     for result in [each for each in results if each.sample != "train"]:
         up, _, down = rows(result.directions)
-        moved = f"{share(up['row_share'] + down['row_share'])} of the rows {on_sample(result.sample)}"
-        parts.append(f"{moved} ({up['rows']:,} upgraded, {down['rows']:,} downgraded)")
-    return f"The final grade differs from the model's in {in_words(parts)}."
+        parts.append(
+            f"{upper_first(on_sample(result.sample))}, the final grade differs from the model's for "
+            f"{share(up['row_share'] + down['row_share'])} of the obligors ({up['rows']:,} upgraded, "
+            f"{down['rows']:,} downgraded)."
+        )
+        if up["default_rate"] is not None and up["final_pd"] is not None:
+            parts.append(
+                f"The upgraded defaulted at {rate(up['default_rate'])}, where their final grades predict "
+                f"{rate(up['final_pd'])} and the model's {rate(up['model_pd'])}."
+            )
+    return paragraph(*parts)
 
 
 def any_override(results: Sequence[Overrides]) -> bool:

@@ -59,7 +59,7 @@ def separation(evidence: Evidence, own: Performance) -> str:
 def level(evidence: Evidence, own: Performance) -> str:
     """How far the outcomes lie from the predictions in total, and whether chance explains that."""
     if own.ranking_only:
-        return f"{own.model} gives points without a scaling, so its ranking is judged, and its level is not."
+        return f"{own.model} states no probabilities, so its ranking is judged, and its level is not."
     reading, figure = own.reading(_level(own)), own.estimate(_level(own))
     if not is_defined(figure.value):
         return ""

@@ -4,19 +4,18 @@ from collections.abc import Sequence
 
 from xaireport.evidence.pools import Pools, PoolTable
 from xaireport.evidence.wording import in_words, on_sample, percent
-from xaireport.sentences.grades import lights_in_words, thresholds
+from xaireport.sentences.grades import by_sample, held_out, lights_in_words, thresholds
 from xaireport.sentences.phrases import paragraph
 
 
 def headline(tables: Sequence[PoolTable]) -> str:
     """One sentence on the traffic lights of the held-out samples."""
-    parts = [
-        f"{lights_in_words(list(each.pools.pool[:-1]), list(each.pools.light[:-1]), 'pool')} "
-        f"{on_sample(each.sample)}"
-        for each in tables
-        if each.sample != "train"
-    ]
-    return f"By the t-test of the estimates, {'; '.join(parts)}." if parts else ""
+    parts = {
+        each.sample: lights_in_words(list(each.pools.pool[:-1]), lights[:-1], "pool", lights[-1])
+        for each in held_out(tables)
+        for lights in [list(each.pools.light)]
+    }
+    return f"By the t-test of the estimates, {by_sample(parts)}." if parts else ""
 
 
 def conclusion(tables: Sequence[PoolTable]) -> str:

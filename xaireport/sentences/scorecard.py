@@ -22,7 +22,7 @@ def conclusion(evidence: Evidence, values: InformationValues) -> str:
     checks = evidence.find(Findings)
 
     def outcome(code: str, passed: str, raised: str) -> str:
-        named = [each.about for each in checks.of(code) if each.needs_attention] if checks else []
+        named = [each.named for each in checks.of(code) if each.needs_attention] if checks else []
         is_passed = checks and checks.of(code) and checks.status_of(code) == "pass"
         return raised.format(in_words(named, 4)) if named else passed if is_passed else ""
 

@@ -11,12 +11,13 @@ GRADES_ALONE = "grades"
 
 
 class GradesSpec(Settings):
-    """`scale` is a file, or its rows. `column` holds the final grade, and `model` the grade before any override.
+    """`scale` is a file, its rows, or the grades' names from the best to the worst if they have no PDs.
 
-    For a fraction such as LGD, `column` holds the pools, and only `amount` goes with it.
+    `column` holds the final grade, and `model` the grade before any override. For a fraction such as LGD,
+    `column` holds the pools, and only `amount` goes with it.
     """
 
-    scale: FilePath | tuple[dict[str, str | float | None], ...] | None = None
+    scale: FilePath | tuple[dict[str, str | float | None] | str | float, ...] | None = None
     column: str | None = None
     model: str | None = None
     previous: str | None = None

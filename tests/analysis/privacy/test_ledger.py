@@ -121,3 +121,14 @@ def test_rough_figures_keep_their_sign_and_their_side_of_a_threshold():
     values = np.array([0.1, -0.49, 0.5, 37.0])
     assert roughly(values).tolist() == [0.1, -0.2, 0.5, 20]
     assert roughly(values, up=True).tolist() == [0.1, -0.5, 0.5, 50]
+
+
+def test_one_default_is_shown_only_if_its_weight_cannot_name_it():
+    grade, y = np.arange(400) // 100, 1.0 * np.isin(np.arange(400), [50, 150, 250, 251, 390])
+    own = np.random.default_rng(0).uniform(1, 2, 400)
+
+    def events(weight):
+        return Ledger().shown_cells(summer_of(y, weight, "binomial")(grade, 4), "ABCD").events.tolist()
+
+    assert events(np.where(y, 2.5, own)) == events(np.where(y, 1, own)) == [1, 1, 2, 1]
+    assert events(own) == events(np.where(np.arange(400) == 150, 2.6, 2.5)) == [5]

@@ -9,7 +9,9 @@ _SINGLE_PRECISION = 1e-5
 """The relative error that adding up a few thousand terms in single precision can reach."""
 
 
-def production_scores(model: str, column: str, stored: FloatArray, own: FloatArray) -> ProductionScores:
+def production_scores(
+    model: str, column: str, stored: FloatArray, own: FloatArray, in_points: bool = False
+) -> ProductionScores:
     """`stored` scores against the model's `own`, both in the unit in which they were stored."""
     present = np.isfinite(stored)
     theirs, ours = stored[present], own[present]
@@ -26,6 +28,7 @@ def production_scores(model: str, column: str, stored: FloatArray, own: FloatArr
         missing_rows=int((~present).sum()),
         largest_gap=float(np.max(gap[differs] / size[differs])) if differs.any() else None,
         ratio=float(theirs.sum() / ours.sum()) if ours.sum() else None,
+        largest_points=float(gap.max()) if in_points and differs.any() else None,
     )
 
 

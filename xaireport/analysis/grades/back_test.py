@@ -50,7 +50,7 @@ def grade_results(
         _tested(sums, weight, places, grading, bool(ledger)).assign(grade=label, pool="")
         for places, label in ((into, labels), (np.zeros_like(into), ALL))
     )
-    own = _described(names, rows, weight, np.array(grading.scale.pds), sums.totals)
+    own = _described(names, rows, weight, grading.pds, sums.totals)
     own.loc[pooled & hidden, ["amount_share", "model_pd"]] = np.nan
     alone = cells.iloc[into].reset_index(drop=True).drop(columns=own.columns)
     own = own.join(alone[(rows > 0) & ~pooled]).assign(pool=np.where(pooled, labels[into], ""))
@@ -122,12 +122,14 @@ def _tested(sums: GradeSums, by_grade: FloatArray, into: IntArray, grading: Grad
     """
     cells = sums.cells.merged(into)
     weight, actual, _ = cells.totals
-    rate, pds = actual / weight, sum_by(into, by_grade * grading.scale.pds, 0) / weight
+    rate, pds = actual / weight, sum_by(into, by_grade * grading.pds, 0) / weight
     table = _described([""] * len(cells), cells.rows, weight, pds, merged(sums.totals, into))
     rows = weight if sums.shares else cells.rows.astype(np.float64)
     defaults = counted = actual if sums.shares else cells.by_cell[1]
     if sums.weighted:
-        rows = effective_rows(merged(sums.classes, into), merged(sums.squares, into), pds)
+        rows = effective_rows(
+            merged(sums.classes, into), merged(sums.squares, into), pds if grading.scale.pds else rate
+        )
         defaults = rows * rate
     lower, upper = formulas.jeffreys_interval(rows, defaults)
     tests = {
@@ -177,7 +179,7 @@ _Test = tuple[str, float, float, float]
 
 
 def _calibration_tests(cells: pd.DataFrame) -> list[_Test]:
-    if cells.default_rate.isna().all():
+    if cells.default_rate.isna().all() or cells.pd.isna().all():
         return []
     rows = cells.effective_rows.to_numpy()
     statistic, p_value = formulas.hosmer_lemeshow(rows, rows * cells.default_rate.to_numpy(), cells.pd.to_numpy())

@@ -84,7 +84,7 @@ def grade_sums(scored: Scored, grading: Grading, states_pd: bool) -> GradeSums:
 
     `states_pd` says that the predictions are the model's own PDs: neither a mere ranking, nor those of the scale.
     """
-    sample, settings, pds = scored.sample, grading.settings, np.array(grading.scale.pds)
+    sample, settings, pds = scored.sample, grading.settings, grading.pds
     count, weight, y = len(pds), sample.weight, np.nan_to_num(sample.y)
     by_model = grading.cut(scored.predicted) if states_pd and grading.scale.uppers else None
     if settings.model:

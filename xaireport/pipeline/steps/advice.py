@@ -52,7 +52,9 @@ def improved(study: Study) -> "Improvement":
     from xaireport.advisor.improvement import improve
 
     train, (name, glm) = study.train, starting_glm(study)
-    return improve(glm, study.tested(name), train, study.spec, study.outcome, study.ledger)
+    return improve(
+        glm, study.tested(name), train, study.spec, study.outcome, study.ledger, study.data.summary.goods_weight
+    )
 
 
 def suggestions(study: Study) -> Iterator[Result]:

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from xaireport import limits
 from xaireport.analysis.grades.back_test import grade_results, over_periods
 from xaireport.analysis.grades.pools import pool_sums, pool_table, pools_of
 from xaireport.analysis.grades.sums import grade_sums
 from xaireport.analysis.uncertainty.cells import CellSummer
-from xaireport.data.grade_scale import read_scale, scale_from_rows
+from xaireport.data.grade_scale import WITHOUT_PDS, read_scale, scale_from_rows
 from xaireport.data.grading import Grading
 from xaireport.data.sample import Scored
 from xaireport.data.vintages import vintages
@@ -47,11 +45,11 @@ def grading_of(request: Request, outcome: Outcome) -> Grading | None:
             f'{outcome.family}. Remove [grades], or set data.family to "binomial" or "fraction".'
         )
     if settings.scale is None:
-        raise InputError('grades.scale is required. Name a file with the columns "grade" and "pd".')
+        raise InputError(f'grades.scale is required. Name a file with the columns "grade" and "pd". {WITHOUT_PDS}')
     for name, model in request.spec.models.items():
         if model.predictions in settings.grade_columns and (model.points or model.prior):
             raise InputError(
-                f'Model "{name}" is a column of grades, with the scale\'s PDs. Remove "points" and "prior".'
+                f'Model "{name}" is a column of grades, which the scale describes. Remove "points" and "prior".'
             )
         if model.predictions and model.predictions == settings.previous:
             raise InputError(
@@ -61,6 +59,10 @@ def grading_of(request: Request, outcome: Outcome) -> Grading | None:
         scale = read_scale(request.confines.file(settings.scale, "The master scale", limits.SCALE_BYTES))
     else:
         scale = scale_from_rows(settings.scale)
+    if not scale.pds and not settings.column:
+        raise InputError("grades.scale has no PDs, so name the column that holds the grades as grades.column.")
+    if not scale.pds and settings.correlation:
+        raise InputError("grades.correlation is for the tests of PDs, and grades.scale has none. Remove it.")
     if not settings.column and not scale.uppers:
         raise InputError(
             f'{scale.source} has no column "upper", so the PDs cannot be cut into grades. Add the highest PD of '
@@ -74,7 +76,7 @@ def has_grades(study: Study) -> bool:
 
 
 def has_vintages(study: Study) -> bool:
-    return bool(study.grading and study.spec.vintage)
+    return bool(study.grading and study.grading.scale.pds and study.spec.vintage)
 
 
 def has_pools(study: Study) -> bool:
@@ -108,7 +110,7 @@ def over_vintages(study: Study) -> Iterator[Result]:
     grading, book = study.grading, study.book
     assert grading
     codes, labels = vintages(book.extra[str(study.spec.vintage)])
-    pds = np.array(grading.scale.pds)[grading.final(study.scored(study.subject, book))]
+    pds = grading.pds[grading.final(study.scored(study.subject, book))]
     cells = study.ledger.shown_cells(CellSummer(Scored(study.subject, book, pds))(codes, len(labels)), labels)
     names = {"label": "period", "weight": "weight", "observed": "default_rate", "predicted": "pd"}
     periods = cells.loc[cells.label != labels[-1], list(names)].rename(columns=names)

@@ -108,9 +108,9 @@ def production_match(study: Study) -> Iterator[Result]:
             samples = study.data.samples
             stored = [as_floats(sample.extra[column]) for sample in samples]
             own = [study.scored(name, each).predicted * (each.weight if per_row else 1) for each in samples]
-            if entry.has_points and are_points(np.concatenate(stored)):
+            if in_points := entry.has_points and are_points(np.concatenate(stored)):
                 own = [entry.points(each) for each in samples]
-            yield production_scores(name, column, np.concatenate(stored), np.concatenate(own))
+            yield production_scores(name, column, np.concatenate(stored), np.concatenate(own), in_points)
     if not study.entries[study.subject].spec.production:
         raise NotRun("No production scores are given for the model under review.")
 

@@ -130,7 +130,7 @@ ITEMS = {
     "vintages": EvidenceItem(
         "results by vintage", "samples", lambda found: bool(found.find(Slices, is_vintage=True))
     ),
-    "grades": EvidenceItem("tests of each grade's PD", "grades-pd", _result("grade_table")),
+    "grades": EvidenceItem("tests of each grade's PD", "grades-pd", _tested(GradeTable, "hosmer_lemeshow")),
     "auc_change": EvidenceItem(
         "the grades' AUC against the initial one", "grades-scale", _tested(GradeTable, "auc_change")
     ),
