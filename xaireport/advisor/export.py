@@ -12,7 +12,7 @@ from xaireport.evidence.inputs import Outcome
 from xaireport.models.linear.factors import Zones
 from xaireport.models.linear.glm import NOT_ESTIMATED, Glm
 
-_LINE = 110
+_LINE = 92
 _TEXT = r""" "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' """
 _NAME_OR_LEVEL = re.compile(
     rf"""Q\((?P<called>{_TEXT})\) | `(?P<ticked>[^`]*)` | (?P<level>{_TEXT})
