@@ -100,6 +100,7 @@ def test_a_call_stands_through_a_period_without_outcomes_until_it_is_answered(ve
     saved_briefly(monitor(version, book[:3000], "2024-Q1"))
     waiting = monitor(version, book[3000:], "2024-Q2", immature=True)
     assert (waiting.verdict, waiting.standing.state, waiting.trips("warn")) == ("await_labels", "open", True)
+    assert not waiting.findings.code.str.startswith("grade").any()
     assert "has stood since 2024-Q1, and nobody has answered it" in readable(waiting)
     for words in (
         {"answers": {"2024-Q1": {"text": "In July."}}},

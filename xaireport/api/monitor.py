@@ -19,7 +19,8 @@ from xaireport.evidence.governance import Response
 from xaireport.evidence.monitoring import Decision
 from xaireport.evidence.standing import Standing
 from xaireport.monitoring_run.audited import Audited, audited_model, latest_audit, open_audit
-from xaireport.monitoring_run.run import Monitoring, monitored
+from xaireport.monitoring_run.request import Monitoring
+from xaireport.monitoring_run.run import monitored
 from xaireport.pipeline.prepare import Progress, quietly
 from xaireport.pipeline.study import Request
 from xaireport.pipeline.words import reworded

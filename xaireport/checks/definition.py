@@ -53,6 +53,8 @@ class Check:
         if self.applies is None or evidence is None:
             return self.applies is None
         steps = self.bases[evidence.kind].steps if evidence.kind in self.bases else ()
+        # A period's lack of outcomes says nothing of whether its model has, for one, grades.
+        steps = tuple(step for step in steps if step != "outcomes")
         return bool(self.applies(evidence)) or any(each.step in steps for each in evidence.skipped)
 
     @property

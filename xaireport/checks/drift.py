@@ -48,9 +48,8 @@ def judge_pair(context: CheckContext, pair: PairShift, among: int) -> Finding:
         pair.psi,
         multiplied(pair.p_value, among),
         pair.psi_upper,
-        f"The stability index of how {pair.feature_1} and {pair.feature_2} go together is {fixed(pair.psi, 3)}. "
-        f"Rows where {pair.segment} hold {percent(pair.found)} of the weight, against {percent(pair.usual)} "
-        "if the two went together as in the audit.",
+        f"Rows where {pair.segment} hold {percent(pair.found)} of the weight, against {percent(pair.usual)} if the "
+        f"two went together as in the audit. The pair's stability index is {fixed(pair.psi, 3)}.",
         about=f"{pair.feature_1} × {pair.feature_2}",
         recommendation="Check that the two columns are joined and coded as before, and find out what has changed.",
     )

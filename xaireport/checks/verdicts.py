@@ -8,6 +8,8 @@ from xaireport.evidence.wording import is_defined
 ERROR_BUDGET = 0.05
 """The chance that a report on a sound model holds any warning or failure from a statistical test."""
 
+TOO_FEW_TO_TELL = " The data are too few to tell whether this matters."
+
 
 def tested(rule: Rule, value: float | None, p_value: float | None, level: float, worst: float | None) -> Status:
     """The status of a test. `worst` is the unfavourable end of the value's 95% interval.
@@ -66,5 +68,5 @@ def finding(
         elif p_value is not None and p_value <= ERROR_BUDGET and rule.is_material(value):
             message += " That reaches the threshold, but among so many tests it may be chance."
         else:
-            message += " The data are too few to tell whether this matters."
+            message += TOO_FEW_TO_TELL
     return Finding(code=rule.code, status=status, message=message, value=value, **defaults | fields)

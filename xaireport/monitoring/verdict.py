@@ -5,6 +5,7 @@ import numpy as np
 from xaireport.analysis.uncertainty.cells import CellSums, quotient
 from xaireport.arrays import FloatArray
 from xaireport.checks.cumulative import LEVELS, THRESHOLDS_OF, runs_of
+from xaireport.checks.verdicts import TOO_FEW_TO_TELL
 from xaireport.data.family import Family
 from xaireport.evidence.accumulation import Accumulated, Run
 from xaireport.evidence.calibration import Calibration
@@ -27,7 +28,6 @@ _SUBJECTS = {
 _OVER_TIME = {THRESHOLDS_OF[code]: code for code in LEVELS}
 # A period's level counts as part of a longer run if it lies within this many standard errors of it.
 _WITHIN_NOISE = 2.5
-TOO_FEW_TO_TELL = " The data are too few to tell whether this matters."
 
 
 def verdict_on(findings: Findings, evidence: Evidence) -> tuple[Verdict, str]:

@@ -19,7 +19,7 @@ from xaireport.evidence.wording import counted, fixed, in_words, is_defined, num
 from xaireport.sentences import attention, grades, pools, programme
 from xaireport.sentences.phrases import paragraph, part_shown
 
-_PAGE_LINES, _LINE, _FINDING_LINES, _CHART_LINES = 32, 105, 3, 9
+_PAGE_LINES, _LINE, _FINDING_LINES, _CHART_LINES = 32, 105, 3, 8
 
 
 def _drifted(drift: Drift) -> list[Shift]:
