@@ -13,6 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 from PIL import Image
 
@@ -20,7 +21,9 @@ from xaireport.errors import InputError
 from xaireport.figures import fonts
 from xaireport.figures.glyphs import warn_of_missing_glyphs
 from xaireport.figures.labels import number_ticks
+from xaireport.figures.panel import Panel
 from xaireport.figures.style import WIDTH, current_models, in_style, model_order
+from xaireport.figures.surface import Surface
 
 DPI = 220
 
@@ -50,7 +53,7 @@ def drawing(function: Callable[P, Figure]) -> Callable[P, Figure]:
             figure = function(*arguments, **options)
         # A document, or a figure function that called this one, gives one warning for all its figures.
         if current_models.get() is None:
-            warn_of_missing_glyphs(fonts.missing_glyphs(figure))
+            warn_of_missing_glyphs(fonts.missing_glyphs(text.get_text() for text in figure.findobj(Text)))
         return figure
 
     _drawings[f"{function.__module__.removeprefix('xaireport.figures.')}.{function.__name__}"] = styled
@@ -95,7 +98,8 @@ def canvas(
     for row, column in islice(np.ndindex(rows, columns), count):
         x = left + panel_widths[:column].sum() + across * column
         y = height - top - panel_height - row * (panel_height + down)
-        panel = figure.add_axes((x / width, y / height, panel_widths[column] / width, panel_height / height))
+        place = x / width, y / height, panel_widths[column] / width, panel_height / height
+        panel = figure.add_axes(place, axes_class=Panel)
         number_ticks(panel.xaxis)
         number_ticks(panel.yaxis)
         panels.append(panel)
@@ -107,15 +111,13 @@ def tidy_columns(count: int) -> int:
     return 4 if count in (4, 7, 8) or count > 9 else 3
 
 
-def _whole_picture(figure: Figure) -> Image.Image:
-    """The figure's pixels. The paper grows if a label, such as a very long number, would be cut off."""
-    surface = FigureCanvasAgg(figure)
-    surface.draw()
+def _whole_picture(figure: Figure, surface: Surface) -> Image.Image:
+    """The drawn figure's pixels. The paper grows if a label, such as a very long number, would be cut off."""
     pixels, edge = np.asarray(surface.buffer_rgba()), _EDGE_PIXELS
     # Measuring every label costs about as much as drawing it, so only ink at an edge leads to that.
     if any((strip < 255).any() for strip in (pixels[:edge], pixels[-edge:], pixels[:, :edge], pixels[:, -edge:])):
         with in_style():
-            needed = Bbox.union([figure.get_tightbbox(), figure.bbox_inches])
+            needed = Bbox.union([figure.get_tightbbox(surface), figure.bbox_inches])
             if np.subtract(needed.size, figure.bbox_inches.size).max() > 2 / figure.dpi:
                 figure.savefig(stream := BytesIO(), format="png", dpi=figure.dpi, bbox_inches=needed.padded(0.01))
                 return Image.open(stream)
@@ -124,11 +126,17 @@ def _whole_picture(figure: Figure) -> Image.Image:
 
 def to_png(figure: Figure, dpi: int = DPI) -> bytes:
     """The figure as a palette PNG, whose size does not depend on how many points it shows."""
+    return png_with_texts(figure, dpi)[0]
+
+
+def png_with_texts(figure: Figure, dpi: int = DPI) -> tuple[bytes, set[str]]:
+    """As `to_png`, with the texts that the picture shows."""
     figure.set_dpi(dpi)
-    indexed = _whole_picture(figure).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
+    figure.draw(surface := Surface(*figure.canvas.get_width_height(), dpi))
+    indexed = _whole_picture(figure, surface).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
     # The octree averages its cells, which would tint the paper.
     palette = np.array(indexed.getpalette()).reshape(-1, 3)
     palette[palette.min(axis=1) >= 250] = 255
     indexed.putpalette(palette.ravel().tolist())
     indexed.save(stream := BytesIO(), "PNG", bits=8)
-    return stream.getvalue()
+    return stream.getvalue(), surface.texts

@@ -11,7 +11,7 @@ from matplotlib.ticker import FixedLocator
 from xaireport.arrays import FloatArray
 from xaireport.evidence import wording
 from xaireport.evidence.effects import Grid
-from xaireport.figures.labels import level_ticks, number_ticks, panel_width, text_width
+from xaireport.figures.labels import level_ticks, named_ticks, number_ticks, panel_width, text_width
 from xaireport.figures.style import FILL
 
 _BAR_HEIGHT = 0.28
@@ -59,7 +59,7 @@ class FeatureAxis:
         ticks = list(zip(self._along(np.array(values)).tolist(), labels, strict=True)) if len(self.knots) else []
         ticks += [(self.missing_at, "missing")] * has_missing
         ticks = _uncrowded(ticks, width / (end - self.low + self.margin))
-        self.panel.set_xticks([x for x, _ in ticks], [label for _, label in ticks])
+        named_ticks(self.panel.xaxis, [x for x, _ in ticks], [label for _, label in ticks])
 
     def _number_ticks(self, count: int) -> tuple[list[float], list[str]]:
         if len(self.knots) <= 3:

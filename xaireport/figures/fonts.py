@@ -2,14 +2,12 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import resources
 
 from matplotlib import font_manager
-from matplotlib.figure import Figure
-from matplotlib.text import Text
 
 _FALLBACKS = (
     "DejaVu Sans",
@@ -53,9 +51,9 @@ def without_font_warnings() -> Iterator[None]:
         logger.removeFilter(is_of_interest)
 
 
-def missing_glyphs(figure: Figure) -> frozenset[str]:
-    """The characters of the figure's labels that show as boxes."""
-    characters = set("".join(text.get_text() for text in figure.findobj(Text)))
+def missing_glyphs(texts: Iterable[str]) -> frozenset[str]:
+    """The characters of these texts that show as boxes."""
+    characters = set("".join(texts))
     return frozenset(each for each in characters if not each.isascii() and not _has_glyph(each))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from math import ceil
 from typing import Any
 
@@ -10,7 +11,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import Formatter, FuncFormatter, MaxNLocator
+from matplotlib.ticker import FixedLocator, Formatter, FuncFormatter, MaxNLocator
 
 from xaireport.evidence import wording
 from xaireport.figures import fonts
@@ -49,12 +50,23 @@ def number_ticks(axis: Axis, percent: bool = False, count: int = 5, whole: bool 
     axis.set_major_formatter(_EvenDecimals(percent))
 
 
+def named_ticks(axis: Axis, places: Sequence[float], names: Sequence[str], **style: Any) -> None:
+    """Like `set_ticks` for places within the limits, but it makes no object for each tick."""
+    by_place = dict(zip(places, names, strict=True))
+    axis.set_major_locator(FixedLocator(places))
+    axis.set_major_formatter(FuncFormatter(lambda x, _: by_place.get(x, "")))
+    # Further ticks copy the first.
+    for tick in axis.majorTicks:
+        tick.label1.set(**style)
+
+
 def date_ticks(axis: Axis) -> None:
     """Labels for an axis of days since 1970."""
     axis.set_major_locator(MaxNLocator(3, integer=True))
     axis.set_major_formatter(FuncFormatter(lambda x, _: wording.date_label(x)))
 
 
+@lru_cache(4096)
 def text_width(text: str, size: float = TEXT_SIZE) -> float:
     """The width of one line, in inches."""
     font = font_manager.FontProperties(family=fonts.families(), size=size)
@@ -87,7 +99,7 @@ def label_margin(labels: Sequence[object], inches: float = 1.7) -> float:
 
 def row_labels(panel: Axes, labels: Sequence[object], inches: float = 1.7) -> None:
     """Names the rows 0, 1, ... of a horizontal chart, the first on top."""
-    panel.set_yticks(range(len(labels)), [shorten(label, inches) for label in labels])
+    named_ticks(panel.yaxis, range(len(labels)), [shorten(label, inches) for label in labels])
     panel.set_ylim(len(labels) - 0.4, -0.6)
     panel.tick_params(axis="y", length=0)
 
@@ -98,15 +110,17 @@ def level_ticks(panel: Axes, labels: Sequence[object], inches: float = 0.6) -> N
     panel.set_xlim(-0.6, len(labels) - 0.4)
     texts = [shorten(label, max(inches, room - 0.04)) for label in labels]
     if all(text_width(text) <= room - 0.04 for text in texts):
-        panel.set_xticks(range(len(texts)), texts)
+        named_ticks(panel.xaxis, range(len(texts)), texts)
     elif 0.085 <= room < 0.17:
         # Too close to slant, but upright every level can still be named.
         upright = [shorten(label, 0.75 * inches, 6.4) for label in labels]
-        panel.set_xticks(range(len(labels)), upright, rotation=90, size=6.4)
+        named_ticks(panel.xaxis, range(len(labels)), upright, rotation=90, size=6.4)
     else:
         step = ceil(0.17 / room)
         positions = range(0, len(texts), step)
-        panel.set_xticks(positions, texts[::step], rotation=40, ha="right", rotation_mode="anchor", size=7.4)
+        named_ticks(
+            panel.xaxis, positions, texts[::step], rotation=40, ha="right", rotation_mode="anchor", size=7.4
+        )
 
 
 def label_at(panel: Axes, text: str, point: tuple[float, float], offset: tuple[float, float], **style: Any) -> None:

@@ -38,6 +38,8 @@ def _style() -> dict[Any, Any]:
         "font.size": TEXT_SIZE,
         "text.parse_math": False,
         "text.color": INK,
+        # At print resolution hinting shows no gain, and it doubles the time that text takes.
+        "text.hinting": "no_hinting",
         "axes.titlesize": 8.8,
         "axes.titleweight": 600,
         "axes.titlelocation": "left",

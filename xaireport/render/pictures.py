@@ -62,7 +62,8 @@ def _draw(order: Order) -> Picture:
 
     with style.model_order(order.models):
         figure = canvas.drawing_named(order.name)(*order.arguments, **order.options)
-        return Picture(canvas.to_png(figure), fonts.missing_glyphs(figure))
+        png, texts = canvas.png_with_texts(figure)
+        return Picture(png, fonts.missing_glyphs(texts))
 
 
 class _ByValue(pickle.Pickler):
