@@ -1,7 +1,5 @@
 """Every column gets its meaning, or a refusal that names the setting which decides it."""
 
-import subprocess
-import sys
 from datetime import date
 from decimal import Decimal
 
@@ -167,23 +165,6 @@ def test_a_number_that_means_missing_is_missing_in_a_workbook_too(tmp_path):
     table(x=[1.5, -999]).to_excel(tmp_path / "book.xlsx", index=False)
     source = open_source(tmp_path / "book.xlsx", FileSpec(missing=["-999", "unknown"]), ["x"])
     np.testing.assert_array_equal(check_rows(source, Layout(OUTCOME, ("x",))).frame["x"], [1.5, np.nan])
-
-
-@pytest.mark.parametrize(
-    "variables",
-    [
-        {"PANDERA_VALIDATION_ENABLED": "False", "PANDERA_VALIDATION_DEPTH": "SCHEMA_ONLY"},
-        {"PANDERA_USE_NARWHALS_BACKEND": "True"},
-    ],
-)
-def test_the_environment_cannot_switch_the_rules_off(monkeypatch, variables):
-    for name, value in variables.items():
-        monkeypatch.setenv(name, value)
-    code = (
-        "import pandas; from xaireport.data.validation import *;"
-        "print(*breaches(pandas.DataFrame({'age': [30, -5]}), [*declared_rules('age', ColumnSpec(min=18))], 't'))"
-    )
-    assert '1 value that is below 18: "-5"' in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
 @pytest.mark.parametrize(("offset", "step"), [(2e7, 1), (1.7e9, 0.01), (1.7e12, 1), (1e50, 1e40)])

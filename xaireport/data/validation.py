@@ -1,8 +1,6 @@
-"""The rules that a table must meet, checked by a pandera schema."""
+"""The rules that a table must meet."""
 
-import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -38,9 +36,6 @@ class ColumnRule:
     def marks(self, column: pd.Series) -> pd.Series:
         """`broken` as plain truth values, in which a missing value breaks no bound."""
         return self.broken(column).fillna(False).astype(bool)
-
-    def met_by(self, column: pd.Series) -> pd.Series:
-        return ~self.marks(column)
 
 
 def rules_for(frame: pd.DataFrame, layout: Layout) -> list[ColumnRule]:
@@ -154,47 +149,19 @@ def declared_rules(name: str, spec: ColumnSpec) -> Iterator[ColumnRule]:
         yield ColumnRule(name, f"one of {listing(allowed)}", "outside the listed levels", unlisted, remedy)
 
 
-@contextmanager
-def _environment_kept() -> Iterator[None]:
-    """Removes the environment variables that are set within it.
-
-    Importing pandera sets some, which would bind the user's Spark to this machine and make Arrow drop time zones.
-    """
-    known = set(os.environ)
-    try:
-        yield
-    finally:
-        for name in set(os.environ) - known:
-            del os.environ[name]
-
-
 def breaches(frame: pd.DataFrame, rules: list[ColumnRule], source: str) -> list[str]:
     """A message for each rule that some rows break, with their true count."""
-    with _environment_kept():
-        import pandera.pandas as pandera
-    from pandera.config import ValidationDepth, config_context
-
-    checks: dict[str, list[pandera.Check]] = {}
-    for position, rule in enumerate(rules):
-        check = pandera.Check(rule.met_by, name=str(position), ignore_na=False, n_failure_cases=1)
-        checks.setdefault(rule.column, []).append(check)
-    columns = {name: pandera.Column(None, each, nullable=True) for name, each in checks.items()}
-    try:
-        # Left to itself, pandera lets environment variables switch its checks off.
-        with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
-            pandera.DataFrameSchema(columns).validate(frame[list(checks)], lazy=True)
-    except pandera.errors.SchemaErrors as errors:
-        failed = sorted({int(error.check.name) for error in errors.schema_errors})
-        return [_message(frame, rules[position], source) for position in failed]
-    return []
+    return list(filter(None, (_message(frame, rule, source) for rule in rules)))
 
 
-def _message(frame: pd.DataFrame, rule: ColumnRule, source: str) -> str:
+def _message(frame: pd.DataFrame, rule: ColumnRule, source: str) -> str | None:
     where, column = f'{source}: column "{rule.column}"', frame[rule.column]
     try:
         broken = column[rule.marks(column)]
     except TypeError:
         return f'{where} does not hold numbers, so it cannot be "{rule.demand}". Check its role and its rules.'
+    if broken.empty:
+        return None
     examples = listing(map(level_label, broken.dropna().unique()[:3]))
     verb = "is" if len(broken) == 1 else "are"
     return (
