@@ -25,6 +25,14 @@ def distinct_rows(X: FloatArray, columns: Sequence[int]) -> tuple[FloatArray, In
     return (X if count == len(X) else X[first[:count]]), position
 
 
+def distinct_cells(X: FloatArray, columns: Sequence[int]) -> tuple[FloatArray, IntArray]:
+    """As `distinct_rows`, for a reader of `columns` alone. The other columns hold anything, and cost nothing."""
+    if len(columns) != 1:
+        return distinct_rows(X, columns)
+    values, position = distinct_rows(X[:, columns[0], None], [0])
+    return np.broadcast_to(values, (len(values), X.shape[1])), position
+
+
 @compiled
 def _number(
     cells: FloatArray,

@@ -204,9 +204,13 @@ class Schema:
         return tuple(feature.name for feature in self)
 
     def index(self, name: str) -> int:
-        if name not in self.names:
+        if name not in self._positions:
             raise InputError(f'"{name}" is not a feature. {suggestion(name, self.names)}')
-        return self.names.index(name)
+        return self._positions[name]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
 
     @cached_property
     def sources(self) -> dict[str, str]:
@@ -226,8 +230,7 @@ class Schema:
     @cached_property
     def source_columns(self) -> IntArray:
         """For each feature, the position of the factor that it is part of."""
-        position = {name: index for index, name in enumerate(self.names)}
-        return np.array([position[self.source_of(name)] for name in self.names], dtype=np.int64)
+        return np.array([self._positions[self.source_of(name)] for name in self.names], dtype=np.int64)
 
     def follow(self, matrix: FloatArray) -> FloatArray:
         """Sets the bands and groups in the matrix to what their sources say, in place, and returns it."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from xaireport.arrays import FloatArray, IntArray
-from xaireport.data.distinct import distinct_rows
+from xaireport.data.distinct import distinct_cells
 from xaireport.data.features import Schema
 from xaireport.models.base import Model
 
@@ -55,7 +55,7 @@ class Term(ABC):
             return np.empty(0)
         if (codes := self.codes(schema, X)) is not None:
             return np.append(coefficients, 0.0)[codes]
-        rows, row_of = distinct_rows(X, self.columns(schema))
+        rows, row_of = distinct_cells(X, self.columns(schema))
         parts = [np.einsum("ij,j->i", design, coefficients) for design in self.batches(schema, rows)]
         return np.concatenate(parts)[row_of]
 

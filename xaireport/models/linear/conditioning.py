@@ -28,10 +28,11 @@ def remainders(
     terms that read no further feature are taken off, so dropping a feature's terms still drops it entirely.
     """
     design = np.concatenate(list(term.batches(schema, rows)))
+    if not any(_is_far(rows[:, j]) for j in term.columns(schema) if not schema[j].categorical):
+        return design, {}
     earlier = (each for each in places if places[each][0] < places[term][0])
     margins = [each for each in earlier if {*each.features} <= {*term.features}]
-    numbers = rows[:, [j for j in term.columns(schema) if not schema[j].categorical]]
-    if not 0 < sum(len(each.labels) for each in margins) <= _WIDEST_MARGINS or not any(map(_is_far, numbers.T)):
+    if not 0 < sum(len(each.labels) for each in margins) <= _WIDEST_MARGINS:
         return design, {}
     lower = np.hstack([np.concatenate(list(each.batches(schema, rows))) for each in margins])
     positions = np.concatenate([places[each] for each in margins])

@@ -1,4 +1,4 @@
-"""Maximum likelihood for any terms, through glum, with standard errors that allow for dispersion and groups."""
+"""Maximum likelihood for any terms, with standard errors that allow for dispersion and groups."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 import tabmat
-from glum import GeneralizedLinearRegressor, TweedieDistribution
 from scipy import sparse
 from scipy.linalg import solve_triangular
 from threadpoolctl import ThreadpoolController
 
 from xaireport.arrays import BoolArray, FloatArray
-from xaireport.data.distinct import distinct_rows
+from xaireport.data.distinct import distinct_cells, distinct_rows
 from xaireport.data.family import Link
 from xaireport.data.features import Schema
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
 from xaireport.models.linear.base import MAX_COEFFICIENTS, Clustering, Inference, Term
 from xaireport.models.linear.conditioning import remainders
+from xaireport.models.linear.newton import Ascent, DenseBlock
 from xaireport.models.linear.sandwich import GroupedRows
 
 PRIOR_SD = 2.5
@@ -75,6 +75,7 @@ class Design:
         self._y = np.bincount(self._row_of, sample.weight * sample.y) / self._weight
         self._rows, self.rarer_rows = np.bincount(self._row_of), np.full(count + 1, np.inf)
         self._centre, self._scale = np.zeros(count + 1), np.ones(count + 1)
+        self._is_indicator = np.zeros(count + 1, dtype=np.bool_)
         self._taken_off: dict[tuple[int, int], float] = {}
         with _threads().limit(limits=1):
             self._matrix = self._assembled(terms, rows)
@@ -94,7 +95,7 @@ class Design:
         dense_places = np.concatenate([[0], *(place for term, place in places.items() if term not in apart)])
         dense = np.ones((len(rows), len(dense_places)), order="F")
         for term in (term for term in places if term not in apart):
-            distinct, row_of = distinct_rows(rows, term.columns(schema))
+            distinct, row_of = distinct_cells(rows, term.columns(schema))
             shares = np.bincount(row_of, self._weight) / self._weight.sum()
             counts = np.bincount(row_of, self._rows)
             design, taken_off = remainders(term, places, schema, distinct, shares)
@@ -106,14 +107,16 @@ class Design:
         for term in (term for term in apart if term in coded):
             counts = np.bincount(np.add(term.codes(schema, rows), 1), self._rows, len(term.labels) + 1)[1:]  # type: ignore[arg-type]
             self.rarer_rows[places[term]] = np.where(counts > 0, counts, np.inf)
-        blocks = [tabmat.DenseMatrix(dense), *(_own_block(term, schema, rows) for term in apart)]
+            self._is_indicator[places[term]] = True
+        blocks = [DenseBlock(dense), *(_own_block(term, schema, rows) for term in apart)]
         return tabmat.SplitMatrix(blocks, [dense_places, *(places[term] for term in apart)])
 
     def _standardised(self, at: int, column: FloatArray, shares: FloatArray) -> FloatArray:
         """Centred, and divided by two standard deviations unless it is an indicator."""
         self._centre[at] = column[0] if np.ptp(column) == 0 else np.sum(shares * column)
         centred = column - self._centre[at]
-        if not np.all((column == 0) | (column == 1)):
+        self._is_indicator[at] = np.all((column == 0) | (column == 1))
+        if not self._is_indicator[at]:
             self._scale[at] = 2 * np.sqrt(np.sum(shares * centred**2)) or 1
         return centred / self._scale[at]
 
@@ -134,11 +137,11 @@ class Design:
             kept = self.estimated
             if without is not None and without.any():
                 kept = _independent(self._gram * np.outer(~without, ~without))
-            held = np.zeros(len(kept), dtype=np.bool_)
+            held = self._separating() & kept
             for _ in range(10):
                 try:
-                    refined = None if near is None or held.any() else self._refined(near, kept)
-                    values = self._maximum(kept, held) if refined is None else refined
+                    climbed = self._climbed(near, kept, held)
+                    values = self._maximum(kept, held) if climbed is None else climbed
                     inverse, step = self._curvature(values, kept, held)
                     # At a finite maximum one more Newton step is nil. Towards an infinite one it stays near 1.
                     running = ~(np.abs(step) < 0.02) & kept
@@ -163,27 +166,39 @@ class Design:
         with _threads().limit(limits=1):
             return self._estimate(values, self._curvature(values, self.estimated, held)[0], self.estimated, held)
 
-    def _refined(self, near: FloatArray, kept: BoolArray) -> FloatArray | None:
-        """The maximum, by Newton steps that share one curvature; None if the guess is not near enough for that."""
-        values, none = np.zeros(len(kept)), np.zeros(len(kept), dtype=np.bool_)
-        guess = self._matrix.transpose_matvec(np.bincount(self._row_of, self.sample.weight * near))
-        values[kept] = np.linalg.solve(self._gram[np.ix_(kept, kept)], guess[kept])
-        inverse, last = self._curvature(values, kept, none)[0], 1.0
-        while last > 1e-10:
-            mean = self._mean(values)
-            factor = self.sample.family.newton_weights(self.link, mean, self._weight)[0]
-            step = (
-                inverse
-                @ (self._matrix.transpose_matvec(factor * (self._y - mean)) - self._shrinkage * values)[kept]
-            )
-            if not np.abs(step).max() < last / 2:
-                return None
-            values[kept] += step
-            last = np.abs(step).max()
-        return values
+    def _separating(self) -> BoolArray:
+        """The indicators that have no finite coefficient because one class has all its outcomes at one limit."""
+        found = np.zeros_like(self._is_indicator)
+        for limit in () if self.link.adds else (0, 1) if self.sample.family.is_bounded else (0,):
+            others = (self._y != limit).astype(np.float64)
+            marked = self._matrix.transpose_matvec(others) + self._centre * others.sum()
+            found |= (marked < 0.5) | (marked > others.sum() - 0.5)
+        return found & self._is_indicator & (self._shrinkage == 0)
+
+    def _climbed(self, near: FloatArray | None, kept: BoolArray, held: BoolArray) -> FloatArray | None:
+        """The maximum if it is finite and easy to find, starting from `near` or else from the mean."""
+        family, link, prior = self.sample.family, self.link, self._prior_of(held)
+        mean = np.array([np.average(self._y, weights=self._weight)])
+        values = np.append(link.forward(mean), np.zeros(len(kept) - 1))
+        if not np.isfinite(values[0]) or np.ptp(self._y) == 0:
+            return None
+        if near is not None:
+            guess = self._matrix.transpose_matvec(np.bincount(self._row_of, self.sample.weight * near))
+            values[kept] = np.linalg.solve(self._gram[np.ix_(kept, kept)], guess[kept])
+
+        def scores(predicted: FloatArray) -> FloatArray:
+            means = self._response(predicted)
+            return family.newton_weights(link, means, self._weight)[0] * (self._y - means)
+
+        unit = float(np.std(self._y)) if link.adds else None
+        ascent = Ascent(self._matrix, kept, prior, scores, lambda at: self._curvature(at, kept, held)[0], unit)
+        at_mean = self._gram * family.newton_weights(link, mean, 1.0)[1] + np.diag(prior)
+        return ascent.summit(values, _inverse(at_mean[np.ix_(kept, kept)]))
 
     def _maximum(self, kept: BoolArray, held: BoolArray) -> FloatArray:
-        """The fit of the `kept` columns, standardised. The `held` ones get the weak prior against separation."""
+        """glum's fit of the `kept` columns, standardised. The `held` ones get the weak prior against separation."""
+        from glum import GeneralizedLinearRegressor, TweedieDistribution
+
         family, total = self.sample.family, self._weight.sum()
         mean = np.sum(self._weight * self._y) / total
         values = np.append(self.link.forward(mean), np.zeros(len(kept) - 1))
@@ -216,8 +231,11 @@ class Design:
             check_input=False,
             copy_X=False,
         )
+        dense, *others = self._matrix.matrices
+        # glum takes only tabmat's own classes.
+        matrix = tabmat.SplitMatrix([tabmat.DenseMatrix(dense.toarray()), *others], self._matrix.indices)
         with warnings.catch_warnings(action="ignore"):
-            values = fitted.fit(self._matrix, self._y / unit, sample_weight=self._weight).coef_ * kept
+            values = fitted.fit(matrix, self._y / unit, sample_weight=self._weight).coef_ * kept
         if self.link.adds:
             return values * unit
         values[0] += np.log(unit)
@@ -234,7 +252,10 @@ class Design:
         return np.where(held, self._prior if held.any() else 0.0, 0.0) + self._shrinkage
 
     def _mean(self, values: FloatArray) -> FloatArray:
-        mean = self.link.inverse(self._matrix.matvec(values))
+        return self._response(self._matrix.matvec(values))
+
+    def _response(self, predicted: FloatArray) -> FloatArray:
+        mean = self.link.inverse(predicted)
         if self.link.adds:
             return mean
         return np.clip(mean, 1e-100, 1 - 1e-15 if self.sample.family.is_bounded else None)
@@ -244,10 +265,7 @@ class Design:
         mean = self._mean(values)
         factor, by_row = self.sample.family.newton_weights(self.link, mean, self._weight)
         prior = self._prior_of(held)
-        information = (self._matrix.sandwich(by_row) + np.diag(prior))[np.ix_(kept, kept)]
-        size = np.sqrt(np.diag(information))
-        balanced = information / np.outer(size, size) + 1e-14 * np.eye(len(size))
-        inverse = np.linalg.inv(np.asarray_chkfinite(balanced)) / np.outer(size, size)
+        inverse = _inverse((self._matrix.sandwich(by_row) + np.diag(prior))[np.ix_(kept, kept)])
         step = np.zeros(len(kept))
         if not self.link.adds:
             step[kept] = inverse @ (self._matrix.transpose_matvec(factor * (self._y - mean)) - prior * values)[kept]
@@ -297,9 +315,15 @@ def _own_block(term: Term, schema: Schema, rows: FloatArray) -> Any:
     if (codes := term.codes(schema, rows)) is not None:
         categories = np.arange(len(term.labels) + 1)
         return tabmat.CategoricalMatrix((codes + 1).astype(np.int32), categories, drop_first=True)
-    distinct, row_of = distinct_rows(rows, term.columns(schema))
+    distinct, row_of = distinct_cells(rows, term.columns(schema))
     design = sparse.vstack([sparse.csr_matrix(batch) for batch in term.batches(schema, distinct)])
     return tabmat.SparseMatrix(design.tocsr()[row_of].tocsc())
+
+
+def _inverse(information: FloatArray) -> FloatArray:
+    size = np.sqrt(np.diag(information))
+    balanced = information / np.outer(size, size) + 1e-14 * np.eye(len(size))
+    return np.linalg.inv(np.asarray_chkfinite(balanced)) / np.outer(size, size)
 
 
 def _independent(gram: FloatArray) -> BoolArray:

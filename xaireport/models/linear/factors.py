@@ -10,6 +10,7 @@ from pydantic import Field
 from scipy.interpolate import BSpline, CubicSpline
 
 from xaireport.arrays import FloatArray, IntArray
+from xaireport.compiled import compiled
 from xaireport.data.conditions import ValueRange
 from xaireport.data.features import Schema, level_among, level_codes, level_label
 from xaireport.errors import InputError
@@ -45,7 +46,7 @@ class _Factor(Record):
 
 def defined_values(of: Expression, schema: Schema, X: FloatArray) -> FloatArray:
     """The expression's values, which are NaN only where a feature is missing."""
-    values = of.values(schema, X)
+    values = np.ascontiguousarray(of.values(schema, X))
     if len(odd := np.flatnonzero(~np.isfinite(values))):
         inputs = X[odd][:, [schema.index(name) for name in of.features]]
         if len(undefined := inputs[np.isinf(values[odd]) | ~np.isnan(inputs).any(axis=1)]):
@@ -128,6 +129,11 @@ class Spline(_Filled):
             design[beyond] += (values - inside)[beyond, None] * self.basis(inside[beyond], 1)
         return design
 
+    def curve(self, schema: Schema, X: FloatArray, coefficients: FloatArray) -> FloatArray:
+        """A natural spline's design times the coefficients, without the design."""
+        pieces = np.einsum("pik,k->ip", self.basis.c, coefficients, order="C")
+        return _natural_spline(self.numbers(schema, X), np.array(self.knots), pieces)
+
     def for_glum(self) -> str | None:
         first, *inner, last = self.knots
         shared = f"{self._explicit}, knots={inner}, lower_bound={first!r}, upper_bound={last!r}"
@@ -137,6 +143,20 @@ class Spline(_Filled):
 
     def columns_for_glum(self) -> list[str]:
         return [f"I({self.for_glum()}[{i}])" for i in range(1, len(self.labels) + 1)]
+
+
+@compiled
+def _natural_spline(values: FloatArray, knots: FloatArray, pieces: FloatArray) -> FloatArray:
+    """`pieces` holds each interval's cubic, highest power first. Beyond the ends the curve is straight."""
+    heights = np.empty(len(values))
+    for row in range(len(values)):
+        inside, piece = min(max(values[row], knots[0]), knots[-1]), 0
+        for knot in range(1, len(knots) - 1):
+            piece += inside >= knots[knot]
+        x, a, b, c = inside - knots[piece], pieces[piece, 0], pieces[piece, 1], pieces[piece, 2]
+        slope = (3 * a * x + 2 * b) * x + c
+        heights[row] = ((a * x + b) * x + c) * x + pieces[piece, 3] + (values[row] - inside) * slope
+    return heights
 
 
 class Classes(_Factor):

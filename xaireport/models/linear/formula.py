@@ -95,6 +95,14 @@ class FormulaTerm(Term):
             lambda a, b: (a[:, :, None] * b[:, None, :]).reshape(len(X), a.shape[1] * b.shape[1]), designs
         )
 
+    def values(self, schema: Schema, X: FloatArray, coefficients: FloatArray) -> FloatArray:
+        match self.factors:
+            case [Number() as factor]:
+                return factor.numbers(schema, X) * coefficients[0]
+            case [Spline(degree=None) as factor]:
+                return factor.curve(schema, X, coefficients)
+        return super().values(schema, X, coefficients)
+
     def codes(self, schema: Schema, X: FloatArray) -> IntArray | None:
         classes = [factor for factor in self.factors if isinstance(factor, Classes)]
         if len(classes) < len(self.factors):
