@@ -50,14 +50,11 @@ def number_ticks(axis: Axis, percent: bool = False, count: int = 5, whole: bool 
     axis.set_major_formatter(_EvenDecimals(percent))
 
 
-def named_ticks(axis: Axis, places: Sequence[float], names: Sequence[str], **style: Any) -> None:
+def named_ticks(axis: Axis, places: Sequence[float], names: Sequence[str]) -> None:
     """Like `set_ticks` for places within the limits, but it makes no object for each tick."""
     by_place = dict(zip(places, names, strict=True))
     axis.set_major_locator(FixedLocator(places))
     axis.set_major_formatter(FuncFormatter(lambda x, _: by_place.get(x, "")))
-    # Further ticks copy the first.
-    for tick in axis.majorTicks:
-        tick.label1.set(**style)
 
 
 def date_ticks(axis: Axis) -> None:
@@ -114,13 +111,11 @@ def level_ticks(panel: Axes, labels: Sequence[object], inches: float = 0.6) -> N
     elif 0.085 <= room < 0.17:
         # Too close to slant, but upright every level can still be named.
         upright = [shorten(label, 0.75 * inches, 6.4) for label in labels]
-        named_ticks(panel.xaxis, range(len(labels)), upright, rotation=90, size=6.4)
+        panel.set_xticks(range(len(labels)), upright, rotation=90, size=6.4)
     else:
         step = ceil(0.17 / room)
         positions = range(0, len(texts), step)
-        named_ticks(
-            panel.xaxis, positions, texts[::step], rotation=40, ha="right", rotation_mode="anchor", size=7.4
-        )
+        panel.set_xticks(positions, texts[::step], rotation=40, ha="right", rotation_mode="anchor", size=7.4)
 
 
 def label_at(panel: Axes, text: str, point: tuple[float, float], offset: tuple[float, float], **style: Any) -> None:
