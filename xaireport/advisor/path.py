@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from xaireport.advisor.likelihood import DesignColumn, Likelihood, moments, predictor
+from xaireport.advisor.moves import Move
 from xaireport.advisor.resampling import Resampling
 from xaireport.advisor.search_rows import (
     GroupedTerm,
@@ -17,7 +18,7 @@ from xaireport.advisor.search_rows import (
     flat,
     width,
 )
-from xaireport.advisor.selection import Move, TermSearch
+from xaireport.advisor.selection import TermSearch
 from xaireport.advisor.simplification import is_missing_flag, is_straight_line
 from xaireport.advisor.terms import CandidateTerm, Ramp
 from xaireport.arrays import FloatArray

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import chdtrc
 
+from xaireport.advisor.moves import Move
 from xaireport.advisor.resampling import LEAST_RETURNED, Resampling
 from xaireport.advisor.search_rows import ModelPart, flat
-from xaireport.advisor.selection import Move, TermSearch
+from xaireport.advisor.selection import TermSearch
 from xaireport.advisor.terms import CandidateTerm
 
 JOINT_LEVEL, FURTHER_LEVEL = 0.02, 0.15

@@ -8,6 +8,7 @@ import numpy as np
 from xaireport.advisor.grid import CutPoints, grid_of
 from xaireport.advisor.grouping import MOST_CLASSES, Cells, Grouper, has_many_levels, level_cells
 from xaireport.advisor.likelihood import Likelihood
+from xaireport.advisor.moves import Move
 from xaireport.advisor.path import Path, path_of
 from xaireport.advisor.prices import Prices, Tier
 from xaireport.advisor.rejections import Rejections
@@ -15,7 +16,7 @@ from xaireport.advisor.resampling import LEAST_RETURNED
 from xaireport.advisor.scope import Scope, leading_features, rows_to_search
 from xaireport.advisor.scrutiny import keep_returning, lacks_bends, shrink_thin_terms
 from xaireport.advisor.search_rows import GroupedTerm, HeldTerm, ModelPart, SearchRows, StartingTerm, width
-from xaireport.advisor.selection import MIN_EVENTS, MIN_GROUPS, Move, TermSearch
+from xaireport.advisor.selection import MIN_EVENTS, MIN_GROUPS, TermSearch
 from xaireport.advisor.shapes import Shapes
 from xaireport.advisor.simplification import is_straight_line, may_go, simplify
 from xaireport.advisor.terms import Range, complexity

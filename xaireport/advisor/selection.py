@@ -13,6 +13,7 @@ import numpy as np
 
 from xaireport.advisor.grid import CutPoints
 from xaireport.advisor.likelihood import predictor
+from xaireport.advisor.moves import Move
 from xaireport.advisor.prices import Prices, Tier
 from xaireport.advisor.rejections import Rejections
 from xaireport.advisor.screening import Screen
@@ -31,25 +32,6 @@ _FOLLOWED = 6
 """So many of a round's best interactions are refined in the next, even if they were not worth their price."""
 _LEAST_SWAP_WORTH = 0.1
 """As a share of the strict price; it keeps near-equal terms from chasing each other."""
-
-
-@dataclass(frozen=True)
-class Move:
-    """Some parts leave the model and others join it."""
-
-    leaving: tuple[ModelPart, ...] = ()
-    joining: tuple[ModelPart, ...] = ()
-
-    def applied_to(self, parts: Sequence[ModelPart]) -> list[ModelPart]:
-        return [*(part for part in parts if part not in self.leaving), *self.joining]
-
-    @property
-    def cost(self) -> int:
-        return width(self.joining) - width(self.leaving)
-
-    @property
-    def features(self) -> tuple[int, ...]:
-        return tuple(sorted({j for part in (*self.leaving, *self.joining) for j in part.features}))
 
 
 @dataclass

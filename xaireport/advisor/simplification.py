@@ -7,8 +7,9 @@ from math import isfinite
 import numpy as np
 
 from xaireport.advisor.grouping import MANY_LEVELS
+from xaireport.advisor.moves import Move
 from xaireport.advisor.search_rows import ModelPart, Quadratic, StartingTerm
-from xaireport.advisor.selection import Move, TermSearch
+from xaireport.advisor.selection import TermSearch
 from xaireport.advisor.terms import CandidateTerm, InLevels, Missing, Ramp
 from xaireport.data.features import level_label
 from xaireport.models.linear import factors

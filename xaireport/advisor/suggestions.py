@@ -63,7 +63,7 @@ class Narrator:
     ) -> Suggestion:
         """`scores` and the predictions for the rows `shown` are those before the step and after it."""
         move = after.move
-        leaving = " + ".join(source_of(part.term) for part in move.leaving if isinstance(part, StartingTerm))
+        leaving = " + ".join(map(self._spelled, move.leaving))
         terms = [part for part in move.joining if isinstance(part, CandidateTerm)]
         rows, along, within = self.shown, move.features[0], CandidateTerm()
         match move.joining:
@@ -78,7 +78,7 @@ class Narrator:
                 within = CandidateTerm(terms[0].without(along).conditions)
         pictures = self._pictures(rows, along, np.flatnonzero(within.holds(self.shown.X)), predicted)
         return Suggestion(
-            term=" + ".join(source_of(self.written[part]) for part in move.joining) or leaving,
+            term=" + ".join(map(self._spelled, move.joining)) or leaving,
             replaces=leaving if move.joining and leaving else None,
             features=tuple(map(self.phrases.name, move.features)),
             cost=move.cost,
@@ -89,6 +89,9 @@ class Narrator:
             after=pictures[1] if pictures else None,
             **fields,
         )
+
+    def _spelled(self, part: ModelPart) -> str:
+        return source_of(part.term) if isinstance(part, StartingTerm) else self.phrases.formula(part)
 
     def _drop(self, checkpoint: Checkpoint) -> dict[str, Any]:
         name = in_words(part.term.name for part in checkpoint.move.leaving if isinstance(part, StartingTerm))
