@@ -28,14 +28,18 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline, make_union
 
 from tests.samples import FEATURES, portfolio, sample_of, true_log_rate
-from xaireport import Explainer, InputError, load_model
+from xaireport import InputError, load_model
 from xaireport.analysis.attribution.shap import budget
 from xaireport.analysis.attribution.shap_interactions import interaction_values
+from xaireport.api.keywords import request_from
 from xaireport.engines.base import Engine
 from xaireport.engines.choice import engine_for
 from xaireport.engines.combinations import TableEngine
+from xaireport.engines.sourced import by_factor
 from xaireport.models.base import ModelContext
 from xaireport.models.loading import adopt
+from xaireport.pipeline.prepare import prepare
+from xaireport.pipeline.steps.cases import shap_summary
 from xaireport.spec.models import ModelSpec
 
 pytestmark = pytest.mark.filterwarnings(
@@ -115,6 +119,18 @@ class RowScaler(pre.StandardScaler):
         return super().transform(rows) * np.where(np.asarray(rows)[:, :1] == 1000, 2, 1)
 
 
+class CappedTrees(lightgbm.LGBMRegressor):
+    def predict(self, rows):
+        return np.minimum(super().predict(rows), 1000)
+
+
+def guarded_rule(rows):
+    try:
+        return rows.assign(power=rows["power"].where(rows["age"].to_numpy() != 1000, 0))
+    except Exception:
+        return rows
+
+
 def rare_rule(rows):
     """Mixes two columns only for values that no row has, so that no trial on rows could show it."""
     return rows.assign(power=np.where(rows["age"] == 1000, 0, rows["power"]))
@@ -180,6 +196,10 @@ TERMS = {
         make_column_transformer((pre.PolynomialFeatures(2), ["power"]), (one_hot(), LEVELS)), Ridge()
     ),
     "glum": lambda: make_pipeline(columns(filled()), GeneralizedLinearRegressor(family="gamma", alpha=0.01)),
+    "glum on categories": lambda: make_pipeline(
+        columns(filled(), function(lambda rows: rows.astype(KINDS))).set_output(transform="pandas"),
+        GeneralizedLinearRegressor(alpha=0.01),
+    ),
     "temperature": lambda: calibrated(
         make_pipeline(columns(filled()), LogisticRegression(max_iter=900)), "temperature"
     ),
@@ -195,6 +215,8 @@ PLAIN = {
     "a function combines": lambda: make_pipeline(columns(function(rare_rule)), boosted()),
     "FunctionTransformer is not known": lambda: make_pipeline(columns(function(hidden_rule)), boosted()),
     "KNeighborsRegressor, is no tree": lambda: make_pipeline(columns(filled()), KNeighborsRegressor()),
+    "FunctionTransformer is not": lambda: make_pipeline(columns(function(guarded_rule)), boosted()),
+    "CappedTrees, is no tree": lambda: make_pipeline(columns(filled()), boosted(CappedTrees)),
     "Isotonic": lambda: make_pipeline(columns(filled()), calibrated(boosted(lightgbm.LGBMClassifier), "isotonic")),
     "of 2 models": lambda: make_pipeline(
         columns(filled()), calibrated(LogisticRegression(max_iter=900), ensemble=True)
@@ -345,6 +367,37 @@ def test_tree_path_values_are_catboosts_own():
     assert baseline == pytest.approx(own[0, -1])
 
 
-def test_an_explainer_folds_a_pipeline():
-    explainer = Explainer(fitted(TREES["one-hot"]), FRAME, target="y", features=FEATURES, family="gamma")
-    assert explainer.engine.method == "tree"
+def summary_of(model, **settings):
+    keywords = {"target": "y", "family": "gaussian", "features": FEATURES, "split": {"column": "split"}}
+    keywords["analysis"] = {"add_challengers": False, **settings.pop("analysis", {})}
+    study = prepare(request_from(None, FRAME, {"m": model}, keywords | settings))
+    return next(shap_summary(study, "m"))
+
+
+def test_an_audit_asks_catboost_only_where_it_must_and_no_method_is_chosen(monkeypatch):
+    model = combining()
+    assert summary_of(model).basis.means == "structure"
+    monkeypatch.setattr("xaireport.engines.split_tables._MOST_ASKED_ROWS", 10)
+    assert summary_of(model).basis.means == "library"
+    assert summary_of(model, analysis={"shap_method": "interventional", "shap_rows": 30}).basis.means == "subsets"
+
+
+@pytest.mark.parametrize("last", [boosted(), Ridge(), catboosted(cat_features=["region", "band"])])
+def test_a_band_is_credited_to_its_source(last):
+    frame = FRAME.assign(band=np.where(FRAME["age"] < 30, "young", "old"))
+    names, encoded = (
+        ["age", "power", "region", "band"],
+        make_column_transformer((one_hot(), [2, 3]), remainder=Capped()),
+    )
+    model = (last if "CatBoost" in repr(last) else make_pipeline(encoded, last)).fit(frame[names], frame["y"])
+    keywords = {"target": "y", "family": "gaussian", "features": names, "split": {"column": "split"}}
+    keywords |= {"columns": {"band": {"from": "age"}}, "analysis": {"add_challengers": False}}
+    engine = by_factor(prepare(request_from(None, frame, {"m": model}, keywords)).entries["m"].engine)
+    assert engine.method != "plain"
+    sample = sample_of(frame[:25], names[:3], weight="exposure", schema=engine.schema)
+
+    def score(rows):
+        return model.predict(rows.assign(band=np.where(rows["age"] < 30, "young", "old")))
+
+    expected = shapley_by_definition(score, frame[names[:3]][:5], frame[names[:3]][:25], sample.weight)
+    np.testing.assert_allclose(engine.shap_interventional(sample.X[:5], sample)[0], expected, atol=1e-9)

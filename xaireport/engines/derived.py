@@ -45,7 +45,8 @@ class Deriver:
 
     def of_rows(self, X: FloatArray, wanted: list[int]) -> FloatArray:
         """The wanted derived columns of whole rows."""
-        derived, step = np.empty((len(X), len(wanted))), max(1, BATCH_CELLS // max(self._folded.width, X.shape[1]))
+        derived = np.empty((len(X), len(wanted)))
+        step = max(1, BATCH_CELLS // max(self._folded.width, len(wanted), X.shape[1]))
         for start in range(0, len(X), step):
             for rows, table in self._plain.tables(X[start : start + step]):
                 derived[start : start + step][rows] = self._folded.derive(table, wanted)

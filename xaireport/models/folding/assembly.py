@@ -32,12 +32,14 @@ def assembled(core: Core, parts: Parts, origins: Sequence[Origin], hand: Handing
     for column in used:
         origin = origins[core.inputs[column]]
         if len(origin.columns) > 1:
-            raise NotFoldable(f"The last step reads {listing(sorted(origin.columns))} together, as {origin.cause}")
+            raise NotFoldable(
+                f"One transformed column may depend on {listing(sorted(origin.columns))}, as {origin.cause}"
+            )
         owners[column] = min(origin.columns, default=None)
     derive = partial(_derived, hand, core)
     if constant := [column for column in used if owners[column] is None]:
         parts = _with_constants(parts, dict(zip(constant, derive(rows, constant)[0], strict=True)))
-    return Folded(parts, tuple(owners), derive, max(len(origins), core.width), core.has_gains)
+    return Folded(parts, tuple(owners), derive, core.width, core.has_gains)
 
 
 def _derived(hand: Handing, core: Core, rows: pd.DataFrame, wanted: Sequence[int]) -> FloatArray:

@@ -1,6 +1,6 @@
 """The last steps that can be folded: tree models, linear models and explainable boosting machines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import partial
 from typing import Any
@@ -23,10 +23,9 @@ _LINEAR = ("sklearn.linear_model.", "sklearn.svm._classes.Linear", "sklearn.disc
 
 
 def is_core(last: Any) -> bool:
-    """Whether the step is of a kind that `core_of` reads."""
-    return (
-        _is_linear(last) or _is_boosting_machine(last) or "catboost" in libraries_of(last) or adapt.is_known(last)
-    )
+    """Whether `core_of` reads the step. A user's subclass may predict in its own way, and so is never read."""
+    is_booster = type(last).__module__.partition(".")[0] in ("lightgbm", "xgboost", "catboost")
+    return is_booster or adapt.is_sklearn(last) or _is_linear(last) or _is_boosting_machine(last)
 
 
 def _is_linear(last: Any) -> bool:
@@ -46,8 +45,12 @@ def core_of(last: Any, table: Any, origins: Sequence[Origin], link: Link, spec: 
     if _is_boosting_machine(last):
         return BoostingMachine(last, link)
     if _is_linear(last):
-        if getattr(last, "formula", None) is not None or np.size(last.coef_) != len(origins):
-            raise NotFoldable(f"The last step, {type(last).__name__}, makes further columns of its own")
+        if getattr(last, "formula", None) is not None:
+            raise NotFoldable(f"The last step, {type(last).__name__}, has a formula of its own")
+        if "glum" in libraries_of(last) and isinstance(table, pd.DataFrame):
+            return GlumOnTable(last, table, origins, link)
+        if np.size(last.coef_) != len(origins):
+            raise NotFoldable(f"The last step, {type(last).__name__}, has not one coefficient for each column")
         return Linear(last, origins, link)
     names = tuple(f"transformed column {position + 1}" for position in range(len(origins)))
     context = ModelContext(table=partial(_named_columns, table, names), columns=names, monitoring=True)
@@ -97,12 +100,15 @@ class Linear(Core):
 
     def __init__(self, fitted: Any, origins: Sequence[Origin], link: Link) -> None:
         self._coefficients = np.ravel(fitted.coef_).astype(np.float64)
+        self._group(np.flatnonzero(self._coefficients).tolist(), origins, np.ravel(fitted.intercept_)[0], link)
+
+    def _group(self, read: Iterable[int], origins: Sequence[Origin], intercept: float, link: Link) -> None:
         groups: dict[frozenset[str], list[int]] = {}
-        for position in np.flatnonzero(self._coefficients).tolist():
+        for position in read:
             groups.setdefault(origins[position].columns, []).append(position)
         self._groups = list(groups.values())
         self.link, self.inputs = link, [group[0] for group in self._groups]
-        self.parts = Terms(float(np.ravel(fitted.intercept_)[0]), tuple((j, 1.0) for j in range(len(groups))))
+        self.parts = Terms(float(intercept), tuple((j, 1.0) for j in range(len(groups))))
 
     def columns(self, table: Any, wanted: Sequence[int]) -> FloatArray:
         table = table.tocsc() if sparse.issparse(table) else table
@@ -116,6 +122,19 @@ class Linear(Core):
             return table[:, group] @ self._coefficients[group]
         columns = zip(columns_of(table, group), self._coefficients[group], strict=True)
         return sum((as_floats(column) * each for column, each in columns), np.zeros(len(table)))
+
+
+class GlumOnTable(Linear):
+    """glum expands a table's categories itself, so it is asked how much some columns move one row's prediction."""
+
+    def __init__(self, fitted: Any, table: pd.DataFrame, origins: Sequence[Origin], link: Link) -> None:
+        self._fitted, self._row = fitted, table.iloc[:1]
+        self._group(range(len(origins)), origins, fitted.linear_predictor(self._row)[0], link)
+
+    def _sum(self, table: Any, group: list[int]) -> FloatArray:
+        rows = self._row.iloc[np.zeros(len(table), dtype=np.int64)].set_axis(table.index)
+        rows[table.columns[group]] = table.iloc[:, group]
+        return self._fitted.linear_predictor(rows) - self.parts.intercept
 
 
 class BoostingMachine(Core):

@@ -27,10 +27,11 @@ _NAMED_AFTER_INPUTS = re.compile(
     r"|PolynomialFeatures))"
 )
 """Classes whose outputs are named after all the inputs that they read. Normalizer and KNNImputer are not such."""
-_IN_PLACE = re.compile(
-    r"category_encoders\..*|feature_engine\.(encoding|discretisation|outliers|transformation)\..*"
+_PREFIXED_BY_INPUTS = re.compile(
+    r"category_encoders\.(?!hashing).*"
+    r"|feature_engine\.(encoding|discretisation|outliers|transformation|imputation(?!\.random))\..*"
 )
-"""Classes in which an output that keeps an input's name is made from that input alone."""
+"""Classes that make each output from one input, whose name it keeps or starts with."""
 _MARK = re.compile("\x1e(\\d+)\x1f")
 
 
@@ -82,10 +83,8 @@ def _by_kind(step: Any, origins: list[Origin], width: int | None, names: list[st
         return [origin for each in kept for origin in through_steps([each], origins, None, names)]
     if _NAMED_AFTER_INPUTS.fullmatch(path):
         return _by_output_names(step, origins)
-    if _IN_PLACE.fullmatch(path):
-        own = dict(zip(names, origins, strict=True))
-        mixed = joined(origins, f"{kind.__name__} is not known to keep them apart")
-        return [own.get(name, mixed) for name in step.get_feature_names_out()]
+    if _PREFIXED_BY_INPUTS.fullmatch(path):
+        return _by_prefixes(step, dict(zip(names, origins, strict=True)))
     if path == "optbinning.binning.binning_process.BinningProcess":
         # It picks a table's columns by name, and an array's by position.
         own = dict(zip(names or step.variable_names, origins, strict=True))
@@ -116,6 +115,14 @@ def _through_branches(step: ColumnTransformer, origins: dict[str, Origin]) -> li
         if place.stop > place.start:
             names = columns if hasattr(step, "feature_names_in_") else ()
             found += through_steps([branch], [origins[each] for each in columns], place.stop - place.start, names)
+    return found
+
+
+def _by_prefixes(step: Any, origins: dict[str, Origin]) -> list[Origin]:
+    found, cause = [], f"{type(step).__name__} is not known to keep them apart"
+    for output in step.get_feature_names_out():
+        read = [output] if output in origins else [name for name in origins if output.startswith(f"{name}_")]
+        found.append(joined((origins[name] for name in read or origins), cause))
     return found
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 
@@ -87,6 +88,8 @@ def folded(
     if len(origins) != table.shape[1]:
         raise NotFoldable("The steps return other columns than they were fitted to")
     core = core_of(inside.last, table, origins, own_link(inside.last), spec)
+    if not sparse.issparse(table):
+        core.width = max(core.width, table.shape[1])
     parts, scale = _after(core, inside)
     if scale is not link:
         raise NotFoldable(f"The model's parts add up on the {scale.name} scale, and not on the {link.name} scale")

@@ -5,20 +5,14 @@ import re
 from xaireport.models.base import Model, ModelContext
 from xaireport.models.outputs import unless_unreadable
 from xaireport.models.trees.lightgbm_text import looks_like_lightgbm
-from xaireport.models.wrappers import libraries_of
 from xaireport.spec.models import ModelSpec
 
 _SKLEARN = re.compile("(DecisionTree|ExtraTrees?|RandomForest|(Hist)?GradientBoosting)(Regressor|Classifier)")
 _XGBOOST = re.compile(rb'(\xef\xbb\xbf)?\s*\{(\s*"|[iUIlL]\0*\x07)learner')
 
 
-def is_known(fitted: object) -> bool:
-    """Whether the object is of a library or class whose trees can be read."""
-    return bool(libraries_of(fitted) & {"lightgbm", "xgboost"}) or _is_sklearn(fitted)
-
-
-def _is_sklearn(fitted: object) -> bool:
-    # A subclass may predict in its own way, so only scikit-learn's own classes are read.
+def is_sklearn(fitted: object) -> bool:
+    """Whether it is one of scikit-learn's own tree models. A subclass may predict in its own way."""
     return type(fitted).__module__.startswith("sklearn.") and bool(_SKLEARN.fullmatch(type(fitted).__name__))
 
 
@@ -34,7 +28,7 @@ def from_object(fitted: object, spec: ModelSpec, context: ModelContext) -> Model
             from xaireport.models.trees import xgboost_model
 
             return xgboost_model.from_object(fitted, spec, context)
-        if _is_sklearn(fitted):
+        if is_sklearn(fitted):
             from xaireport.models.trees import sklearn_model
 
             return sklearn_model.from_object(fitted, spec, context)
