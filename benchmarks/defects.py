@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 from audits import TEST_SHARE
 from books import BOOKS
+from credit_defects import CASES, SOUND, credit_outcome
 from defect_plots import ROWS, Plot
 from measure import print_table
 from repeats import ALL_BOOKS, chosen, options, scaled, tally
 
 SIMULATED_RUNS, REAL_RUNS = 60, 30
+CREDIT_RUNS, SOUND_RUNS = 10, 100
 WITH_EXPOSURE = ("poisson", "tweedie")
 
 
@@ -245,7 +247,7 @@ def outcomes(name, codes, run):
 
 
 def report(names, runs, arguments):
-    if not (names := chosen(names, arguments)):
+    if not any(applying(name, arguments.codes) for name in names) or not (names := chosen(names, arguments)):
         return
     runs, codes = scaled(runs, arguments), tuple(arguments.codes)
     counts = tally(outcomes, {(name, codes): runs for name in names}, arguments.jobs)
@@ -261,12 +263,32 @@ def report(names, runs, arguments):
     print()
 
 
+def report_credit(arguments):
+    """The lender's checks have a book of their own. A rate of false alarms takes more runs than a power does."""
+    cases = [words for words, (code, _) in CASES.items() if code in (arguments.codes or [code])]
+    if arguments.books or not cases:
+        return
+    runs = {(words,): scaled(SOUND_RUNS if words in SOUND else CREDIT_RUNS, arguments) for words in cases}
+    counts = tally(credit_outcome, runs, arguments.jobs)
+    lines = (
+        [
+            *key,
+            f"`{CASES[key[0]][0]}`",
+            count,
+            *(f"{counts[key][each] / count:.0%}" for each in ("raised", "passed")),
+        ]
+        for key, count in runs.items()
+    )
+    print_table(["Book", "Code", "Audits", "Raised", "Passed"], lines)
+
+
 def main():
     parser = options(__doc__)
     parser.add_argument("--codes", nargs="+", default=[], help="only the defects of these checks")
     arguments = parser.parse_args()
     report(ROWS, SIMULATED_RUNS, arguments)
     report(BOOKS, REAL_RUNS, arguments)
+    report_credit(arguments)
 
 
 if __name__ == "__main__":

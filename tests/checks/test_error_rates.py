@@ -4,6 +4,7 @@ import os
 from functools import cache
 
 import pytest
+from credit_defects import CASES, SOUND, credit_outcome
 from defect_plots import ROWS, Plot
 from defects import CATALOGUE, applying
 from false_alarms import false_alarms
@@ -20,6 +21,11 @@ plot_of = cache(Plot)
 def test_a_planted_defect_is_raised(position, defect):
     names = [name for name in ROWS if defect in applying(name)]
     assert plot_of(names[position % len(names)], 0).outcome(defect) == "raised"
+
+
+@pytest.mark.parametrize("words", CASES)
+def test_a_planted_credit_defect_is_raised_and_a_sound_scorecard_passes(words):
+    assert credit_outcome(words, 0) == ["passed" if words in SOUND else "raised"]
 
 
 def test_sound_models_raise_no_more_alarms_than_the_budget():

@@ -8,7 +8,7 @@ from tests.studies import render_sections, steps_named, study_of
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.grades import GradeTable
 from xaireport.pipeline.run import run_steps
-from xaireport.sentences import grades
+from xaireport.sentences import brief, grades, phrases
 
 BOOK = loan_book()
 
@@ -45,3 +45,12 @@ def test_the_data_section_says_that_down_sampled_goods_are_weighted_up(tmp_path)
     study = study_of(book, {"card": {"predictions": "pd", "prior": prior}}, **KEYS)
     assert study.data.summary.goods_weight == study.data.train.weight.max() > 3
     assert "to undo the down-sampling" in render_sections(study.evidence, "data")
+    assert phrases.training_weight_word(study.evidence) == "weight"
+
+
+def test_a_gap_in_the_mean_outcome_is_not_called_a_stability_index():
+    book = BOOK[(BOOK["sample"] != "dev") | (BOOK.bad == 1) | (BOOK.index % 4 == 0)]
+    study = study_of(book, {"card": {"predictions": "score"}}, **KEYS)
+    evidence = run_steps(study, steps_named("design", "metrics", "checks")).evidence
+    assert "relative gap of the mean outcomes: " in render_sections(evidence, "findings")
+    assert brief.task(evidence).startswith("It ranks the rows by")

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from tests.monitoring.conftest import OTHER_STEPS, period_rows
 from tests.monitoring.test_monitor import assert_same_tables
+from tests.ratings import keywords, rated
 from xaireport import InputError, audit, monitor
 from xaireport.cli.main import app
 from xaireport.monitoring import partitions
@@ -44,6 +45,17 @@ def test_late_outcomes_on_a_cluster_give_the_local_tables(spec, folder, cluster)
     spread = monitor(spec, folder, "2025-Q1", as_of="2025-03-31", scheduler=cluster.scheduler_address)
     assert_same_tables(spread.tables, monitor(spec, folder, "2025-Q1", as_of="2025-03-31").tables)
     assert {"current", "expected"} < set(spread.tables["performance"]["sample"])
+
+
+def test_grades_on_a_cluster_give_the_local_tables(folder, cluster):
+    grades = {"previous": "before", "amount": "ead"}
+    settings = keywords(grades, weight="w", analysis={"skip": OTHER_STEPS})
+    report = audit(data=rated(1500).assign(w=1.0), models={"m": {"predictions": "pd"}}, **settings)
+    version, rows = report.save(folder.parent / "graded", "html"), rated(3000, seed=1)
+    rows.assign(w=3 - 2 * rows.default).to_parquet(folder, row_group_size=1000)
+    spread = monitor(version, folder, "p", scheduler=cluster.scheduler_address).tables
+    assert_same_tables(spread, monitor(version, folder, "p").tables)
+    assert spread["grades"].defaults.iloc[-1] == rows.default.sum() and {"migration", "overrides"} < set(spread)
 
 
 def test_a_formula_with_the_users_own_function_reaches_the_workers(cluster, tmp_path):

@@ -1,6 +1,7 @@
 """Checks that the test is a fair one: no leak into it, and rows like those that the model was fitted on."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from xaireport.checks.context import CheckContext, multiplied, raised_or_one
 from xaireport.checks.definition import Basis, Graded, Tested, check
@@ -104,7 +105,10 @@ def target_leakage(context: CheckContext) -> list[Finding]:
 
 
 @check(
-    "sample-shift", "Shift between samples", STABILITY_INDEX, audit=Basis(("sample_shift",), "design", "coverage")
+    "sample-shift",
+    "Shift between samples",
+    replace(STABILITY_INDEX, measure="stability index, or relative gap of the mean outcomes"),
+    audit=Basis(("sample_shift",), "design", "coverage"),
 )
 def sample_shift(context: CheckContext) -> list[Finding]:
     shift = context.need(SampleShift)

@@ -25,7 +25,8 @@ def task(evidence: Evidence) -> str:
     # The training rows of a scorecard are often down-sampled, so their mean would mislead.
     own = evidence.find(Performance, model=evidence.subject, sample="test")
     mean = f" ({(share if outcome.is_binary else number)(own.observed)} on average in the test rows)" if own else ""
-    return f"It predicts {predicted}{mean}{inputs}."
+    verb = "ranks the rows by" if own and own.ranking_only else "predicts"
+    return f"It {verb} {predicted}{mean}{inputs}."
 
 
 def drivers(evidence: Evidence) -> list[Effect]:

@@ -40,6 +40,12 @@ def weight_word(evidence: Evidence) -> str:
     return summary.outcome.weight_word if summary else "weight"
 
 
+def training_weight_word(evidence: Evidence) -> str:
+    """The same for totals over the training rows, which are no counts once down-sampled goods are weighted up."""
+    summary = evidence.find(DataSummary)
+    return "weight" if summary and summary.goods_weight != 1 else weight_word(evidence)
+
+
 def outcome_noun(evidence: Evidence) -> str:
     """What the outcomes are called, as in "claims ran 5% above the prediction"."""
     summary = evidence.find(DataSummary)
