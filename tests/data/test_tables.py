@@ -9,7 +9,7 @@ import pytest
 from sklearn.linear_model import PoissonRegressor
 
 from tests.monitoring.conftest import OTHER_STEPS
-from xaireport import Explainer, InputError, audit, monitor
+from xaireport import Explainer, InputError, audit, load_model, monitor
 from xaireport.data.tables import as_pandas
 
 RNG = np.random.default_rng(0)
@@ -46,6 +46,15 @@ def test_the_explainer_and_its_methods(kind):
         ours.shap(kind(few), background=kind(background)).values,
         theirs.shap(few.to_pandas(), background=background.to_pandas()).values,
     )
+
+
+@KINDS
+def test_the_methods_of_loaded_models(kind):
+    points = pl.DataFrame({"variable": ["kind", "kind"], "bin": ["x", "y"], "points": [590, 620]})
+    card = load_model(kind(points), points={"base": 600, "odds": 50, "double": 20})
+    estimator, product = load_model(MODEL), load_model((MODEL, lambda rows: 1 + rows["b"]))
+    for method in (card.predict, card.score, card.reasons, estimator.predict, product.predict):
+        pd.testing.assert_frame_equal(pd.DataFrame(method(kind(ROWS))), pd.DataFrame(method(ROWS.to_pandas())))
 
 
 @KINDS

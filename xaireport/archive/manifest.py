@@ -27,7 +27,7 @@ SIGNED = "report.signed.pdf"
 _LIBRARIES = (
     *("numpy", "pandas", "scipy", "scikit-learn", "numba", "glum", "formulaic", "lightgbm"),
     *("xgboost", "xgboost-cpu", "catboost", "interpret-core", "statsmodels", "matplotlib", "jinja2", "weasyprint"),
-    *("python-docx", "xlsxwriter"),
+    *("python-docx", "xlsxwriter", "onnxruntime", "pypmml"),
 )
 _BLANK = "0" * 64
 _CHECKSUM = re.compile(rb'(?<=\n  "checksum": ")[0-9a-f]{64}')

@@ -8,6 +8,7 @@ import numpy as np
 
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.features import Feature
+from xaireport.data.sample import Sample
 from xaireport.engines.base import Columns, Engine
 from xaireport.engines.combinations import combination_engine
 from xaireport.engines.derived import Deriver
@@ -39,6 +40,7 @@ class FoldedEngine(WidenedEngine):
     def __init__(self, folded: Folded, plain: Engine, deriver: Deriver) -> None:
         self._deriver, self._has_gains = deriver, folded.has_gains
         parts, schema, link = folded.parts, plain.schema, plain.model.link
+        self._lacks_covers = isinstance(parts, Ensemble) and any(np.isnan(each.cover[0]) for each in parts.trees)
         levels = _merged_levels(parts, plain, deriver) if isinstance(parts, Ensemble) else {}
         # For each feature that is read by its levels, whether the model takes a gap in it.
         self._merged = {j: len(table) > len(schema[j].levels) for j, table in levels.items()}
@@ -66,6 +68,19 @@ class FoldedEngine(WidenedEngine):
         if self.method == "tree" and not self._has_gains:
             raise NotRun("The model does not record the gains of its splits.")
         return super().split_statistics()
+
+    def shap_tree_path(self, X: FloatArray) -> tuple[FloatArray, float]:
+        self._require_covers()
+        return super().shap_tree_path(X)
+
+    def shap_interactions(self, X: FloatArray, background: Sample | None = None) -> tuple[FloatArray, float]:
+        if background is None:
+            self._require_covers()
+        return super().shap_interactions(X, background)
+
+    def _require_covers(self) -> None:
+        if self._lacks_covers:
+            raise NotRun("Tree-path SHAP needs the covers of the trees' nodes, which are not read from this file.")
 
     def _rows(self, X: FloatArray) -> FloatArray:
         return self._derived(dict(enumerate(X.T)), len(X))

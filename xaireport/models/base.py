@@ -11,6 +11,7 @@ import pandas as pd
 from xaireport.arrays import FloatArray
 from xaireport.data.family import Family, Link
 from xaireport.data.sample import Sample
+from xaireport.data.tables import Table, as_pandas
 from xaireport.spec.models import ModelSpec
 
 
@@ -66,6 +67,7 @@ class Model(ABC):
     that it came with. All other models are handed plain numbers, dates and levels.
     `settings_used` are the optional keys of [models.NAME] that have an effect on it, and `settings_stated` those
     that the user gave. `gives_probabilities` marks a classifier, whose predictions are no labels even if 0 or 1.
+    `own_file` is the ONNX or PMML file that it came as, which a version keeps unless it holds rows of the data.
     Unless it `depends_on_audit`, only the audit's event and column names can change how the model is read.
     """
 
@@ -79,17 +81,18 @@ class Model(ABC):
     settings_stated: frozenset[str] = frozenset()
     gives_probabilities: bool = False
     depends_on_audit: bool = True
+    own_file: StoredModel | None = None
 
     @abstractmethod
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:
         """The library's own predictions on the link scale. Columns are matched by name; others are ignored."""
 
-    def predict(self, rows: pd.DataFrame) -> FloatArray:
+    def predict(self, rows: Table) -> FloatArray:
         """The library's own predictions on the response scale.
 
         Parameters
         ----------
-        rows : pandas.DataFrame
+        rows : DataFrame
             Columns are matched by name, and others are ignored.
 
         Returns
@@ -97,7 +100,7 @@ class Model(ABC):
         numpy.ndarray
             One prediction for each row, per unit of exposure.
         """
-        return self.link.inverse(self.predict_link(rows))
+        return self.link.inverse(self.predict_link(as_pandas(rows)))
 
     def own_call(self, rows: pd.DataFrame) -> FloatArray | None:
         """Link-scale predictions when the library reads the table itself, as a check on the adapter's reading.

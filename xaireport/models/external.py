@@ -11,6 +11,7 @@ import pandas as pd
 from xaireport.arrays import FloatArray
 from xaireport.data.family import IDENTITY, LINKS, Link
 from xaireport.data.sample import Sample
+from xaireport.data.tables import Table, as_pandas
 from xaireport.errors import InputError, raise_if_fatal, suggestion
 from xaireport.evidence.wording import counted
 from xaireport.models.base import Model, ModelContext
@@ -141,8 +142,9 @@ class CalledModel(Model):
             rows[name] = each.read(named_columns(rows, [name])[name])
         return rows
 
-    def predict(self, rows: pd.DataFrame) -> FloatArray:
-        return self.link.inverse(self.returned(rows)) if self.returns_link_scale else self.returned(rows)
+    def predict(self, rows: Table) -> FloatArray:
+        returned = self.returned(as_pandas(rows))
+        return self.link.inverse(returned) if self.returns_link_scale else returned
 
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:
         return self.returned(rows) if self.returns_link_scale else on_link_scale(self.predict(rows), self.link)
@@ -211,9 +213,10 @@ class Rescaled(Model):
         self._model, self._complement = model, complement
         self.description = f"One minus {model.description}" if complement else model.description
         self.features, self.link, self.style = model.features, link, model.style
+        self.own_file = model.own_file
         self.takes_original_types, self.settings_used = model.takes_original_types, model.settings_used
 
-    def predict(self, rows: pd.DataFrame) -> FloatArray:
+    def predict(self, rows: Table) -> FloatArray:
         return self._from_model(self._model.predict(rows))
 
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:

@@ -258,6 +258,14 @@ def _from_file(path: Path, spec: ModelSpec, context: ModelContext) -> Model:
         with _needing("catboost"):
             from xaireport.models import catboost_model
         return catboost_model.from_file(path, spec, context)
+    if suffix == ".onnx":
+        with _needing("onnx"):
+            from xaireport.models.foreign.onnx_model import OnnxModel
+        return OnnxModel(content, path.name, spec, context)
+    if suffix in (".pmml", ".xml"):
+        with _needing("pmml"):
+            from xaireport.models.foreign import pmml_file
+        return pmml_file.from_content(content, path.name, spec, context)
     if b'"xaireport_glm"' in content[:40]:
         with blaming(f"{path.name} is a damaged GLM", "Take it from the audit's folder again."):
             return Glm.from_json(content.removeprefix(b"\xef\xbb\xbf"))
@@ -274,7 +282,7 @@ def _from_file(path: Path, spec: ModelSpec, context: ModelContext) -> Model:
         return read_points_table(path, spec, context) or read_rating_table(path, spec, context)
     raise InputError(
         f"{path.name} is damaged, or is no model file that can be read. Give a LightGBM text file, XGBoost JSON "
-        "or UBJ, CatBoost .cbm, .skops, a rating or points table as CSV or Excel, or a pickle."
+        "or UBJ, CatBoost .cbm, .skops, .onnx, .pmml, a rating or points table as CSV or Excel, or a pickle."
     )
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from xaireport.arrays import FloatArray
 from xaireport.data.family import LOG
 from xaireport.data.sample import Sample
+from xaireport.data.tables import Table, as_pandas
 from xaireport.models.base import Model, StoredModel
 from xaireport.models.external import Rescaled
 from xaireport.models.linear.glm import Glm
@@ -29,7 +30,8 @@ class ProductModel(Model):
         else:
             self.features = tuple(dict.fromkeys((*first.features, *second.features)))
 
-    def predict(self, rows: pd.DataFrame) -> FloatArray:
+    def predict(self, rows: Table) -> FloatArray:
+        rows = as_pandas(rows)
         return self.factors[0].predict(rows) * self.factors[1].predict(rows)
 
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:

@@ -128,6 +128,8 @@ def audited_model(
         raise InputError(f'Model "{name}": {listing(changed)} differs from {audited.version.name}. {_AUDIT_AGAIN}')
     if then.predictions:
         return None
+    if given is None and then.path and not (now.path and (folder / now.path).exists()):
+        given = audited.version.model_file(name)
     if given is None and not now.sources:
         raise InputError(f'The model "{name}" was audited as a Python object. Pass it from Python, as model=...')
     if isinstance(given, str | os.PathLike):

@@ -29,7 +29,7 @@ def model_digest(spec: ModelSpec, model: Model, folder: Path) -> str | None:
     if spec.product and all(part.path for part in spec.product):
         parts = "".join(file_digest(folder / str(part.path)) for part in spec.product)
         return digest(parts.encode())
-    stored = model.stored()
+    stored = model.stored() or model.own_file
     return digest(stored.content) if stored else None
 
 

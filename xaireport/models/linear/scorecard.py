@@ -11,6 +11,7 @@ from xaireport.arrays import FloatArray
 from xaireport.data.family import LOGIT
 from xaireport.data.features import Schema, level_label
 from xaireport.data.sample import Sample
+from xaireport.data.tables import Table, as_pandas
 from xaireport.errors import InputError, listing, suggestion
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.bins import Bins
@@ -56,12 +57,12 @@ class Scorecard(LinearModel):
         card.settings_stated = self.settings_stated
         return card
 
-    def score(self, rows: pd.DataFrame) -> FloatArray:
+    def score(self, rows: Table) -> FloatArray:
         """Each row's points.
 
         Parameters
         ----------
-        rows : pandas.DataFrame
+        rows : DataFrame
             Columns are matched by name, and others are ignored.
 
         Returns
@@ -69,15 +70,16 @@ class Scorecard(LinearModel):
         numpy.ndarray
             The base points plus those of the row's bins.
         """
+        rows = as_pandas(rows)
         schema = Schema.of(rows, self.features, self.categorical_features())
         return self.points_of(schema, schema.encode(rows))
 
-    def reasons(self, rows: pd.DataFrame, words: Mapping[str, str] | None = None, most: int = 4) -> pd.DataFrame:
+    def reasons(self, rows: Table, words: Mapping[str, str] | None = None, most: int = 4) -> pd.DataFrame:
         """Each row's adverse-action reasons: the variables that cost it the most points against their best bin.
 
         Parameters
         ----------
-        rows : pandas.DataFrame
+        rows : DataFrame
             Columns are matched by name, and others are ignored.
         words : dict, optional
             The lender's wording by variable. By default that of the table's column "reason", or else the name.
@@ -93,6 +95,7 @@ class Scorecard(LinearModel):
             raise InputError(
                 f'The scorecard has no variable "{unknown[0]}". {suggestion(unknown[0], self.features)}'
             )
+        rows = as_pandas(rows)
         schema = Schema.of(rows, self.features, self.categorical_features())
         found = self.shortfalls(schema, schema.encode(rows), words or {})
         texts = np.array([*found.reasons, None], dtype=object)[found.ranked(most)]

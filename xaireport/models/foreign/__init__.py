@@ -1,0 +1,1 @@
+"""Models from other systems, as ONNX or PMML files."""

@@ -1,0 +1,77 @@
+"""The trees of an ONNX file, for the tree engine. The graph itself computes the columns that they split on."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from xaireport.arrays import FloatArray
+from xaireport.models.folding.structure import Folded, NotFoldable
+from xaireport.models.foreign.onnx_graph import Runner, attributes_of
+from xaireport.models.foreign.trees import Node, below, on_scale_of, tree_of
+from xaireport.models.trees.structure import Tree
+
+if TYPE_CHECKING:
+    from xaireport.models.foreign.onnx_model import OnnxModel
+
+
+def folded(model: "OnnxModel", rows: pd.DataFrame) -> Folded | None:
+    nodes = [node for node in model.graph.proto.graph.node if node.op_type.startswith("TreeEnsemble")]
+    if not nodes:
+        return None
+    if len({node.input[0] for node in nodes}) > 1 or any(node.op_type == "TreeEnsemble" for node in nodes):
+        raise NotFoldable("The file's trees are in a form that is not read here")
+    trees = [tree for node in nodes for tree in _trees(attributes_of(node))]
+    derive = partial(_derive, model, model.graph.runner(nodes[0].input[0]))
+    columns = derive(rows, slice(None))
+    owners = _owners(model, rows, derive, columns[0])
+    return Folded(on_scale_of(model.predict_link(rows), trees, columns), owners, derive, len(owners), False)
+
+
+def _derive(model: "OnnxModel", run: Runner, rows: pd.DataFrame, wanted: Sequence[int] | slice) -> FloatArray:
+    return model.handed(rows, lambda table: run(model.feeds(table)))[:, wanted]
+
+
+def _owners(model: "OnnxModel", rows: pd.DataFrame, derive: Any, first: FloatArray) -> tuple[str, ...]:
+    """The feature that moves each column. One that none moves, such as an absent level's, joins its neighbour."""
+    owners = pd.Series([None] * len(first), dtype=object)
+    for name in model.features or ():
+        values = rows[name].drop_duplicates().reset_index(drop=True)
+        varied = derive(rows.iloc[[0] * len(values)].reset_index(drop=True).assign(**{name: values}), slice(None))
+        moved = ((varied != first) & ~(np.isnan(varied) & np.isnan(first))).any(axis=0)
+        if owners[moved].notna().any():
+            raise NotFoldable("The file's trees split on columns that are made from several features")
+        owners[moved] = name
+    return tuple(owners.ffill().bfill())
+
+
+def _trees(given: dict[str, Any]) -> list[Tree]:
+    """A classifier's leaves count for its last class. Their sign and scale are settled against the predictions."""
+    own = "class" if "class_treeids" in given else "target"
+    keys = list(zip(given["nodes_treeids"], given["nodes_nodeids"], strict=True))
+    nodes = {key: Node() for key in keys}
+    weights = given.get(f"{own}_weights_as_tensor", given.get(f"{own}_weights"))
+    last = max(given[f"{own}_ids"])
+    leaves = zip(given[f"{own}_treeids"], given[f"{own}_nodeids"], given[f"{own}_ids"], weights, strict=True)
+    for tree, leaf, output, weight in leaves:
+        nodes[tree, leaf].value += float(weight) * (output == last)
+    thresholds = given.get("nodes_values_as_tensor", given.get("nodes_values"))
+    gaps = given.get("nodes_missing_value_tracks_true") or [0] * len(keys)
+    roots: dict[int, Node] = {}
+    for place, ((tree, _), node) in enumerate(nodes.items()):
+        roots.setdefault(tree, node)
+        if (mode := given["nodes_modes"][place].decode()) == "LEAF":
+            continue
+        threshold, feature = float(thresholds[place]), given["nodes_featureids"][place]
+        yes, no = (nodes[tree, given[f"nodes_{side}nodeids"][place]] for side in ("true", "false"))
+        if mode in ("BRANCH_EQ", "BRANCH_NEQ"):
+            raise NotFoldable("The file's trees split on single codes")
+        is_less = mode in ("BRANCH_LEQ", "BRANCH_LT")
+        node.feature, node.threshold = (
+            feature,
+            below(threshold) if mode in ("BRANCH_LT", "BRANCH_GTE") else threshold,
+        )
+        node.children, node.missing_left = [yes, no] if is_less else [no, yes], bool(gaps[place]) == is_less
+    return [tree_of(root) for root in roots.values()]
