@@ -1,6 +1,6 @@
 """The engines against the fastest peer for each piece of work, warm, in one run and with equal results.
 
-    python benchmarks/engines.py [motor xgboost lightgbm forest glm network] [--share 0.1]
+    python benchmarks/engines.py [motor xgboost lightgbm forest glm network] [--work pd h] [--small] [--share 0.1]
 
 A peer that fails, is stopped or gives other numbers is named on standard error and not counted. If no peer that
 ran agrees with us, the run stops.
@@ -10,7 +10,7 @@ import argparse
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import combinations
@@ -18,7 +18,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import shap
-from engine_subjects import SUBJECTS, Sizes, Subject
+from engine_subjects import SUBJECTS, Subject
 from measure import print_table, timed
 from model_diagnostics.xai import compute_partial_dependence, compute_permutation_importance
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -75,9 +75,9 @@ def named(subject: Subject, numbers: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(numbers, columns=subject.test.schema.names)
 
 
-def prediction(subject: Subject) -> Work:
-    peers = {subject.library: lambda: subject.predict(subject.numbers)}
-    return Work(f"Predict {len(subject.test):,} rows", lambda: subject.engine.predict(subject.test.X), peers)
+def prediction(subject: Subject, count: int) -> Work:
+    peers = {subject.library: lambda: subject.predict(subject.numbers[:count])}
+    return Work(f"Predict {count:,} rows", lambda: subject.engine.predict(subject.test.X[:count]), peers)
 
 
 def permutation(subject: Subject, count: int) -> Work:
@@ -100,12 +100,13 @@ def permutation(subject: Subject, count: int) -> Work:
         found = compute_permutation_importance(predict, X, sample.y, None, deviance, sample.weight, 4, count, rng=0)
         return found["difference_mean"].to_numpy()[np.argsort([int(name) for name in found["feature"]])]
 
+    noise = our_permutation_importance(engine, sample, 0, 4)[0]
     return Work(
         f"Permutation importance, {count:,} rows, 4 repeats",
         lambda: np.array(our_permutation_importance(engine, sample, 0, 4)[0].values),
         {"scikit-learn": by_scikit_learn, "model-diagnostics": by_model_diagnostics},
         # Each tool draws its own shuffles, so they agree within noise only.
-        tolerance=max(0.1, 5 / np.sqrt(count)),
+        tolerance=max(0.1, 5 * np.max(noise.std_errors) / np.abs(noise.values).max()),
     )
 
 
@@ -229,18 +230,34 @@ def interaction_values(subject: Subject, count: int) -> Work:
     )
 
 
-def all_work(subject: Subject, sizes: Sizes, share: float) -> Iterator[Work]:
-    def rows(count: int) -> int:
-        return max(5, round(count * share))
+KINDS = {
+    "predict": (prediction, (100,)),
+    "permutation": (permutation, (200,)),
+    "pd": (dependence, (20,)),
+    "h": (pairwise_h, (20,)),
+    "path": (tree_path, (5,)),
+    "shap": (interventional, (5, 10)),
+    "interactions": (interaction_values, (1,)),
+}
+"""Each kind of work, with its rows at the small size, where the cost of a call outweighs that of the rows."""
 
-    yield prediction(subject)
-    yield permutation(subject, rows(sizes.permutation))
-    yield dependence(subject, rows(sizes.dependence))
-    yield pairwise_h(subject, rows(sizes.pairs))
-    yield from (tree_path(subject, rows(count)) for count in sizes.path)
-    yield interventional(subject, *map(rows, sizes.interventional))
-    if sizes.interactions:
-        yield interaction_values(subject, rows(sizes.interactions))
+
+def all_work(subject: Subject, kinds: Sequence[str], small: bool, share: float) -> Iterator[Work]:
+    """Each kind of work that the subject has, at its own sizes or at the small ones."""
+    sizes = subject.sizes
+    large = {
+        "predict": [(len(subject.test),)],
+        "permutation": [(sizes.permutation,)],
+        "pd": [(sizes.dependence,)],
+        "h": [(sizes.pairs,)],
+        "path": [(count,) for count in sizes.path],
+        "shap": [sizes.interventional],
+        "interactions": [(sizes.interactions,)] * bool(sizes.interactions),
+    }
+    for kind in kinds:
+        work, few = KINDS[kind]
+        for counts in [few] if small and large[kind] else large[kind]:
+            yield work(subject, *(max(1, round(count * share)) for count in counts))
 
 
 @contextmanager
@@ -287,6 +304,8 @@ def compared(work: Work) -> tuple[str, ...]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("models", nargs="*", help=f"any of {', '.join(SUBJECTS)}; by default all")
+    parser.add_argument("--work", nargs="+", choices=KINDS, default=list(KINDS), help="by default all")
+    parser.add_argument("--small", action="store_true", help="use 1 to 200 rows")
     parser.add_argument("--share", type=float, default=1.0, help="the share of the rows to use, for a quick check")
     given = parser.parse_args()
     if unknown := set(given.models) - set(SUBJECTS):
@@ -296,7 +315,7 @@ def main() -> None:
     def lines() -> Iterator[tuple[str, ...]]:
         for title, build in (SUBJECTS[key] for key in given.models or SUBJECTS):
             subject = build()
-            for index, work in enumerate(all_work(subject, subject.sizes, given.share)):
+            for index, work in enumerate(all_work(subject, given.work, given.small, given.share)):
                 yield "" if index else title, *compared(work)
 
     print_table(("Model", "Work", "Ours, s", "Fastest peer", "Peer, s", "Ratio"), lines())

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numba
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 
 from tests.samples import FEATURES, portfolio, sample_of
@@ -49,6 +50,12 @@ def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path):
 def test_work_on_threads_may_itself_use_threads(monkeypatch):
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 2)
     assert on_threads(lambda n: sum(on_threads(abs, range(n))), range(3, 7)) == [3, 6, 10, 15]
+
+
+def test_the_first_failing_part_gives_the_error(monkeypatch):
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 3)
+    with pytest.raises(ValueError, match="'first'"):
+        on_threads(int, [1, 2, "first", "second", 3, "third"])
 
 
 def test_results_are_the_same_bytes_on_any_number_of_threads(monkeypatch):

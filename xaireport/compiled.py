@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
 from functools import cache
-from threading import current_thread
 from typing import Any, TypeVar
 
 import numba
@@ -12,7 +12,7 @@ import numba
 T = TypeVar("T")
 R = TypeVar("R")
 
-_WORKER = "xaireport-kernel"
+_ON_THREADS = ContextVar("on_threads", default=False)
 
 # NumPy's error model drops the test before each division, which would keep loops from being vectorised.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -53,13 +53,34 @@ def on_threads(work: Callable[[T], R], parts: Iterable[T]) -> list[R]:
     """
     parts = list(parts)
     threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-    # A worker that waited for the pool's other workers could wait for ever.
-    if len(parts) < 2 or threads < 2 or current_thread().name.startswith(_WORKER):
+    # Work that is already on the threads would find none free.
+    if len(parts) < 2 or threads < 2 or _ON_THREADS.get():
         return [work(part) for part in parts]
-    return list(_pool(threads, os.getpid()).map(work, parts))
+    waiting, results, errors = iter(enumerate(parts)), {}, {}
+
+    def take_parts() -> None:
+        _ON_THREADS.set(True)
+        for index, part in waiting:
+            try:
+                results[index] = work(part)
+            except BaseException as error:
+                errors[index] = error
+            if errors:
+                return
+
+    # The caller works too, so that a short job need not wait for another thread to wake.
+    pool = _pool(threads - 1, os.getpid())
+    helpers = [pool.submit(copy_context().run, take_parts) for _ in range(min(threads, len(parts)) - 1)]
+    copy_context().run(take_parts)
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    if errors:
+        raise errors[min(errors)]
+    return [results[index] for index in range(len(parts))]
 
 
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """One pool per process: a forked child inherits its parent's pool, but not the threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix=_WORKER)
+    return ThreadPoolExecutor(threads, thread_name_prefix="xaireport-kernel")

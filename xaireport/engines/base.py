@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -20,6 +21,7 @@ Columns = tuple[int, ...]
 Task = Literal["permutation", "effects", "interactions", "shap", "shap_background", "shap_interactions"]
 
 BATCH_CELLS = 4_000_000
+_CALL_ROWS = 50_000
 _WORTH_A_CALL = 5_000
 """From this many hybrid rows on, finding the duplicates costs less than predicting them."""
 
@@ -65,15 +67,19 @@ class Engine:
 
     def permuted(self, X: FloatArray, shuffles: Iterable[tuple[Columns, IntArray]]) -> Iterator[FloatArray]:
         """For each (columns, order): the predictions when row i takes those columns from row order[i]."""
-        unshuffled = self.predict(X)
-        for columns, order in shuffles:
-            own = X[:, columns]
-            taken, predicted = own[order], unshuffled.copy()
-            changed = np.flatnonzero((taken != own).any(axis=1))
-            hybrid = X.take(changed, axis=0)
-            hybrid[:, columns] = taken[changed]
-            predicted[changed] = self.predict(hybrid)
-            yield predicted
+        unshuffled, waiting = self.predict(X), iter(shuffles)
+        # On few rows a call costs more than its rows do, so several shuffles share one.
+        while batch := list(islice(waiting, max(1, min(_CALL_ROWS, BATCH_CELLS // X.shape[1]) // max(1, len(X))))):
+            hybrids, count = np.empty((len(batch) * len(X), X.shape[1])), 0
+            changed = np.empty((len(batch), len(X)), dtype=bool)
+            for moved, (columns, order) in zip(changed, batch, strict=True):
+                own = X[:, columns]
+                rows = np.flatnonzero(np.any((taken := own[order]) != own, axis=1, out=moved))
+                hybrid = X.take(rows, axis=0, out=hybrids[count : count + len(rows)], mode="clip")
+                hybrid[:, columns], count = taken[rows], count + len(rows)
+            predicted = np.tile(unshuffled, (len(batch), 1))
+            predicted[changed] = self.predict(hybrids[:count])
+            yield from predicted
 
     def ice(self, X: FloatArray, columns: Columns, points: FloatArray) -> FloatArray:
         """Rows by points: each row's prediction with `columns` set to each row of `points`."""

@@ -11,6 +11,7 @@ from xaireport.data.probes import probe_rows
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Engine
 from xaireport.engines.folded import folded_engine
+from xaireport.engines.network import NetworkEngine
 from xaireport.engines.product import ProductEngine
 from xaireport.engines.terms import MOST_FEATURES_IN_A_TERM, TermEngine
 from xaireport.errors import InputError, listing
@@ -45,7 +46,7 @@ def engine_for(model: Model, sample: Sample, name: str = "model", rows: FloatArr
         fast = _fast_engine(plain, rows)
     except NotFoldable as reason:
         fast, plain.note = None, f"{reason}. So the model itself is called, on smaller samples."
-    if fast is None or fast.method == "plain":
+    if fast is None or (fast.method == "plain" and not isinstance(fast, NetworkEngine)):
         return fast or plain
     probes, expected = _probed(plain, rows, sample)
     tolerance = np.full(len(expected), _TOLERANCE * largest_finite(expected))
@@ -100,6 +101,10 @@ def _fast_engine(plain: Engine, rows: FloatArray) -> Engine | None:
 
         return tree_engine(model, schema, name)
     if isinstance(model, CalledModel) and len(rows):
+        if (network := getattr(model, "network", None)) and all(
+            schema[each].kind == "numeric" for each in network.inputs
+        ):
+            return NetworkEngine(plain, network)
         try:
             folded = model.folded(next(iter(plain.tables(rows)))[1])
             return None if folded is None else folded_engine(folded, plain, rows[0])

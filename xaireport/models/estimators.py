@@ -1,6 +1,6 @@
 """Any scikit-learn estimator or Pipeline, explained in the columns that go into it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -24,6 +24,7 @@ from xaireport.models.external import CalledModel, on_link_scale, require_stated
 from xaireport.models.folding.peeling import folded, is_worth_peeling
 from xaireport.models.folding.structure import Folded
 from xaireport.models.inputs import column_names, own_names
+from xaireport.models.network import Network, network_of
 from xaireport.models.outputs import UNREADABLE, chosen_link, has_offset, not_fitted, several_outputs
 from xaireport.models.wrappers import last_step, libraries_of, own_link, predict_at_unit_exposure, predictors_in
 from xaireport.spec.models import ModelSpec
@@ -109,6 +110,13 @@ class EstimatorModel(CalledModel):
     def call(self, rows: pd.DataFrame) -> Any:
         return self._handed(rows, self._in_batches)
 
+    @property
+    def network(self) -> Network | None:
+        """The layers of a bare neural network; None for any other estimator."""
+        if self._coded or self.returns_link_scale:
+            return None
+        return network_of(self._estimator, self.features or (), self.link, self._event == 0)
+
     def _fold(self, rows: pd.DataFrame) -> Folded | None:
         if not is_worth_peeling(self._estimator):
             return None
@@ -146,17 +154,24 @@ class EstimatorModel(CalledModel):
         return table
 
     def _in_batches(self, table: Any) -> Any:
-        if hasattr(self._last, "coefs_") and len(table) > _NETWORK_ROWS:
-            starts = range(0, len(table), _NETWORK_ROWS)
-            return np.concatenate([self._predicted(table[start : start + _NETWORK_ROWS]) for start in starts])
-        return self._predicted(table)
+        estimator = self._estimator
+        if not hasattr(self._last, "coefs_") or len(table) <= _NETWORK_ROWS:
+            return self._predicted(estimator, table)
+        if type(estimator) is Pipeline and len(estimator) > 1 and estimator[-1] is self._last:
+            # The steps before a network are slow to call, so they take larger batches.
+            inputs: Iterable[Any] = map(estimator[:-1].transform, _batches(table, 8 * _NETWORK_ROWS))
+            estimator = self._last
+        else:
+            inputs = [table]
+        batches = (part for each in inputs for part in _batches(each, _NETWORK_ROWS))
+        return np.concatenate([self._predicted(estimator, batch) for batch in batches])
 
-    def _predicted(self, table: Any) -> Any:
+    def _predicted(self, estimator: Any, table: Any) -> Any:
         if self._at_unit_exposure:
-            return predict_at_unit_exposure(self._estimator, table)
+            return predict_at_unit_exposure(estimator, table)
         if self._event is None:
-            return self._estimator.predict(table)
-        shares = np.asarray(self._estimator.predict_proba(table)).reshape(len(table), -1)
+            return estimator.predict(table)
+        shares = np.asarray(estimator.predict_proba(table)).reshape(np.shape(table)[0], -1)
         if shares.shape[1] > 2:
             raise several_outputs(shares.shape[1])
         # Some classifiers give only the probability of their second class.
@@ -187,6 +202,12 @@ class EstimatorModel(CalledModel):
         changed = {key: value for key, value in plain.items() if str(defaults.get(key)) != value}
         offset = {"offset": "log(exposure)"} if self._at_unit_exposure else {}
         return {**dict(list(changed.items())[:12]), **offset, **super().parameters()}
+
+
+def _batches(table: Any, size: int) -> Iterator[Any]:
+    """Consecutive rows of a table, an array or a sparse matrix."""
+    rows = table.tocsr() if hasattr(table, "tocsr") else table
+    return (rows[start : start + size] for start in range(0, table.shape[0], size))
 
 
 def _event_column(estimator: Any, spec: ModelSpec, context: ModelContext) -> int | None:

@@ -66,6 +66,29 @@ def test_statsmodels_predicts_the_first_class_of_a_text_target_and_is_turned_to_
     assert explainer.predict().mean() == pytest.approx((frame["y"] == positive).mean())
 
 
+@pytest.mark.parametrize("library", ["glum", "statsmodels"])
+def test_each_kind_of_term_has_the_librarys_values(library, monkeypatch):
+    """Some of these terms are computed on plain arrays, some remembered by level, and some left to the library."""
+    monkeypatch.setattr(options, "formula_engine", "formulaic")
+    right = (
+        "bs(age, df=4) + poly(density, 2) + np.log(power) + I(power ** 2 / 7) + center(age):power + exposure"
+        " + bs(power, df=3):density + region * fuel + region:age + I(age > 50) + I(age // 10)"
+    )
+    frame = FRAME.astype({"region": "category", "fuel": "category"})
+    if library == "glum":
+        fitted = GeneralizedLinearRegressor(alpha=0.1, formula=right).fit(frame, frame["claims"])
+    else:
+        fitted = smf.ols(f"claims ~ {right}", frame).fit()
+    model = load_model(fitted)
+    sample = sample_of(frame, model.features)
+    engine = engine_for(model, sample)
+    assert engine.method == "terms"
+    for rows in (slice(1), slice(5, 40), slice(None)):
+        np.testing.assert_allclose(
+            engine.predict(sample.X[rows]), np.asarray(fitted.predict(frame))[rows], atol=1e-8
+        )
+
+
 @pytest.mark.parametrize("drop_first", [True, False])
 @pytest.mark.parametrize("missing", ["convert", "zero"])
 @pytest.mark.parametrize("formula", [None, "age + C(power) + power:density + region + fuel"])

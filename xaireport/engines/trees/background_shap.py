@@ -25,6 +25,7 @@ from xaireport.engines.trees.lanes import (
     clear_few,
     disjoint,
     lowest_bit,
+    whole_words,
 )
 from xaireport.engines.trees.layout import CHILD, FEATURE, Nodes, TreeLayout, mark_right
 
@@ -47,13 +48,13 @@ def background_shap(
 ) -> FloatArray:
     """SHAP values (order 1) or interaction values (order 2) against a background whose shares sum to 1."""
     background, share = pooled(background, share)
-    others, most = _whole_words(background.T), int(layout.most.max(initial=1))
+    others, most = whole_words(background.T), int(layout.most.max(initial=1))
     trees = (layout.splits, layout.players, layout.sides, layout.value, most, _shapley_weights(most))
 
     pieces, groups, pooled_patterns = -(-most // 32), -(-most // 8), 2 ** min(most, _MOST_POOLED_FEATURES)
 
     def add(roots: Nodes, columns: BinCodes, out: FloatArray) -> None:
-        both, rows = np.ascontiguousarray(np.hstack([others, _whole_words(columns)])), columns.shape[1]
+        both, rows = np.hstack([others, whole_words(columns)]), columns.shape[1]
         width = both.shape[1]
         path = (
             np.zeros((4, layout.depth + 1), np.int64),
@@ -71,12 +72,6 @@ def background_shap(
         _add_trees(*trees, roots, both, share, order, *path, *leaf, owed, out)
 
     return contributions(layout, bins, order, _BLOCK_ROWS, add)
-
-
-def _whole_words(columns: BinCodes) -> BinCodes:
-    """The last row repeated until the rows fill whole words."""
-    count = columns.shape[1]
-    return columns.take(np.arange(count + -count % LANES), axis=1, mode="clip")
 
 
 @compiled_in_place

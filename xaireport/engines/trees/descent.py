@@ -13,15 +13,24 @@ from numpy.typing import NDArray
 from xaireport.arrays import BoolArray, FloatArray
 from xaireport.compiled import compiled_in_place
 from xaireport.engines.trees.bins import BinCodes
-from xaireport.engines.trees.lanes import LANES, add_amount, aligned, listed, outside, read_ahead, sum_where
+from xaireport.engines.trees.lanes import (
+    LANES,
+    add_amount,
+    aligned,
+    listed,
+    outside,
+    read_ahead,
+    sum_where,
+    whole_words,
+)
 from xaireport.engines.trees.layout import CHILD, FEATURE, LOW, SIDES, SPAN, Counts, Nodes, TreeLayout
 
 Bits = NDArray[np.uint64]
 
 # A visit's four entries: the word times 2^32 plus the node, the rows of each side, and those that go right.
 _OWN, _ESCORT, _RIGHT = np.arange(1, 4, dtype=np.uint64)
-# The four of a feature's route: where its first word is, the step to the next, and which sides pass whole.
-_STEP, _OWN_PASSES, _ESCORT_PASSES = np.arange(1, 4, dtype=np.uint64)
+# A feature's route, in four entries too: where its bins begin, and whether each side passes it whole.
+_OWN_PASSES, _ESCORT_PASSES = np.arange(1, 3, dtype=np.uint64)
 _ALL, _FOUR, _HALF, _NODE = np.uint64(2**LANES - 1), np.uint64(4), np.uint64(32), np.uint64(2**32 - 1)
 _QUEUED_NODES = 8192
 _LEAVES_PER_ROW = 200
@@ -34,13 +43,14 @@ def average_by_descent(
     """For some trees: each point's mean over `others`. Points hold the subset's columns, and others the rest."""
     # Points that are alike share a word, which then reaches fewer nodes.
     order = np.lexsort(points.T)
-    back, (of_others, of_points) = np.argsort(order), (_in_words(others), _in_words(points[order]))
-    words, shares = aligned(len(of_others) + len(of_points), np.uint32), aligned(len(weight) + LANES)
-    words[: len(of_others)], words[len(of_others) :], shares[: len(weight)] = of_others, of_points, weight
+    of_others, of_points = whole_words(others.T), whole_words(points[order].T)
+    words, shares = aligned(of_others.size + of_points.size, np.uint32), aligned(of_others.shape[1])
+    np.concatenate([of_others.ravel(), of_points.ravel()], out=words)
+    back, shares[: len(weight)] = np.argsort(order), weight
 
     routes = np.zeros((2, layout.features, 4), dtype=np.uint64)
-    routes[..., 0] = LANES * (np.where(subset, np.cumsum(subset), np.cumsum(~subset)) - 1) + len(of_others) * subset
-    routes[..., _STEP] = LANES * np.where(subset, points.shape[1], others.shape[1])
+    routes[:, ~subset, 0] = of_others.shape[1] * np.arange(len(of_others))
+    routes[:, subset, 0] = of_points.shape[1] * np.arange(len(of_points)) + of_others.size
     routes[0, subset, _OWN_PASSES] = routes[0, ~subset, _ESCORT_PASSES] = routes[1, ~subset, _OWN_PASSES] = _ALL
     paired = min(len(points), len(others)) <= 2 * LANES
     if not paired:
@@ -58,13 +68,6 @@ def average_by_descent(
     return average
 
 
-def _in_words(rows: BinCodes) -> BinCodes:
-    """Word by word and column by column, the bins of 64 rows. Spare lanes repeat the last row."""
-    words = -(-len(rows) // LANES)
-    padded = rows.take(np.arange(words * LANES), axis=0, mode="clip")
-    return padded.reshape(words, LANES, rows.shape[1]).transpose(0, 2, 1).ravel()
-
-
 @compiled_in_place
 def _descend(
     splits: Nodes, sides: Bits, words: BinCodes, route: Bits, escort_word: int, visits: Bits, waiting: np.uint64
@@ -77,7 +80,7 @@ def _descend(
             split = visits[at] & _NODE
             way, first, span = _FOUR * splits[split, FEATURE], splits[split, SIDES], splits[split, SPAN]
             word = np.uint64(escort_word) if route[way + _OWN_PASSES] else visits[at] >> _HALF
-            start = route[way] + word * route[way + _STEP]
+            start = route[way] + word * np.uint64(LANES)
             right = outside(words, start, splits[split, LOW], span)
             for low in range(0, span if first else 0, 32):
                 members = sides[np.uint64((first + low) >> 5)] >> np.uint64(first & 31)

@@ -15,9 +15,9 @@ from xaireport.engines.base import Columns, Engine, Task
 from xaireport.engines.trees.background_shap import background_shap
 from xaireport.engines.trees.bins import BinCodes, Binner, distinct
 from xaireport.engines.trees.layout import FEATURE, TreeLayout, lay_out
-from xaireport.engines.trees.masks import Masks, masks_cost
+from xaireport.engines.trees.masks import Masks, masks_cost, shuffled_masks_cost
 from xaireport.engines.trees.path_shap import path_shap
-from xaireport.engines.trees.walks import Walks, walks_cost
+from xaireport.engines.trees.walks import Walks, shuffled_walks_cost, walks_cost
 from xaireport.models.outputs import UNREADABLE
 from xaireport.models.trees.structure import TreeModel
 
@@ -59,6 +59,8 @@ class TreeEngine(Engine):
         super().__init__(model, schema, name)
         self.layout, self._bins = layout, Binner(model, schema, layout.cuts)
         self._trees = Masks(layout) if by_masks else Walks(layout)
+        walking_pays = by_masks and shuffled_walks_cost(layout) < shuffled_masks_cost(layout)
+        self._shuffling = Walks(layout) if walking_pays else self._trees
         self._cost = masks_cost(layout) if by_masks else walks_cost(layout)
 
     def affordable_rows(self, task: Task) -> int:
@@ -132,11 +134,11 @@ class TreeEngine(Engine):
 
     def _hybrids(self, rows: BinCodes, changes: Sequence[tuple[Columns, BinCodes]], per_row: bool) -> FloatArray:
         """Changes by rows: the predictions when some columns get new bins, one set `per_row` or one for all."""
-        values = np.empty((len(changes), len(rows)))
+        values, trees = np.empty((len(changes), len(rows))), self._shuffling if per_row else self._trees
 
         def fill(part: slice) -> None:
             own = [(columns, bins[part]) for columns, bins in changes] if per_row else changes
-            values[:, part] = self._trees.hybrids(rows[part], own).T + self.layout.intercept
+            values[:, part] = trees.hybrids(rows[part], own).T + self.layout.intercept
 
         size = min(_PART_ROWS, _PART_CELLS // len(changes), max(128, len(rows) // 4 + 1))
         on_threads(fill, chunks(len(rows), size))

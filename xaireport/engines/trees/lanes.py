@@ -29,6 +29,14 @@ def aligned(count: int, kind: DTypeLike = np.float64) -> NDArray[Any]:
     return zeros[-zeros.ctypes.data % 64 // zeros.itemsize :][:count]
 
 
+def whole_words(columns: NDArray[Any]) -> NDArray[Any]:
+    """Features by rows, with the last row repeated until the rows fill whole words."""
+    features, count = columns.shape
+    padded = np.empty((features, count + -count % LANES), columns.dtype)
+    padded[:, :count], padded[:, count:] = columns, columns[:, -1:]
+    return padded
+
+
 def _step(returns: Any, *takes: Any) -> Callable[[Callable[..., Any]], Any]:
     """Makes a kernel's step from a function that emits its code. In `takes`, None stands for an array."""
 

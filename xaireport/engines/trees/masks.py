@@ -38,6 +38,11 @@ def masks_cost(layout: TreeLayout) -> float:
     return words * (0.4 + 0.06 * len(layout.cuts)) if 0 < 4 * words * bins <= _MOST_BYTES else np.inf
 
 
+def shuffled_masks_cost(layout: TreeLayout) -> float:
+    """Roughly the nanoseconds for a row with one feature shuffled."""
+    return int(_words_per_tree(layout).sum()) * (1.1 + 0.04 * len(layout.cuts))
+
+
 class Masks:
     """Sums of leaves by bit masks, without the intercept. Words are kept in blocks that fit the CPU's cache."""
 

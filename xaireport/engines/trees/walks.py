@@ -21,6 +21,11 @@ def walks_cost(layout: TreeLayout) -> float:
     return 1.5 * layout.steps + 1
 
 
+def shuffled_walks_cost(layout: TreeLayout) -> float:
+    """Roughly the nanoseconds for a row with one feature shuffled. Among many features, few paths meet that one."""
+    return layout.steps * min(1.0, 10 / max(1, len(layout.cuts)))
+
+
 class Walks:
     """Sums of leaves, without the intercept."""
 
@@ -57,9 +62,13 @@ class Walks:
         def means() -> FloatArray:
             return np.array(on_threads(mean, roots[:, None]))
 
+        @cache
+        def by_column() -> BinCodes:
+            return np.ascontiguousarray(background.T)
+
         def descended(trees: BoolArray, subset: BoolArray) -> FloatArray:
             points, point_of = distinct(rows.compress(subset, axis=1))
-            others, weight = pooled(background.compress(~subset, axis=1), share)
+            others, weight = pooled(by_column()[~subset].T, share)
             average = average_by_descent(layout, subset, points, others, weight)
             return np.sum(on_threads(average, tree_groups(roots[trees])), axis=0)[point_of]
 

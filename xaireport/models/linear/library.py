@@ -1,16 +1,18 @@
 """What the adapters of glum and statsmodels share: a GLM whose design is built by its own library."""
 
+import math
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from xaireport.arrays import FloatArray, as_floats
-from xaireport.data.features import Schema
+from xaireport.data.features import Schema, level_codes
 from xaireport.errors import InputError
 from xaireport.models.base import ModelContext
 from xaireport.models.external import blaming, named_columns, one_per_row
@@ -19,6 +21,7 @@ from xaireport.models.linear.base import Inference, LinearModel, Term
 from xaireport.models.linear.output import Output
 from xaireport.spec.models import ModelSpec
 
+_MOST_REMEMBERED = 100_000
 _REMEDY = "Give it the columns as they were at fitting, with no missing values unless its formula fills them."
 
 
@@ -27,7 +30,8 @@ class DesignBlock:
     """The design columns of one of the library's terms. `build` computes them from a table.
 
     `positions` are their places among the coefficients. `factors` holds, for each factor of the term, the library's
-    names of the table's columns that it reads. A block that reads none is the intercept.
+    names of the table's columns that it reads. A block that reads none is the intercept. `from_numbers`, if
+    given, is a quicker `build` for plain arrays of numbers, by the same names.
     """
 
     name: str
@@ -35,6 +39,7 @@ class DesignBlock:
     positions: Sequence[int]
     labels: tuple[str, ...]
     build: Callable[[pd.DataFrame], Any]
+    from_numbers: Callable[[Mapping[str, Any]], FloatArray] | None = None
 
     @property
     def reads(self) -> tuple[str, ...]:
@@ -43,7 +48,11 @@ class DesignBlock:
 
 def plain_column(name: Any, position: int) -> DesignBlock:
     """A column of numbers that enters the design as it is."""
-    return DesignBlock(str(name), ((name,),), [position], (str(name),), as_floats)
+    return DesignBlock(str(name), ((name,),), [position], (str(name),), as_floats, _as_column)
+
+
+def _as_column(numbers: Mapping[str, Any]) -> FloatArray:
+    return np.column_stack(list(numbers.values()))
 
 
 def formulaic_columns(spec: Any, labels: Sequence[str], **options: Any) -> tuple[list[DesignBlock], dict[str, Any]]:
@@ -65,11 +74,47 @@ def formulaic_columns(spec: Any, labels: Sequence[str], **options: Any) -> tuple
             positions,
             tuple(labels[i] for i in positions),
             lambda rows: _dense(part.get_model_matrix(rows, **options))[:, own],
+            partial(_product, spec, term) if _is_arithmetic(spec, term, len(positions)) else None,
         )
 
     states = ((column_behind(code), state) for code, (_, state) in spec.encoder_state.items())
     levels = {name: state["categories"] for name, state in states if name and "categories" in state}
     return [columns(term, positions) for term, positions in spec.term_indices.items() if positions], levels
+
+
+def _is_arithmetic(spec: Any, term: Any, width: int) -> bool:
+    """Whether the term multiplies numeric factors, of which at most one has several columns and none is dropped."""
+    scoped = next(each.scoped_terms for each in spec.structure if each.term == term)
+    if len(scoped) != 1 or scoped[0].scale != 1 or any(each.reduced for each in scoped[0].factors):
+        return False
+    looked_up = [each for each in term.factors if each.eval_method.value == "lookup"]
+    return (width == 1 or len(looked_up) >= len(term.factors) - 1) and all(
+        each.expr in spec.encoder_state
+        and spec.encoder_state[each.expr][0].value == "numerical"
+        and (each in looked_up or _is_on_arrays(each.expr))
+        for each in term.factors
+    )
+
+
+def _is_on_arrays(code: str) -> bool:
+    """Whether an expression means the same on arrays as on a table: it has sums, products and known functions."""
+    return not re.search(r"[\[<>!&|~%`]|==|//|\b(?:Q|lag)\(|(?<!\bnp)\.\s*[A-Za-z_]", code)
+
+
+def _product(spec: Any, term: Any, numbers: Mapping[str, Any]) -> FloatArray:
+    """An arithmetic term's columns by formulaic's own functions, without the milliseconds that a matrix takes."""
+    from formulaic.transforms import TRANSFORMS
+    from formulaic.utils.stateful_transforms import stateful_eval
+
+    product, known = np.ones((1, 1)), {**TRANSFORMS, **numbers}
+    for factor in term.factors:
+        if factor.eval_method.value == "lookup":
+            value = numbers[factor.expr]
+        else:
+            value = stateful_eval(factor.expr, known, {factor.expr: factor.metadata}, spec.transform_state, spec)
+        columns = np.array(list(value.values())).T if isinstance(value, dict) else np.asarray(value)
+        product = product * columns.reshape(len(columns), -1)
+    return product
 
 
 def _dense(matrix: Any) -> FloatArray:
@@ -90,21 +135,46 @@ class _LibraryTerm(Term):
         plain = columns.labels == tuple(map(str, columns.reads))
         self.name, self.labels = (self.features[0], self.features) if plain else (columns.name, columns.labels)
         self.separable = all(len(factor) <= 1 for factor in columns.factors)
+        self._by_levels: tuple[Schema, FloatArray, FloatArray] | None = None
 
     def design(self, schema: Schema, X: FloatArray) -> FloatArray:
-        rows = pd.DataFrame({name: schema[name].restore(X[:, schema.index(name)]) for name in self.features})
+        block, given = (
+            self._columns,
+            {name: schema[name].restore(X[:, schema.index(name)]) for name in self.features},
+        )
+        are_numbers = all(schema[name].kind == "numeric" and given[name].dtype.kind in "iuf" for name in given)
         with blaming(f'The GLM cannot compute its term "{self.name}"', _REMEDY):
-            design = _dense(self._columns.build(self._model.prepared(rows, self._columns.reads)))
+            if block.from_numbers and len(X) and are_numbers and not self._model.recoded.intersection(given):
+                numbers = dict(zip(block.reads, map(np.asarray, given.values()), strict=True))
+                with np.errstate(all="ignore"):
+                    design = _dense(block.from_numbers(numbers))
+            else:
+                design = _dense(block.build(self._model.prepared(pd.DataFrame(given), block.reads)))
         if design.shape != (len(X), len(self.labels)) or not np.isfinite(design).all():
             raise InputError(f'The GLM\'s term "{self.name}" has no finite value for some rows. {_REMEDY}')
         return design
+
+    def values(self, schema: Schema, X: FloatArray, coefficients: FloatArray) -> FloatArray:
+        """A term on levels alone remembers its value for each mix of them, as the library is slow to call."""
+        columns = self.columns(schema)
+        sizes = [len(schema[j].levels) + 1 for j in columns]
+        if min(sizes) == 1 or math.prod(sizes) > _MOST_REMEMBERED:
+            return super().values(schema, X, coefficients)
+        known = self._by_levels
+        if known is None or known[0] is not schema or not np.array_equal(known[1], coefficients):
+            known = self._by_levels = (schema, coefficients.copy(), np.full(sizes, np.nan))
+        cells = tuple(level_codes(X[:, j]) for j in columns)
+        if (new := np.isnan(values := known[2][cells])).any():
+            values[new] = super().values(schema, X if new.all() else X[new], coefficients)
+            known[2][cells] = values
+        return values
 
 
 class LibraryGlm(LinearModel):
     """A GLM that another library fitted.
 
     `table_names` maps the library's name for each of its columns to the table's, in the library's order. `settings`
-    go on the model card.
+    go on the model card. The features in `recoded` reach the library as codes or levels.
     """
 
     takes_original_types = True
@@ -136,6 +206,7 @@ class LibraryGlm(LinearModel):
             )
         self._levels = {name: by_label(known) for name, known in levels.items() if name in self.table_names}
         self._codes = coded_inputs(self.features, spec)
+        self.recoded = frozenset(self._codes).union(self.table_names[name] for name in self._levels)
         terms = [each for each in blocks if each.reads]
         self._constant = [position for each in blocks if not each.reads for position in each.positions]
         self._order = [position for each in terms for position in each.positions]

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import lightgbm
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
-from xaireport.arrays import FloatArray
+from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.family import IDENTITY, LOG, LOGIT, Link
 from xaireport.models.base import ModelContext, StoredModel
 from xaireport.models.classes import event_sign
@@ -103,10 +103,13 @@ class LightGBMModel(TreeModel):
     def ensemble(self) -> Ensemble | None:
         return Ensemble(scaled(self.text.trees, self.factor)) if self.text.plain_leaves else None
 
-    def as_compared(self, position: int, values: FloatArray) -> FloatArray:
-        if self.inputs[position].by_sets:
-            return np.trunc(values)
-        return np.where(np.abs(values) <= ZERO, np.nan if position in self.text.zero_is_missing else 0.0, values)
+    def as_compared(self, position: int | IntArray, values: FloatArray) -> FloatArray:
+        compared = np.where(np.abs(values) <= ZERO, self._zero_read_as[position], values)
+        return np.trunc(values, out=compared, where=self.by_sets[position])
+
+    @cached_property
+    def _zero_read_as(self) -> FloatArray:
+        return np.array([np.nan if j in self.text.zero_is_missing else 0.0 for j in range(len(self.inputs))])
 
     def stored(self) -> StoredModel:
         record = {

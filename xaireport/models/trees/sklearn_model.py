@@ -82,7 +82,7 @@ class SklearnModel(TreeModel):
             return None
         return Ensemble(scaled([read_tree(part, self.event, counts) for part in parts], 1 / len(parts)))
 
-    def as_compared(self, position: int, values: FloatArray) -> FloatArray:
+    def as_compared(self, position: int | IntArray, values: FloatArray) -> FloatArray:
         return single_precision(values)
 
     def out_of_bag(self, train: Sample) -> Callable[[int], BoolArray] | None:
@@ -149,7 +149,7 @@ class HistGradientBoostingModel(GradientBoostingModel):
         trees = [_read_predictor(part, inputs) for part in self._trees()]
         return Ensemble(scaled(trees, self._factor()), self._factor() * self.estimator._baseline_prediction.item())
 
-    def as_compared(self, position: int, values: FloatArray) -> FloatArray:
+    def as_compared(self, position: int | IntArray, values: FloatArray) -> FloatArray:
         return values
 
     def _trees(self) -> list[Any]:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -93,12 +94,18 @@ class TreeModel(Model):
     def ensemble(self) -> Ensemble | None:
         """The trees, or None if their leaves or splits are of a kind that `Tree` cannot hold."""
 
-    def as_compared(self, position: int, values: FloatArray) -> FloatArray:
+    def as_compared(self, position: int | IntArray, values: FloatArray) -> FloatArray:
         """One input's values after the rounding that the library applies before it compares them.
 
-        Where the trees split by sets, these are whole numbers or NaN.
+        Where the trees split by sets, these are whole numbers or NaN. A column of positions takes one line of
+        values for each.
         """
         return values
+
+    @cached_property
+    def by_sets(self) -> BoolArray:
+        """For each input, whether the trees split it by sets."""
+        return np.array([each.by_sets for each in self.inputs], dtype=bool)
 
     def out_of_bag(self, train: Sample) -> Callable[[int], BoolArray] | None:
         """For a bagged forest known to be fitted on these rows: from a tree's number to the rows not in its bag."""

@@ -9,7 +9,7 @@ import pandas as pd
 import xgboost
 
 from xaireport import budgets
-from xaireport.arrays import FloatArray
+from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.family import IDENTITY, LOG, LOGIT, Link
 from xaireport.data.sample import Sample
 from xaireport.errors import InputError
@@ -156,10 +156,10 @@ class XGBoostModel(TreeModel):
                 f'Set missing = {marker} if so, or missing = "none" if {marker} is an ordinary number.'
             )
 
-    def as_compared(self, position: int, values: FloatArray) -> FloatArray:
+    def as_compared(self, position: int | IntArray, values: FloatArray) -> FloatArray:
         values = single_precision(values)
         values[values == self.missing] = np.nan
-        return np.floor(values) if self.inputs[position].by_sets else values
+        return np.floor(values, out=values, where=self.by_sets[position])
 
 
 def from_object(fitted: Any, spec: ModelSpec, context: ModelContext) -> XGBoostModel:
