@@ -71,8 +71,8 @@ def test_each_kind_of_term_has_the_librarys_values(library, monkeypatch):
     """Some of these terms are computed on plain arrays, some remembered by level, and some left to the library."""
     monkeypatch.setattr(options, "formula_engine", "formulaic")
     right = (
-        "bs(age, df=4) + poly(density, 2) + np.log(power) + I(power ** 2 / 7) + center(age):power + exposure"
-        " + bs(power, df=3):density + region * fuel + region:age + I(age > 50) + I(age // 10)"
+        "bs(age, df=4) + poly(density, 2) + np.log(power) + I(power ** 2 / 7) + center(age):power + power"
+        " + bs(power, df=3):density + region * fuel + region:exposure + I(age > 50) + I(age // 10)"
     )
     frame = FRAME.astype({"region": "category", "fuel": "category"})
     if library == "glum":
