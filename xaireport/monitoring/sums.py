@@ -127,7 +127,7 @@ class PeriodSums:
     rows_read: int = 0
     notes: tuple[str, ...] = ()
     filtered: int = 0
-    credit: CreditSums | None = None
+    credit: CreditSums = None
 
     @property
     def unlabelled(self) -> tuple[int, float]:
