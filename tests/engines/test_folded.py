@@ -367,6 +367,16 @@ def test_tree_path_values_are_catboosts_own():
     assert baseline == pytest.approx(own[0, -1])
 
 
+def test_a_feature_with_many_levels_stays_one_column_for_the_trees(monkeypatch):
+    monkeypatch.setattr("xaireport.engines.folded._MOST_MERGED_CELLS", 0)
+    table = TABLE.assign(region=(FRAME["y"].rank() // 6).map("zone {:.0f}".format))
+    model = make_pipeline(columns("passthrough"), xgboosted()).fit(table, np.sin(FRAME["y"].rank() // 6))
+    sample = sample_of(table, FEATURES)
+    engine = engine_for(load_model(model), sample)
+    assert len(engine._inner.schema) <= len(FEATURES) + 1
+    np.testing.assert_allclose(engine.predict(sample.X), model.predict(table), atol=1e-5)
+
+
 def summary_of(model, **settings):
     keywords = {"target": "y", "family": "gaussian", "features": FEATURES, "split": {"column": "split"}}
     keywords["analysis"] = {"add_challengers": False, **settings.pop("analysis", {})}

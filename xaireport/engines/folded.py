@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from xaireport.arrays import FloatArray, IntArray
-from xaireport.data.features import Feature
+from xaireport.data.distinct import distinct_rows
+from xaireport.data.features import Feature, level_codes
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Columns, Engine
 from xaireport.engines.combinations import combination_engine
@@ -21,6 +22,8 @@ from xaireport.models.trees.structure import Ensemble
 
 _MOST_MERGED_CELLS = 4_000_000
 """Splits times levels, up to which a feature's derived columns are replaced by its levels."""
+_MOST_COLUMNS = 16
+"""More derived columns than these are replaced in any case, as every row would have to hold them."""
 
 
 def folded_engine(folded: Folded, plain: Engine, anchor: FloatArray) -> Engine:
@@ -41,9 +44,12 @@ class FoldedEngine(WidenedEngine):
         self._deriver, self._has_gains = deriver, folded.has_gains
         parts, schema, link = folded.parts, plain.schema, plain.model.link
         self._lacks_covers = isinstance(parts, Ensemble) and any(np.isnan(each.cover[0]) for each in parts.trees)
-        levels = _merged_levels(parts, plain, deriver) if isinstance(parts, Ensemble) else {}
-        # For each feature that is read by its levels, whether the model takes a gap in it.
-        self._merged = {j: len(table) > len(schema[j].levels) for j, table in levels.items()}
+        tables = _merged_levels(parts, plain, deriver) if isinstance(parts, Ensemble) else {}
+        # Levels that the trees cannot tell apart form one class.
+        self._classes: dict[int, IntArray] = {}
+        levels: dict[int, FloatArray] = {}
+        for j, table in tables.items():
+            levels[j], self._classes[j] = distinct_rows(table, range(table.shape[1]))
         owner, place = list(range(len(schema))), np.zeros(len(folded.owners), dtype=np.int64)
         for j, own in deriver.owned.items():
             place[own] = j
@@ -86,16 +92,15 @@ class FoldedEngine(WidenedEngine):
         return self._derived(dict(enumerate(X.T)), len(X))
 
     def _points(self, columns: Columns, points: FloatArray) -> FloatArray:
-        return self._derived(dict(zip(columns, points.T, strict=True)), len(points))[
-            :, list(self._columns(columns))
-        ]
+        rows = self._derived(dict(zip(columns, points.T, strict=True)), len(points))
+        return rows[:, list(self._columns(columns))]
 
     def _derived(self, values: Mapping[int, FloatArray], count: int) -> FloatArray:
         rows = np.zeros((count, len(self._factor_of)))
-        for j in self._merged.keys() & values.keys():
-            rows[:, j] = values[j]
-            if not self._merged[j] and np.isnan(values[j]).any():
+        for j in self._classes.keys() & values.keys():
+            if len(self._classes[j]) == len(self.schema[j].levels) and np.isnan(values[j]).any():
                 self._deriver({j: np.array([np.nan])})  # The model raises its own refusal.
+            rows[:, j] = self._classes[j][level_codes(values[j])]
         for j, derived in self._deriver({j: values[j] for j in self._places if j in values}).items():
             rows[:, self._places[j]] = derived
         return rows
@@ -107,7 +112,9 @@ def _merged_levels(ensemble: Ensemble, plain: Engine, deriver: Deriver) -> dict[
     codes = {
         j: np.arange(1.0 * len(plain.schema[j].levels))
         for j, own in deriver.owned.items()
-        if len(own) > 1 and 0 < splits[own].sum() * len(plain.schema[j].levels) <= _MOST_MERGED_CELLS
+        if len(own) > 1
+        and (count := len(plain.schema[j].levels))
+        and (len(own) > _MOST_COLUMNS or splits[own].sum() * count <= _MOST_MERGED_CELLS)
     }
     with suppress(InputError):
         return deriver({j: np.append(each, np.nan) for j, each in codes.items()})
@@ -131,8 +138,7 @@ def _on_trees(
 
     merged: dict[int, FloatArray] = {}
     for j, table in levels.items():
-        with_gap = np.resize(table, (len(plain.schema[j].levels) + 1, table.shape[1]))
-        merged |= dict(zip(deriver.owned[j], with_gap.T, strict=True))
+        merged |= dict(zip(deriver.owned[j], table.T, strict=True))
     trees = tuple(on_places(tree, place, merged) for tree in ensemble.trees)
     engine = tree_engine(DerivedTrees(replace(ensemble, trees=trees), wide, plain.model.link), wide, plain.name)
     assert engine is not None

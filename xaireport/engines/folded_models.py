@@ -42,14 +42,12 @@ class DerivedTrees(TreeModel):
 def on_places(tree: Tree, place: IntArray, merged: Mapping[int, FloatArray]) -> Tree:
     """The tree with each derived column at its `place`.
 
-    The columns in `merged` share their place with the others of their feature, which holds its level's code. Each
-    comes with its value for every level, and last for a gap. A split on one of them becomes a split by levels.
+    The columns in `merged` share their place with the others of their feature, which holds its level's class.
+    Each comes with its value for every class. A split on one of them becomes a split by sets of classes.
     """
     splits = tree.left != LEAF
     tree = replace(tree, feature=np.where(splits, tree.feature, 0))
-    left, right, by_set, missing_left = (
-        each.copy() for each in (tree.left, tree.right, tree.by_set, tree.missing_left)
-    )
+    left, right, by_set = tree.left.copy(), tree.right.copy(), tree.by_set.copy()
     rewritten = splits & np.isin(tree.feature, list(merged))
     pairs = [tree.left_codes[~rewritten[tree.left_codes[:, 0]]]]
     for column in np.unique(tree.feature[rewritten]).tolist():
@@ -59,10 +57,10 @@ def on_places(tree: Tree, place: IntArray, merged: Mapping[int, FloatArray]) -> 
         mirrored = goes_left.mean(axis=1) > 0.5
         goes_left ^= mirrored[:, None]
         left[nodes[mirrored]], right[nodes[mirrored]] = tree.right[nodes[mirrored]], tree.left[nodes[mirrored]]
-        by_set[nodes], missing_left[nodes] = True, goes_left[:, -1]
-        line, code = np.nonzero(goes_left[:, :-1])
+        by_set[nodes] = True
+        line, code = np.nonzero(goes_left)
         pairs.append(np.column_stack([nodes[line], code]))
-    changed: dict[str, Any] = {"left": left, "right": right, "by_set": by_set, "missing_left": missing_left}
+    changed: dict[str, Any] = {"left": left, "right": right, "by_set": by_set}
     return replace(tree, feature=place[tree.feature], left_codes=np.concatenate(pairs), **changed)
 
 
