@@ -1,5 +1,6 @@
 """Conditional SHAP values beside the interventional ones."""
 
+import numpy as np
 import pandas as pd
 
 from xaireport.evidence.base import Frame, Result
@@ -10,7 +11,7 @@ from xaireport.evidence.wording import counted
 STRONG_DEPENDENCE = 0.7
 """From this association between two features on, an audit computes conditional values if it can afford them."""
 LEAST_SHIFT = 0.05
-"""The change in a feature's share of all credit from which the two methods count as telling different stories."""
+"""The change in one feature's credit, as a part of all features', from which the methods tell different stories."""
 
 
 def strong_pair(associations: Associations | None) -> pd.Series | None:
@@ -21,16 +22,15 @@ def strong_pair(associations: Associations | None) -> pd.Series | None:
 
 
 class ConditionalShap(Result):
-    """Each feature's share of the weighted mean |SHAP| of all features, by both methods on the same rows.
+    """Each feature's weighted mean |SHAP| by both methods, on the same rows.
 
-    `table` has model, feature, interventional and conditional (the mean |SHAP|), interventional_share and
-    conditional_share, and shift_std_error, the error of the shares' difference. `noise` is the root mean square
-    standard error of the feature's conditional values, as a share too: so much credit can come from chance alone.
+    `table` has model, feature, interventional and conditional; shift_std_error, the error of their difference from
+    the draw of rows; and noise, the size that the conditional values would have from their sampling error alone.
     """
 
     stored_as = "conditional_shap"
     csv = "conditional_shap"
-    figure = "conditional.shares"
+    figure = "conditional.sizes"
 
     model: str
     basis: ShapBasis
@@ -39,11 +39,16 @@ class ConditionalShap(Result):
 
     @property
     def shifts(self) -> pd.DataFrame:
-        """The features whose share differs clearly, with the difference as `shift`, the largest gain first."""
-        table = self.table.assign(shift=self.table.conditional_share - self.table.interventional_share)
-        size = table["shift"].abs()
-        clear = (size >= LEAST_SHIFT) & (size > 2 * table.shift_std_error) & (table.conditional_share > table.noise)
-        return table[clear].sort_values("shift", ascending=False, kind="stable")
+        """The features whose credit differs clearly, with the difference as `shift`, the largest gain first.
+
+        Noise only adds to a mean absolute value, so it is taken out of gains, and cannot be the cause of a loss.
+        """
+        table = self.table.assign(shift=self.table.conditional - self.table.interventional)
+        gain = np.sqrt((table.conditional**2 - table.noise**2).clip(lower=0)) - table.interventional
+        least = np.maximum(LEAST_SHIFT * table.interventional.sum(), 2 * table.shift_std_error)
+        return table[(gain > least) | (-table["shift"] > least)].sort_values(
+            "shift", ascending=False, kind="stable"
+        )
 
     def method_notes(self) -> dict[str, str]:
         return {

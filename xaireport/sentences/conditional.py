@@ -4,7 +4,7 @@ import pandas as pd
 
 from xaireport.evidence.conditional import LEAST_SHIFT, ConditionalShap, strong_pair
 from xaireport.evidence.inputs import Associations
-from xaireport.evidence.wording import counted, fixed, in_words, percent
+from xaireport.evidence.wording import counted, in_words, number, percent
 from xaireport.sentences.phrases import paragraph
 
 
@@ -12,14 +12,14 @@ def conclusion(result: ConditionalShap) -> str:
     shifts = result.shifts
     if shifts.empty:
         return (
-            "Allowing for the dependence between features tells much the same story: no feature's share of the "
-            f"credit moves clearly by {fixed(100 * LEAST_SHIFT)} points or more."
+            "Allowing for the dependence between features tells much the same story: no feature's credit "
+            f"moves clearly by {percent(LEAST_SHIFT, 0)} of the total or more."
         )
     gains, losses = shifts[shifts["shift"] > 0], shifts[shifts["shift"] < 0][::-1]
     return paragraph(
         "Allowing for the dependence between features tells a different story.",
-        len(gains) and f"More of the credit goes to {_moves(gains)}.",
-        len(losses) and f"Less of the credit goes to {_moves(losses)}.",
+        len(gains) and f"The mean absolute SHAP value rises for {_moves(gains)}.",
+        len(losses) and f"{'It' if len(gains) else 'The mean absolute SHAP value'} falls for {_moves(losses)}.",
         len(gains) and "A feature that gains says more about the prediction than the model's own use of it shows.",
     )
 
@@ -27,7 +27,7 @@ def conclusion(result: ConditionalShap) -> str:
 def _moves(features: pd.DataFrame) -> str:
     return in_words(
         [
-            f"{each.feature} (from {percent(each.interventional_share, 0)} to {percent(each.conditional_share, 0)})"
+            f"{each.feature} (from {number(each.interventional, 2)} to {number(each.conditional, 2)})"
             for each in features.head(3).itertuples()
         ]
     )
@@ -35,9 +35,8 @@ def _moves(features: pd.DataFrame) -> str:
 
 def caption(result: ConditionalShap) -> str:
     return (
-        f"Each feature's share of the mean absolute SHAP values of {result.model}, on the same "
-        f"{counted(result.rows, 'row')}. A conditional share of about {percent(result.table.noise.median(), 0)} "
-        "can come from sampling alone."
+        f"The mean absolute SHAP values of {result.model} by both methods, on {counted(result.rows, 'row')}. "
+        f"Sampling alone can give a conditional value of about {number(result.table.noise.median(), 1)}."
     )
 
 

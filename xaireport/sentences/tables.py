@@ -17,7 +17,7 @@ ABOUT = {
     "claim_sizes": "The losses by their size",
     "commentary": "The validator's commentary, by section",
     "comparisons": "Each challenger against the model under review, on the same rows",
-    "conditional_shap": "Each feature's share of the conditional and of the interventional SHAP values",
+    "conditional_shap": "The size of each feature's conditional and interventional SHAP values",
     "confusion": "Decisions at the cut-off against outcomes",
     "cross_validation": "Each fold's score under a model fitted on the others",
     "cutoffs": "Approvals and bad rates at each cut-off",

@@ -124,7 +124,18 @@ def test_the_document_names_the_feature_that_stands_in_for_another():
     result, page = audited(0.95, GLM)
     assert set(result.table.feature) == {"age", "licence", "power"}
     assert result.shifts.feature.tolist() == ["licence", "age"]
-    assert "a different story. More of the credit goes to licence (from 0% to" in page
+    assert "a different story. The mean absolute SHAP value rises for licence (from 0" in page
+
+
+def test_the_noise_of_many_unused_features_is_no_different_story():
+    rng = np.random.default_rng(3)
+    table = pd.DataFrame(rng.normal(size=(2_000, 15))).add_prefix("x")
+    table = table.assign(
+        twin=table.x14 + rng.normal(0, 0.1, 2_000), cost=table.x0 * 2 + table.x1 + rng.normal(size=2_000)
+    )
+    study = study_of(table, {"m": {"fit": "glm"}}, target="cost", family="gaussian")
+    evidence = run_steps(study, steps_named("associations", "shap_values", "conditional_shap")).evidence
+    assert evidence.find(ConditionalShap).shifts.empty
 
 
 def test_independent_features_tell_the_same_story():

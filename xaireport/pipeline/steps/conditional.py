@@ -39,15 +39,17 @@ def beside_interventional(study: Study) -> Iterator[Result]:
     against = donors.at_most(usual.background_rows, rng)
     interventional = shap_values(engine, sample.X, against, rng, "interventional", scale, usual.samples)
 
-    table = pd.DataFrame({"model": engine.name, "feature": sample.schema.names})
-    departures = []
-    for name, each in (("interventional", interventional), ("conditional", conditional)):
-        sizes = np.abs(each.values) * sample.shares[:, None]
-        total = sizes.sum() or 1.0
-        table[name], table[f"{name}_share"] = sizes.sum(axis=0), sizes.sum(axis=0) / total
-        departures.append((sizes - np.outer(sizes.sum(axis=1), table[f"{name}_share"])) / total)
-    by_group = pd.DataFrame(departures[1] - departures[0]).groupby(sample.group_codes).sum()
-    table["shift_std_error"] = np.sqrt((by_group**2).sum().to_numpy())
-    table["noise"] = np.sqrt(sample.shares @ conditional.std_errors**2) / total
+    before, after = np.abs(interventional.values), np.abs(conditional.values)
+    departures = sample.shares[:, None] * (after - before - sample.shares @ (after - before))
+    table = pd.DataFrame(
+        {
+            "model": engine.name,
+            "feature": sample.schema.names,
+            "interventional": sample.shares @ before,
+            "conditional": sample.shares @ after,
+            "shift_std_error": np.linalg.norm(pd.DataFrame(departures).groupby(sample.group_codes).sum(), axis=0),
+            "noise": np.sqrt(2 / np.pi) * (sample.shares @ conditional.std_errors),
+        }
+    )
     table = table.sort_values("conditional", ascending=False, kind="stable", ignore_index=True)
     yield ConditionalShap(model=engine.name, basis=conditional.basis, rows=len(sample), table=table)
