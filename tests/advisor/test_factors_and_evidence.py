@@ -170,11 +170,12 @@ def test_a_rejected_term_goes_with_its_like_and_the_rest_are_refitted():
 
 
 def test_a_tariffs_bands_stay_and_their_source_only_splits_them():
-    frame = book(lambda rows: -1.2 + 0.9 * (rows.age < 24), age=ages)
+    frame = book(lambda rows: -1.2 + 0.9 * (rows.age < 24) + 0.6 * (rows.age >= 50), age=ages)
     frame["band"] = pd.cut(frame.age, [0, 29, 44, 59, 99], labels=["young", "middle", "mature", "old"]).astype(str)
     result = improve_glm(frame, formula="band", **ROLES, features=["band"], columns={"band": {"from": "age"}})
-    assert result.table.term.tolist() == ["I(age < 24)"]
-    assert result.formula == "band + I(age < 24)"
+    assert set(result.table.term) == {"I(age < 24)", "I((age >= 50) & (age < 59.5))"}
+    assert result.table.description.str.startswith("Split a band of band, for the rows where age is").all()
+    assert result.formula.startswith("band + ")
 
 
 @given(st.lists(st.sampled_from([-1.0, 1.0]), min_size=1, max_size=30), st.floats(0.1, 100))

@@ -1,7 +1,9 @@
 """The search from end to end. It is given training rows only, so test outcomes cannot reach it."""
 
+from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import inf, isfinite
 
 import numpy as np
 
@@ -19,9 +21,10 @@ from xaireport.advisor.search_rows import GroupedTerm, HeldTerm, ModelPart, Sear
 from xaireport.advisor.selection import MIN_EVENTS, MIN_GROUPS, TermSearch
 from xaireport.advisor.shapes import Shapes
 from xaireport.advisor.simplification import is_straight_line, may_go, simplify
-from xaireport.advisor.terms import Range, complexity
+from xaireport.advisor.terms import Range, TermFactor, complexity
 from xaireport.advisor.zones import map_cells
 from xaireport.arrays import FloatArray
+from xaireport.data.features import Schema
 from xaireport.data.sample import Sample
 from xaireport.errors import NotRun
 from xaireport.models.linear.glm import NOT_ESTIMATED, Glm
@@ -84,7 +87,10 @@ def search_terms(train: Sample, start: Glm, scope: Scope, settings: AdvisorSpec,
     intercept = start.intercept - origin + sum(each.centre for each in held.values())
     first = search_rows.standardised(intercept, {part: own[part][part.estimated] for part in free})
     settled = {j for move in regrouped for j in move.features} | set(scope.banded)
-    grids = {j: _allowed(grid_of(rows, j, derivatives, min_share), j, scope, settled) for j in sorted(searched)}
+    grids = {
+        j: _allowed(grid_of(rows, j, derivatives, min_share), j, scope, settled, rows.schema)
+        for j in sorted(searched)
+    }
     tidied = set(searched) - settled - set(scope.banded.values())
     loose = [part for part in free if may_go(part, staying, tidied) and part.term not in rejections.kept]
     search = TermSearch(
@@ -181,12 +187,19 @@ def _cells(
         yield scope.coordinates, map_cells(rows, scope.coordinates, dispersion)
 
 
-def _allowed(grid: CutPoints, j: int, scope: Scope, settled: set[int]) -> CutPoints:
+def _allowed(grid: CutPoints, j: int, scope: Scope, settled: set[int], schema: Schema) -> CutPoints:
     """The grid without main effects for a `settled` feature. The source of bands can only split one of them."""
-    if j in scope.banded.values():
-        splits = [each for each in grid.tiers if isinstance(each, Range) and complexity(each) == 1]
-        return replace(grid, tiers=dict.fromkeys(splits, Tier.ORDINARY), crossable={})
-    return replace(grid, tiers={}) if j in settled else grid
+    made = [schema[band].derivation for band, source in scope.banded.items() if source == j]
+    if not made:
+        return replace(grid, tiers={}) if j in settled else grid
+    edges = [-inf, *sorted({float(cut) for each in made if each for cut in each.cuts}), inf]
+    splits: dict[TermFactor, Tier] = {}
+    for step in (each for each in grid.tiers if isinstance(each, Range) and complexity(each) == 1):
+        cut = step.low if isfinite(step.low) else step.high
+        above = bisect(edges, cut)
+        low, high = edges[above - 1 : above + 1]
+        splits[Range(j, high=cut) if low == -inf else Range(j, cut, high)] = Tier.ORDINARY
+    return replace(grid, tiers=splits, crossable={})
 
 
 def _starting_terms(glm: Glm, rows: Sample) -> dict[StartingTerm, FloatArray]:

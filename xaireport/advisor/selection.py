@@ -102,6 +102,8 @@ class TermSearch:
         idle = 0
         for _ in range(rounds):
             simpler = [each for term in self.added if term not in examined for each in term.simpler()]
+            # The split of a band must stay within that band.
+            simpler = [each for each in simpler if self.grids[each.features[0]].crossable]
             examined.update(self.added)
             best = self._shortlist(max_factors, coarse[: 2 * _MOST_SEGMENTS] * (not idle))
             shortlist = list(dict.fromkeys([*best, *simpler]))

@@ -27,6 +27,7 @@ class Sizes:
     def __init__(self, model: Glm, phrases: Phrases) -> None:
         assert model.inference is not None
         self._model, self._phrases, self._covariance = model, phrases, np.nan_to_num(model.inference.covariance)
+        self.features = model.features
         ends = np.cumsum([1, *(len(term.labels) for term in model.terms)]).tolist()
         self._places = dict(zip(model.terms, map(slice, ends, ends[1:]), strict=True))
 

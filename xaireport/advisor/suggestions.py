@@ -109,7 +109,12 @@ class Narrator:
         acts = term.acts(train.X)
         size = self.sizes.of_term(term, self.written[term], acts)
         kind = "interaction" if len(term.factors) > 1 else _KINDS[type(term.factors[0])]
-        if curve is None:
+        split = [
+            band for band in self.sizes.features if train.schema.sources.get(band) == phrases.name(term.features[0])
+        ]
+        if curve is None and split and len(term.factors) == 1:
+            change = f"Split a band of {split[0]}, for the rows where {phrases.segment(term)}"
+        elif curve is None:
             change = f"Flag where {phrases.segment(term)}"
         elif replaces_line and isinstance(curve, Ramp):
             kind, change = "cap", self._capping(curve)
