@@ -92,3 +92,13 @@ def test_a_loss_given_default_is_no_severity():
     table = POLICIES[PLAIN].assign(loss=np.random.default_rng(2).beta(3, 3, len(POLICIES)))
     data = propose_roles(frame_source(table), DataSpec(target="loss"), None).data
     assert (data.family, data.weight) == ("gaussian", "exposure")
+
+
+@pytest.mark.parametrize("is_earned", [True, False])
+def test_only_an_earned_premium_is_proposed_for_loss_ratios(is_earned):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"exposure": rng.uniform(0.1, 1, 2000), "age": rng.integers(18, 80, 2000)})
+    frame["cost"] = rng.poisson(0.3 * frame.exposure) * rng.gamma(2, 500, 2000)
+    frame["premium"] = (600 - 3.1 * frame.age) * (frame.exposure if is_earned else 1)
+    data = propose_roles(frame_source(frame), DataSpec(target="cost"), None).data
+    assert (data.premium == "premium", "premium" not in data.features) == (is_earned, is_earned)

@@ -16,8 +16,10 @@ from xaireport.data.sample import Scored
 from xaireport.data.source import frame_source
 from xaireport.errors import InputError
 from xaireport.evidence.geography import AreaMap, EffectMap, LevelGroups
+from xaireport.evidence.shap import ShapSummary
 from xaireport.figures import geography
 from xaireport.pipeline.run import run_steps
+from xaireport.sentences import brief
 from xaireport.spec.data import DataSpec
 
 SETTINGS = {
@@ -180,3 +182,17 @@ def test_init_proposes_bands_groups_and_coordinates_and_nothing_by_chance():
         ["long", "lat", "province"], "commune"
     )
     assert data.coordinates.model_dump() == SETTINGS["coordinates"]
+
+
+def test_shap_points_stand_in_the_groups_with_small_levels_apart():
+    frame = book()
+    frame = pd.concat([frame, *(frame.iloc[[1]].assign(commune=f"farm {each}") for each in range(150))])
+    analysis = {"shap_rows": 2000, "background_rows": 10}
+    points = evidence_of(frame, truth, "shap_values", analysis=analysis).find(ShapSummary).points_of("commune")
+    assert points.levels == (*(f"group {each}" for each in range(1, 11)), "small levels")
+    means = pd.Series(points.shap).groupby(list(points.x)).mean()
+    assert means[9] - means[0] > 0.8 and points.partner is None
+
+
+def test_page_one_names_no_numbered_group(audited):
+    assert "differs between the levels of commune" in brief.what_drives(audited)

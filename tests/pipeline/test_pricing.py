@@ -13,10 +13,14 @@ from tests.samples import portfolio
 from tests.studies import render_sections, steps_named, study_of
 from xaireport import InputError, audit, export_glm, load_model
 from xaireport.archive.stored import open_version
+from xaireport.evidence.impact import Impact
 from xaireport.evidence.tariff import TariffFactor
+from xaireport.evidence.wording import percent, share
 from xaireport.figures import tariff as figures
 from xaireport.pipeline import plan
 from xaireport.pipeline.run import run_steps
+from xaireport.pipeline.steps.advice import contrast
+from xaireport.sentences import impact as said
 
 CURRENT = (
     "factor,level,relativity\nbase,,200\nage,<25,2\nage,25-49,1.25\nage,50+,1\nfuel,diesel,1.3\nfuel,petrol,1\n"
@@ -183,3 +187,42 @@ def test_export_needs_only_the_version(frame, tmp_path):
     with pytest.raises(InputError, match="sealed version"):
         export_glm(folder, folder / "tariff.csv")
     assert json.loads(open_version(folder).model_file("tariff").read_text()).keys() == {"xaireport_product"}
+
+
+def test_a_product_of_glms_is_no_black_box(frame, current):
+    product = {"product": [{"path": str(current)}, {"path": str(current)}]}
+    study = study_of(frame, {"premium": product}, analysis={"add_challengers": True}, **COMMON)
+    assert list(study.entries) == ["premium", "lightgbm"]
+    assert next(contrast(run_steps(study, steps_named("performance")))).black_box == "lightgbm"
+
+
+def test_under_a_cap_the_impact_and_the_export_name_the_loading(frame, current, tmp_path):
+    skip = [key for key in OTHER_STEPS if key not in ("large_losses", "metrics", "comparison")]
+    report = audit(
+        data=frame,
+        models={"proposed": PROPOSED, "current": current},
+        features=["age", "region", "density", "fuel"],
+        incumbent="current",
+        large_loss=2000,
+        analysis={"add_challengers": False, "skip": skip},
+        report={"outline": ["decision"], "appendices": []},
+        **COMMON,
+    )
+    factor, totals = frame.cost.sum() / frame.cost.clip(upper=2000).sum(), report.tables["impact_total"].iloc[0]
+    change = percent(factor * totals.subject_total / totals.incumbent_total - 1, sign=True)
+    page = ((version := report.save(tmp_path, ["html"])) / "report.html").read_text()
+    assert f"the total changes by {change}" in page and "The model in use, current," in page
+    assert f"{share(factor - 1)}, has not been added" in export_glm(version, tmp_path / "tariff.sql").statement
+
+
+def test_segments_cut_a_number_and_not_its_bands_too(frame, current):
+    banded = frame.assign(band=np.where(frame.age < 35, "young", "old"))
+    models = {"proposed": {"fit": "glm", "formula": "band + fuel"}, "current": current}
+    settings = {"features": ["band", "fuel"], "columns": {"band": {"from": "age"}}, "incumbent": "current"}
+    found = run_steps(study_of(banded, models, **settings, **COMMON), steps_named("impact")).evidence.find(Impact)
+    assert not found.segments.rule.str.contains("band").any()
+    assert found.segments.rule.str.contains(f"age is {frame.age.min():.0f} to 24").any()
+    assert found.segments.amount.sum() == pytest.approx(found.off_balance)
+    assert "grouped" not in said.levels_caption(found, found.features)
+    wordy = found.model_copy(update={"segments": found.segments.assign(rule="x" * 150)})
+    assert "segment" in said.on_page_one(found, None) and "segment" not in said.on_page_one(wordy, None)

@@ -133,3 +133,12 @@ def test_monitoring_follows_the_factor_and_says_when_the_bands_were_redrawn(fram
     assert shift.after.tolist() == pytest.approx(shift.before.tolist(), rel=0.25)
     redrawn = xaireport.monitor(tmp_path / "audit.toml", frame.assign(age_band=bands_of(frame.age - 10)), "2032")
     assert any('no longer follows from "age"' in each.reason for each in redrawn.evidence.skipped)
+
+
+def test_a_label_passes_between_a_number_and_its_bands_but_not_to_finer_levels(frame):
+    columns = {"age_band": {"from": "age"}, "age": {"label": "Age"}, "zone": {"from": "region", "label": "Zone"}}
+    zoned = frame.assign(zone=frame["region"] == "hills")
+    study = study_of(
+        zoned, TARIFF, **SETTINGS | {"columns": columns, "features": [*SETTINGS["features"], "region"]}
+    )
+    assert study.evidence.look.labels == {"age": "Age", "age_band": "Age (age_band)", "zone": "Zone"}

@@ -14,7 +14,8 @@ from xaireport.archive.writing import refusing_disk_errors, require_writable
 from xaireport.errors import InputError, listing, suggestion
 from xaireport.evidence.export import Domains, RatingForm
 from xaireport.evidence.inputs import DataSummary, ModelFacts
-from xaireport.evidence.wording import counted, percent
+from xaireport.evidence.losses import ClaimSizes, amount_label
+from xaireport.evidence.wording import counted, percent, share
 from xaireport.models.base import ModelContext
 from xaireport.models.loading import adopt
 from xaireport.spec.models import ModelSpec
@@ -90,6 +91,11 @@ def export_glm(version: str | os.PathLike[str], to: str | os.PathLike[str], mode
     summary, error = opened.evidence.find(DataSummary), writing.largest_error(form, as_sql)
     unit = summary.outcome.unit if summary else "predictions"
     statement = f"{form.model} of {opened.name} predicts {unit}. {_accuracy(form, as_sql, error)}"
+    if (sizes := opened.evidence.find(ClaimSizes)) and sizes.loading:
+        statement += (
+            f" The audit capped each loss at {amount_label(sizes.cap or 0)}. Its loading for larger losses, "
+            f"{share(sizes.loading)}, has not been added."
+        )
     if as_sql:
         content = writing.query(form, [statement]).encode()
     elif suffix == ".csv":

@@ -16,6 +16,7 @@ _NO_MODEL = """
 # [models.mine]
 # path = "model.txt"        # LightGBM, XGBoost or CatBoost file, or a rating table
 # predictions = "score"     # or instead: a column that holds its predictions
+# To see what changes against the model in use, list that one too, and name it under [report]: incumbent = "..."
 """
 
 _CARD = """
@@ -49,7 +50,7 @@ def _lines(roles: Roles, name: str) -> Iterator[str]:
     yield _line("id", _report_id(name), "versions count up under this name")
     yield _line("title", f"Model of {data.target}")
     yield "\n[data]"
-    for key in (*_DATA_KEYS, "protected", "categorical"):
+    for key in (*_DATA_KEYS, "premium", "protected", "categorical"):
         if (value := getattr(data, key)) not in (None, ()):
             yield _line(key, value, reasons.get(key, ""))
     if place := data.coordinates:

@@ -155,7 +155,8 @@ def _require_one_spelling(positions: Mapping[str, int]) -> None:
 
 def _features(spec: Spec, source: Source, needs: Needs) -> tuple[tuple[str, ...], list[str]]:
     if (listed := spec.data.features) is not None:
-        if absent := [name for name in needs.features if name not in listed]:
+        known = {*listed, *(spec.data.sources.get(name) for name in listed)}
+        if absent := [name for name in needs.features if name not in known]:
             raise InputError(f"A model reads {listing(absent)}, which data.features does not list. Add them.")
         return tuple(dict.fromkeys(listed)), []
     if needs.complete:

@@ -13,6 +13,7 @@ from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.credibility import Credibility, credibility, groups_by_value
 from xaireport.data.features import Feature, Schema, level_codes
 from xaireport.data.sample import Sample, Scored
+from xaireport.evidence.base import MIN_CELL_ROWS
 
 MANY_LEVELS = 30
 GROUPS = 10
@@ -63,6 +64,14 @@ class LevelGrouping:
         if codes.min() < 0 or not np.bincount(codes, self.found.weight, len(coarser.levels)).all():
             return self
         return replace(self, group_of=codes, names=coarser.levels)
+
+    def without_thin_levels(self, sample: Sample) -> "LevelGrouping":
+        """With the levels that have few of these rows apart, if their group would tell those rows' outcomes."""
+        rows = sample.schema[self.name].totals(sample.column(self.name), np.ones(len(sample)))
+        if self.names or self.basis != "outcomes" or rows.min() >= MIN_CELL_ROWS:
+            return self
+        names = (*self.feature.levels, "small levels")
+        return replace(self, group_of=np.where(rows < MIN_CELL_ROWS, len(names) - 1, self.group_of), names=names)
 
     @property
     def feature(self) -> Feature:

@@ -26,6 +26,7 @@ from xaireport.spec.data import DataSpec
 
 _CODES = {"code", "zip", "zipcode", "postcode", "region", "site", "type", "category", "district", "zone"}
 _DEGREES = {"longitude": ({"longitude", "long", "lon", "lng"}, 180), "latitude": ({"latitude", "lat"}, 90)}
+_PREMIUMS = {"premium", "premiums", "prem", "gep", "nep"}
 _PROTECTED = {"sex", "gender", "female", "male", "race", "ethnicity", "religion", "nationality"}
 
 
@@ -82,6 +83,9 @@ def propose_roles(source: Source, given: DataSpec, group: str | None) -> Roles:
     of_outcomes = measures.outcomes(weighting).items()
     roles.left_out = {name: reason for name, reason in of_outcomes if name not in (weight, *roles.credit.columns)}
     candidates = [name for name in others if name != weight and name not in roles.left_out]
+    if roles.data.family == "tweedie" and (premium := _premium(frame, candidates, roles.data)):
+        roles.set("premium", premium, "for loss ratios; it must be what each row earned, not an annual rate")
+        candidates.remove(premium)
     features = _propose_keys(roles, frame, candidates)
     if not features:
         raise InputError(f"{source.name} has no column that could be a feature. Add the model's inputs to it.")
@@ -104,6 +108,21 @@ def propose_roles(source: Source, given: DataSpec, group: str | None) -> Roles:
     roles.set("columns", rules)
     roles.set("coordinates", _coordinates(frame), "in degrees, for maps")
     return roles
+
+
+def _premium(frame: pd.DataFrame, candidates: list[str], data: DataSpec) -> str | None:
+    """The one column that is named like a premium, rises with the exposure and is of the losses' size."""
+    named = [name for name in candidates if _PREMIUMS & set(words_of(name)) and frame[name].dtype.kind in "iuf"]
+    if len(named) != 1 or (premium := frame[named[0]]).hasnans or premium.min() < 0 or premium.nunique() < 3:
+        return None
+    years = data.exposure or data.weight
+    losses = (frame[data.target] * frame[data.weight] if data.weight else frame[data.target]).sum()
+    if years and frame[years].nunique() > 1:
+        # An annual rate is as high on short policies as on long ones.
+        short = frame[years] < frame[years].mean()
+        if premium[short].mean() / premium.mean() > (frame[years][short].mean() / frame[years].mean()) ** 0.5:
+            return None
+    return named[0] if 0.1 * losses < premium.sum() < 20 * losses else None
 
 
 def _coordinates(frame: pd.DataFrame) -> Coordinates | None:

@@ -25,13 +25,17 @@ Stored = TypeVar("Stored", bound=Record)
 
 
 class Look(Record):
-    """The organisation's styling. `logo` is a data URI, and `labels` says what columns are called, by name."""
+    """The organisation's styling. `logo` is a data URI, and `labels` says what columns are called, by name.
+
+    `banded` are the numbers and dates that other columns are bands of.
+    """
 
     organisation: str | None = None
     logo: str | None = None
     colour: str = "#17476b"
     paper: Literal["A4", "Letter"] = "A4"
     labels: dict[str, str] = {}
+    banded: tuple[str, ...] = ()
 
 
 class Skipped(Record):

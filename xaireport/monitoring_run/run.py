@@ -217,7 +217,9 @@ def _importance(run: Monitoring, sums: PeriodSums, layout: Layout) -> Importance
 
 
 def _evidence(run: Monitoring, decision: Decision, found: list[Result | Skipped]) -> Evidence:
-    blank = blank_evidence(run.spec, run.folder, (run.audited.facts.model,))
+    blank = blank_evidence(
+        run.spec, run.folder, (run.audited.facts.model,), run.audited.version.evidence.look.banded
+    )
     fields = {"kind": "monitoring", "period": decision.point.period, "verdict": decision.verdict}
     results = tuple(each for each in found if isinstance(each, Result))
     not_run = tuple(each for each in found if isinstance(each, Skipped))

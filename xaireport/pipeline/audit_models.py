@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from xaireport.analysis.pricing.factors import is_black_box
 from xaireport.data.assembly import Dataset, Needs
 from xaireport.data.conversion import convert
 from xaireport.data.family import Family
@@ -147,11 +148,11 @@ def challengers(spec: Spec, given: Mapping[str, Model], dataset: Dataset) -> dic
     if set(dataset.summary.features) <= set(spec.grades.grade_columns):
         # A model of the grade alone would only repeat the table of grades.
         return {}
-    styles = {model.style for model in given.values()}
+    boxes = [is_black_box(model) for model in given.values()]
     fits = {model.fit for model in spec.models.values()}
     missing = {
-        "glm": "glm" not in styles and "glm" not in fits,
-        "lightgbm": "black_box" not in styles and not fits & {"lightgbm", "forest"},
+        "glm": all(boxes) and "glm" not in fits,
+        "lightgbm": not any(boxes) and not fits & {"lightgbm", "forest"},
     }
     added = {}
     for kind in filter(missing.get, missing):

@@ -102,6 +102,8 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
         dataset = _noting(dataset, f"The audit added {in_words(unnamed)}, as the settings name no such model.")
     with steady_arithmetic():
         engines, dataset = _guarded(given, dataset, progress)
+    if banded := tuple(sorted({x for x in spec.data.sources.values() if not dataset.whole.schema[x].categorical})):
+        evidence = evidence.model_copy(update={"look": blank_evidence(spec, folder, (), banded).look})
     study = Study(spec, folder, dataset, {}, evidence, checks)
     study.record(dataset.summary, dataset.split, *([grading.scale] if grading else []))
     study.record(*(ScoreScale(model=name, scaling=scaling) for name, scaling in scalings.items()))

@@ -61,7 +61,7 @@ def _in_words(value: object) -> str:
 def revised(stored: Evidence, words: Words, audit: Evidence | None = None) -> Evidence:
     """The stored numbers with the new words, look and settings. `audit` is what a monitored period rests on."""
     spec, folder = words.spec, words.confines.folder
-    blank = blank_evidence(spec, folder, stored.models)
+    blank = blank_evidence(spec, folder, stored.models, stored.look.banded)
     evidence = stored.model_copy(update={"title": blank.title, "look": blank.look, "settings": blank.settings})
     if audit:
         words.require_sound()

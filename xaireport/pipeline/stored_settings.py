@@ -10,11 +10,12 @@ from xaireport.pipeline.model_facts import file_name
 from xaireport.pipeline.named_cases import without_ids
 from xaireport.render.look import logo_uri
 from xaireport.spec.audit import Spec
+from xaireport.spec.columns import labels_of
 
 _PATH_KEYS = ("path", "file", "logo", "templates", "word_template", "frameworks", "scale")
 
 
-def blank_evidence(spec: Spec, folder: Path, models: tuple[str, ...]) -> Evidence:
+def blank_evidence(spec: Spec, folder: Path, models: tuple[str, ...], banded: tuple[str, ...] = ()) -> Evidence:
     """The evidence before any result: the report's name, look and settings."""
     report = spec.report
     logo = logo_uri(folder / report.logo) if report.logo else None
@@ -27,7 +28,8 @@ def blank_evidence(spec: Spec, folder: Path, models: tuple[str, ...]) -> Evidenc
             logo=logo,
             colour=report.colour,
             paper=report.paper,
-            labels=spec.data.labels,
+            labels=labels_of(spec.data.columns, banded),
+            banded=banded,
         ),
         settings=stored_settings(spec),
     )

@@ -1,8 +1,11 @@
 """Page one's answers in plain words: what the model does, what drives it, how good it is and what changed."""
 
+import re
+
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.effects import Effect
 from xaireport.evidence.findings import Findings
+from xaireport.evidence.geography import LevelGroups
 from xaireport.evidence.importance import by_importance
 from xaireport.evidence.inputs import DataSummary, ModelFacts
 from xaireport.evidence.performance import Performance
@@ -52,12 +55,16 @@ def what_drives(evidence: Evidence) -> str:
         is_scored = facts and facts.origin == "scored"
         return "Only its scores were supplied, so this was not measured." if is_scored else ""
     ways: dict[str, list[str]] = {}
+    numbered = {each.feature for each in evidence.find_all(LevelGroups)}
     for each in leading:
         ends = each.extremes or {}
         if ends["trend"]:
             ways.setdefault("rises with" if ends["trend"] == 1 else "falls with", []).append(each.feature)
         elif each.grid.kind != "categorical":
             ways.setdefault("goes both ways with", []).append(each.feature)
+        elif each.feature in numbered and re.fullmatch(r"group \d+", str(ends["high_at"])):
+            # The groups' numbers mean nothing to someone who has read only this page.
+            ways.setdefault("differs between the levels of", []).append(each.feature)
         else:
             ways.setdefault("is highest where", []).append(f"{each.feature} is {ends['high_at']}")
     said = "; it ".join(f"{way} {in_words(names)}" for way, names in ways.items())

@@ -63,7 +63,7 @@ def topics(evidence: Evidence, version: VersionInfo) -> list[Topic]:
         ("Pools", "pools", pools.headline(evidence.find_all(PoolTable))),
         ("Decisions", "decisions", decisions.conclusion(evidence, cutoffs) if is_deciding and cutoffs else ""),
         ("Large losses", "large_losses", losses.loading(sizes) if sizes else ""),
-        ("Who is affected", "impact", impact.conclusion(moved) if moved else ""),
+        ("Who is affected", "impact", impact.on_page_one(moved, sizes) if moved else ""),
         ("What changed", "changes", brief.since_last(version)),
     ]
     return [each for each in listed if each[2]]

@@ -1,11 +1,17 @@
 """What a change of model does to the total, and to whom."""
 
+from collections.abc import Sequence
+
 from xaireport.evidence.impact import LARGE_CHANGE, Impact, Moves, VersionImpact
-from xaireport.evidence.wording import number, percent
+from xaireport.evidence.losses import ClaimSizes
+from xaireport.evidence.wording import in_words, number, percent, share
 from xaireport.sentences.phrases import Row, paragraph, rows
+from xaireport.sentences.tariff import at_level
 
 _VISIBLE = 0.0005
 """A smaller change prints as 0.0%."""
+_BRIEF_RULE = 100
+"""Page one names no segment whose rule has more characters."""
 
 
 def _part(share: float) -> str:
@@ -48,18 +54,42 @@ def headline(impact: Impact) -> str:
     )
 
 
-def conclusion(impact: Impact) -> str:
+def conclusion(impact: Impact, sizes: ClaimSizes | None = None) -> str:
+    return paragraph(headline(impact), _loaded(impact, sizes), *(text for _, text in _extremes(impact)))
+
+
+def on_page_one(impact: Impact, sizes: ClaimSizes | None) -> str:
+    """The conclusion, with the factor that matters most in the place of segments that take long to describe."""
+    if all(len(rule) <= _BRIEF_RULE for rule, _ in _extremes(impact)):
+        return conclusion(impact, sizes)
+    return paragraph(headline(impact), _loaded(impact, sizes), levels_conclusion(impact))
+
+
+def _loaded(impact: Impact, sizes: ClaimSizes | None) -> str:
+    """A model of the capped cost looks cheaper than a tariff of the whole cost, by the loading alone."""
+    if not (sizes and sizes.loading and impact.moves.moved):
+        return ""
+    total = impact.subject_total * (1 + sizes.loading)
+    change = percent(total / impact.incumbent_total - 1, sign=True)
+    amount = number(total - impact.incumbent_total, sign=True)
+    return (
+        f"If {impact.incumbent} covers large losses and {impact.model} still needs its loading of "
+        f"{share(sizes.loading)}, the total changes by {change} ({amount})."
+    )
+
+
+def _extremes(impact: Impact) -> list[tuple[str, str]]:
+    """The rule and the sentence of the segments at either end."""
     segments = rows(impact.segments.dropna(subset="change"))
-    if len(segments) < 2:
-        return headline(impact)
-    return paragraph(headline(impact), _segment(impact, segments[0], True), _segment(impact, segments[-1], False))
+    ends = [(segments[0], True), (segments[-1], False)] if len(segments) > 1 else []
+    return [(row["rule"], _segment(impact, row, is_top)) for row, is_top in ends]
 
 
 def _segment(impact: Impact, row: Row, is_top: bool) -> str:
     rises = row["change"] > 0
     which = f"{'rises' if rises else 'falls'} {'most' if rises == is_top else 'least'}"
-    share = f"{_part(row['weight'] / impact.weight)} of the {impact.weight_word}"
-    return f"The segment that {which} ({percent(row['change'], 0, sign=True)}, on {share}) is where {row['rule']}."
+    size = f"{_part(row['weight'] / impact.weight)} of the {impact.weight_word}"
+    return f"The segment that {which} ({percent(row['change'], 0, sign=True)}, on {size}) is where {row['rule']}."
 
 
 def reading(impact: Impact) -> str:
@@ -97,8 +127,20 @@ def by_feature(impact: Impact) -> list[Row]:
 
 def levels_conclusion(impact: Impact) -> str:
     first = by_feature(impact)[0]
-    low, high = (f"{percent(first[end]['change'], sign=True)} ({first[end]['level']})" for end in ("low", "high"))
+    low, high = (
+        f"{percent(first[end]['change'], sign=True)} ({at_level(first[end]['level'])})" for end in ("low", "high")
+    )
     return f"The change differs most by {first['feature']}: from {low} to {high}."
+
+
+def levels_caption(impact: Impact, features: Sequence[str]) -> str:
+    full, shown = (each["feature"].value_counts() for each in (impact.levels, impact.shown))
+    grouped = [name for name in features if shown[name] < full[name]]
+    return paragraph(
+        f"The change in each level's total, by {in_words(features)}.",
+        grouped and f"The levels of {in_words(grouped)} are grouped by their change.",
+        "After rebalancing, the dashed line is the new 0.",
+    )
 
 
 def since_version(found: VersionImpact, label: str) -> str:

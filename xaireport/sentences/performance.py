@@ -76,14 +76,22 @@ def challenge(evidence: Evidence, own: Performance) -> str:
     duel = rival and evidence.find(Comparison, model=own.model, challenger=rival.model, sample=own.sample)
     if duel and own.ranking_only and is_defined(duel.gini.lower):
         standing = ["is not shown to rank better or worse", "ranks the rows better", "ranks the rows worse"]
-        return f"The best challenger, {duel.challenger}, {standing[duel.gini.side_of(0)]}."
+        return f"{_rival(evidence, duel.challenger)}, {standing[duel.gini.side_of(0)]}."
     if not duel or not is_defined(duel.pseudo_r2.lower):
         return ""
     side, ranks = duel.pseudo_r2.side_of(0), duel.gini.side_of(0)
     slight = abs(duel.pseudo_r2.value or 0) < _SLIGHT * abs(own.estimate("pseudo_r2").value or 0)
     accuracy = f"is {'slightly ' * slight}{'more' if side > 0 else 'less'} accurate"
     ranking = f", though it ranks the rows {'better' if ranks > 0 else 'worse'}" if ranks not in (0, side) else ""
-    return f"The best challenger, {duel.challenger}, {accuracy if side else _TIED}{ranking}."
+    return f"{_rival(evidence, duel.challenger)}, {accuracy if side else _TIED}{ranking}."
+
+
+def _is_in_use(evidence: Evidence, name: str) -> bool:
+    return bool(evidence.settings.get("report", {}).get("incumbent") == name)
+
+
+def _rival(evidence: Evidence, name: str) -> str:
+    return f"The model in use, {name}" if _is_in_use(evidence, name) else f"The best challenger, {name}"
 
 
 def _skill(own: Performance) -> str:
@@ -152,6 +160,11 @@ def _standing(gain: Estimate) -> str:
 
 def disagreement(moves: Disagreement, evidence: Evidence) -> str:
     far = "10%" if moves.relative else "a tenth of the outcome's standard deviation"
+    if _is_in_use(evidence, moves.challenger):
+        return (
+            f"On the test rows, {moves.challenger} differs from {evidence.subject} by more than {far} for "
+            f"{percent(moves.far_share, 0)} of the {weight_word(evidence)}."
+        )
     return (
         f"Replacing {evidence.subject} with {moves.challenger} would move the prediction by more than {far} for "
         f"{percent(moves.far_share, 0)} of the {weight_word(evidence)}."

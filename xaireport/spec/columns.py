@@ -1,7 +1,7 @@
 """[data.columns.NAME]: rules for a column, what it is called, and the column that it is made from."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
@@ -44,17 +44,20 @@ def first_sources(columns: Mapping[str, ColumnSpec]) -> dict[str, str]:
     return first
 
 
-def labels_of(columns: Mapping[str, ColumnSpec]) -> dict[str, str]:
+def labels_of(columns: Mapping[str, ColumnSpec], banded: Collection[str] = ()) -> dict[str, str]:
     """What the columns with a label are called in a document. No two are called alike.
 
-    A source without a label takes that of the one column made from it, followed by its own name.
+    A number among the `banded` and its bands measure one thing, so one without a label takes the other's, followed
+    by its own name. Groups of levels do not: a postcode is no province.
     """
     labels = {name: " ".join(rule.label.split()) for name, rule in columns.items() if rule.label}
     sources = first_sources(columns)
     bands = Counter(sources.values())
-    inherited = {
+    pairs = [(name, source) for name, source in sources.items() if source in banded]
+    inherited = {name: f"{labels[source]} ({name})" for name, source in pairs if source in labels}
+    inherited |= {
         source: f"{labels[name]} ({source})"
-        for name, source in sources.items()
+        for name, source in pairs
         if name in labels and source not in labels and bands[source] == 1
     }
     uses = Counter(labels.values())

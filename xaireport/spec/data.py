@@ -75,7 +75,7 @@ class DataSpec(FileSpec):
 
     @property
     def labels(self) -> dict[str, str]:
-        """What the columns that have a label are called in a document."""
+        """What the columns that have a label of their own are called in a document."""
         return labels_of(self.columns)
 
     @model_validator(mode="after")

@@ -90,7 +90,7 @@ def test_the_planted_segment_is_found_and_named_truly(frame):
         own=("age", "region", "fuel"),
     )
     top = found.segments.iloc[0]
-    assert set(top.rule.split(" and ")) == {"age is 29 or less", "region is city"}
+    assert set(top.rule.split(" and ")) == {"age is 18 to 29", "region is city"}
     assert (top.change, top.rows) == (pytest.approx(0.6), len(frame.query("age < 30 and region == 'city'")))
     assert "rises most (+60%" in say.conclusion(found)
 

@@ -1,6 +1,6 @@
 """From many rows' SHAP values to what may be stored: their sizes, and points that cannot be joined into rows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from xaireport.analysis.attribution.shap import Contributions
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.binning import bin_feature, distinct_values, weighted_quantiles
 from xaireport.data.conditions import bin_words
+from xaireport.data.level_groups import MANY_LEVELS, LevelGrouping, grouped
 from xaireport.data.sample import Sample
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.importance import Importance
@@ -48,10 +49,11 @@ def summarise(
     rng: np.random.Generator,
     also: Collection[str] = (),
     min_rows: int = MIN_CELL_ROWS,
+    groupings: Sequence[LevelGrouping] = (),
 ) -> ShapSummary:
     """The summary of the sample's contributions, with points for the leading features and for those in `also`.
 
-    Levels with fewer than `min_rows` rows are pooled.
+    Levels with fewer than `min_rows` rows are pooled. A feature among the `groupings` is shown by its groups.
     """
     quantiles = [weighted_quantiles(each, sample.weight, (0.05, 0.95)) for each in contributions.values.T]
     low, high = np.transpose(quantiles)
@@ -61,8 +63,9 @@ def summarise(
     table = table.sort_values("mean_abs", ascending=False, kind="stable")
     order = table.index.tolist()
     partners = [_Partner(sample, column, min_rows) for column in order[:_PARTNERS]]
+    shown = grouped(sample, groupings)
     points = tuple(
-        _points(sample, column, contributions.values[:, column], partners, rng, min_rows)
+        _points(sample, shown, column, contributions.values[:, column], partners, rng, min_rows)
         for place, column in enumerate(order)
         if place < LEADING or sample.schema.names[column] in also
     )
@@ -96,12 +99,20 @@ class _Partner:
 
 
 def _points(
-    sample: Sample, column: int, shap: FloatArray, partners: list[_Partner], rng: np.random.Generator, min_rows: int
+    sample: Sample,
+    shown: Sample,
+    column: int,
+    shap: FloatArray,
+    partners: list[_Partner],
+    rng: np.random.Generator,
+    min_rows: int,
 ) -> ShapPoints:
+    """The points stand at the values of `shown`. Interactions are sought within the levels of `sample` itself."""
     feature, values = sample.schema[column], sample.X[:, column]
     levels: tuple[str, ...] = ()
     if feature.categorical:
-        bins, codes = bin_feature(sample, feature.name, _LEVELS, min_rows)
+        most = _LEVELS if shown.schema[column] is feature else MANY_LEVELS + 1
+        bins, codes = bin_feature(shown, feature.name, most, min_rows)
         present, positions = np.unique(codes, return_inverse=True)
         levels, x = tuple(bins.labels[each] for each in present), positions.astype(np.float64)
     else:

@@ -35,6 +35,11 @@ def linear_parts(model: Model | None) -> tuple[LinearModel, ...]:
     return (model,) if isinstance(model, LinearModel) else ()
 
 
+def is_black_box(model: Model | None) -> bool:
+    """Whether there is a model, and it is neither a GLM nor a product of GLMs."""
+    return model is not None and model.style == "black_box" and not linear_parts(model)
+
+
 @dataclass(frozen=True, eq=False)
 class Piece:
     """One term of the GLM at `part`, whose coefficients start at `offset` among those of all parts.

@@ -17,6 +17,7 @@ from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.analysis.uncertainty.cells import quotient
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import pool_small, quantile_positions, range_labels
+from xaireport.data.columns import narrowed
 from xaireport.data.credibility import groups_by_value
 from xaireport.data.sample import Scored
 from xaireport.errors import NotRun
@@ -205,18 +206,27 @@ def _ends(values: FloatArray, weights: FloatArray, starts: FloatArray | None) ->
 
 
 def _segments(book: Book, totals: _Totals, searched: IntArray) -> pd.DataFrame:
-    """The leaves of a small tree of the change, in which each row counts by its old total."""
+    """The leaves of a small tree of the change, in which each row counts by its old total.
+
+    It cuts a number and never its bands, so that no rule has two conditions on one thing.
+    """
     searched = searched[totals.old[searched] > 0]
-    rows = replace(book.sample.take(searched), weight=totals.old[searched])
+    schema = book.schema
+    names = [x for x in schema.names if x not in schema.sources or schema[schema.source_of(x)].categorical]
+    whole = narrowed(book.sample, names)
+    rows = replace(whole.take(searched), weight=totals.old[searched])
     codings = [
-        Coding(each, rows.column(each.name), rows.weight, book[each.name].has_missing) for each in book.schema
+        Coding(each, rows.column(each.name), rows.weight, book[each.name].has_missing) for each in rows.schema
     ]
     for coding in codings:
-        coding.whole = book[coding.feature.name].whole
+        column = book[coding.feature.name]
+        coding.whole = column.whole
+        if column.whole and len(column.known) and column.rows[[0, len(column.known) - 1]].min() >= MIN_CELL_ROWS:
+            coding.span = (column.known[0] - 1, column.known[-1])
     ratio = totals.new[searched] / totals.old[searched]
     # Rounding would otherwise be a reason to split, where all rows change alike.
     scored = Scored("", rows, ratio.round(9))
     tree = Tree(scored, codings, _DEPTH, max(MIN_CELL_ROWS, round(_SMALLEST_SEGMENT * len(rows))))
-    leaves = totals.by(tree.leaves(book.sample.X))
+    leaves = totals.by(tree.leaves(whole.X))
     table = leaves.table(rule=[node.short_rule for node in tree.nodes[: len(leaves.rows)]])
     return table.sort_values("change", ascending=False, kind="stable")

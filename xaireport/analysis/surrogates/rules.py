@@ -21,14 +21,15 @@ _BRANCH_CHARACTERS, _TABLE_CHARACTERS = 16, 70
 class Coding:
     """The last code is for missing, which a rule mentions only if the feature `has_missing`.
 
-    For numbers, code i ends at `cuts[i]`, and `whole` says that all are whole. For levels, each of `named` has a
-    code, and the last code but one pools the rare ones, which a rule never names.
+    For numbers, code i ends at `cuts[i]`, `whole` says that all are whole, and `span` closes the outer ranges. For
+    levels, each of `named` has a code, and the last code but one pools the rare ones, which a rule never names.
     """
 
     def __init__(self, feature: Feature, column: FloatArray, weight: FloatArray, has_missing: bool) -> None:
         """Every gap between two values is a possible cut; past `_MOST_CUTS`, those at weighted quantiles."""
         values, weights, rows = distinct_values(column, weight)
         self.feature, self.has_missing, self.whole = feature, has_missing, are_whole(values)
+        self.span = (-math.inf, math.inf)
         self.cuts, self.named = np.empty(0), np.empty(0, np.int64)
         if feature.categorical:
             self.named = values[heaviest(weights, _MOST_LEVELS, rows >= MIN_CELL_ROWS)].astype(np.int64)
@@ -105,7 +106,10 @@ def _range_options(coding: Coding, allowed: BoolArray) -> list[str]:
     codes, edges = np.flatnonzero(allowed[:-1]), (-math.inf, *coding.cuts, math.inf)
     if not len(codes):
         return ["missing"]
-    words = ValueRange(edges[codes[0]], edges[codes[-1] + 1]).words(coding.feature.kind == "date", coding.whole)
+    low, high = edges[codes[0]], edges[codes[-1] + 1]
+    if math.isfinite(low) or math.isfinite(high):
+        low, high = max(low, coding.span[0]), min(high, coding.span[1])
+    words = ValueRange(low, high).words(coding.feature.kind == "date", coding.whole)
     return [words, "missing"] if coding.has_missing and allowed[-1] else [words]
 
 

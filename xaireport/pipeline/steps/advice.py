@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from xaireport.advisor.diagnosis import diagnose
-from xaireport.analysis.pricing.factors import linear_parts
+from xaireport.analysis.pricing.factors import is_black_box, linear_parts
 from xaireport.engines.choice import engine_for
 from xaireport.errors import InputError, NotRun, suggestion
 from xaireport.evidence.base import Result
@@ -68,7 +68,7 @@ def suggestions(study: Study) -> Iterator[Result]:
 
 def contrast(study: Study) -> Iterator[Result]:
     name, glm = starting_glm(study)
-    boxes = [each.name for each in study.entries.values() if each.model and each.model.style == "black_box"]
+    boxes = [each.name for each in study.entries.values() if is_black_box(each.model)]
     if not boxes:
         raise NotRun("It compares the GLM with a black box, and the audit has none.")
     own, black_box = study.tested(name), study.tested(boxes[0])

@@ -27,6 +27,7 @@ from xaireport.evidence.cases import LABELS, Case, CaseOrigin
 from xaireport.evidence.importance import by_importance
 from xaireport.evidence.shap import ShapMethod, ShapSummary
 from xaireport.pipeline.named_cases import named_rows
+from xaireport.pipeline.steps.geography import groupings_of_effects
 from xaireport.pipeline.study import Study
 
 
@@ -100,13 +101,15 @@ def shap_summary(study: Study, name: str) -> Iterator[Result]:
     contributions = _contributions(study, engine, sample.X, method, size.samples)
     if name == study.subject:
         shown = by_importance(study.evidence, sample.schema.names)[: settings.top_features]
-        summary = summarise(name, sample, contributions, study.rng("shap", "points"), shown)
+        known = study.data.train or study.test
+        groups = [each.without_thin_levels(known) for each in groupings_of_effects(study)]
+        summary = summarise(name, sample, contributions, study.rng("shap", "points"), shown, groupings=groups)
         if study.protected_features:
             # A point's height and colour can tell its row's protected value, so the points get other rows' values.
             rng = study.rng("shap", "protected")
             rows = with_shuffled(sample.at_most(budgets.DISGUISED_ROWS, rng), study.protected_features, sample, rng)
             shuffled = _contributions(study, engine, rows.X, method, size.samples)
-            drawn = summarise(name, rows, shuffled, rng, summary.features)
+            drawn = summarise(name, rows, shuffled, rng, summary.features, groupings=groups)
             summary = summary.model_copy(update={"points": tuple(map(drawn.points_of, summary.features))})
         yield summary
     yield mean_absolute(name, sample, contributions)
