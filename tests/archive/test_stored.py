@@ -13,10 +13,10 @@ from tests.archive.make_fixture import FIXTURES, policies
 from tests.archives import command, evidence_of, published
 from xaireport import monitor
 from xaireport.archive.stored import open_version
-from xaireport.archive.tables import table_files
 from xaireport.evidence.document import FORMAT_VERSION
 from xaireport.evidence.monitoring import Decision
 from xaireport.pipeline.steps.regulatory import ITEMS
+from xaireport.render.csv_files import table_files
 
 WITHOUT_MODELLING = """
 import sys
@@ -41,7 +41,7 @@ def test_it_verifies_with_its_signature(stored):
 @pytest.mark.parametrize("folder", ["v0001", "monitoring/2030-Q1/v0001"])
 def test_its_evidence_still_gives_its_tables(stored, folder):
     version = open_version(stored.parent / folder)
-    tables = table_files(version.evidence)
+    tables = {f"tables/{name}": content for name, content in table_files(version.evidence).items()}
     for name in version.manifest.files:
         if name.startswith("tables/"):
             then, now = (pd.read_csv(io.BytesIO(content)) for content in (version.read(name), tables[name]))

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from tests.archives import contents, evidence_of, published
 from xaireport.archive.stored import latest_version, open_version
-from xaireport.archive.tables import to_csv
 from xaireport.archive.verification import verify
 from xaireport.errors import InputError
+from xaireport.render.csv_files import to_csv
 
 
 def sha256(path):

@@ -21,7 +21,7 @@ from tests.samples import portfolio
 from xaireport import audit
 from xaireport.api.keywords import request_from
 from xaireport.pipeline.prepare import prepare
-from xaireport.render import pictures
+from xaireport.render import helpers, pictures
 from xaireport.render.documents import require_formats
 
 # No font has a character of this private plane.
@@ -69,7 +69,7 @@ async def notebook_cell():
 
 
 # As on a larger machine with more figures, so that a helper is started.
-pictures.cpu_count, pictures._FIGURES_PER_HELPER = (lambda: 2), 1
+helpers.cpu_count, pictures._FIGURES_PER_HELPER = (lambda: 2), 1
 require_formats(["pdf"])
 mpl.rcParams["font.size"] = 33
 before = state()

@@ -23,7 +23,7 @@ from xaireport.evidence import base
 from xaireport.evidence.document import Evidence
 from xaireport.pipeline import plan, run
 from xaireport.processes import Helper
-from xaireport.render import pictures
+from xaireport.render import helpers, pictures
 
 ROOT = Path(__file__).parents[2]
 SETTINGS = """
@@ -56,16 +56,17 @@ def test_a_users_script_is_left_as_it_was_and_its_workers_and_joblib_work(tmp_pa
 
 
 def test_a_helper_draws_the_same_bytes_while_this_process_does_other_work(spec, monkeypatch):
-    monkeypatch.setattr(pictures, "cpu_count", lambda: 2)
+    monkeypatch.setattr(helpers, "cpu_count", lambda: 2)
     audited, others = audit(spec), set(psutil.Process().children())
     here, helped = audited._composer.pictures, pictures.Pictures()
     audited.to_html()
     with helped.helped():
         helped.add(here.orders)
         deadline = time.monotonic() + 120
-        while len(helped._drawn) < len(here.orders) and time.monotonic() < deadline:
+        while helped.left(here.orders) and time.monotonic() < deadline:
             time.sleep(0.05)
-    assert helped._drawn == here.drawn(here.orders) != {}
+    assert not helped.left(here.orders)
+    assert helped.drawn(here.orders) == here.drawn(here.orders) != {}
     assert set(psutil.Process().children()) <= others
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from xaireport.archive.manifest import digest
-from xaireport.archive.tables import to_csv
 from xaireport.evidence import wording
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import RAISED
@@ -15,6 +14,7 @@ from xaireport.evidence.inputs import DataSummary, ModelFacts, SplitSummary
 from xaireport.evidence.register import Entry, Register, register_of
 from xaireport.evidence.sections import OwnSection
 from xaireport.evidence.version_info import Change, Changes, EntryChange, FigureChange, FindingChange, VersionInfo
+from xaireport.render.csv_files import to_csv
 
 _Tables = Mapping[str, pd.DataFrame]
 

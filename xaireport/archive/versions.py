@@ -14,7 +14,6 @@ from xaireport.archive.changes import changes_between
 from xaireport.archive.manifest import MANIFEST, RESULTS, Manifest, digest
 from xaireport.archive.related import related_reports
 from xaireport.archive.stored import Version, open_version, versions_in
-from xaireport.archive.tables import table_files
 from xaireport.archive.writing import locked_scratch, refusing_disk_errors, require_writable, write_files
 from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.document import Evidence
@@ -35,11 +34,13 @@ ARCHIVE_JOB = "publishing"
 ImpactOf = Callable[[Version], VersionImpact | None]
 
 
-def draft_version_info(evidence: Evidence, overrides: Mapping[str, bytes] | None = None) -> VersionInfo:
-    """What a document prints about a version that has not been saved."""
+def draft_version_info(
+    evidence: Evidence, overrides: Mapping[str, bytes] | None = None, results: bytes | None = None
+) -> VersionInfo:
+    """What a document prints about a version that has not been saved. `results` is the evidence as JSON."""
     return VersionInfo(
         created=manifest.now(),
-        evidence_digest=digest(evidence.to_json()),
+        evidence_digest=digest(results or evidence.to_json()),
         settings_digest=digest(json.dumps(evidence.settings, sort_keys=True).encode()),
         templates_digest=manifest.templates_digest(overrides or {}),
         libraries=manifest.libraries(),
@@ -67,16 +68,15 @@ def publish(
     }
     files = {
         RESULTS: evidence.to_json(),
-        **table_files(evidence),
         **{model_files[name]: model.content for name, model in models.items()},
         **{f"templates/{name}": text for name, text in composer.stored_templates.items()},
     }
     # The documents print their number and the changes, so they too are made under the lock.
     with locked_scratch(folder, ARCHIVE_JOB) as scratch:
-        draft = draft_version_info(evidence, composer.stored_templates).model_copy(update=facts)
+        draft = draft_version_info(evidence, composer.stored_templates, files[RESULTS]).model_copy(update=facts)
         version_info = _next_version_info(folder, evidence, draft, impact_of)
         related = related_reports(evidence, folder, folder / version_info.label)
-        files |= documents(evidence, version_info, formats, composer, related)
+        files |= documents(evidence, version_info, formats, composer, related, files[RESULTS], with_tables=True)
         shown = composer.pictures.shown if "report.html" in files else {}
         figures = {key: digest(shown[key].png) for key in sorted(shown)}
         files[MANIFEST] = Manifest.of(evidence, version_info, files, model_files, figures).to_json()

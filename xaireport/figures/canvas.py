@@ -53,11 +53,17 @@ def drawing(function: Callable[P, Figure]) -> Callable[P, Figure]:
             figure = function(*arguments, **options)
         # A document, or a figure function that called this one, gives one warning for all its figures.
         if current_models.get() is None:
-            warn_of_missing_glyphs(fonts.missing_glyphs(text.get_text() for text in figure.findobj(Text)))
+            warn_of_missing_glyphs(fonts.missing_glyphs(_texts(figure)))
         return figure
 
     _drawings[f"{function.__module__.removeprefix('xaireport.figures.')}.{function.__name__}"] = styled
     return styled
+
+
+def _texts(figure: Figure) -> list[str]:
+    with in_style():
+        ticks = [label for panel in figure.axes for label in (*panel.get_xticklabels(), *panel.get_yticklabels())]
+    return [each.get_text() for each in (*ticks, *figure.findobj(Text))]
 
 
 def drawing_named(name: str) -> Callable[..., Figure]:
@@ -111,7 +117,7 @@ def tidy_columns(count: int) -> int:
     return 4 if count in (4, 7, 8) or count > 9 else 3
 
 
-def _whole_picture(figure: Figure, surface: Surface) -> Image.Image:
+def _whole_picture(figure: Figure, surface: Surface) -> np.ndarray:
     """The drawn figure's pixels. The paper grows if a label, such as a very long number, would be cut off."""
     pixels, edge = np.asarray(surface.buffer_rgba()), _EDGE_PIXELS
     # Measuring every label costs about as much as drawing it, so only ink at an edge leads to that.
@@ -120,8 +126,8 @@ def _whole_picture(figure: Figure, surface: Surface) -> Image.Image:
             needed = Bbox.union([figure.get_tightbbox(surface), figure.bbox_inches])
             if np.subtract(needed.size, figure.bbox_inches.size).max() > 2 / figure.dpi:
                 figure.savefig(stream := BytesIO(), format="png", dpi=figure.dpi, bbox_inches=needed.padded(0.01))
-                return Image.open(stream)
-    return Image.fromarray(pixels)
+                return np.asarray(Image.open(stream))
+    return pixels
 
 
 def to_png(figure: Figure, dpi: int = DPI) -> bytes:
@@ -133,9 +139,18 @@ def png_with_texts(figure: Figure, dpi: int = DPI) -> tuple[bytes, set[str]]:
     """As `to_png`, with the texts that the picture shows."""
     figure.set_dpi(dpi)
     figure.draw(surface := Surface(*figure.canvas.get_width_height(), dpi))
-    indexed = _whole_picture(figure, surface).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
+    pixels = _whole_picture(figure, surface)
+    # Most pixels repeat their neighbour, so only the first of each run is given its place in the palette.
+    colours = pixels.view(np.uint32).ravel()
+    starts = np.append(0, np.flatnonzero(colours[1:] != colours[:-1]) + 1)
+    runs = (
+        Image.fromarray(pixels.reshape(1, -1, 4).take(starts, axis=1))
+        .convert("RGB")
+        .quantize(256, Image.Quantize.FASTOCTREE)
+    )
+    indexed = Image.fromarray(np.repeat(runs, np.diff(starts, append=len(colours))).reshape(pixels.shape[:2]))
     # The octree averages its cells, which would tint the paper.
-    palette = np.array(indexed.getpalette()).reshape(-1, 3)
+    palette = np.array(runs.getpalette()).reshape(-1, 3)
     palette[palette.min(axis=1) >= 250] = 255
     indexed.putpalette(palette.ravel().tolist())
     indexed.save(stream := BytesIO(), "PNG", bits=8)

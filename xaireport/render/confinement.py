@@ -13,7 +13,7 @@ from xaireport.evidence.document import Evidence
 from xaireport.limits import require_within
 from xaireport.processes import Allowance, Helper, Stopped
 from xaireport.render.composition import Composer
-from xaireport.render.pictures import Run, run_here
+from xaireport.render.helpers import Run, run_here
 
 _MAX_CHARACTERS = 50_000_000
 _MAX_TAGS = 100_000

@@ -2,28 +2,33 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from jinja2 import TemplateRuntimeError
 from markupsafe import Markup
 
 from xaireport.errors import InputError, suggestion
-from xaireport.evidence.document import Evidence
+from xaireport.evidence.document import Evidence, Look
 from xaireport.evidence.version_info import VersionInfo
 from xaireport.figures.glyphs import warn_of_missing_glyphs
 from xaireport.render import pdf
 from xaireport.render.composition import Composer, outline
 from xaireport.render.confinement import composing_allowance, layout_allowance, require_modest, runner_for
-from xaireport.render.csv_files import named_files, with_mentions
+from xaireport.render.csv_files import named_files, table_files, with_mentions
 from xaireport.render.environment import TEMPLATES
+from xaireport.render.helpers import Errand, Run
 from xaireport.render.links import warn_of_lost_links
 from xaireport.render.look import data_uri
 from xaireport.render.overrides import WordTemplate
 from xaireport.render.pictures import Order
 from xaireport.render.screen import for_screen
 from xaireport.sentences.tables import about
+
+T = TypeVar("T")
 
 FORMATS = ("html", "pdf")
 """What is written by default."""
@@ -50,68 +55,72 @@ def documents(
     formats: Collection[str],
     composer: Composer,
     related: Mapping[str, str] | None = None,
+    results: bytes | None = None,
+    with_tables: bool = False,
 ) -> dict[str, bytes]:
     """report.html, report.pdf, report.docx and tables.xlsx, as far as `formats` asks for them.
 
-    `related` gives the addresses of other reports by their titles, for the HTML to link to.
+    `related` gives the addresses of other reports by their titles, for the HTML to link to. `results` is the
+    evidence as JSON, if that is at hand. `with_tables` adds the files under tables/.
     """
     media = tuple(dict.fromkeys(_MEDIA[name] for name in formats if name in _MEDIA))
-    files = {"tables.xlsx": _tables(evidence, version_info)} if "xlsx" in formats else {}
-    if not media:
-        return files
-    with runner_for(composer) as run:
-        pages, orders = run(
-            composing_allowance(evidence), _composed, evidence, version_info, media, composer, related
-        )
-        composer.pictures.add(orders)
-        warn_of_lost_links(evidence, pages[media[0]])
-        named = run(composing_allowance(evidence), named_files, pages[media[0]], evidence)
-        if "html" in pages:
-            pages["html"] = run(
-                layout_allowance(evidence), _usable, pages["html"], evidence, version_info, composer, named, orders
-            )
-        pictures = composer.pictures.drawn(orders, run)
-        addresses = {key: data_uri("image/png", picture.png) for key, picture in pictures.items()}
-        pages = {medium: _PICTURE.sub(lambda found: addresses[found[1]], page) for medium, page in pages.items()}
-        missing_glyphs = {each for picture in pictures.values() for each in picture.missing_glyphs}
+    pictures, files = composer.pictures, {}
+    with runner_for(composer) as run, ExitStack() as helping:
+        composing, laying_out = composing_allowance(evidence), layout_allowance(evidence)
+        pages, controls, orders, named = run(composing, _composed, evidence, version_info, media, composer, related)
+        pictures.add(orders)
+        helping.enter_context(pictures.helped(pictures.helpers_worth(orders)))
+        if media:
+            warn_of_lost_links(evidence, pages[media[0]])
+
+        def aside(work: Callable[[Run], T], of_templates: bool = False) -> Callable[[], T]:
+            """Work for a helper while the PDF is laid out here. What a user's templates shape stays confined."""
+            if of_templates and composer.overrides:
+                return partial(work, run)
+            return pictures.helpers.offer(Errand(work)).result
+
+        tables = aside(lambda by: by(None, table_files, evidence, None if with_tables else named))
+
+        def carried() -> dict[str, bytes]:
+            return {name: tables()[name] for name in named}
+
+        later: dict[str, Callable[[], Any]] = {}
         if "html" in formats:
-            files["report.html"] = pages["html"].encode()
-        if "docx" in formats:
-            word = (
-                with_mentions(pages["pdf"], named, "tables/{}".format),
-                evidence,
-                version_info,
-                composer.word_template,
+            later["report.html"] = aside(
+                lambda by: by(laying_out, for_screen, pages["html"], controls, carried(), orders), True
             )
-            files["report.docx"] = run(layout_allowance(evidence), _word, *word)
+        if "xlsx" in formats:
+            later["tables.xlsx"] = aside(lambda by: by(None, _tables, evidence, version_info))
+        drawn = pictures.drawn(orders, run)
+        addresses = {key: data_uri("image/png", picture.png) for key, picture in drawn.items()}
+        illustrated = partial(_PICTURE.sub, lambda found: addresses[found[1]])
+        missing_glyphs = {each for picture in drawn.values() for each in picture.missing_glyphs}
+        if "docx" in formats:
+            word = illustrated(with_mentions(pages["pdf"], named, "tables/{}".format)), evidence.look, version_info
+            later["report.docx"] = aside(lambda by: by(laying_out, _word, *word, composer.word_template), True)
         if "pdf" in formats:
-            page = with_mentions(pages["pdf"], named, "{} (attached)".format)
-            printed = run(layout_allowance(evidence), pdf.write_pdf, page, evidence, version_info, named)
+            page = illustrated(with_mentions(pages["pdf"], named, "{} (attached)".format))
+            attached = partial(dict, carried()) if composer.overrides else carried
+            printed = run(
+                laying_out, pdf.write_pdf, page, version_info.created, results or evidence.to_json(), attached
+            )
             printed.warn_of_dead_links()
             files["report.pdf"] = printed.content
             missing_glyphs |= printed.missing_glyphs
+        for name, result in reversed(later.items()):
+            files[name] = illustrated(result()).encode() if name == "report.html" else result()
+        if with_tables:
+            files |= {f"tables/{name}": content for name, content in tables().items()}
     if missing_glyphs and not composer.glyphs_reported:
         composer.glyphs_reported = True
         warn_of_missing_glyphs(missing_glyphs)
     return files
 
 
-def _usable(
-    page: str,
-    evidence: Evidence,
-    version_info: VersionInfo,
-    composer: Composer,
-    named: Mapping[str, bytes],
-    orders: Mapping[str, Order],
-) -> str:
-    style = composer.render("style/controls.css", evidence, version_info, accent=evidence.look.colour)
-    return for_screen(page, style, named, orders)
-
-
-def _word(page: str, evidence: Evidence, version_info: VersionInfo, template: WordTemplate | None) -> bytes:
+def _word(page: str, look: Look, version_info: VersionInfo, template: WordTemplate | None) -> bytes:
     from xaireport.render.word.document import write_word
 
-    return write_word(page, evidence.look, version_info.created, template.content if template else None)
+    return write_word(page, look, version_info.created, template.content if template else None)
 
 
 def _tables(evidence: Evidence, version_info: VersionInfo) -> bytes:
@@ -157,8 +166,10 @@ def _composed(
     media: Collection[str],
     composer: Composer,
     related: Mapping[str, str] | None = None,
-) -> tuple[dict[str, str], dict[str, Order]]:
-    """The page for each medium, and the figures that the pages show."""
+) -> tuple[dict[str, str], str, dict[str, Order], list[str]]:
+    """The page for each medium, the style of the HTML's controls, and the pages' figures and named files."""
+    if not media:
+        return {}, "", {}, []
     sections = composer.sections(evidence, version_info)
     pages = {
         medium: composer.render(
@@ -175,7 +186,9 @@ def _composed(
     if composer.overrides:
         for page in pages.values():
             require_modest(page, evidence, composer)
-    return pages, {key: composer.pictures.orders[key] for page in pages.values() for key in _PICTURE.findall(page)}
+    controls = composer.render("style/controls.css", evidence, version_info, accent=evidence.look.colour)
+    orders = {key: composer.pictures.orders[key] for page in pages.values() for key in _PICTURE.findall(page)}
+    return pages, controls, orders, named_files(next(iter(pages.values())), evidence)
 
 
 def font_uri(medium: str, name: str) -> Markup:

@@ -2,17 +2,21 @@
 
 import inspect
 from collections.abc import Container, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import jinja2
 import numpy as np
 import pandas as pd
 import xaireport_templates
-from jinja2 import ChoiceLoader, FileSystemLoader, FunctionLoader, StrictUndefined
+from jinja2 import ChoiceLoader, FileSystemBytecodeCache, FileSystemLoader, FunctionLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 from pydantic import BaseModel
 
+from xaireport import __version__
 from xaireport.evidence import wording
 from xaireport.evidence.findings import FORMER_CODES
 from xaireport.render.markdown import blocks, field_html
@@ -21,6 +25,7 @@ from xaireport.sentences.catalogue import catalogue
 from xaireport.text import decoded_text
 
 TEMPLATES = Path(xaireport_templates.__file__).parent
+_HIDDEN_IN_RECORDS = frozenset(["plot", *dir(BaseModel)])
 
 
 def _plain(value: Any) -> Any:
@@ -39,7 +44,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         owner = obj if inspect.isclass(obj) else type(obj)
         if owner.__module__.partition(".")[0] in ("pandas", "numpy", "matplotlib", "pathlib"):
             return False
-        if issubclass(owner, BaseModel) and (attr == "plot" or attr in dir(BaseModel)):
+        if issubclass(owner, BaseModel) and attr in _HIDDEN_IN_RECORDS:
             return False
         return super().is_safe_attribute(obj, attr, value)
 
@@ -54,6 +59,19 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
     def call(self, context: Any, obj: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         return _plain(super().call(context, obj, *args, **kwargs))
+
+
+class _KeptTemplates(FileSystemBytecodeCache):
+    """The product's templates stay compiled beside Python's own bytecode, where that folder can be written."""
+
+    def get_cache_key(self, name: str, filename: str | None = None) -> str:
+        # A user's templates come without a file's name, and are never kept.
+        return super().get_cache_key(name) if filename else ""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        if bucket.key:
+            with suppress(OSError):
+                super().dump_bytecode(bucket)
 
 
 def _is_in(value: object, listed: Container[object]) -> bool:
@@ -75,6 +93,9 @@ def environment(overrides: Mapping[str, bytes] | None = None) -> ImmutableSandbo
 
     sandbox = _Sandbox(
         loader=ChoiceLoader([FunctionLoader(overridden), FileSystemLoader(TEMPLATES)]),
+        bytecode_cache=_KeptTemplates(
+            str(TEMPLATES / "__pycache__"), f"%s.{__version__}.{jinja2.__version__}.jinja"
+        ),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -9,14 +9,13 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from importlib import import_module
 from logging.handlers import BufferingHandler
 from typing import Any
 
 from xaireport.errors import InputError, raise_if_fatal
-from xaireport.evidence.document import Evidence
 from xaireport.evidence.governance import ROLES
-from xaireport.evidence.version_info import VersionInfo
 from xaireport.figures.glyphs import warn_of_missing_glyphs
 
 _POINTS_PER_PIXEL = 0.75
@@ -57,10 +56,8 @@ def require_renderer() -> None:
         ) from error
 
 
-def write_pdf(
-    page: str, evidence: Evidence, version_info: VersionInfo, tables: Mapping[str, bytes] | None = None
-) -> Printed:
-    """The report's PDF, with the evidence and the CSV files `tables` attached.
+def write_pdf(page: str, created: datetime, results: bytes, tables: Callable[[], Mapping[str, bytes]]) -> Printed:
+    """The report's PDF, with `results` attached, and the CSV files that `tables` gives once the pages are laid out.
 
     The caller warns of its flaws, since this may run in a process whose log is dropped.
     """
@@ -69,14 +66,16 @@ def write_pdf(
 
     from xaireport.render.fitting import with_safe_breaks
 
-    files = [("results.json", evidence.to_json(), "All the evidence that this document shows")]
-    files += [(name, content, "A table that this document names") for name, content in (tables or {}).items()]
-    dates = {"created": version_info.created, "modified": version_info.created}
-    attached = [
-        Attachment(file_obj=io.BytesIO(content), name=name, description=about, relationship="Data", **dates)
-        for name, content, about in files
-    ]
-    return _printed(with_safe_breaks(page), _add_signature_fields, pdf_variant="pdf/a-3u", attachments=attached)
+    def attachments() -> list[Attachment]:
+        files = [("results.json", results, "All the evidence that this document shows")]
+        files += [(name, content, "A table that this document names") for name, content in tables().items()]
+        facts = {"relationship": "Data", "created": created, "modified": created}
+        return [
+            Attachment(file_obj=io.BytesIO(content), name=name, description=about, **facts)
+            for name, content, about in files
+        ]
+
+    return _printed(with_safe_breaks(page), _add_signature_fields, attachments, pdf_variant="pdf/a-3u")
 
 
 def to_pdf(page: str, **options: Any) -> bytes:
@@ -87,13 +86,18 @@ def to_pdf(page: str, **options: Any) -> bytes:
     return printed.content
 
 
-def _printed(page: str, finisher: Callable[[Any, Any], None] | None = None, **options: Any) -> Printed:
+def _printed(
+    page: str,
+    finisher: Callable[[Any, Any], None] | None = None,
+    attachments: Callable[[], list[Any]] = list,
+    **options: Any,
+) -> Printed:
     require_renderer()
     from weasyprint import HTML
     from weasyprint.urls import FatalURLFetchingError
 
     from xaireport.render.fitting import fitted
-    from xaireport.render.pdf_resources import Resources
+    from xaireport.render.pdf_resources import Resources, pack_attachments
 
     resources = Resources()
     page = resources.take_from(page)
@@ -105,10 +109,11 @@ def _printed(page: str, finisher: Callable[[Any, Any], None] | None = None, **op
 
             def finish(document: Any, pdf: Any) -> None:
                 resources.put_figures_into(pdf)
+                pack_attachments(pdf)
                 if finisher:
                     finisher(document, pdf)
 
-            content = document.write_pdf(finisher=finish, **options)
+            content = document.write_pdf(finisher=finish, attachments=attachments(), **options)
         except FatalURLFetchingError as error:
             raise _incomplete([str(error)]) from None
     return _checked(content, records)

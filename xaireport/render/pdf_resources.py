@@ -67,6 +67,14 @@ class Resources(URLFetcher):
         return URLFetcherResponse(url, *self._held[url]) if url in self._held else super().fetch(url, headers)
 
 
+def pack_attachments(pdf: Any) -> None:
+    """Compresses the attached files. WeasyPrint's own level takes ten times as long, to save a tenth."""
+    for file in pdf.objects:
+        if isinstance(file, pydyf.Stream) and file.compress and file.extra.get("Type") == "/EmbeddedFile":
+            file.stream, file.compress = [zlib.compress(b"".join(file.stream), 4)], False
+            file.extra["Filter"] = "/FlateDecode"
+
+
 def _palette_chunks(png: bytes) -> dict[bytes, bytes] | None:
     """The parts of a sound PNG like our figures: opaque, with a palette and a byte per pixel. Else None."""
     chunks: dict[bytes, bytes] = {}

@@ -3,23 +3,18 @@
 import hashlib
 import io
 import pickle
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from queue import SimpleQueue
-from threading import Lock, Thread
+from functools import partial
 from typing import Any
 
 import pandas as pd
-from joblib import cpu_count
 from pydantic import BaseModel
 
-from xaireport.processes import Allowance, Helper, Stopped
+from xaireport.processes import Allowance
+from xaireport.render.helpers import MAX_HELPERS, Errand, Helpers, Run, run_here
 
-Run = Callable[..., Any]
-"""Calls a function like `Helper.call`, in this process or in another."""
-
-_MAX_HELPERS = 4
 _FIGURES_PER_HELPER = 8
 """A new process spends about as long on its imports as this many figures take to draw."""
 _ALLOWANCE = Allowance(seconds=15, memory=10**9)
@@ -43,11 +38,6 @@ class Order:
 class Picture:
     png: bytes
     missing_glyphs: frozenset[str]
-
-
-def run_here(allowance: Allowance | None, function: Callable[..., Any], *arguments: object) -> Any:
-    """A `Run` that calls the function in this process, without limits."""
-    return function(*arguments)
 
 
 def _load_fonts() -> None:
@@ -93,9 +83,9 @@ class Pictures:
     def __init__(self, known: Mapping[str, bytes] | None = None) -> None:
         self.orders: dict[str, Order] = {}
         self.shown: dict[str, Picture] = {}
-        self._drawn = {key: Picture(png, frozenset()) for key, png in (known or {}).items()}
-        self._turns: dict[str, Lock] = {}
-        self._waiting: SimpleQueue[str | None] | None = None
+        self.helpers = Helpers(_load_fonts)
+        self._known = {key: Picture(png, frozenset()) for key, png in (known or {}).items()}
+        self._errands: dict[str, Errand[Picture]] = {}
 
     def order(
         self, name: str, arguments: Sequence[object], options: Mapping[str, object], models: Sequence[str]
@@ -113,66 +103,35 @@ class Pictures:
         """Takes on orders by key, such as those that templates placed in another process."""
         for key, order in orders.items():
             if key not in self.orders:
-                self.orders[key], self._turns[key] = order, Lock()
-                if self._waiting:
-                    self._waiting.put(key)
+                self.orders[key] = order
+                if key not in self._known:
+                    self._errands[key] = self.helpers.offer(Errand(partial(_drawn_by, order)))
+
+    def left(self, keys: Collection[str]) -> list[Errand[Picture]]:
+        """The drawing of those of these pictures that are not drawn yet."""
+        return [self._errands[key] for key in keys if key in self._errands and not self._errands[key].is_done]
 
     def drawn(self, keys: Collection[str], run: Run = run_here) -> dict[str, Picture]:
         """These pictures. `run` draws those that no helper has taken, and raises what their drawing raises."""
-        if left := [key for key in keys if key not in self._drawn]:
-            with self.helped(len(left) // _FIGURES_PER_HELPER):
-                run(None, _load_fonts)
-                for wait in (False, True):
-                    for key in reversed(left):
-                        self._draw_once(key, run, wait)
-        self.shown = {key: self._drawn[key] for key in keys}
+        if left := self.left(keys):
+            run(None, _load_fonts)
+            for errand in reversed(left):
+                errand.attempt(run)
+        self.shown = {key: self._known.get(key) or self._errands[key].result(run) for key in keys}
         return self.shown
 
+    def helpers_worth(self, keys: Collection[str]) -> int:
+        """How many processes it pays to start for these pictures."""
+        return len(self.left(keys)) // _FIGURES_PER_HELPER
+
     @contextmanager
-    def helped(self, most: int = _MAX_HELPERS) -> Iterator[None]:
-        """Within it, up to `most` helper processes draw on the spare cores. They end with the block."""
-        if self._waiting:
-            yield
-            return
-        waiting = self._waiting = SimpleQueue()
-        for key in self.orders:
-            waiting.put(key)
-        with ExitStack() as ending:
-            ending.callback(setattr, self, "_waiting", None)
-            # Where the system refuses another process or thread, the drawing only takes longer.
-            with suppress(OSError, RuntimeError):
-                for _ in range(min(most, _MAX_HELPERS, cpu_count() - 1)):
-                    helper = ending.enter_context(Helper())
-                    thread = Thread(target=self._assist, args=(helper, waiting), daemon=True)
-                    thread.start()
-                    ending.callback(_dismiss, helper, thread, waiting)
+    def helped(self, most: int = MAX_HELPERS) -> Iterator[None]:
+        """Within it, up to `most` helper processes draw on the spare cores."""
+        with self.helpers.at_work(most):
+            for errand in self.left(self.orders):
+                self.helpers.offer(errand)
             yield
 
-    def _assist(self, helper: Helper, waiting: SimpleQueue[str | None]) -> None:
-        """Passes waiting keys to one helper until it meets None, which it puts back for the other threads."""
-        with suppress(Exception):
-            helper.call(None, _load_fonts)
-            while key := waiting.get():
-                try:
-                    self._draw_once(key, helper.call, wait=False)
-                except Stopped:
-                    return
-                except Exception:
-                    # `drawn` meets the same error, and raises it where it can be reported.
-                    continue
-            waiting.put(None)
 
-    def _draw_once(self, key: str, run: Run, wait: bool) -> None:
-        """Draws the picture unless that is done. If another thread is at it, waits only if `wait` is set."""
-        if self._turns[key].acquire(blocking=wait):
-            try:
-                if key not in self._drawn:
-                    self._drawn[key] = run(_ALLOWANCE, _draw, self.orders[key])
-            finally:
-                self._turns[key].release()
-
-
-def _dismiss(helper: Helper, thread: Thread, waiting: SimpleQueue[str | None]) -> None:
-    helper.kill()
-    waiting.put(None)
-    thread.join()
+def _drawn_by(order: Order, run: Run) -> Picture:
+    return run(_ALLOWANCE, _draw, order)
