@@ -1,5 +1,6 @@
 """python -m xaireport, and the xaireport command."""
 
+import gc
 import signal
 
 from xaireport.cli.interruption import ending_on_interrupt
@@ -15,6 +16,8 @@ def start() -> None:
     finally:
         # The status is settled, and Ctrl-C while Python shuts down must not replace it.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        # Searching millions of objects for garbage is wasted on a process that ends.
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Cluster-robust covariances: groups of rows are independent, whatever happens within each."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ import tabmat
 from scipy import sparse
 
 from xaireport.arrays import BoolArray, FloatArray, IntArray
+from xaireport.compiled import chunks, on_threads
 
 # With few groups the sandwich is too small, so they are left out in turn unless there are very many coefficients.
 _FEW_GROUPS, _MOST_JACKKNIFED = 40, 300
 _FEWEST_GROUPS = 2.5
+_GROUPS_AT_ONCE = 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +59,9 @@ class GroupedRows:
                 ]
             )
             return steps.T @ steps / balance * (groups - 1) / groups
-        sums = [(places, scores @ block) for places, block in self._blocks()]
-        meat = np.zeros((len(self.kept), len(self.kept)))
-        for places, left in sums:
-            for others, right in sums:
-                product = left.T @ right
-                meat[np.ix_(places, others)] = product.toarray() if sparse.issparse(product) else product
+        meat = sum(
+            on_threads(partial(_meat, scores, self._blocks()), chunks(groups, max(_GROUPS_AT_ONCE, groups // 16)))
+        )
         bread = np.linalg.inv(hessian / balance + 1e-14 * np.eye(len(size))) / balance
         return bread @ meat[kept] @ bread * groups / max(1, groups - 1) * (rows - 1) / (rows - len(size))
 
@@ -91,3 +91,19 @@ class GroupedRows:
             (places, block.toarray() if isinstance(block, tabmat.DenseMatrix) else sparse.csr_array(block.tocsr()))
             for places, block in zip(self.matrix.indices, self.matrix.matrices, strict=True)
         ]
+
+
+def _meat(scores: sparse.csr_array, blocks: list[tuple[IntArray, Any]], groups: slice) -> FloatArray:
+    """The products of these groups' scores, for each pair of columns."""
+    own, width = scores[groups], sum(len(places) for places, _ in blocks)
+    # Column by column, as SciPy would first copy all of a dense block into rows.
+    sums = [
+        (places, own @ block if sparse.issparse(block) else np.array([own @ column for column in block.T]).T)
+        for places, block in blocks
+    ]
+    meat = np.zeros((width, width))
+    for places, left in sums:
+        for others, right in sums:
+            product = left.T @ right
+            meat[np.ix_(places, others)] = product.toarray() if sparse.issparse(product) else product
+    return meat
