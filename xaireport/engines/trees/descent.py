@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from xaireport.arrays import BoolArray, FloatArray
+from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.compiled import compiled_in_place
 from xaireport.engines.trees.bins import BinCodes
 from xaireport.engines.trees.lanes import (
@@ -61,8 +61,10 @@ def average_by_descent(
 
     def average(roots: Nodes) -> FloatArray:
         out, visits = aligned(len(points) + LANES), np.empty(4 * (batch * nodes + 2), dtype=np.uint64)
+        leaves = 0 if paired else nodes // 2
+        room = (np.zeros(leaves), np.empty((leaves, CHILD + 2), np.uint32), np.empty((2, leaves), np.int64))
         rows = (words, routes.reshape(2, -1), len(points), len(others), shares)
-        _add_averages(*trees, roots, *rows, paired, batch, visits, np.zeros(nodes), out)
+        _add_averages(*trees, roots, *rows, paired, batch, visits, *room, out)
         return out[back]
 
     return average
@@ -112,6 +114,49 @@ def _present(count: int, word: int) -> np.uint64:
 
 
 @compiled_in_place
+def _contract(
+    splits: Nodes, root: int, first: int, route: Bits, worth: FloatArray, small: Nodes, work: IntArray
+) -> int:
+    """Writes to `small` the tree as the points see it, and returns its root. Its leaves follow its lines.
+
+    A point gets the `worth` of each leaf that it reaches, the `first` of the tree being number 0. So below a split
+    that passes the points whole, leaves can be summed, and most such splits vanish.
+    """
+    order, stands_for, ends = work[0], work[1], len(small)
+    order[0], count, at = root, 1, 0
+    while at < count:
+        for side in range(2):
+            order[count] = splits[order[at], CHILD + side]
+            count += order[count] < len(splits)
+        at += 1
+    for at in range(count - 1, -1, -1):
+        split = order[at]
+        left, right = np.int64(splits[split, CHILD]), np.int64(splits[split, CHILD + 1])
+        left = stands_for[left - root] if left < len(splits) else ends + left - first
+        right = stands_for[right - root] if right < len(splits) else ends + right - first
+        own = kept = split - root
+        if route[_FOUR * splits[split, FEATURE] + _OWN_PASSES]:
+            if left > right:
+                left, right = right, left
+            if right >= ends:
+                merged = left
+                if left < ends and route[_FOUR * small[left, FEATURE] + _OWN_PASSES]:
+                    merged = np.int64(small[left, CHILD + 1])
+                if merged >= ends:
+                    worth[merged - ends] += worth[right - ends]
+                if merged >= ends or worth[right - ends] == 0:
+                    kept = left
+        elif left >= ends and right >= ends and worth[left - ends] == worth[right - ends]:
+            kept = left
+        stands_for[own] = kept
+        if kept == own:
+            for column in range(CHILD):
+                small[own, column] = splits[split, column]
+            small[own, CHILD], small[own, CHILD + 1] = left, right
+    return stands_for[0]
+
+
+@compiled_in_place
 def _add_averages(
     splits: Nodes,
     sides: Bits,
@@ -127,12 +172,14 @@ def _add_averages(
     paired: bool,
     batch: int,
     visits: Bits,
-    mass: FloatArray,
+    worth: FloatArray,
+    small: Nodes,
+    work: IntArray,
     out: FloatArray,
 ) -> None:
     """If one side is small the two are `paired`: each word of points in turn escorts the background.
 
-    Otherwise the background goes alone and leaves its `mass` on the leaves, and the points then collect it, which
+    Otherwise the background goes alone and gives the leaves their `worth`, which the points then collect. That
     takes time linear in the two.
     """
     for root in roots:
@@ -143,24 +190,30 @@ def _add_averages(
         for turn in range((points + LANES - 1) // LANES if paired else 2):
             collecting, escort_word = (turn == 1) & ~paired, turn * paired
             count, route = points if collecting else others, routes[np.int64(collecting)]
-            waiting = np.uint64(0)
+            tree, top, waiting = splits, np.int64(root), np.uint64(0)
+            if collecting:
+                tree, top = small, _contract(splits, top, np.int64(first), route, worth, small, work)
+                if top >= len(small):
+                    for point in range(points):
+                        out[point] += worth[top - len(small)]
+                    continue
             for word in range((count + LANES - 1) // LANES):
-                visits[waiting], visits[waiting + _OWN] = word << 32 | root, _present(count, word)
+                visits[waiting], visits[waiting + _OWN] = word << 32 | top, _present(count, word)
                 visits[waiting + _ESCORT] = _present(points, escort_word)
                 waiting += _FOUR
                 if waiting < 4 * batch and (word + 1) * LANES < count:
                     continue
-                ends = _descend(splits, sides, words, route, escort_word, visits, waiting)
+                ends = _descend(tree, sides, words, route, escort_word, visits, waiting)
                 waiting = np.uint64(0)
                 for at in range(ends, np.uint64(len(visits)), _FOUR):
                     leaf, start = visits[at] & _NODE, LANES * np.int64(visits[at] >> _HALF)
                     if collecting:
-                        add_amount(out, start, visits[at + _OWN], value[leaf] * mass[leaf - first])
+                        add_amount(out, start, visits[at + _OWN], worth[leaf - np.uint64(len(small))])
                         continue
-                    share = sum_where(weight, start, visits[at + _OWN])
+                    amount = value[leaf] * sum_where(weight, start, visits[at + _OWN])
                     if paired:
-                        add_amount(out, LANES * turn, visits[at + _ESCORT], value[leaf] * share)
+                        add_amount(out, LANES * turn, visits[at + _ESCORT], amount)
                     else:
-                        mass[leaf - first] += share
-        for leaf in range(0 if paired else len(mass)):
-            mass[leaf] = 0.0
+                        worth[leaf - first] += amount
+        for leaf in range(0 if paired else leaf_count[root]):
+            worth[leaf] = 0.0
