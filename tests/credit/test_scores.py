@@ -101,4 +101,7 @@ def test_the_prior_undoes_down_sampling_in_the_model_and_in_the_training_rows_al
     study = study_of(rows, {"card": {"predictions": "raw", "prior": prior}}, **KEYS)
     assert study.tested().predicted == pytest.approx(TEST.pd.to_numpy())
     assert study.train.mean(study.train.y) == pytest.approx(prior["population"])
+    swapped = dict(zip(prior, reversed(prior.values()), strict=True))
+    with pytest.raises(InputError, match="looks swapped"):
+        study_of(rows, {"card": {"predictions": "raw", "prior": swapped}}, **KEYS)
     assert np.all(study.test.weight == 1) and "counts 4.00 times" in study.data.summary.inferred[-1]

@@ -104,8 +104,17 @@ def with_goods_restored(dataset: Dataset, listed: Mapping[str, ModelSpec]) -> tu
     prior, train = next((each.prior for each in listed.values() if each.prior), None), dataset.train
     if prior is None or train is None or not np.isin(train.y, (0, 1)).all():
         return dataset, ""
-    rate = train.mean(train.y)
-    if not abs(logit(rate) - logit(prior.fitted)) < _SAME_RATE * abs(prior.shift):
+    rate, tested = train.mean(train.y), dataset.test.mean(dataset.test.y)
+
+    def is_near(found: float, stated: float) -> bool:
+        return bool(abs(logit(found) - logit(stated)) < _SAME_RATE * abs(prior.shift))
+
+    if is_near(rate, prior.population) and is_near(tested, prior.fitted):
+        raise InputError(
+            f'"prior" looks swapped: the training rows have an event rate of {percent(rate)}, and the test rows of '
+            f'{percent(tested)}. Give the down-sampled rate as "fitted", and the book\'s as "population".'
+        )
+    if not is_near(rate, prior.fitted):
         return dataset, ""
     factor, whole = float(np.exp(-prior.shift)), dataset.whole
     train = replace(train, weight=train.weight * np.where(train.y == 0, factor, 1))
