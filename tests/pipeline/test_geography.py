@@ -189,7 +189,7 @@ def test_shap_points_stand_in_the_groups_with_small_levels_apart():
     frame = pd.concat([frame, *(frame.iloc[[1]].assign(commune=f"farm {each}") for each in range(150))])
     analysis = {"shap_rows": 2000, "background_rows": 10}
     points = evidence_of(frame, truth, "shap_values", analysis=analysis).find(ShapSummary).points_of("commune")
-    assert points.levels == (*(f"group {each}" for each in range(1, 11)), "small levels")
+    assert points.levels == (*(f"group {each}" for each in range(1, 11)), "(small)")
     means = pd.Series(points.shap).groupby(list(points.x)).mean()
     assert means[9] - means[0] > 0.8 and points.partner is None
 

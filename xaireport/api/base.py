@@ -10,6 +10,7 @@ import pandas as pd
 
 from xaireport.analysis.feature_effects.effects import units_of
 from xaireport.api.arguments import MaxRows, RowsLike, as_frame, checked_scale, row_limit
+from xaireport.api.sources import with_bands
 from xaireport.arrays import FloatArray, as_floats
 from xaireport.data.conversion import convert
 from xaireport.data.features import Schema, require_columns
@@ -18,6 +19,7 @@ from xaireport.data.source import frame_source
 from xaireport.engines.base import Engine, Task
 from xaireport.engines.choice import engine_for
 from xaireport.engines.guard import guard_rows
+from xaireport.engines.sourced import by_factor
 from xaireport.errors import InputError, refuse_if_any
 from xaireport.evidence.effects import Units
 from xaireport.evidence.inputs import Outcome
@@ -28,10 +30,15 @@ from xaireport.randomness import generator
 
 
 class ExplainerBase:
-    """The model's engine and the encoded table, which every group of the Explainer's methods works on."""
+    """The model's engine and the encoded table, which every group of the Explainer's methods works on.
+
+    Both are over the factors. Their `_banded` twins also have the features that are bands or groups of those.
+    """
 
     engine: Engine
     sample: Sample
+    _banded_engine: Engine
+    _banded: Sample
     outcome: Outcome
     seed: int
 
@@ -81,13 +88,15 @@ class ExplainerBase:
             schema = schema.including(typed)
             matrices.append(schema.encode(typed))
             schema = schema.with_cells_of(table, matrices[-1])
-        engine = self.engine
+        engine, banded, own = self.engine, self._banded_engine, self._banded.schema
+        whole = [with_bands(own, schema, table, X) for table, X in zip(tables, matrices, strict=True)]
         if schema is not self.sample.schema:
-            rows = self._unlabelled(np.concatenate(matrices), schema)
-            engine = engine_for(engine.model, rows, self.name)
+            wider = Schema(tuple(each if each.name in own.sources else schema[each.name] for each in own))
+            rows = self._unlabelled(np.concatenate([X for _, X in whole]), wider)
+            engine = by_factor(banded := engine_for(engine.model, rows, self.name))
             warn_of_unseen_levels(engine.model, rows)
-        for table, X in zip(tables, matrices, strict=True):
-            guard_rows(engine, table, X)
+        for table, X in whole:
+            guard_rows(banded, table, X)
         return engine, matrices
 
     def _samples_of(self, tables: Mapping[str, pd.DataFrame]) -> tuple[Engine, dict[str, Sample]]:

@@ -1,7 +1,7 @@
 """One fitted model on one table, with every method of explanation."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,14 +12,17 @@ from xaireport.api.effects import EffectMethods
 from xaireport.api.local import LocalMethods
 from xaireport.api.pricing import PricingMethods
 from xaireport.api.refitting import RefittingMethods
+from xaireport.api.sources import checked_sources, following
 from xaireport.api.structure import StructureMethods
 from xaireport.api.validation import ValidationMethods
 from xaireport.arrays import FloatArray, Scale
+from xaireport.data.columns import narrowed
 from xaireport.data.family import Family
 from xaireport.data.preparation import outcome_from, sample_from
 from xaireport.data.source import frame_source
 from xaireport.data.tables import Table, as_pandas
 from xaireport.engines.guard import guarded_engine
+from xaireport.engines.sourced import by_factor
 from xaireport.errors import InputError, suggestion
 from xaireport.evidence.wording import counted
 from xaireport.models.base import ModelContext
@@ -61,6 +64,9 @@ class Explainer(ValidationMethods, PricingMethods, RefittingMethods, StructureMe
         The label of the event in a binary target.
     categorical : list of str, optional
         The features whose numbers are codes for levels.
+    sources : dict, optional
+        For each feature that is bands or groups of another column, that column, as in ``{"age_band": "age"}``. The
+        two are explained as one factor, under the source's name.
     name : str, default "model"
         The model's label in tables and figures.
     seed : int, default 0
@@ -103,6 +109,7 @@ class Explainer(ValidationMethods, PricingMethods, RefittingMethods, StructureMe
         power: float | None = None,
         positive: object = None,
         categorical: Sequence[str] = (),
+        sources: Mapping[str, str] | None = None,
         name: str = "model",
         seed: int = 0,
         **model_keys: Any,
@@ -128,6 +135,8 @@ class Explainer(ValidationMethods, PricingMethods, RefittingMethods, StructureMe
         adopted = adopt(model, spec, context)
         taken = {target, weight, exposure, *names_of(group or ())}
         names = listed or adopted.features or tuple(each for each in names_of(data.columns) if each not in taken)
+        bands = checked_sources(sources, names)
+        names = tuple(dict.fromkeys([*names, *bands.values()]))
         if target in names:
             raise InputError(f'The target "{target}" is also a feature. Remove it from features=.')
         levels = {*names_of(categorical), *adopted.categorical_features()}
@@ -142,12 +151,15 @@ class Explainer(ValidationMethods, PricingMethods, RefittingMethods, StructureMe
             with_originals=adopted.takes_original_types,
             **roles,
         )
-        self.seed, self.engine = whole_number("seed", seed, 0), guarded_engine(adopted, sample, probes, str(name))
-        self.sample = replace(sample, schema=self.engine.schema)
-        adopted.require_settings(self.sample)
-        some = self.sample.at_most(budgets.EXPLAINER_CHECK_ROWS, self._rng("settings"))
-        require_understood(adopted, spec, some, self.engine.predict(some.X, "response"), self.outcome)
-        warn_of_unseen_levels(adopted, self.sample)
+        self.seed = whole_number("seed", seed, 0)
+        self._banded_engine = engine = guarded_engine(adopted, following(sample, bands), probes, str(name))
+        self._banded = replace(sample, schema=engine.schema)
+        self.engine = by_factor(engine)
+        self.sample = narrowed(self._banded, engine.schema.factors) if bands else self._banded
+        adopted.require_settings(self._banded)
+        some = self._banded.at_most(budgets.EXPLAINER_CHECK_ROWS, self._rng("settings"))
+        require_understood(adopted, spec, some, engine.predict(some.X, "response"), self.outcome)
+        warn_of_unseen_levels(adopted, self._banded)
 
     def predict(self, rows: RowsLike | None = None, scale: Scale = "response") -> FloatArray:
         """The model's predictions per unit of exposure.

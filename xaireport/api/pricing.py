@@ -37,8 +37,8 @@ class PricingMethods(ExplainerBase):
         """
         if not (parts := linear_parts(self.engine.model)):
             raise NotRun("Relativities are read from a GLM, a rating table or a product of them.")
-        rows = self.sample if len(parts) == 1 and parts[0].inference is None else None
-        rated = RatedModel(self.engine.model, Book(self.sample))
+        rows = self._banded if len(parts) == 1 and parts[0].inference is None else None
+        rated = RatedModel(self.engine.model, Book(self._banded))
         return TariffReader(self.name, rated, [inference_of(part, rows) for part in parts]).tariff()
 
     def impact(self, incumbent: "PricingMethods") -> Impact:
@@ -57,7 +57,7 @@ class PricingMethods(ExplainerBase):
         """
         if not isinstance(incumbent, PricingMethods):
             raise InputError("The incumbent must be an Explainer. Make one for it, on the same table.")
-        own, other = self.sample, incumbent.sample
+        own, other = self._banded, incumbent._banded
         shared = [each.name for each in own.schema if each.name in other.schema.names and not each.categorical]
         pairs = [(own.column(name), other.column(name)) for name in shared if not other.schema[name].categorical]
         if not all(np.array_equal(*pair, equal_nan=True) for pair in [(own.weight, other.weight), *pairs]):
@@ -66,6 +66,6 @@ class PricingMethods(ExplainerBase):
         X = np.column_stack([own.X, *(other.column(each.name) for each in further)])
         book = Book(replace(own, schema=Schema((*own.schema, *further)), X=X))
         glms = [each for each in (self, incumbent) if linear_parts(each.engine.model)]
-        starts = band_starts([RatedModel(each.engine.model, Book(each.sample)) for each in glms])
+        starts = band_starts([RatedModel(each.engine.model, Book(each._banded)) for each in glms])
         old = replace(incumbent._scored, model=incumbent.name if incumbent.name != self.name else "incumbent")
         return impact(book, self._scored, old, self.outcome, self.seed, starts)

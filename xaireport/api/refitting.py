@@ -37,7 +37,7 @@ class RefittingMethods(ExplainerBase):
         NotRun
             If the model is not a GLM.
         """
-        return coefficients.coefficients(self._glm, self.sample, self.name)
+        return coefficients.coefficients(self._glm, self._banded, self.name)
 
     def standardised_coefficients(self) -> Importance:
         """The weighted standard deviation of the sum of each feature's terms in a GLM, on the link scale.
@@ -52,7 +52,7 @@ class RefittingMethods(ExplainerBase):
         NotRun
             If the model is not a GLM.
         """
-        return coefficients.standardised_coefficients(self._glm, self.sample, self.name)
+        return coefficients.standardised_coefficients(self._glm, self._banded, self.name)
 
     def drop_one(self) -> Importance:
         """The chi-squared test of all terms that read a feature, with the GLM estimated afresh on the table.
@@ -67,7 +67,7 @@ class RefittingMethods(ExplainerBase):
         NotRun
             Unless there are outcomes, and the model is an unpenalised GLM in the family's link.
         """
-        return coefficients.drop_one(self._glm, self.sample, self.name)
+        return coefficients.drop_one(self._glm, self._banded, self.name)
 
     def cross_validation(
         self,

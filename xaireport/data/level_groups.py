@@ -70,7 +70,7 @@ class LevelGrouping:
         rows = sample.schema[self.name].totals(sample.column(self.name), np.ones(len(sample)))
         if self.names or self.basis != "outcomes" or rows.min() >= MIN_CELL_ROWS:
             return self
-        names = (*self.feature.levels, "small levels")
+        names = (*self.feature.levels, "(small)")
         return replace(self, group_of=np.where(rows < MIN_CELL_ROWS, len(names) - 1, self.group_of), names=names)
 
     @property
