@@ -17,8 +17,8 @@ if __name__ == "__main__":
         numbers | {"region": pd.Categorical.from_codes(rng.integers(2, size=ROWS), ["city", "rural"])}
     )
     print("| File | Evaluator | Engine |\n|---|---|---|")
-    for name in ("glm.pmml", "trees.pmml"):
-        explainer, cells = Explainer(model := load_model(FILES / name), table), []
+    for name, offset in (("glm.pmml", True), ("trees.pmml", None)):
+        explainer, cells = Explainer(model := load_model(FILES / name, offset=offset), table), []
         explainer.predict(table[:10])
         for predict in (model.predict, explainer.predict):
             start = time.process_time()

@@ -16,7 +16,7 @@ from xaireport.errors import InputError, unwrapping_fatal_errors
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.register import findings_table, register_of
-from xaireport.models.base import Model
+from xaireport.models.base import Model, StoredModel
 from xaireport.pipeline import plan
 from xaireport.pipeline.earlier_model import EarlierModel
 from xaireport.pipeline.prepare import Progress, prepare, quietly
@@ -50,6 +50,7 @@ class Report:
     _folder: Path
     _input_folders: Mapping[str, str] = field(default_factory=dict)
     _earlier: EarlierModel | None = None
+    _own_files: Mapping[str, StoredModel] = field(default_factory=dict)
 
     @property
     def findings(self) -> pd.DataFrame:
@@ -106,6 +107,7 @@ class Report:
         formats = formats.split(",") if isinstance(formats, str) else formats
         require_formats(formats)
         stored = {name: file for name, model in self.models.items() if (file := model.stored())}
+        stored |= self._own_files
         facts = {"folders": dict(self._input_folders)}
         return publish(
             self._versions_folder(out), self.evidence, formats, self._composer, stored, facts, self._earlier
@@ -263,4 +265,7 @@ def run_audit(
         if entry.engine and entry.origin in ("built-in", "advised")
     }
     earlier = EarlierModel.of(request, study)
-    return Report(study.evidence, fitted, composer, request.folder, folder_digests(request.spec), earlier)
+    files = {
+        name: each.model.own_file for name, each in study.entries.items() if each.model and each.model.own_file
+    }
+    return Report(study.evidence, fitted, composer, request.folder, folder_digests(request.spec), earlier, files)

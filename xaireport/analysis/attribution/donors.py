@@ -122,7 +122,7 @@ class Donors:
         # Each row's shares sum to 1, so one running sum serves all rows.
         picks = np.diff(np.floor(np.cumsum(share) * most + start), prepend=0)
         share = np.where(is_whole[row], share, picks / most)
-        row, donor, share = (each[share > 0] for each in (row, donor, share))
+        row, donor, share = row[share > 0], donor[share > 0], share[share > 0]
         hybrids = np.where(kept, X[row], self.X[donor])
         self._shift(hybrids, near[1], row, donor, kept)
         return Draws(hybrids, row, donor, share, is_whole & is_matched)

@@ -113,13 +113,13 @@ def shap_values(
     # Every chunk of rows draws the same subsets, so a row's values do not depend on where it stands.
     seed = rng.integers(2**63)
     for rows in game.chunks(subsets):
-        cells, draws = (rows, game.columns), np.random.default_rng(seed)
+        cells, same = (rows, game.columns), np.random.default_rng(seed)
         if means == "subsets":
             values[cells] = shapley.exact_values(game.values(rows, shapley.all_subsets(players)))
         elif spreads is None:
-            values[cells], variances[cells] = _kernel(game, rows, subsets // 2, draws)
+            values[cells], variances[cells] = _kernel(game, rows, subsets // 2, same)
         else:
-            gains = shapley.ordering_gains(partial(game.values, rows), players, subsets // (2 * players), draws)
+            gains = shapley.ordering_gains(partial(game.values, rows), players, subsets // (2 * players), same)
             spreads[cells] = np.moveaxis(np.quantile(gains, np.linspace(0, 1, 5), axis=(1, 2)), 0, -1)
             values[cells], variances[cells] = shapley.ordering_estimate(gains)
     basis = ShapBasis(means=means, baseline=game.baseline, samples=subsets * (means != "subsets"), **common)

@@ -52,12 +52,12 @@ def _trees(given: dict[str, Any]) -> list[Tree]:
     own = "class" if "class_treeids" in given else "target"
     keys = list(zip(given["nodes_treeids"], given["nodes_nodeids"], strict=True))
     nodes = {key: Node() for key in keys}
-    weights = given.get(f"{own}_weights_as_tensor", given.get(f"{own}_weights"))
+    weights = given[f"{own}_weights" if f"{own}_weights" in given else f"{own}_weights_as_tensor"]
     last = max(given[f"{own}_ids"])
     leaves = zip(given[f"{own}_treeids"], given[f"{own}_nodeids"], given[f"{own}_ids"], weights, strict=True)
     for tree, leaf, output, weight in leaves:
         nodes[tree, leaf].value += float(weight) * (output == last)
-    thresholds = given.get("nodes_values_as_tensor", given.get("nodes_values"))
+    thresholds = given["nodes_values" if "nodes_values" in given else "nodes_values_as_tensor"]
     gaps = given.get("nodes_missing_value_tracks_true") or [0] * len(keys)
     roots: dict[int, Node] = {}
     for place, ((tree, _), node) in enumerate(nodes.items()):

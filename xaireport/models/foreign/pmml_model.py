@@ -171,13 +171,14 @@ def _origin(document: Document) -> dict[str, str]:
 
 def _event(document: Document, spec: ModelSpec, context: ModelContext) -> str | None:
     """The class to audit, as the file spells it; None for a regression."""
-    function, targets = document.model.get("functionName"), document.mining_fields("target", "predicted")
+    function = document.model.get("functionName")
+    targets = [name for name in document.mining_fields("target", "predicted") if name in document.fields]
     if function not in ("regression", "classification") or document.model.get("modelType") == "CoxRegression":
         what = document.model.get("modelType") or function
         raise InputError(
             f"{document.name} holds a model for {what}. An audit covers regression and classification."
         )
-    if len(targets := [name for name in targets if name in document.fields]) > 1 and function == "regression":
+    if len(targets) > 1 and function == "regression":
         raise several_outputs(len(targets))
     if function == "regression":
         return None
@@ -196,7 +197,9 @@ def _event(document: Document, spec: ModelSpec, context: ModelContext) -> str | 
 
 def _names_of(document: Document, result: Mapping[str, str]) -> list[str]:
     """What the file calls the audited result."""
-    outputs = found(document.model, "Output/OutputField")
+    outputs = (
+        document.model.iter("{*}OutputField") if "value" in result else found(document.model, "Output/OutputField")
+    )
     own = [each for each in outputs if all(each.get(key, "predictedValue") == result[key] for key in result)]
     targets = () if "value" in result else document.mining_fields("target", "predicted")
     return [*(each.get("name") for each in own), *targets]

@@ -1,0 +1,228 @@
+"""PMML files against their formulas, written out. The files are in files/."""
+
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.models.foreign.rows import BAD, COUNTS, RATE, ROWS
+from xaireport import Explainer, InputError, audit, load_model, monitor
+
+pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="PMML is evaluated in Java.")
+
+FILES = Path(__file__).parent / "files"
+RAW_OFFSET = ('offsetVariable="log(exposure)"', 'offsetVariable="exposure"')
+
+
+@pytest.fixture
+def edited(tmp_path):
+    def write(name, *changes, encoding="utf-8"):
+        text = (FILES / name).read_text(encoding="utf-8")
+        for old, new in zip(changes[::2], changes[1::2], strict=True):
+            assert old in text
+            text = text.replace(old, new)
+        (tmp_path / name).write_text(text, encoding=encoding)
+        return tmp_path / name
+
+    return write
+
+
+def on_engine(ex):
+    return ex.engine.predict(ex.sample.X, "response")
+
+
+def test_a_glm_is_read_term_by_term_without_its_offset():
+    ex = Explainer(load_model(FILES / "glm.pmml"), ROWS, **COUNTS)
+    assert (ex.engine.method, ex.engine.model.features) == ("terms", ("age", "power", "region"))
+    np.testing.assert_allclose(on_engine(ex), RATE, rtol=1e-12)
+    np.testing.assert_allclose(ex.engine.model.predict(ROWS), RATE, rtol=1e-12)
+    assert ex.coefficients().table.set_index("term").estimate["region[rural]"] == -0.4
+
+
+def test_an_offset_that_may_not_be_the_exposure_is_asked_about(edited):
+    path = edited("glm.pmml", *RAW_OFFSET)
+    with pytest.raises(InputError, match="Set offset = true"):
+        load_model(path)
+    np.testing.assert_allclose(load_model(path, offset=True).predict(ROWS.drop(columns="exposure")), RATE)
+    kept = Explainer(load_model(path, offset=False), ROWS, target="claims", family="poisson")
+    assert kept.engine.method == "terms"
+    np.testing.assert_allclose(on_engine(kept), RATE * np.exp(ROWS.exposure))
+    with pytest.raises(InputError, match="Set offset = true"):
+        Explainer(load_model(FILES / "glm.pmml"), ROWS, target="claims", family="poisson")
+
+
+def test_gaps_and_unseen_levels_follow_the_stated_policy():
+    model, row = load_model(FILES / "glm.pmml"), ROWS.head(1)
+    np.testing.assert_allclose(model.predict(row.assign(power=np.nan)), model.predict(row.assign(power=60)))
+    np.testing.assert_allclose(model.predict(row.assign(region="moon")), model.predict(row.assign(region="city")))
+    assert model.training_levels() == {"region": ("city", "côte", "rural")}
+    with pytest.raises(InputError, match='no prediction for 1 row, in which "age" is missing'):
+        model.predict(row.assign(age=np.nan))
+
+
+@pytest.mark.parametrize(
+    ("changes", "levels"),
+    [
+        (("city", "01", "côte", "02", "rural", "03"), {"city": 1, "côte": 2, "rural": 3}),
+        (
+            (
+                "city",
+                "1",
+                "côte",
+                "2",
+                "rural",
+                "3",
+                '"region" optype="categorical" dataType="string"',
+                '"region" optype="categorical" dataType="integer"',
+            ),
+            {"city": 1, "côte": 2, "rural": 3},
+        ),
+        (("city", "FALSE", "rural", "TRUE"), {"city": False, "rural": True}),
+        (
+            (
+                "city",
+                "false",
+                '<Value value="côte"/>',
+                "",
+                "côte",
+                "true",
+                'beta="-0.1"',
+                'beta="0"',
+                "rural",
+                "true",
+                '"region" optype="categorical" dataType="string"',
+                '"region" optype="categorical" dataType="boolean"',
+            ),
+            {"city": False, "rural": True},
+        ),
+    ],
+)
+def test_levels_match_in_the_other_systems_spelling(edited, changes, levels):
+    known = ROWS.region.isin(levels)
+    rows = ROWS[known].assign(region=ROWS.region[known].map(levels))
+    ex = Explainer(load_model(edited("glm.pmml", *changes)), rows, **COUNTS)
+    assert ex.engine.method == "terms"
+    np.testing.assert_allclose(on_engine(ex), RATE[known])
+
+
+@pytest.mark.parametrize(("event", "expected"), [("bad", BAD), ("good", 1 - BAD)])
+def test_a_classifier_predicts_the_event_whatever_the_order_of_its_classes(event, expected):
+    ex = Explainer(load_model(FILES / "logistic.pmml"), ROWS, target="status", positive=event)
+    assert ex.engine.method == "terms"
+    np.testing.assert_allclose(on_engine(ex), expected)
+
+
+def test_another_link_is_left_to_the_evaluator(edited):
+    ex = Explainer(
+        load_model(edited("logistic.pmml", '"logit"', '"cloglog"')), ROWS, target="status", positive="bad"
+    )
+    assert ex.engine.method == "plain"
+    np.testing.assert_allclose(on_engine(ex), 1 - np.exp(-BAD / (1 - BAD)))
+
+
+def test_a_scorecard_becomes_a_points_table(edited):
+    rows = pd.DataFrame({"age": [25, 25.5, 50, np.nan], "region": ["côte", "city", None, "rural"]})
+    points, scaling = np.array([495, 500, 530, 520]), {"base": 500, "odds": 4, "double": 20}
+    card = load_model(FILES / "scorecard.pmml", points=scaling)
+    np.testing.assert_array_equal(card.score(rows), points)
+    rescaled = edited(
+        "scorecard.pmml",
+        "<Characteristics>",
+        '<Targets><Target field="score" rescaleConstant="0"/></Targets><Characteristics>',
+    )
+    for model in (card, load_model(rescaled, points=scaling)):
+        np.testing.assert_allclose(model.predict(rows), 1 / (1 + 4 * 2 ** ((points - 500) / 20)))
+    assert card.scaled_by(card.scaling).own_file.content == (FILES / "scorecard.pmml").read_bytes()
+
+
+def test_trees_go_on_the_tree_engine():
+    rows = ROWS.assign(age=ROWS.age.mask(ROWS.power < 50), region=ROWS.region.mask(ROWS.power > 180))
+    second = np.where(rows.region == "city", np.where(rows.age > 60, 12, 8), 1)
+    ex = Explainer(load_model(FILES / "trees.pmml"), rows)
+    assert ex.engine.method == "tree"
+    np.testing.assert_allclose(on_engine(ex), 100 + 2 * (np.where(rows.age <= 25, 30, -5) + second))
+    np.testing.assert_allclose(
+        ex.shap(rows[:5]).values, ex.shap(rows[:5], "kernel", background=None).values, atol=1e-9
+    )
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(ex.engine.model)).predict(rows), on_engine(ex))
+
+
+@pytest.mark.parametrize(
+    ("changes", "encoding"),
+    [
+        ((), "utf-8-sig"),
+        ((), "cp1252"),
+        (("UTF-8", "UTF-16"), "utf-16"),
+        (("UTF-8", "ISO-8859-15"), "iso-8859-15"),
+        (("<PMML ", '<!DOCTYPE PMML SYSTEM "absent.dtd">\n<PMML '), "utf-8"),
+    ],
+)
+def test_a_file_is_read_however_it_was_saved(edited, changes, encoding):
+    np.testing.assert_allclose(load_model(edited("glm.pmml", *changes, encoding=encoding)).predict(ROWS), RATE)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        (("</PMML>", ""), "not well-formed XML"),
+        (("<PMML ", '<!DOCTYPE PMML [<!ENTITY x SYSTEM "other.txt">]><PMML ', "<Appl", "&x;<Appl"), "entities"),
+        (("<Application ", "<TableLocator "), "outside the file"),
+        (('"ln"><FieldRef field="power"', '"besselJ"><FieldRef field="power"'), "cannot score.*besselJ"),
+        (("generalizedLinear", "CoxRegression"), "a model for CoxRegression"),
+        (("distribution=", 'isScorable="false" distribution='), "only describes"),
+        (('"age" optype="continuous" dataType="double"', '"age" optype="continuous" dataType="date"'), "as dates"),
+    ],
+)
+def test_what_cannot_be_evaluated_is_refused_with_its_cause(edited, changes, cause):
+    with pytest.raises(InputError, match=cause) as refusal:
+        load_model(edited("glm.pmml", *changes))
+    assert "damaged" not in str(refusal.value)
+
+
+def test_the_file_is_stored_with_the_version_and_serves_monitoring(tmp_path):
+    skip = ["glm", "design", "importance", "interactions", "surrogate", "effects", "shap", "fairness", "data"]
+    analysis = {"add_challengers": False, "skip": skip}
+    models = {"tariff": shutil.copy(FILES / "glm.pmml", tmp_path)}
+    version = audit(data=ROWS, models=models, split={"holdout": "all"}, analysis=analysis, **COUNTS).save(
+        tmp_path, ["xlsx"]
+    )
+    (stored,) = (version / "models").iterdir()
+    assert stored.read_bytes() == (FILES / "glm.pmml").read_bytes()
+    (tmp_path / "glm.pmml").unlink()
+    report = monitor(version, ROWS, period="2027")
+    found = report.tables["performance"].query("metric == 'actual_to_expected' and sample != 'test'")
+    assert found.value.iloc[0] == pytest.approx(ROWS.claims.sum() / (RATE * ROWS.exposure).sum())
+
+
+@pytest.mark.parametrize("is_derived", [False, True])
+def test_a_float_is_compared_in_single_precision(edited, is_derived):
+    field = '"age" optype="continuous" dataType="'
+    changes = (field + "double", field + "float")
+    if is_derived:
+        derived = f'<DerivedField name={field}float"><FieldRef field="years"/></DerivedField>'
+        changes = ('DataField name="age"', 'DataField name="years"', "<Segmentation ")
+        changes += (f"<LocalTransformations>{derived}</LocalTransformations><Segmentation ",)
+        changes += ('"target"/><MiningField name="age"', '"target"/><MiningField name="years"')
+    ages = 25.1 + np.linspace(-4e-6, 4e-6, 41)
+    model = load_model(edited("trees.pmml", *changes, 'value="25"', 'value="25.1"'))
+    ex = Explainer(model, pd.DataFrame({"years" if is_derived else "age": ages, "region": "rural"}))
+    assert ex.engine.method == "tree"
+    np.testing.assert_allclose(on_engine(ex), np.where(ages.astype(np.float32) <= np.float32(25.1), 162, 92))
+
+
+def test_the_files_own_check_rows_must_be_reproduced_and_are_not_stored(edited):
+    def with_check(cost):
+        fields = "".join(f'<VerificationField field="{name}"/>' for name in ("age", "region", "cost"))
+        row = f"<row><age>20</age><region>city</region><cost>{cost}</cost></row>"
+        check = f"<VerificationFields>{fields}</VerificationFields><InlineTable>{row}</InlineTable>"
+        return edited(
+            "trees.pmml", "</MiningModel>", f"<ModelVerification>{check}</ModelVerification></MiningModel>"
+        )
+
+    model = load_model(with_check(176))
+    assert (model.parameters()["the file's check rows"], model.own_file) == ("all 1 reproduced", None)
+    with pytest.raises(InputError, match="does not reproduce 1 of"):
+        load_model(with_check(177))
