@@ -116,7 +116,7 @@ def _collect(
     for column in range(first, found):
         own = patterns[0, column]
         mass[column], failed[column], pool[own] = pool[own], bit_count(own), 0.0
-    return np.int64(found)
+    return np.int64(found)  # type: ignore[return-value]
 
 
 @compiled_in_place

@@ -116,7 +116,7 @@ def _present(count: int, word: int) -> np.uint64:
 @compiled_in_place
 def _contract(
     splits: Nodes, root: int, first: int, route: Bits, worth: FloatArray, small: Nodes, work: IntArray
-) -> int:
+) -> np.int64:
     """Writes to `small` the tree as the points see it, and returns its root. Its leaves follow its lines.
 
     A point gets the `worth` of each leaf that it reaches, the `first` of the tree being number 0. So below a split
