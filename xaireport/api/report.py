@@ -21,6 +21,7 @@ from xaireport.pipeline import plan
 from xaireport.pipeline.earlier_model import EarlierModel
 from xaireport.pipeline.prepare import Progress, prepare, quietly
 from xaireport.pipeline.run import run_steps
+from xaireport.pipeline.steps.refitting import start_refits
 from xaireport.pipeline.stored_settings import folder_digests
 from xaireport.pipeline.study import Request, Study
 from xaireport.render.composition import Composer
@@ -249,11 +250,13 @@ def composer_for(request: Request, kind: Literal["audit", "monitoring"] = "audit
 def run_audit(
     request: Request, composer: Composer, checks: tuple[Any, ...], progress: Progress, draw_early: bool = False
 ) -> Report:
-    """Runs every step. With `draw_early`, helper processes draw finished sections while later analyses run."""
+    """Runs every step. With `draw_early`, helper processes refit models and draw finished sections meanwhile."""
     # A user's templates run only at the end, under limits. The product's own draw most of the same figures.
     early = Composer(composer.pictures) if composer.overrides else composer
     study = study_for(request, progress)
     study.custom_checks += checks
+    if draw_early:
+        start_refits(study, composer.pictures.helpers)
     version_info = draft_version_info(study.evidence) if draw_early else None
     for stage in plan.STAGES:
         run_steps(study, stage.steps, progress)

@@ -1,10 +1,12 @@
 """Everything before the analyses: reads the table, loads and fits the models, and refuses what is unsound."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from xaireport.compiled import on_threads
 from xaireport.data.assembly import Dataset, columns_with_a_role, dataset_from
 from xaireport.data.preparation import outcome_of
 from xaireport.data.reading import open_source
@@ -45,6 +47,8 @@ from xaireport.pipeline.stored_settings import blank_evidence
 from xaireport.pipeline.study import Entry, Request, Study
 from xaireport.pipeline.words import Words, require_known_reasons
 from xaireport.spec.models import ModelSpec
+
+_MOST_CELLS_AT_ONCE = 5_000_000
 
 Progress = Callable[[str], None]
 """Is told the title of each piece of work as it starts."""
@@ -108,11 +112,13 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
     study.record(dataset.summary, dataset.split, *([grading.scale] if grading else []))
     study.record(*(ScoreScale(model=name, scaling=scaling) for name, scaling in scalings.items()))
     with steady_arithmetic():
+        ready = _glms_at_once(study, {**listed, **added}, progress)
         for name, model in listed.items():
             with about_model(name):
                 if model.fit:
-                    progress(f"Fitting {name}")
-                    study.add_model(_fitted(study, name, model))
+                    if name not in ready:
+                        progress(f"Fitting {name}")
+                    study.add_model(_fitted(study, name, model, ready.get(name)))
                 elif model.predictions:
                     study.add_model(Entry(name, "scored", model, scaling=scalings.get(name)))
                 else:
@@ -122,9 +128,10 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
                     predicted = study.tested(name).predicted
                     require_understood(given.get(name), model, study.test, predicted, outcome)
         for name, model in added.items():
-            progress(f"Fitting {name}")
+            if name not in ready:
+                progress(f"Fitting {name}")
             try:
-                study.add_model(_fitted(study, name, model))
+                study.add_model(_fitted(study, name, model, ready.get(name)))
             except Exception as error:
                 # The user did not ask for this model, so it must not cost them the audit.
                 study.skip(skipped(error, "challengers", f"The challenger {name}", "performance", name))
@@ -158,14 +165,34 @@ def _noting(dataset: Dataset, note: str) -> Dataset:
     return replace(dataset, summary=summary)
 
 
-def _fitted(study: Study, name: str, model: ModelSpec) -> Entry:
+def _glms_at_once(study: Study, models: Mapping[str, ModelSpec], progress: Progress) -> dict[str, Model | None]:
+    """A pair of built-in GLMs or GAMs, fitted side by side if memory allows. One that fails does so in its turn."""
+    glms = {name: each for name, each in models.items() if each.fit in ("glm", "gam") and not each.search}
+    if (train := study.data.train) is None or len(glms) != 2 or train.X.size > _MOST_CELLS_AT_ONCE:
+        return {}
+
+    def attempt(model: ModelSpec) -> Model | None:
+        with suppress(Exception):
+            return fitter(_on_own_features(study, model), study.seed)(train)
+        return None
+
+    progress(f"Fitting {in_words(glms)}")
+    return dict(zip(glms, on_threads(attempt, glms.values()), strict=True))
+
+
+def _on_own_features(study: Study, model: ModelSpec) -> ModelSpec:
+    if not study.train.schema.sources or model.formula or model.features:
+        return model
+    return model.model_copy(update={"features": own_features(model, study.train.schema, study.spec.data)})
+
+
+def _fitted(study: Study, name: str, model: ModelSpec, ready: Model | None = None) -> Entry:
     train = study.data.train
     if train is None:
         raise InputError("it is built in and needs training rows, but every row is held out. Change [split].")
     if not np.ptp(train.y):
         raise InputError("the target is the same in every training row. Change [split], or bring more rows.")
-    if train.schema.sources and not (model.formula or model.features):
-        model = model.model_copy(update={"features": own_features(model, train.schema, study.spec.data)})
+    model = _on_own_features(study, model)
     try:
         if model.search:
             from xaireport.analysis.accuracy.parameter_search import tuned
@@ -173,7 +200,7 @@ def _fitted(study: Study, name: str, model: ModelSpec) -> Entry:
             model, search = tuned(model, train, study.seed, study.spec.analysis.folds, name)
             study.record(search)
         fit = fitter(model, study.seed)
-        return Entry(name, "built-in", model, engine_for(fit(train), study.data.whole, name), fit)
+        return Entry(name, "built-in", model, engine_for(ready or fit(train), study.data.whole, name), fit)
     except NotRun as error:
         raise InputError(f"it cannot be fitted. {error}") from error
 

@@ -113,6 +113,8 @@ class Study:
         The results so far. `evidence.tables()` gives them as DataFrames.
     custom_checks : tuple of callable
         The user's own checks, from Python.
+    ahead : dict
+        By step and model, a call that gives the result of work that other processes have begun.
     """
 
     spec: Spec
@@ -121,6 +123,7 @@ class Study:
     entries: dict[str, Entry]
     evidence: Evidence
     custom_checks: tuple[Callable[..., Any], ...] = ()
+    ahead: dict[tuple[str, str], Callable[[], Result]] = field(default_factory=dict)
     _scores: dict[tuple[str, Sample], Scored] = field(default_factory=dict)
 
     @property

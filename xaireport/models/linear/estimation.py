@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ _ALIAS_TOLERANCE = 1e-9
 _WIDEST_DENSE = 40
 _MOST_BLOCKS = 8
 _DIVERGES = "The GLM's fit does not converge. Cap or take the logarithm of features with extreme values."
+_hiding_warnings = Lock()
+"""The filters of warnings are global, so threads take turns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -234,7 +237,7 @@ class Design:
         dense, *others = self._matrix.matrices
         # glum takes only tabmat's own classes.
         matrix = tabmat.SplitMatrix([tabmat.DenseMatrix(dense.toarray()), *others], self._matrix.indices)
-        with warnings.catch_warnings(action="ignore"):
+        with _hiding_warnings, warnings.catch_warnings(action="ignore"):
             values = fitted.fit(matrix, self._y / unit, sample_weight=self._weight).coef_ * kept
         if self.link.adds:
             return values * unit

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ class DenseBlock(tabmat.DenseMatrix):
             weighted = (columns[piece] * roots[piece, None] for piece in pieces[part])
             return sum(each.T @ each for each in weighted)
 
-        return sum(on_threads(product, chunks(len(pieces), max(2, -(-len(pieces) // _PARTS)))))
+        return reduce(np.add, on_threads(product, chunks(len(pieces), max(2, -(-len(pieces) // _PARTS)))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ class Ascent:
             if np.abs(step).max() <= _TOLERANCE * (self.unit or 1):
                 return values + step
             change = self.matrix.matvec(step)
-            share, scores = self._share(values, step, predicted, change, gradient @ step[self.kept])
+            share, scores = self._share(values, step, predicted, change, float(gradient @ step[self.kept]))
             values, predicted = values + share * step, predicted + share * change
             if not (share > 0 and (self.unit or np.abs(predicted - start).max() < _RUNAWAY)):
                 return None
@@ -83,7 +84,7 @@ class Ascent:
         share = 1.0 if self.unit else min(1.0, _LONGEST_STEP / np.abs(change).max())
         for _ in range(10):
             scores = self.scores(predicted + share * change)
-            left = change @ scores - (self.prior * step) @ (values + share * step)
+            left = float(change @ scores - (self.prior * step) @ (values + share * step))
             if left >= -0.5 * slope:
                 return share, scores
             share *= max(0.1, slope / (slope - left))

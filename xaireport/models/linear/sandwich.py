@@ -1,7 +1,7 @@
 """Cluster-robust covariances: groups of rows are independent, whatever happens within each."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -59,8 +59,9 @@ class GroupedRows:
                 ]
             )
             return steps.T @ steps / balance * (groups - 1) / groups
-        meat = sum(
-            on_threads(partial(_meat, scores, self._blocks()), chunks(groups, max(_GROUPS_AT_ONCE, groups // 16)))
+        meat = reduce(
+            np.add,
+            on_threads(partial(_meat, scores, self._blocks()), chunks(groups, max(_GROUPS_AT_ONCE, groups // 16))),
         )
         bread = np.linalg.inv(hessian / balance + 1e-14 * np.eye(len(size))) / balance
         return bread @ meat[kept] @ bread * groups / max(1, groups - 1) * (rows - 1) / (rows - len(size))

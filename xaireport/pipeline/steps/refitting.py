@@ -1,6 +1,8 @@
 """The steps that fit the built-in models again, and those that read a GLM's coefficients."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 
 from xaireport import budgets
 from xaireport.analysis.accuracy.cross_validation import (
@@ -13,10 +15,16 @@ from xaireport.analysis.feature_importance import coefficients
 from xaireport.data.sample import Sample
 from xaireport.errors import NotRun
 from xaireport.evidence.base import Result
-from xaireport.models.base import Fit
+from xaireport.models.base import Fit, Model
 from xaireport.models.builtin import refitter
 from xaireport.models.linear.base import LinearModel
+from xaireport.pipeline.run import steady_arithmetic
 from xaireport.pipeline.study import PerModel, Study
+from xaireport.render.helpers import Errand, Helpers, Run
+from xaireport.spec.models import ModelSpec
+
+_CELLS_WORTH_HELP = 1_000_000
+"""With fewer, the steps reach the refits before another process has imported its libraries."""
 
 
 def _refitted(study: Study, setting: bool | None) -> tuple[list[str], Sample]:
@@ -30,25 +38,56 @@ def _refitted(study: Study, setting: bool | None) -> tuple[list[str], Sample]:
     return names, whole_groups(study.train, None if setting else most, study.seed)
 
 
-def _fit(study: Study, name: str, used: Sample) -> Fit:
-    fitted = study.engine(name).model if used is study.train else None
-    return refitter(study.entries[name].spec, study.seed, used, fitted)
+def _refits(study: Study, step: str) -> dict[str, Callable[[], Result]]:
+    """The step's work for each built-in model. It needs nothing more of the study, so another process can do it."""
+    analysis = study.spec.analysis
+    work: Callable[..., Result] = leakage_experiment
+    if step == "cross_validation":
+        work = partial(cross_validation, folds=analysis.folds)
+    else:
+        require_groups(study.train)
+    names, used = _refitted(study, getattr(analysis, step))
+    return {
+        name: partial(
+            _with_refits,
+            partial(work, used=used, seed=study.seed, name=name, available=len(study.train)),
+            (study.entries[name].spec, study.seed, used, study.engine(name).model if used is study.train else None),
+        )
+        for name in names
+    }
+
+
+def _with_refits(work: Callable[[Fit], Result], refitting: tuple[ModelSpec, int, Sample, Model | None]) -> Result:
+    with steady_arithmetic():
+        return work(refitter(*refitting))
+
+
+def start_refits(study: Study, helpers: Helpers) -> None:
+    """Offers the refits to other processes, where they take a small part of a table that keeps this one busy."""
+    if not study.data.train or study.train.X.size < _CELLS_WORTH_HELP or "design" in study.spec.analysis.skip:
+        return
+    for step in ("cross_validation", "leakage_experiment"):
+        if step not in study.spec.analysis.skip and getattr(study.spec.analysis, step) is None:
+            with suppress(NotRun):
+                for name, work in _refits(study, step).items():
+                    study.ahead[step, name] = helpers.offer(Errand(partial(_run, work))).result
+
+
+def _run(work: Callable[[], Result], run: Run) -> Result:
+    return run(None, work)
+
+
+def _per_model(study: Study, step: str) -> Iterator[PerModel]:
+    works = {name: work for (key, name), work in study.ahead.items() if key == step} or _refits(study, step)
+    yield PerModel(list(works), lambda _, name: [works[name]()])
 
 
 def folds(study: Study) -> Iterator[PerModel]:
-    names, used = _refitted(study, study.spec.analysis.cross_validation)
-    count, rows = study.spec.analysis.folds, len(study.train)
-    yield PerModel(
-        names, lambda _, name: [cross_validation(_fit(study, name, used), used, count, study.seed, name, rows)]
-    )
+    return _per_model(study, "cross_validation")
 
 
 def grouped_and_random_folds(study: Study) -> Iterator[PerModel]:
-    require_groups(study.train)
-    (names, used), rows = _refitted(study, study.spec.analysis.leakage_experiment), len(study.train)
-    yield PerModel(
-        names, lambda _, name: [leakage_experiment(_fit(study, name, used), used, study.seed, name, rows)]
-    )
+    return _per_model(study, "leakage_experiment")
 
 
 def glm_coefficients(study: Study, name: str) -> Iterator[Result]:
