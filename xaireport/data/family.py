@@ -182,7 +182,10 @@ class Family:
         if self.power == 0:
             return (y - mean) ** 2
         with np.errstate(all="ignore"):
-            if self.power is None:
+            if self.power is None and ((happened := y == 1) | (y == 0)).all():
+                half = 0 - np.where(happened, np.log(mean), np.log1p(-mean))
+                half[mean > 1] = np.inf
+            elif self.power is None:
                 half = xlogy(y, y) - xlogy(y, mean) + xlog1py(1 - y, -y) - xlog1py(1 - y, -mean)
                 half[mean > 1] = np.inf
             elif self.power == 1:

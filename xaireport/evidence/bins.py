@@ -34,12 +34,23 @@ class Bins(Record):
 
     def assign(self, encoded: FloatArray, levels: Sequence[str] = ()) -> IntArray:
         """Each encoded value's bin. `levels` are the labels that a categorical column's codes point to."""
+        encoded = np.asarray(encoded, order="C")
         missing = np.isnan(encoded)
         if self.kind == "categorical":
             position = dict(zip(self.levels, self.bin_of or range(len(self.levels)), strict=True))
             by_code = np.array([*(position.get(level, len(self) - 2) for level in levels), len(self) - 1])
             return by_code[np.where(missing, -1, encoded).astype(np.int64)]
-        bins = np.searchsorted(np.array(self.edges), encoded)
+        bins = _edges_below(np.array(self.edges), encoded)
         bins = np.array(self.bin_of)[bins] if self.bin_of else bins
         bins[missing] = len(self) - 1
         return bins
+
+
+def _edges_below(edges: FloatArray, values: FloatArray) -> IntArray:
+    """How many of the sorted edges lie below each value. With few edges, counting is quicker than searching."""
+    if len(edges) > 64 or len(values) < 2_000:
+        return np.searchsorted(edges, values)
+    counts = np.zeros(values.shape, np.uint8)
+    for edge in edges:
+        counts += values > edge
+    return counts.astype(np.int64)

@@ -148,7 +148,9 @@ def png_with_texts(figure: Figure, dpi: int = DPI) -> tuple[bytes, set[str]]:
         .convert("RGB")
         .quantize(256, Image.Quantize.FASTOCTREE)
     )
-    indexed = Image.fromarray(np.repeat(runs, np.diff(starts, append=len(colours))).reshape(pixels.shape[:2]))
+    indexed = Image.fromarray(
+        np.repeat(np.asarray(runs), np.diff(starts, append=len(colours))).reshape(pixels.shape[:2])
+    )
     # The octree averages its cells, which would tint the paper.
     palette = np.array(runs.getpalette()).reshape(-1, 3)
     palette[palette.min(axis=1) >= 250] = 255

@@ -21,7 +21,7 @@ class _StampingAxis(Axis):
         is_plain = isinstance(self.get_minor_locator(), NullLocator) and self.get_scale() == "linear"
         if not (isinstance(renderer, Surface) and is_plain and self.get_visible()):
             return super().draw(renderer)
-        places = self.get_majorticklocs()
+        places = list(self.get_majorticklocs())
         low, high = sorted(self.get_view_interval())
         slack, ticks, boxes = 1e-10 * (high - low), self.majorTicks, []
         for index, (place, text) in enumerate(zip(places, formatter.format_ticks(places), strict=True)):

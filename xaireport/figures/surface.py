@@ -27,7 +27,15 @@ class Surface(RendererAgg):
         return _extent(s, _font(prop), self.dpi)
 
     def draw_text(
-        self, gc: Any, x: float, y: float, s: str, prop: FontProperties, angle: float, ismath: Any = False, **_: Any
+        self,
+        gc: Any,
+        x: float,
+        y: float,
+        s: str,
+        prop: FontProperties,
+        angle: float,
+        ismath: Any = False,
+        mtext: Any = None,
     ) -> None:
         self.texts.add(s)
         pixels, left, below = _stamp(s, _font(prop), self.dpi, angle, tuple(gc.get_rgb()))

@@ -10,7 +10,7 @@ from xaireport.analysis.accuracy.level import levelled
 from xaireport.analysis.accuracy.segment_search import MIN_ROWS, Cut, search
 from xaireport.analysis.privacy.disclosure import roughly
 from xaireport.analysis.privacy.ledger import Ledger
-from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics
+from xaireport.analysis.uncertainty.cells import CellSummer, cell_columns
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import bin_codes, bin_feature, distinct_values
 from xaireport.data.sample import Sample, Scored
@@ -35,16 +35,20 @@ class _Confirmer:
 
     def __call__(self, codes: IntArray, count: int) -> pd.DataFrame:
         sums = self.raw(codes, count)
-        raw, apart = cell_statistics(sums), cell_statistics(self.level_apart(codes, count))
-        unit = self.unit or apart.predicted.where(apart.predicted > 0)
-        furthest = np.maximum(apart.observed_upper - apart.predicted, apart.predicted - apart.observed_lower)
-        return raw[["rows", "observed", "predicted", "actual_to_expected", "lower", "upper"]].assign(
-            weight_share=raw.weight / self.sample.total_weight,
-            deviation=(apart.observed - apart.predicted) / unit,
-            p_value=apart.p_value,
-            reach=furthest / unit,
-            origin=[(sums, cell) for cell in range(count)],
-        )
+        raw, apart = cell_columns(sums), cell_columns(self.level_apart(codes, count))
+        predicted = apart["predicted"]
+        unit = self.unit or np.where(predicted > 0, predicted, np.nan)
+        kept = ("rows", "observed", "predicted", "actual_to_expected", "lower", "upper")
+        with np.errstate(all="ignore"):
+            furthest = np.maximum(apart["observed_upper"] - predicted, predicted - apart["observed_lower"])
+            further = {
+                "weight_share": raw["weight"] / self.sample.total_weight,
+                "deviation": (apart["observed"] - predicted) / unit,
+                "p_value": apart["p_value"],
+                "reach": furthest / unit,
+                "origin": [(sums, cell) for cell in range(count)],
+            }
+        return pd.DataFrame({name: raw[name] for name in kept} | further)
 
 
 def segments(

@@ -6,7 +6,7 @@ import numpy as np
 
 from xaireport.analysis.feature_effects.grids import bands
 from xaireport.analysis.privacy.ledger import Ledger, pooled_labels
-from xaireport.analysis.uncertainty.cells import CellSummer, CellSums, cell_statistics
+from xaireport.analysis.uncertainty.cells import CellSummer, CellSums, cell_columns
 from xaireport.arrays import IntArray
 from xaireport.data.binning import bin_codes
 from xaireport.data.sample import Sample, Scored
@@ -40,7 +40,7 @@ def profiles(
     for bins, grid in binned:
         sums = summer(bin_codes(sample, bins), len(bins))
         into = ledger.pool(sums, bins.kind != "categorical")
-        cells = cell_statistics(sums.merged(into))
+        cells = cell_columns(sums.merged(into))
         yield Profile(
             model=scored.model,
             sample=sample.name,

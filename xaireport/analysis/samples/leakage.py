@@ -6,6 +6,7 @@ from scipy.special import bdtrc, expit
 
 from xaireport.analysis.uncertainty.buckets import buckets_of, jackknife, p_value, sum_by
 from xaireport.arrays import BoolArray, FloatArray, IntArray
+from xaireport.compiled import on_threads
 from xaireport.data.binning import distinct_values
 from xaireport.data.features import Feature, level_codes
 from xaireport.data.sample import Sample
@@ -60,12 +61,15 @@ def single_features(sample: Sample, seed: int) -> SingleFeatures:
     def by_bucket(predicted: FloatArray) -> FloatArray:
         return sum_by(buckets, sample.weight * family.unit_deviance(sample.y, predicted))
 
-    weight, null, rows = sum_by(buckets, sample.weight), by_bucket(np.full(len(sample), mean)), []
-    for feature in sample.schema:
+    weight, null = sum_by(buckets, sample.weight), by_bucket(np.full(len(sample), mean))
+
+    def judged(feature: Feature) -> tuple[object, ...]:
         deviance = by_bucket(predictions_from(sample, feature.name, halves))
         share = jackknife(lambda _, deviance, null: 1 - deviance / null, weight, deviance, null)
         explained = (share.value or 0.0, share.std_error, p_value(share), "")
-        rows.append((feature.name, *max([explained, *_signs(sample, feature, events)], key=lambda row: row[0])))
+        return feature.name, *max([explained, *_signs(sample, feature, events)], key=lambda row: row[0])
+
+    rows = on_threads(judged, sample.schema)
     table = pd.DataFrame(rows, columns=["feature", "value", "std_error", "p_value", "sign"])
     table = table.astype({"std_error": float, "p_value": float})
     return SingleFeatures(

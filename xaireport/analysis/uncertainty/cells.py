@@ -1,7 +1,8 @@
 """Outcomes against predictions in any partition of the rows, with errors that allow for groups and dispersion."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,10 +73,9 @@ class CellSums:
 
     def tail(self, side: int) -> Tail:
         """The tail of the amounts on the side `ABOVE` or `BELOW`."""
-        weight, actual, expected = self.by_slot
-        if self.family.is_signed:
-            return tail_of_either_sign(weight, side * actual, side * expected)
-        return tail_of_amounts(actual, expected) if side == ABOVE else Tail()
+        if side == BELOW and not self.family.is_signed:
+            return Tail()
+        return _tail_of(self.by_slot.tobytes(), side, self.family.is_signed)
 
     @property
     def unseen_share(self) -> float:
@@ -106,6 +106,15 @@ class CellSums:
     def relative(self) -> bool:
         """Whether ratios to the outcomes' total mean anything, which outcomes of both signs can prevent."""
         return bool(-self.by_cell[3].sum() <= _NEGATIVE_SHARE * self.totals[1].sum())
+
+
+@lru_cache(8)
+def _tail_of(by_slot: bytes, side: int, is_signed: bool) -> Tail:
+    """Kept, since every partition of the same rows has the same slots."""
+    weight, actual, expected = np.frombuffer(by_slot).reshape(3, -1)
+    if is_signed:
+        return tail_of_either_sign(weight, side * actual, side * expected)
+    return tail_of_amounts(actual, expected)
 
 
 class CellSummer:
@@ -149,28 +158,31 @@ def cell_statistics(sums: CellSums) -> pd.DataFrame:
     The columns are those of `evidence.calibration.Calibration.cells`, without the label. Intervals and tests take
     the predictions as given. They can be far from symmetric, so neither follows from the standard error.
     """
+    return pd.DataFrame(cell_columns(sums))
+
+
+def cell_columns(sums: CellSums) -> dict[str, Any]:
+    """The columns of `cell_statistics` as arrays, which costs half as much."""
     weight, actual, expected = sums.totals
     (lower, p_below), (upper, p_above) = interval_end(sums, BELOW), interval_end(sums, ABOVE)
     upper = np.minimum(upper, weight if sums.family.is_bounded else np.inf)
     p_value = np.minimum(1, 2 * np.where(expected < actual, p_below, p_above))
     variance = sums.variances[0] * (1 if sums.family.is_signed else np.where(actual > 0, actual, expected))
     denominator = expected if sums.relative else np.zeros(len(sums))
-    return pd.DataFrame(
-        {
-            "rows": sums.rows,
-            "events": sums.events,
-            "weight": weight,
-            "observed": quotient(actual, weight),
-            "observed_lower": quotient(lower, weight),
-            "observed_upper": quotient(upper, weight),
-            "predicted": quotient(expected, weight),
-            "std_error": quotient(np.sqrt(np.abs(variance)), weight),
-            "actual_to_expected": quotient(actual, denominator),
-            "lower": quotient(lower, denominator),
-            "upper": quotient(upper, denominator),
-            "p_value": np.where(weight > 0, p_value, np.nan),
-        }
-    )
+    return {
+        "rows": sums.rows,
+        "events": sums.events,
+        "weight": weight,
+        "observed": quotient(actual, weight),
+        "observed_lower": quotient(lower, weight),
+        "observed_upper": quotient(upper, weight),
+        "predicted": quotient(expected, weight),
+        "std_error": quotient(np.sqrt(np.abs(variance)), weight),
+        "actual_to_expected": quotient(actual, denominator),
+        "lower": quotient(lower, denominator),
+        "upper": quotient(upper, denominator),
+        "p_value": np.where(weight > 0, p_value, np.nan),
+    }
 
 
 def quotient(numerator: FloatArray, denominator: FloatArray) -> FloatArray:
