@@ -87,7 +87,8 @@ def challenge(evidence: Evidence, own: Performance) -> str:
 
 
 def _is_in_use(evidence: Evidence, name: str) -> bool:
-    return bool(evidence.settings.get("report", {}).get("incumbent") == name)
+    report = evidence.settings.get("report")
+    return isinstance(report, dict) and report.get("incumbent") == name
 
 
 def _rival(evidence: Evidence, name: str) -> str:
