@@ -13,6 +13,7 @@ from lxml import html
 from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.document import Look
 from xaireport.render.word.body import Body
+from xaireport.render.word.first_page import fit_first_page
 from xaireport.render.word.house import empty_document, field_names, margin_parts
 from xaireport.render.word.markup import TWIPS_PER_INCH, Paragraph, computed, elements, run, tag
 from xaireport.render.word.styles import Styles
@@ -37,6 +38,7 @@ def write_word(page: str, look: Look, created: datetime, template: bytes | None 
     if width < _NARROWEST:
         raise InputError("Its page leaves less than three inches for text. Use a larger page or smaller margins.")
     document.element.body[:0] = elements(Body(document, styles, root.body, width).xml())
+    fit_first_page(document)
     _add_running_text(document, styles, root, width)
     properties = document.core_properties
     properties._element[:] = []
