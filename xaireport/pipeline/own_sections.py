@@ -16,6 +16,7 @@ from xaireport.limits import require_within
 from xaireport.paths import Confines
 from xaireport.render.look import MAX_LOGO_BYTES, PICTURE_DPI, picture_uri
 from xaireport.render.markdown import address_of, opening_title, parsed
+from xaireport.render.markdown_source import with_numbered_notes, without_comments
 from xaireport.spec.sections import SectionSpec
 from xaireport.text import decoded_text
 
@@ -77,7 +78,7 @@ def _is_captioned(item: object) -> bool:
 def _part(caption: str, item: Any, pictures: dict[str, str]) -> str | Exhibit:
     """One item as it is stored. A figure is added to `pictures`, and becomes the Markdown that shows it."""
     if isinstance(item, str):
-        text = dedent(re.sub(r"\r\n?", "\n", item)).strip("\n")
+        text = with_numbered_notes(without_comments(dedent(re.sub(r"\r\n?", "\n", item)))).strip("\n")
         return _MARK_BEFORE_HARD_SPACE.sub(r"\1 ", text)
     if type(item).__module__.partition(".")[0] in ("pandas", "polars", "pyarrow"):
         from xaireport.data.tables import as_pandas
