@@ -10,9 +10,11 @@ from xaireport.archive.versions import draft_version_info
 from xaireport.checks import definition, register
 from xaireport.evidence.document import Skipped
 from xaireport.evidence.governance import Commentary
+from xaireport.evidence.tariff import Tariff
 from xaireport.pipeline.run import run_steps
 from xaireport.pipeline.study import Step
 from xaireport.render.composition import Composer
+from xaireport.render.outlines import arranged, outline
 from xaireport.render.pictures import Pictures
 
 
@@ -67,3 +69,13 @@ def test_a_check_takes_a_share_of_the_budget_only_where_it_applies(monkeypatch):
         tested = [check.code for check in register.checks_of("audit", evidence) if check.rule.tested]
         assert "extra" in tested
         assert sum(register.significance(code, evidence) for code in tested) == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize(("model", "is_appendix"), [(None, False), ("challenger", True)])
+def test_only_the_subjects_own_tariff_stands_in_the_body(model, is_appendix):
+    evidence = evidence_of()
+    tariff = Tariff.model_construct(model=model or evidence.subject, role="full")
+    sections = arranged(outline("audit"), evidence.model_copy(update={"results": (tariff,)}), {})
+    keys = [each.key for each in sections]
+    assert sections[keys.index("tariff")].is_appendix == is_appendix
+    assert (keys.index("tariff") > keys.index("performance")) == is_appendix

@@ -12,6 +12,7 @@ from xaireport.evidence.coefficients import Coefficients
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.inputs import ModelFacts
 from xaireport.evidence.sections import Outline, OwnSection
+from xaireport.evidence.tariff import Tariff
 from xaireport.render.environment import TEMPLATES
 from xaireport.spec.audit import parse_settings, parse_toml, read_toml
 from xaireport.spec.sections import OutlineFile
@@ -69,6 +70,10 @@ def arranged(standard: list[Section], evidence: Evidence, overrides: Mapping[str
         placed = known.get(own.key) or Section(own.key, "", template)
         template = template if template in overrides else "parts/own_section.html"
         known[own.key] = replace(placed, title=own.title, template=template, is_own=True)
+    tariff = evidence.find(Tariff, role="full")
+    if house is standard and tariff and tariff.model != evidence.subject:
+        # Pages of a challenger's relativities must not stand before the performance of the model under review.
+        house = [replace(each, is_appendix=True) if each.key == "tariff" else each for each in house]
     body, appendices = _default_order(house, wanted, _is_transparent(evidence))
     if wanted.listed:
         body, appendices = list(wanted.listed), []

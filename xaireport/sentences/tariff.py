@@ -67,13 +67,21 @@ def _reach(tariff: Tariff, factor: TariffFactor) -> str:
     low, high = (
         factor.rows.iloc[at] for at in (factor.rows["relativity"].argmin(), factor.rows["relativity"].argmax())
     )
-    ends = (f"{_short(tariff, row['relativity'])} ({at_level(_named(factor, row))})" for row in (low, high))
+    ends = (
+        f"{_short(tariff, row['relativity'])} ({at_level(_unbracketed(_named(factor, row)))})"
+        for row in (low, high)
+    )
     return "from {} to {}".format(*ends)
 
 
 def at_level(level: str) -> str:
     """A level in brackets after a figure. A bare number there would read as a second figure."""
     return f"at {level}" if re.fullmatch(r"[−-]?[\d.,]+", level) else level
+
+
+def _unbracketed(level: str) -> str:
+    """For "(missing)" and "(other)", which would otherwise stand in two pairs of brackets."""
+    return re.sub(r"^\(([^()]+)\)$", r"\1", level)
 
 
 def _short(tariff: Tariff, relativity: float) -> str:
