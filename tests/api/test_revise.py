@@ -6,12 +6,13 @@ import shutil
 import pytest
 
 from tests.archive.make_fixture import FIXTURES
-from tests.archives import command
+from tests.archives import command, published
 from tests.pages import assert_reads_well, visible_text
 from tests.samples import portfolio
 from xaireport import InputError, audit, monitor, revise
 from xaireport.archive.stored import open_version
 from xaireport.render import pictures
+from xaireport.sentences.brief import since_last
 
 SETTINGS = """
 [report]
@@ -142,3 +143,14 @@ def test_a_version_of_the_first_release_is_revised_from_keywords(tmp_path):
     assert (open_version(second).info.numbers_from.version, command("verify", second)[0]) == (1, 0)
     with pytest.raises(InputError, match="Only the latest"):
         revise(first, formats=["html"])
+
+
+def test_page_one_of_a_revision_names_a_new_rating_and_what_the_run_had_changed(tmp_path):
+    shutil.copytree(FIXTURES / "format-1/motor", tmp_path / "motor")
+    stored = open_version(max((tmp_path / "motor").glob("v*")))
+    results = [each for each in stored.evidence.results if getattr(each, "sample", None) != "train"]
+    run = published(tmp_path / "motor", stored.evidence.model_copy(update={"results": tuple(results)}))
+    amber = revise(run, card={"rating": "Amber"}, outline=["card"], commentary={"performance": ""}, formats="xlsx")
+    said = since_last(open_version(revise(amber, card={"rating": "Red"}, formats="xlsx")).info)
+    assert "The rating moved from Amber to Red." in said
+    assert f"From {stored.info.label} to {run.name}, " in said and said.endswith("performance figures moved.")

@@ -11,6 +11,8 @@ from xaireport.errors import InputError
 from xaireport.evidence.governance import Response, WrittenFinding
 from xaireport.evidence.register import register_of
 from xaireport.evidence.version_info import VersionInfo
+from xaireport.render.composition import Composer
+from xaireport.render.pictures import Pictures
 from xaireport.spec.audit import parse_settings
 from xaireport.spec.card import FindingSpec
 
@@ -108,3 +110,16 @@ def test_a_finding_that_leaves_the_settings_stays_open_until_it_is_closed(tmp_pa
         assert (gone.is_open, gone.followed.missing_since, gone.owner, gone.has_plan) == (True, 4, "IT", False)
     assert not next_entry(written(state="closed")).is_open
     assert next_entry() is None
+
+
+def test_a_finding_that_leaves_the_settings_stays_in_the_tables_and_is_explained_on_page_one(tmp_path):
+    published(tmp_path, evidence_of(written(owner="IT")))
+    path = published(tmp_path, evidence_of(), formats=("xlsx",))
+    sheet = pd.read_excel(path / "tables.xlsx", "findings", engine="calamine")
+    for table in (pd.read_csv(path / "tables/findings.csv"), sheet):
+        row = table.set_index("key").loc["V-1"]
+        assert list(row[["state", "severity", "owner", "source"]]) == ["open", "high", "IT", "person"]
+    version = open_version(path)
+    [front, *_] = Composer(Pictures()).sections(version.evidence, version.info, ["decision"])
+    assert row["message"] == "It was taken out of the settings without being closed."
+    assert row["message"] in front.body

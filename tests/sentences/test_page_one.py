@@ -4,6 +4,7 @@ import subprocess
 from datetime import UTC, date, datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -16,11 +17,12 @@ from xaireport.evidence.document import Look
 from xaireport.evidence.effects import Effect, Grid, Units
 from xaireport.evidence.governance import ModelCard, Response, WrittenFinding
 from xaireport.evidence.importance import Importance
+from xaireport.evidence.inputs import DataProfile, Distribution
 from xaireport.figures import drivers, performance
 from xaireport.render.composition import Composer
 from xaireport.render.documents import documents
 from xaireport.render.pictures import Pictures
-from xaireport.sentences import attention, brief
+from xaireport.sentences import attention, brief, data
 
 
 def report(*more, card=None, **fields):
@@ -58,7 +60,7 @@ def test_findings_stand_by_urgency_with_both_views_their_owner_and_their_date():
     late = WrittenFinding(key="V1", title="No fallback", severity="medium", owner="Pricing", due=date(2020, 1, 1))
     lowered = Response(key="a", text="Minor.", severity="low")
     text = page(late, lowered, statuses={"a": "fail", "b:x": "warn", "b:y": "warn"})
-    assert "Medium No fallback . Pricing 2020-01-01 Overdue Medium b: x . Seen. With it: b: y." in text
+    assert "Medium V1: No fallback . Pricing 2020-01-01 Overdue Medium b: x . Seen. With it: b: y." in text
     assert text.index("b: x") < text.index("Low was high a .")
 
 
@@ -78,8 +80,8 @@ def test_a_text_is_cut_after_a_sentence_if_it_can_be():
 def test_the_drivers_follow_importance_and_each_goes_its_own_way():
     ranking = Importance(model="m", method="shap", features=("zone", "age", "power", "flat"), values=(1, 3, 2, 9))
     assert brief.what_drives(report(ranking, effect("flat", 1, 1, 1), *EFFECTS)) == (
-        "Mostly age, power and zone. Over their usual values, the prediction falls with age; it goes both ways "
-        "with power; it is highest where zone is b."
+        "Mostly age, power and zone. Over their usual values, the prediction falls with age; it both rises "
+        "and falls with power; it is highest where zone is b."
     )
 
 
@@ -117,3 +119,15 @@ def test_the_signature_fields_stay_on_the_first_sheet(tmp_path, paper, findings,
     (tmp_path / "a.pdf").write_bytes(documents(evidence, version, ["pdf"], PageOne(Pictures()))["report.pdf"])
     first = subprocess.check_output(["pdftotext", "-l", "1", tmp_path / "a.pdf", "-"], encoding="utf-8")
     assert "An empty field is not an approval" in first and " ".join(text.split()) in " ".join(first.split())
+
+
+def test_the_chart_of_distributions_is_described_by_what_it_shows():
+    table = pd.DataFrame(
+        {"feature": ["zone", "age"], "median": ["", "41"], "minimum": ["", "18"], "maximum": ["", "90"]}
+    )
+    shares = (
+        Distribution(feature="zone", labels=("a", "b"), weight_shares=(0.3, 0.7)),
+        Distribution(feature="age", edges=(18, 90), weight_shares=(1,)),
+    )
+    said = data.where_most_lies(DataProfile(table=table, distributions=shares), "exposure")
+    assert said == "zone is b for 70% of the exposure; age has a median of 41 (18 to 90)."

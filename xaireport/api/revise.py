@@ -99,11 +99,12 @@ def revise(
         name: StoredModel(Path(file).suffix, version.read(file))
         for name, file in version.manifest.stored_models.items()
     }
-    source = Computed(version=version.info.version, created=version.info.created, digest=version.digest)
+    info = version.info
+    source = Computed(version=info.version, created=info.created, digest=version.digest, previous=info.previous)
     facts = {
-        "numbers_from": version.info.numbers_from or source,
-        "libraries": version.info.libraries,
-        "folders": version.info.folders,
+        "numbers_from": info.numbers_from or source,
+        "libraries": info.libraries,
+        "folders": info.folders,
     }
     return publish(version.path.parent, evidence, formats, composer, models, facts)
 

@@ -14,6 +14,7 @@ import xaireport.evidence
 from xaireport.errors import InputError, unwrapping_fatal_errors
 from xaireport.evidence.base import Record, Result
 from xaireport.evidence.register import findings_table
+from xaireport.evidence.version_info import VersionInfo
 
 FORMAT_VERSION = 1
 
@@ -113,8 +114,13 @@ class Evidence(Record):
                 listed += [(f"{table}.{key}", _in_words(value)) for key, value in keys.items() if key != "columns"]
         return listed
 
-    def tables(self) -> dict[str, pd.DataFrame]:
+    def tables(self, version: VersionInfo | None = None) -> dict[str, pd.DataFrame]:
         """Every result as the rows of the CSV files under tables/.
+
+        Parameters
+        ----------
+        version : VersionInfo, optional
+            The saved version, which also knows of open findings that have left the settings.
 
         Returns
         -------
@@ -125,8 +131,8 @@ class Evidence(Record):
         for result in self.results:
             for name, table in result.tables().items():
                 parts.setdefault(name, []).append(table)
-        if "findings" in parts or self.holds("written_finding"):
-            parts["findings"] = [findings_table(self)]
+        if "findings" in parts or self.holds("written_finding") or (version and version.followed):
+            parts["findings"] = [findings_table(self, version)]
         return {name: pd.concat(parts[name], ignore_index=True) for name in sorted(parts)}
 
     @unwrapping_fatal_errors()

@@ -61,6 +61,11 @@ class Entry(Record):
         return self.followed is not None and self.followed.missing_since is not None
 
     @property
+    def account(self) -> str:
+        """Its text, or why it has none left."""
+        return "It was taken out of the settings without being closed." if self.is_missing else self.text
+
+    @property
     def overdue(self) -> bool:
         return self.is_open and self.due is not None and self.today is not None and self.due < self.today
 
@@ -168,14 +173,18 @@ def _followed(entry: Entry, past: Followed | None, version: VersionInfo) -> Foll
     )
 
 
-def findings_table(evidence: "Evidence") -> pd.DataFrame:
-    """findings.csv: every answer of the checks, and then people's own findings, which have no `status`."""
+def findings_table(evidence: "Evidence", version: VersionInfo | None = None) -> pd.DataFrame:
+    """findings.csv: every answer of the checks, and then people's own findings, which have no `status`.
+
+    With its `version`, it ends with those that were taken out of the settings while they were open.
+    """
     checks = evidence.find(Findings) or Findings(model="", findings=())
-    entries = {each.key: each for each in register_of(evidence).entries}
+    entries = {each.key: each for each in register_of(evidence, version).entries}
     responses = {each.key: each for each in evidence.find_all(Response)}
     written = [entries[each.key] for each in evidence.find_all(WrittenFinding)]
+    written += [each for each in entries.values() if each.is_missing]
     stand_ins = [
-        Finding(code=each.key, model=evidence.subject, status="pass", message=each.text or each.title)
+        Finding(code=each.key, model=evidence.subject, status="pass", message=each.account or each.title)
         for each in written
     ]
     table = checks.model_copy(update={"findings": (*checks.findings, *stand_ins)}).table

@@ -167,11 +167,15 @@ class Followed(Record):
 
 
 class Computed(Record):
-    """The version whose run computed the numbers that a revised version repeats. `digest` is its manifest's."""
+    """The version whose run computed the numbers that a revised version repeats.
+
+    `digest` is its manifest's, and `previous` what that run changed.
+    """
 
     version: int | None
     created: datetime
     digest: str
+    previous: Previous | None = None
 
     @property
     def label(self) -> str:

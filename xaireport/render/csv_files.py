@@ -8,6 +8,7 @@ from pandas.api import types
 
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Evidence
+from xaireport.evidence.version_info import VersionInfo
 
 _NAMED_FILE = re.compile(r"(?<![\w./-])(?:tables/)?(?P<name>[a-z_0-9]+\.csv)\b(?![^<>]*>)")
 
@@ -45,13 +46,15 @@ def to_csv(table: pd.DataFrame) -> bytes:
     return safe.to_csv(index=False, lineterminator="\r\n").encode()
 
 
-def table_files(evidence: Evidence, only: Collection[str] | None = None) -> dict[str, bytes]:
+def table_files(
+    evidence: Evidence, only: Collection[str] | None = None, version: VersionInfo | None = None
+) -> dict[str, bytes]:
     """The files under tables/ by name: all, or `only` these."""
     # The table of findings draws on results of several types.
     if only is not None and "findings.csv" not in only:
         sources = [each for each in evidence.results if f"{each.csv}.csv" in only or _may_add_to_any(each)]
         evidence = evidence.model_copy(update={"results": tuple(sources) if only else ()})
-    tables = {f"{name}.csv": table for name, table in evidence.tables().items()}
+    tables = {f"{name}.csv": table for name, table in evidence.tables(version).items()}
     return {name: to_csv(table) for name, table in tables.items() if only is None or name in only}
 
 

@@ -79,7 +79,7 @@ def documents(
                 return partial(work, run)
             return pictures.helpers.offer(Errand(work)).result
 
-        tables = aside(lambda by: by(None, table_files, evidence, None if with_tables else named))
+        tables = aside(lambda by: by(None, table_files, evidence, None if with_tables else named, version_info))
 
         def carried() -> dict[str, bytes]:
             return {name: tables()[name] for name in named}
@@ -133,7 +133,7 @@ def _tables(evidence: Evidence, version_info: VersionInfo) -> bytes:
         "Date": version_info.created.date().isoformat(),
         "Evidence (SHA-256)": version_info.evidence_digest,
     }
-    sheets = [Sheet(name, table, about(name)) for name, table in evidence.tables().items()]
+    sheets = [Sheet(name, table, about(name)) for name, table in evidence.tables(version_info).items()]
     return workbook(sheets, evidence.title, version_info.created, facts)
 
 

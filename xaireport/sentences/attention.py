@@ -23,6 +23,11 @@ class Line:
     entry: Entry
     also: str = ""
 
+    @property
+    def title(self) -> str:
+        """A person's finding goes by its key too, as the recommendation and the minutes cite it so."""
+        return self.entry.title if self.entry.finding else f"{self.entry.key}: {self.entry.title}"
+
 
 @dataclass(frozen=True)
 class Attention:
@@ -41,11 +46,13 @@ def findings(evidence: Evidence, version: VersionInfo) -> Attention:
     suspected = [each for each in checks.suspects if not register.entry(each.first.key)]
     told = {each.first.code for each in suspected}
     undecided = [each for each in checks.undecided if each.code not in told]
-    seen = _checks(checks, list(filter(checks.may_be_chance, undecided)))
+    seen: dict[str, list[str]] = {}
+    for finding in filter(checks.may_be_chance, undecided):
+        seen.setdefault(finding.code, []).append(checks.title_of(finding, evidence.look.labels))
     notes = {
         "Accepted, with a reason": [(_with_check(each), each.anchor) for each in register.accepted],
-        "Seen, but it may be chance": seen,
-        "Too little data to tell": [each for each in _checks(checks, undecided) if each not in seen],
+        "Seen, but it may be chance": [(in_words(titles, 2), f"check-{code}") for code, titles in seen.items()],
+        "Too little data to tell": _checks(checks, [each for each in undecided if each.code not in seen]),
         "Not run": _checks(checks, checks.not_run),
         "Thresholds changed": [(rule.title, f"check-{rule.code}") for rule in checks.overrides],
     }
@@ -105,7 +112,7 @@ def rating_tone(rating: str) -> str:
 
 def beyond(found: Attention, lines: int) -> tuple[list[Link], str]:
     """The findings that do not fit into so many lines, by title and severity, and a count of any not even named."""
-    links = [(f"{each.entry.title} ({_urgency(each.entry)})", each.entry.anchor) for each in found.lines]
+    links = [(f"{each.title} ({_urgency(each.entry)})", each.entry.anchor) for each in found.lines]
     links += [(f"{each.title} (likely)", f"check-{each.first.code}") for each in found.suspected]
     unnamed = len(links[lines + MOST_NAMED :])
     return links[lines : lines + MOST_NAMED], f"and {unnamed:,} more" if unnamed else ""

@@ -61,7 +61,7 @@ def what_drives(evidence: Evidence) -> str:
         if ends["trend"]:
             ways.setdefault("rises with" if ends["trend"] == 1 else "falls with", []).append(each.feature)
         elif each.grid.kind != "categorical":
-            ways.setdefault("goes both ways with", []).append(each.feature)
+            ways.setdefault("both rises and falls with", []).append(each.feature)
         elif each.feature in numbered and re.fullmatch(r"group \d+", str(ends["high_at"])):
             # The groups' numbers mean nothing to someone who has read only this page.
             ways.setdefault("differs between the levels of", []).append(each.feature)
@@ -108,6 +108,7 @@ def since_last(version: VersionInfo) -> str:
     previous = version.previous
     if not previous:
         return "" if version.version is None else "This is the first version."
-    moved = previous.impact and previous.impact.impact
-    against = moved and impact.headline(moved.model_copy(update={"incumbent": f"the model of {previous.label}"}))
+    before = (version.numbers_from and version.numbers_from.previous) or previous
+    moved = before.impact and before.impact.impact
+    against = moved and impact.headline(moved.model_copy(update={"incumbent": f"the model of {before.label}"}))
     return paragraph(against, changes.conclusion(version))

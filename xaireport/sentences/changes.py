@@ -11,11 +11,30 @@ def conclusion(version: VersionInfo) -> str:
         return "This is a draft. It has no version number, and has not been compared with an earlier report."
     if not previous:
         return "This is the first version, so there is nothing to compare it with."
-    if version.numbers_from:
-        return paragraph(numbers(version), previous.changes and previous.changes.movements)
+    if source := version.numbers_from:
+        before = source.previous
+        return paragraph(
+            numbers(version),
+            previous.changes and paragraph(_rating(previous.changes), previous.changes.movements),
+            # A committee reads the last of many revisions, and must still learn what the run changed.
+            before and before.changes and f"From {before.label} to {source.label}, {_of_the_run(before.changes)}",
+        )
     if not previous.changes:
         return f"This version could not be compared with {previous.label}, whose files are damaged or missing."
-    return f"Since {previous.label} of {previous.created:%Y-%m-%d}: {previous.changes.summary}"
+    since = f"Since {previous.label} of {previous.created:%Y-%m-%d}: {previous.changes.summary}"
+    return paragraph(since, _rating(previous.changes))
+
+
+def _of_the_run(changes: Changes) -> str:
+    """Without the findings, whose counts would be taken for those of the revision."""
+    return changes.summary.partition(". ")[0].removesuffix(".") + "."
+
+
+def _rating(changes: Changes) -> str:
+    found = next((each for each in changes.settings if each.what == "card.rating" and each.old), None)
+    if not found:
+        return ""
+    return f"The rating moved from {found.old} to {found.new}." if found.new else f"The rating {found.old} is gone."
 
 
 def numbers(version: VersionInfo) -> str:

@@ -51,6 +51,20 @@ def distributions_caption(data: DataSummary) -> str:
     )
 
 
+def where_most_lies(profile: DataProfile, weight_word: str) -> str:
+    """In place of the chart of distributions: each feature's commonest level, or its median and range."""
+    facts = {row["feature"]: row for row in rows(profile.table)}
+    said = []
+    for each in profile.distributions[:12]:
+        row = facts[each.feature]
+        if each.labels:
+            part, label = max(zip(each.weight_shares, each.labels, strict=True))
+            said.append(f"{each.feature} is {label} for {percent(part, 0)} of the {weight_word}")
+        elif row["median"]:
+            said.append(f"{each.feature} has a median of {row['median']} ({row['minimum']} to {row['maximum']})")
+    return f"{'; '.join(said) or 'No feature has values'}."
+
+
 def dependence_caption(dependence: Associations) -> str:
     drawn = ", for the features of the strongest pairs" if len(dependence.features) > 14 else ""
     return f"Dependence from 0 (none) to 1 (one feature determines the other){drawn}."

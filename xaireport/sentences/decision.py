@@ -78,7 +78,7 @@ def room(evidence: Evidence, version: VersionInfo) -> Room:
     fixed += _points(len(attention.checks_found(evidence.find(Findings))), 100)
     fixed += sum(_points(len(text), 100) for _, _, text in topics(evidence, version))
     named = sum(len(name) + sum(len(title) + 2 for title, _ in links) for name, links in found.notes.items())
-    texts = [(len(each.entry.title) + len(each.also), each.entry.text) for each in found.lines]
+    texts = [(len(each.title) + len(each.also), each.entry.account) for each in found.lines]
     texts += [(len(each.title), each.first.message) for each in found.suspected]
 
     def height(given: Room) -> float:
