@@ -2,6 +2,8 @@
 
 import pickle
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -226,3 +228,24 @@ def test_the_files_own_check_rows_must_be_reproduced_and_are_not_stored(edited):
     assert (model.parameters()["the file's check rows"], model.own_file) == ("all 1 reproduced", None)
     with pytest.raises(InputError, match="does not reproduce 1 of"):
         load_model(with_check(177))
+
+
+ENDING_WHILE_JAVA_FREES_OBJECTS = """
+import sys, time, jpype
+from xaireport.models.foreign.pmml_evaluator import _java
+
+class SlowEnd:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+
+java, slow = _java(), SlowEnd()
+for _ in range(3000):
+    jpype.JObject(jpype.JProxy("java.lang.Runnable", dict={"run": print}), "java.lang.Runnable")
+sys.setswitchinterval(5)
+java.lang.System.gc()
+"""
+
+
+def test_a_process_that_started_java_ends_with_its_own_status():
+    ended = subprocess.run([sys.executable, "-c", ENDING_WHILE_JAVA_FREES_OBJECTS], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (0, "")

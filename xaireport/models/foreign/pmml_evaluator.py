@@ -3,6 +3,7 @@
 pypmml's own calls are passed by: by default they open a port, and they send tables as JSON with ten decimals.
 """
 
+import atexit
 from collections.abc import Mapping
 from functools import cache, cached_property
 from pathlib import Path
@@ -37,12 +38,19 @@ def _java() -> Any:
             if not jpype.isJVMStarted():
                 jpype.config.destroy_jvm = False
                 jpype.startJVM(*_OPTIONS, interrupt=False)
+                atexit.register(_stop_releasing_objects)
         except (jpype.JVMNotFoundException, OSError, RuntimeError) as error:
             raise InputError(
                 f"PMML is evaluated in Java, which could not be started ({' '.join(str(error).split())[:200]}). "
                 "Install Java 11 or later, or point JAVA_HOME to it."
             ) from error
     return jpype.JPackage("java")
+
+
+def _stop_releasing_objects() -> None:
+    """Ends JPype's thread that frees Python objects. If it asks for one while Python ends, the process aborts."""
+    if jpype.isJVMStarted():
+        jpype.JClass("org.jpype.ref.JPypeReferenceQueue").getInstance().stop()
 
 
 def _text(value: Any) -> str:
