@@ -13,6 +13,7 @@ from xaireport.engines.base import Engine
 from xaireport.engines.folded import folded_engine
 from xaireport.engines.network import NetworkEngine
 from xaireport.engines.product import ProductEngine
+from xaireport.engines.shifted import ShiftedEngine
 from xaireport.engines.terms import MOST_FEATURES_IN_A_TERM, TermEngine
 from xaireport.errors import InputError, listing
 from xaireport.evidence.wording import counted
@@ -22,6 +23,7 @@ from xaireport.models.folding.structure import NotFoldable
 from xaireport.models.linear.base import LinearModel
 from xaireport.models.outputs import UNREADABLE
 from xaireport.models.product import ProductModel
+from xaireport.models.scores import PriorCorrected
 from xaireport.models.trees.structure import TreeModel
 from xaireport.randomness import generator
 
@@ -40,6 +42,8 @@ def engine_for(model: Model, sample: Sample, name: str = "model", rows: FloatArr
     rows = sample.X[probe_rows(sample)] if rows is None else rows
     if isinstance(model, ProductModel):
         return ProductEngine(model, [engine_for(factor, sample, name, rows) for factor in model.factors], name)
+    if isinstance(model, PriorCorrected) and model.uncorrected.link is LOGIT:
+        return ShiftedEngine(model, engine_for(model.uncorrected, sample, name, rows), model.shift)
     plain = Engine(model, sample.schema, name)
     _require_row_by_row(plain, rows)
     try:
@@ -92,6 +96,8 @@ def _require_row_by_row(plain: Engine, rows: FloatArray) -> None:
 
 def _fast_engine(plain: Engine, rows: FloatArray) -> Engine | None:
     model, schema, name = plain.model, plain.schema, plain.name
+    if isinstance(model, PriorCorrected):
+        raise NotFoldable('"prior" corrects the log odds, and the model has no parts that add up to those')
     if isinstance(model, LinearModel) and all(
         len(term.features) <= MOST_FEATURES_IN_A_TERM for term in model.terms
     ):

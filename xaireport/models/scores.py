@@ -129,14 +129,15 @@ class PriorCorrected(Rescaled):
     def __init__(self, model: Model, prior: PriorSpec) -> None:
         super().__init__(model, LOGIT)
         self._prior, self.gives_probabilities = prior, model.gives_probabilities
+        self.uncorrected, self.shift = model, prior.shift
         self.fitted_elsewhere, self.settings_stated = model.fitted_elsewhere, model.settings_stated
 
     def _from_model(self, predicted: FloatArray) -> FloatArray:
-        return expit(logit(predicted) + self._prior.shift)
+        return expit(logit(predicted) + self.shift)
 
     def predict_link(self, rows: pd.DataFrame) -> FloatArray:
         if self._model.link is LOGIT:
-            return self._model.predict_link(rows) + self._prior.shift
+            return self._model.predict_link(rows) + self.shift
         return super().predict_link(rows)
 
     def parameters(self) -> Mapping[str, str]:
