@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from xaireport.compiled import on_threads
 from xaireport.data.assembly import Dataset, columns_with_a_role, dataset_from
@@ -90,6 +91,8 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
     needs = replace(needs_of(given), points=scores.columns_of_points(listed, scalings, context), grading=grading)
     declared = not next(iter(listed.values())).fit
     dataset = dataset_from(spec, source, outcome, needs, inferred, declared)
+    # Arrow would keep the memory of the table that it read, to use it again.
+    pa.default_memory_pool().release_unused()
     require_losses(spec.data, dataset)
     require_privacy(spec, dataset)
     named_rows(spec, dataset.whole)  # Refuses faulty cases before anything is computed.
