@@ -115,7 +115,7 @@ def test_a_finding_that_leaves_the_settings_stays_open_until_it_is_closed(tmp_pa
 def test_a_finding_that_leaves_the_settings_stays_in_the_tables_and_is_explained_on_page_one(tmp_path):
     published(tmp_path, evidence_of(written(owner="IT")))
     path = published(tmp_path, evidence_of(), formats=("xlsx",))
-    sheet = pd.read_excel(path / "tables.xlsx", "findings", engine="calamine")
+    sheet = pd.read_excel(path / "tables.xlsx", "findings", engine="openpyxl")
     for table in (pd.read_csv(path / "tables/findings.csv"), sheet):
         row = table.set_index("key").loc["V-1"]
         assert list(row[["state", "severity", "owner", "source"]]) == ["open", "high", "IT", "person"]
