@@ -40,18 +40,30 @@ def test_the_examples_run(page, demo_version, tmp_path, monkeypatch):
                 assert ran.status == 0, (line, ran.err, ran.out)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.+)", re.sub(r"(?s)```.*?```", "", page.read_text(encoding="utf-8")))
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize(
+    "page", [*PAGES, *sorted(ROOT.glob("examples/**/README.md"))], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"))
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert not [target for target in targets if not (page.parent / target).exists()]
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / (file or page.name)
+        assert target.exists() and (not anchor or anchor in anchors(target)), (file, anchor)
+
+
+def test_the_readme_leads_to_every_page():
+    assert not [page.name for page in PAGES[1:] if f"(docs/{page.name}" not in PAGES[0].read_text(encoding="utf-8")]
 
 
 def keys_within(annotation, seen):
     if isinstance(annotation, type) and issubclass(annotation, Settings) and annotation not in seen:
         seen.add(annotation)
         for key, field in annotation.model_fields.items():
-            yield key
+            yield field.alias or key
             yield from keys_within(field.annotation, seen)
     for argument in typing.get_args(annotation):
         yield from keys_within(argument, seen)
