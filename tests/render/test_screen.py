@@ -9,6 +9,7 @@ import pandas as pd
 
 from tests.archives import evidence_of
 from tests.browser import as_printed, chromium, opened, tables
+from tests.studies import render_sections
 from xaireport.evidence.effects import Curves, Effect, Grid, Units
 from xaireport.evidence.shap import ShapBasis, ShapPoints, ShapSummary
 from xaireport.render.chart_numbers import chart_numbers
@@ -95,3 +96,9 @@ def test_a_users_wide_table_scrolls_with_a_cue_and_prints_whole(tmp_path):
 def test_a_chart_is_described_by_its_extremes():
     rows = [{"zone": "a", "share": 0.7}, {"zone": "b", "share": None}, {"zone": "c", "share": 0.3}]
     assert extremes(rows, "share", "zone", as_percent=True) == "From 30.0% (c) to 70.0% (a)."
+
+
+def test_page_ones_findings_reflow_on_a_phone_however_short_they_are():
+    page = for_screen(render_sections(evidence_of(statuses={"overfit": "warn"}), "decision"), "", {}, {})
+    assert re.search(r'<table class="attention[^>]* data-prose', page)
+    assert 'data-label="Owner"' in page

@@ -64,6 +64,8 @@ def _usable_table(table: re.Match[str]) -> str:
     characters = sum(max(column) + 2 for column in zip_longest(*needs, fillvalue=0))
     headings = [_TAG.sub("", cell[3]) for cell in _CELL.finditer(content.rpartition("</thead>")[0])]
     is_prose = any(len(_TAG.sub("", cell[3])) > _PROSE for cell in _CELL.finditer(content))
+    # Page one's findings have fixed columns, which a phone would squeeze however short their text is.
+    is_prose |= 'class="attention' in attributes
     if headings and (is_prose or characters > _PRINTABLE):
         attributes += " data-prose" * is_prose + " data-wide" * (characters > _PRINTABLE)
         content = _ROW.sub(lambda row: _with_labels(row[0], headings), content)
