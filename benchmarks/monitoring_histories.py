@@ -2,7 +2,7 @@
 
 Each history has an audit of its own, and a model with the errors of a fit on four times the audit's test rows.
 
-python benchmarks/monitoring_histories.py [--scale 1.0] [--jobs 2] [--books Poisson Gamma]
+python benchmarks/monitoring_histories.py [--scale 1.0] [--jobs 2] [--books Poisson Gamma] [--only stable|changed]
 """
 
 import numpy as np
@@ -17,7 +17,9 @@ from xaireport.monitoring.assessment import decide, measure
 from xaireport.monitoring.sums import period_sums
 from xaireport.randomness import generator
 
-RUNS, PERIODS, EVENTS, PATIENCE, LATE = 100, 24, 150, 8, 12
+RUNS, PERIODS, EVENTS, PATIENCE, LATE = 200, 24, 150, 8, 12
+FIRST_RUN = 1_000
+"""Earlier runs were looked at while the tests were designed."""
 AUDITS = (2_000, 500)
 """The events in the audit's test rows, which the runs take in turn."""
 DRIFT = 0.01
@@ -65,9 +67,10 @@ class History:
 
 
 def stable(history):
-    periods, verdicts = zip(*history.verdicts(map(history.period, range(1, PERIODS + 1))), strict=True)
+    verdicts = [verdict for _, verdict in history.verdicts(map(history.period, range(1, PERIODS + 1)))]
     called = any(each in ACTIONS for each in verdicts)
-    return periods, {"alarm": called, "kept": "keep" in verdicts, "kept last": verdicts[-1] == "keep"}
+    found = {"alarm": called, "kept": "keep" in verdicts, "kept last": verdicts[-1] == "keep"}
+    return [name for name, happened in found.items() if happened]
 
 
 def drifting(history):
@@ -85,18 +88,15 @@ def drifting(history):
     return together, alone
 
 
-def one_run(book, run):
-    history = History(book, run)
-    periods, found = stable(history)
-    found["alone"] = any(history.first_call([period]) == 1 for period in periods)
-    events = [name for name, happened in found.items() if happened]
-    if book == "Pareto":
-        return events
-    for name, factor in (("up", 1.15), ("down", 0.85)):
-        events += [name] * (history.first_call(history.off(factor)) <= PATIENCE)
-    events += ["late"] * (history.first_call(history.off(1.15, LATE), periods[:LATE]) <= PATIENCE)
+def changed(history):
+    calls = {name: history.first_call(history.off(factor)) for name, factor in (("up", 1.15), ("down", 0.85))}
+    calls["late"] = history.first_call(history.off(1.15, LATE), map(history.period, range(1, LATE + 1)))
     together, alone = drifting(history)
-    return [*events, ("together", together), ("singly", alone)]
+    return [*(name for name, count in calls.items() if count <= PATIENCE), ("together", together), ("singly", alone)]
+
+
+def one_run(book, part, run):
+    return PARTS[part](History(book, FIRST_RUN + run))
 
 
 def median(counts, name):
@@ -107,35 +107,41 @@ def median(counts, name):
     return f"{middle:.0f}" if np.isfinite(middle) else f"over {PERIODS}"
 
 
-SHARES = {
-    "alarm": "Stable: ever calls for action",
-    "alone": "The same, if each period is tested as the only one",
-    "kept": "Stable: reaches `keep`",
-    "kept last": "Stable: `keep` in period 24",
-    "up": "Level up 15%: called within 8 periods",
-    "down": "Level down 15%: called within 8 periods",
-    "late": "Up 15% after 12 stable periods: called within 8",
-}
-MEDIANS = {
-    "together": "Drift of 1% a period: median period of the call",
-    "singly": "The same, if each period is tested as the only one",
+PARTS = {"stable": stable, "changed": changed}
+ROWS = {
+    "stable": {
+        "alarm": "Stable: ever calls for action",
+        "kept": "Stable: reaches `keep`",
+        "kept last": "Stable: `keep` in period 24",
+    },
+    "changed": {
+        "up": "Level up 15%: called within 8 periods",
+        "down": "Level down 15%: called within 8 periods",
+        "late": "Up 15% after 12 stable periods: called within 8",
+        "together": "Drift of 1% a period: median period of the call",
+        "singly": "The same, if each period is tested as the only one",
+    },
 }
 
 
 def main():
-    arguments = options(__doc__, BOOKS).parse_args()
+    parser = options(__doc__, BOOKS)
+    parser.add_argument("--only", choices=PARTS, help="only the stable histories, or only those that change")
+    arguments = parser.parse_args()
     books, runs = arguments.books or list(BOOKS), scaled(RUNS, arguments)
-    counts = tally(one_run, {(book,): runs for book in books}, arguments.jobs)
+    parts = [arguments.only] if arguments.only else list(PARTS)
+    cells = {(book, part): runs for book in books for part in parts if (book, part) != ("Pareto", "changed")}
+    counts = tally(one_run, cells, arguments.jobs)
 
-    def cell(book, name):
-        if book == "Pareto" and name not in list(SHARES)[:4]:
+    def cell(book, part, name):
+        if (book, part) not in cells:
             return ""
-        return median(counts[book,], name) if name in MEDIANS else f"{counts[book,][name] / runs:.0%}"
+        found = counts[book, part]
+        return median(found, name) if name in ("together", "singly") else f"{found[name] / runs:.1%}"
 
     print(f"Each column is {runs} histories:\n")
-    print_table(
-        ["", *books], ([words, *(cell(x, name) for x in books)] for name, words in (SHARES | MEDIANS).items())
-    )
+    rows = ([words, *(cell(x, part, name) for x in books)] for part in parts for name, words in ROWS[part].items())
+    print_table(["", *books], rows)
 
 
 if __name__ == "__main__":

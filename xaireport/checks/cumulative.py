@@ -12,11 +12,11 @@ from xaireport.evidence.wording import against_prediction, counted, fixed, perce
 
 LEVELS = {
     "cumulative-level": 0.03,
-    "cumulative-ranking": 0.0025,
-    "cumulative-calibration": 0.0025,
-    "cumulative-segments": 0.0025,
+    "cumulative-ranking": 0.002,
+    "cumulative-calibration": 0.002,
+    "cumulative-segments": 0.002,
 }
-"""The chance that each check ever calls for action on a sound model. Single periods have the rest of 5%."""
+"""The chance that each check calls for action on a sound model. Single periods have the rest of 5%."""
 
 THRESHOLDS_OF = {
     "cumulative-level": "global-bias",
@@ -31,6 +31,7 @@ THRESHOLDS_OF = {
 
 _MOST_FOR_ONE_PERIOD = 0.0017
 _SINCE_THE_AUDIT = Basis(("accumulation",), "trend", "since-audit")
+_APART = "level, noise and the audit's own errors apart"
 _REFIT = "Refit on data that includes these periods, and audit the result."
 
 
@@ -137,7 +138,7 @@ def cumulative_calibration(context: CheckContext) -> Iterator[Finding]:
     found = context.need(Accumulated)
 
     def words(size: float) -> str:
-        return f"a band of predictions was typically off by {percent(size)}{found.of_what}, level and noise apart"
+        return f"a band of predictions was typically off by {percent(size)}{found.of_what}, {_APART}"
 
     if found.bands:
         yield _judged(context, found.bands, words, _REFIT)
@@ -155,7 +156,7 @@ def cumulative_segments(context: CheckContext) -> list[Finding]:
 
     def words(name: str, run: Run, size: float) -> str:
         off = f"{percent(size, 0)}{found.of_what}"
-        return f"the predictions were off by {off} where {name} is {run.where}, level and noise apart"
+        return f"the predictions were off by {off} where {name} is {run.where}, {_APART}"
 
     return raised_or_one(
         _each(context, found.columns, words, _REFIT), "No feature's errors have changed more surely."

@@ -20,13 +20,15 @@ from xaireport.evidence.performance import Performance
 from xaireport.monitoring.backtest import level_gap, level_unit
 from xaireport.monitoring.deviations import FEWEST_EVENTS, LARGEST_VARIANCE
 from xaireport.monitoring.history import counted_once
-from xaireport.monitoring.sequential import Errors, Null, Series, Size, bent, follow, reach, shifted
+from xaireport.monitoring.sequential import Errors, Null, Series, Size, bent, follow, reach, shifted, shifted_level
 from xaireport.monitoring.sizes import USUAL_REACH, grave, interval, largest, least, typical, widest_gap
 from xaireport.spec.thresholds import Threshold
 
 # A period with only one or two amounts cannot be shown. Where that is common, those that can be are too high.
 _FEWEST_AMOUNTS = 8
 _LEAST_SKILL = 0.01
+# A model is taken to be fitted on this many times its test rows, as under the usual split.
+_FITTED_ON = 4
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,9 @@ class Accumulator:
             ends = interval(series, found.found, found.above, found.below, rule)
             return Size(float(found.found[0]), float(np.abs(ends).max()))
 
-        run = follow(series, shifted(least(rule), (-1, 1)), size_of, lambda size: rule.is_material(abs(size)))
+        before = level_gap(self.audited, level_unit(self.audited))
+        fit_variance = min(before.above, before.below) / before.base**2 / _FITTED_ON if before else np.inf
+        run = follow(series, shifted_level(least(rule), fit_variance), size_of, lambda x: rule.is_material(abs(x)))
         return run.model_copy(update={"is_signed": True})
 
     def _path(self, series: Series | None) -> pd.DataFrame:

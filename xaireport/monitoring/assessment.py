@@ -140,7 +140,7 @@ def decide(measured: Measured, standard: Standard, earlier: Sequence[Backtest]) 
     )
     weight, _, predicted = measured.sums.every.fine.totals.sum(axis=1)
     results = [
-        in_context(findings),
+        in_context(findings, accumulated.look),
         _mix(standard.audited, now if measured.judged is measured.sums else None, predicted / weight),
     ]
     bands = evidence.find(Calibration, by="prediction")

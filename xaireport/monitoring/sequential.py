@@ -22,6 +22,11 @@ _FROM_THE_START, _PATIENCE = 0.4, 10
 # The changes looked for, as multiples of the least material one. Evidence grows only if the error is nearer to one
 # of them than to none, so the small errors that any fitted model has never add up to a call.
 _SIZES, _SIZE_WEIGHTS = np.array([2, 3, 5, 10]), np.array([0.3, 0.4, 0.2, 0.1])
+# Every fit misses the level a little, which the least of those changes is most easily taken for.
+_LEVEL_WEIGHTS = np.array([0.05, 0.75, 0.15, 0.05])
+# That miss makes a false call likelier by about exp(_FIT_GROWTH * its variance / the least material change squared).
+# benchmarks/level_chance.py works out the chance. Beyond the largest allowance, the miss is often material itself.
+_FIT_GROWTH, _LARGEST_ALLOWANCE = 9, 6
 # The standard deviations of a change in all cells, in one cell, and along the model's own effect.
 _SPREAD_OF_ALL, _SPREAD_OF_ONE, _SPREAD_ALONG = 0.15, 0.5, 0.2
 # The mean overshoot of a normal random walk, in steps' standard deviations.
@@ -184,14 +189,22 @@ def _end_of(run: Series, cell: int) -> int | None:
     return int(np.argmax(scores)) + 1 if len(scores) and scores.max() >= _ENDED else None
 
 
-def shifted(least: float, sides: Sequence[int]) -> Callable[[Errors], FloatArray]:
+def shifted_level(least: float, fit_variance: float) -> Callable[[Errors], FloatArray]:
+    """The log likelihood ratios for a change of the level, which a sound fit misses with this variance."""
+    log_allowance = min(_FIT_GROWTH * fit_variance / least**2, np.log(_LARGEST_ALLOWANCE))
+    return shifted(least, (-1, 1), _LEVEL_WEIGHTS / np.exp(log_allowance))
+
+
+def shifted(
+    least: float, sides: Sequence[int], size_weights: FloatArray = _SIZE_WEIGHTS
+) -> Callable[[Errors], FloatArray]:
     """The log likelihood ratios for a change in a single figure, of which `least` is material, to these sides.
 
     Ville's bound is reached by evidence that grows continuously. That of whole periods jumps past the threshold,
     and so crosses it less often, by a factor that renewal theory gives (Siegmund). Up to a factor of 3 is credited.
     """
     changes = np.outer(sides, least * _SIZES).ravel()
-    weights = np.log(np.tile(_SIZE_WEIGHTS, len(sides)) / len(sides))
+    weights = np.log(np.tile(size_weights, len(sides)) / len(sides))
 
     def log_ratios(errors: Errors) -> FloatArray:
         each = changes * (errors.steady - changes / 2) / errors.variance

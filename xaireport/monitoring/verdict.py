@@ -5,7 +5,7 @@ import numpy as np
 from xaireport.analysis.uncertainty.cells import CellSums, quotient
 from xaireport.arrays import FloatArray
 from xaireport.checks.cumulative import LEVELS, THRESHOLDS_OF, runs_of
-from xaireport.checks.verdicts import TOO_FEW_TO_TELL
+from xaireport.checks.verdicts import ERROR_BUDGET, TOO_FEW_TO_TELL, is_grave
 from xaireport.data.family import Family
 from xaireport.evidence.accumulation import Accumulated, Run
 from xaireport.evidence.calibration import Calibration
@@ -64,7 +64,11 @@ def verdict_on(findings: Findings, evidence: Evidence) -> tuple[Verdict, str]:
         listed = [words[code] + ("" if shared else start) for code, start in zip(causes, starts, strict=True)]
         return "refit", f"A change of level would not mend the model: {in_words(listed)}{shared}."
 
-    states = {code: _state(findings, code, list(runs[code].values())) for code in _SUBJECTS if not raised[code]}
+    states = {
+        code: _state(findings, code, list(runs[code].values()), history.look)
+        for code in _SUBJECTS
+        if not raised[code]
+    }
     doubt = _doubt(states)
     if raised["global-bias"] and changes.correction:
         reason = f"Only the level is shown to be off{since('global-bias').replace(' ', ', ', 1)}"
@@ -82,8 +86,8 @@ def verdict_on(findings: Findings, evidence: Evidence) -> tuple[Verdict, str]:
     return "keep", f"{opening} tests rule out a grave loss in {passed}, and show no material one beyond noise."
 
 
-def in_context(findings: Findings) -> Findings:
-    """The findings, with those on the period alone read in the light of all periods together.
+def in_context(findings: Findings, look: int) -> Findings:
+    """The findings, with those on the `look`-th period alone read in the light of all periods together.
 
     One that had too few events passes if all periods do, and one that is raised follows from theirs.
     """
@@ -95,6 +99,8 @@ def in_context(findings: Findings) -> Findings:
             return finding.model_copy(update={"cause": cause})
         if finding.status != "not_enough_data" or finding.suspect or findings.status_of(together) != "pass":
             return finding
+        if _stands_out(findings, finding, look):
+            return finding
         own = finding.message.removesuffix(TOO_FEW_TO_TELL)
         message = f"{own} This period alone cannot tell, but all periods together rule out a grave loss."
         return finding.model_copy(update={"status": "pass", "message": message})
@@ -102,7 +108,14 @@ def in_context(findings: Findings) -> Findings:
     return findings.model_copy(update={"findings": tuple(map(read, findings.findings))})
 
 
-def _state(findings: Findings, code: str, runs: list[Run]) -> str:
+def _stands_out(findings: Findings, finding: Finding, look: int) -> bool:
+    """Whether a period's own loss is grave, and rare among `look` periods. Sound earlier ones do not disprove it."""
+    if finding.value is None or finding.p_value is None or finding.p_value * look > ERROR_BUDGET:
+        return False
+    return any(is_grave(rule, finding.value) for rule in findings.rules if rule.code == finding.code)
+
+
+def _state(findings: Findings, code: str, runs: list[Run], look: int) -> str:
     """Whether a question that raised nothing is settled "alone" or "together", is "open" or "likely", or "moot"."""
 
     def is_open(listed: list[Finding]) -> bool:
@@ -113,6 +126,8 @@ def _state(findings: Findings, code: str, runs: list[Run]) -> str:
         return "possible"
     if any(each.suspect for each in alone):
         return "likely"
+    if any(_stands_out(findings, each, look) for each in alone):
+        return "possible" if look > 1 else "open"
     if not is_open(alone):
         return "alone" if any(each.status == "pass" for each in alone) else "moot"
     return "together" if together and not is_open(together) else "open"
