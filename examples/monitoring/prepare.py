@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 HERE = Path(__file__).parent
-QUARTER_ENDS = pd.date_range("2025-03-31", "2026-12-31", freq="QE")
+EXTRACTED_ON = pd.to_datetime(["2025-12-31", "2026-09-30", "2026-12-31"])
 SINCE_THE_AUDITS = pd.Timestamp("2024-01-01")
 
 
@@ -75,10 +75,10 @@ def write(table, name):
 
 
 if __name__ == "__main__":
-    rng, last = np.random.default_rng(0), QUARTER_ENDS[-1]
+    rng, last = np.random.default_rng(0), EXTRACTED_ON[-1]
     book, motor, home = loans(rng), policies(rng, last), claims(rng)
     write(loans_as_of(book[book["granted"] < SINCE_THE_AUDITS], last), "loans_audited")
-    for day in QUARTER_ENDS:
+    for day in EXTRACTED_ON:
         write(loans_as_of(book[book["granted"] >= SINCE_THE_AUDITS], day), f"loans_{day.date()}")
     write(motor[motor["start"] < SINCE_THE_AUDITS], "policies_audited")
     write(motor[motor["start"] >= SINCE_THE_AUDITS], "policies")

@@ -19,7 +19,7 @@ from xaireport.evidence.pack import Damage, ModelState, Period, SignOff, Stored,
 from xaireport.evidence.register import register_of
 from xaireport.processes import Helper
 
-_READ = ("card", "findings", "response", "written_finding")
+_READ = ("card", "findings", "response", "written_finding", "standing")
 _MAX_PROCESSES = 4
 _MODELS_PER_PROCESS = 10
 _DOCUMENTS = ("report.html", "report.pdf", "report.docx")

@@ -12,6 +12,15 @@ Action = Literal["recalibrate", "refit"]
 ACTIONS: tuple[Action, ...] = ("recalibrate", "refit")
 """The verdicts that call for action, from the lesser to the graver."""
 
+BEHIND = {
+    "recalibrate": {"global-bias", "cumulative-level", "grade-pd", "pool-estimate"},
+    "refit": {
+        *("ranking-loss", "calibration-loss", "segment-change"),
+        *("cumulative-ranking", "cumulative-calibration", "cumulative-segments"),
+    },
+}
+"""The checks whose findings lead to each call."""
+
 
 class Answer(Record):
     """What will be done about a call for action, by whom and by when."""

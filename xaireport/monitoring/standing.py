@@ -4,16 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from xaireport.evidence.governance import Response
-from xaireport.evidence.standing import ACTIONS, Answer, Standing
-
-_BEHIND = {
-    "recalibrate": {"global-bias", "cumulative-level", "grade-pd", "pool-estimate"},
-    "refit": {
-        *("ranking-loss", "calibration-loss", "segment-change"),
-        *("cumulative-ranking", "cumulative-calibration", "cumulative-segments"),
-    },
-}
-"""The checks whose findings lead to each call."""
+from xaireport.evidence.standing import ACTIONS, BEHIND, Answer, Standing
 
 
 @dataclass(frozen=True)
@@ -53,7 +44,7 @@ def standing(
         seen |= set(call.responses if found else ())
     if found is None or found.state != "open":
         return found
-    new = (each for each in responses if each not in used and each.key.partition(":")[0] in _BEHIND[found.verdict])
+    new = (each for each in responses if each not in used and each.key.partition(":")[0] in BEHIND[found.verdict])
     return _answered(found, next((Answer(text=x.text, owner=x.owner, due=x.due) for x in new), None))
 
 

@@ -140,6 +140,7 @@ def totals(models: Sequence[ModelState]) -> list[tuple[str, int, str]]:
     calls = [each.call for each in models if each.call and each.call.stands]
     open_ = [entry for each in models for entry in each.open]
     reviews = Counter(each.review for each in models if each.is_read)
+    behind = sum(bool(each.overdue) for each in models)
     approved = sum(
         each.sign_off.decisions.get("approver", "reject") != "reject" and not each.sign_off.rejected_by
         for each in models
@@ -150,7 +151,7 @@ def totals(models: Sequence[ModelState]) -> list[tuple[str, int, str]]:
         (
             "Overdue findings",
             sum(each.overdue for each in open_),
-            f"in {counted(sum(bool(each.overdue) for each in models), 'model')}",
+            f"in {counted(behind, 'model')}" if behind else "in any model",
         ),
         ("Reviews overdue", reviews["overdue"], f"{reviews['due']:,} due within {REVIEW_NOTICE.days} days"),
         ("Approved", approved, f"of {counted(len(models), 'model')}"),
