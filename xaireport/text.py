@@ -31,11 +31,12 @@ def read_text(path: Path, encoding: str | None = None) -> Text:
 
 def decoded_text(content: bytes, name: str, encoding: str | None = None) -> Text:
     """A file's text: by its byte-order mark, else in `encoding` if given, else as UTF-8, else as Windows-1252."""
+    if not content or (content.isascii() and not encoding):
+        # Most settings files end here, and the library is slow to import.
+        return Text(content.decode(), "UTF-8")
     from bs4.dammit import UnicodeDammit
 
     candidates = [codecs.lookup(encoding).name] if encoding else ["utf-8", "cp1252"]
-    if not content:
-        return Text("", "UTF-8")
     decoded = UnicodeDammit(content, user_encodings=candidates)
     # Where these fail, the library goes on to guess, and then to replace characters. Neither is wanted.
     allowed = [marked] if (marked := decoded.detector.sniffed_encoding) else candidates

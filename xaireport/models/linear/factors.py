@@ -2,12 +2,11 @@
 
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
-from scipy.interpolate import BSpline, CubicSpline
 
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.compiled import compiled
@@ -19,6 +18,9 @@ from xaireport.evidence.wording import MISSING, OTHER, number_label
 from xaireport.models.linear.base import indicators
 from xaireport.models.linear.expressions import Expression, expression
 from xaireport.models.linear.syntax import quoted
+
+if TYPE_CHECKING:
+    from scipy.interpolate import BSpline, CubicSpline
 
 
 class _Factor(Record):
@@ -115,7 +117,9 @@ class Spline(_Filled):
         return tuple(f"{self.name}[{number_label(knot, 12)}]" for knot in self.knots[1:])
 
     @cached_property
-    def basis(self) -> CubicSpline | BSpline:
+    def basis(self) -> "CubicSpline | BSpline":
+        from scipy.interpolate import BSpline, CubicSpline
+
         if not self.degree:
             return CubicSpline(self.knots, np.eye(len(self.knots))[:, 1:], bc_type="natural")
         padded = np.pad(self.knots, self.degree, mode="edge")
