@@ -92,7 +92,11 @@ def changed(history):
     calls = {name: history.first_call(history.off(factor)) for name, factor in (("up", 1.15), ("down", 0.85))}
     calls["late"] = history.first_call(history.off(1.15, LATE), map(history.period, range(1, LATE + 1)))
     together, alone = drifting(history)
-    return [*(name for name, count in calls.items() if count <= PATIENCE), ("together", together), ("singly", alone)]
+    return [
+        *(name for name, count in calls.items() if count <= PATIENCE),
+        ("together", together),
+        ("singly", alone),
+    ]
 
 
 def one_run(book, part, run):

@@ -1,14 +1,20 @@
 """The tests over a run of periods, against closed forms and simulated counts."""
 
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
 import pytest
+from level_chance import called, false_calls
 from monitoring_histories import History
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
+from xaireport.checks.cumulative import LEVELS, MOST_FOR_ONE_PERIOD
 from xaireport.evidence.accumulation import Backtest
+from xaireport.evidence.deterioration import Deterioration
+from xaireport.evidence.findings import Findings
+from xaireport.monitoring.assessment import decide
 from xaireport.monitoring.history import counted_once
 from xaireport.monitoring.periods import days_named
 from xaireport.monitoring.sequential import Null, Series, Size, bent, follow, reach, shifted, start_weights
@@ -58,6 +64,41 @@ def test_a_small_book_proves_a_level_that_is_off_and_no_other():
     sound = [[level(x[:end], 150).p_value for end in range(4, 25, 4)] for x in rng.poisson(150, (100, 24))]
     assert np.mean(np.array(off) <= 0.03) >= 0.9
     assert np.mean(np.min(sound, axis=1) <= 0.03) <= 0.05
+
+
+def test_the_chances_of_a_false_call_add_up_to_a_twentieth_under_the_error_of_a_small_fit():
+    rng, all_periods = np.random.default_rng(3), np.sum(np.arange(1, 1000) ** -3.0)
+    others = sum(LEVELS.values()) - LEVELS["cumulative-level"] + 3 * MOST_FOR_ONE_PERIOD * all_periods
+    assert false_calls(150, 2000, 4000, rng) + others <= 0.05
+    assert called(np.full((8, 2000), 1.15), 150, 2000, rng).mean() >= 0.9
+
+
+def test_sound_earlier_periods_do_not_pass_a_grave_loss_in_the_latest():
+    history = History("Poisson", 0)
+    sound = [history.period(each).evidence.find(Backtest) for each in range(1, 5)]
+    # Copies with other totals stand for further periods, whose ranking was just as expected.
+    earlier = [
+        each.model_copy(
+            update={"period": f"{copy}.{each.period}", "observed": each.observed + copy * 1e-6}
+            | {
+                "ranking": each.ranking.model_copy(update={"total": 0.0}),
+                "level": None,
+                "bands": None,
+                "columns": {},
+            }
+        )
+        for copy in range(4)
+        for each in sound
+    ]
+    latest = history.period(99)
+    changes = latest.evidence.find(Deterioration)
+    lost = changes.ranking.model_copy(update={"found": changes.ranking.expected / 2, "lowest": 0, "p_value": 0.001})
+    results = [x.model_copy(update={"ranking": lost}) if x is changes else x for x in latest.evidence.results]
+    latest = replace(latest, evidence=latest.evidence.model_copy(update={"results": tuple(results)}))
+    decision, (findings, *_) = decide(latest, history.standard, earlier)
+    assert isinstance(findings, Findings) and findings.status_of("cumulative-ranking") == "pass"
+    assert (findings.status_of("ranking-loss"), decision.verdict) == ("not_enough_data", "not_enough_data")
+    assert "point to a change in ranking" in decision.reason
 
 
 def test_a_change_is_dated_and_left_behind_once_it_is_over():

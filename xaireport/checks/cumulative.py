@@ -29,7 +29,9 @@ THRESHOLDS_OF = {
 }
 """Whose thresholds each check follows, unless it has its own."""
 
-_MOST_FOR_ONE_PERIOD = 0.0017
+MOST_FOR_ONE_PERIOD = 0.0017
+"""The level in a first period of each check that calls for a refit."""
+
 _SINCE_THE_AUDIT = Basis(("accumulation",), "trend", "since-audit")
 _APART = "level, noise and the audit's own errors apart"
 _REFIT = "Refit on data that includes these periods, and audit the result."
@@ -46,7 +48,7 @@ def period_level(code: str, level: float, evidence: Evidence) -> float:
     together = next((each for each in LEVELS if THRESHOLDS_OF[each] == code), None)
     if found is None or together is None:
         return level
-    level, runs = level if code == "global-bias" else min(level, _MOST_FOR_ONE_PERIOD), runs_of(found)[together]
+    level, runs = level if code == "global-bias" else min(level, MOST_FOR_ONE_PERIOD), runs_of(found)[together]
     is_proven = any(run.likely and run.p_value * len(runs) <= LEVELS[together] for run in runs.values())
     level = level if is_proven else level / found.look**3
     # A period that happens to lack large amounts looks low and precise, until the other periods show the tail.

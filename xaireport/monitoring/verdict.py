@@ -109,7 +109,7 @@ def in_context(findings: Findings, look: int) -> Findings:
 
 
 def _stands_out(findings: Findings, finding: Finding, look: int) -> bool:
-    """Whether a period's own loss is grave, and rare among `look` periods. Sound earlier ones do not disprove it."""
+    """Whether a period's own loss is grave, and rare among `look` periods. Earlier ones cannot disprove it."""
     if finding.value is None or finding.p_value is None or finding.p_value * look > ERROR_BUDGET:
         return False
     return any(is_grave(rule, finding.value) for rule in findings.rules if rule.code == finding.code)
