@@ -1,6 +1,7 @@
 """Late outcomes, the call that stands, and what is followed over time, through the whole of monitoring."""
 
 import shutil
+import subprocess
 from datetime import date
 
 import numpy as np
@@ -110,6 +111,26 @@ def test_a_call_stands_through_a_period_without_outcomes_until_it_is_answered(ve
     with pytest.raises(InputError, match='no period "2024Q1"'):
         monitor(version, book[3000:], "2024-Q2", answers={"2024Q1": {"text": "In July."}})
     assert monitor(version, loans(2, rows=40_000, seed=3)[40_000:], "2024-Q2").standing.state == "cleared"
+
+
+def test_an_answer_gives_the_findings_behind_its_call_an_owner_and_a_date(version):
+    answer = {"text": "In July.", "owner": "Pricing", "due": date(2025, 7, 1)}
+    own = {"global-bias": {"text": "Seen.", "owner": "Validation"}}
+    last = monitor_periods(version, loans(2, factor=1.5), answers={"2024-Q1": answer}, responses=own)[-1]
+    findings = last.findings.set_index("key")
+    assert list(findings.loc["cumulative-level", ["owner", "due", "response"]]) == [
+        "Pricing",
+        "2025-07-01",
+        "In July.",
+    ]
+    assert findings.owner["global-bias"] == "Validation" and findings.owner.count() == 2
+
+
+def test_page_one_holds_its_signature_fields_beside_an_answered_call(version):
+    book, answers = loans(8, factor=1.5), {"2024-Q1": {"text": "The factor goes in. " * 9, "owner": "Pricing"}}
+    last = monitor_periods(version, book, as_of="2025-12-31", horizon_months=12, answers=answers)[-1]
+    command = ["pdftotext", "-l", "1", last.save(formats=["pdf"]) / "report.pdf", "-"]
+    assert "An empty field is not an approval" in subprocess.run(command, capture_output=True, text=True).stdout
 
 
 def test_a_gap_between_protected_groups_adds_up(version):

@@ -12,6 +12,7 @@ import pandas as pd
 from xaireport.evidence.base import Record
 from xaireport.evidence.findings import Finding, Findings
 from xaireport.evidence.governance import SEVERITIES, Response, Severity, State, WrittenFinding
+from xaireport.evidence.standing import BEHIND, Standing
 from xaireport.evidence.version_info import Followed, VersionInfo
 
 if TYPE_CHECKING:
@@ -112,7 +113,7 @@ def register_of(evidence: "Evidence", version: VersionInfo | None = None, today:
     `today` takes the place of that date.
     """
     checks = evidence.find(Findings) or Findings(model="", findings=())
-    responses = {each.key: each for each in evidence.find_all(Response)}
+    responses = _responses(evidence, checks)
     past = {each.key: each for each in (version.followed if version else ())}
     ranked = {key for key, each in responses.items() if each.severity}
     raised = [each for concern in checks.concerns for each in (concern.first, *concern.others)]
@@ -126,6 +127,15 @@ def register_of(evidence: "Evidence", version: VersionInfo | None = None, today:
     entries = [_answered(each, responses.get(each["key"]), past.get(each["key"]), today) for each in facts]
     entries.sort(key=lambda each: (not each.is_open, SEVERITIES.index(each.severity), not each.overdue))
     return Register(entries=tuple(entries))
+
+
+def _responses(evidence: "Evidence", checks: Findings) -> dict[str, Response]:
+    """The responses by key. The answer to a call for action stands for the findings behind it that have none."""
+    call, own = evidence.find(Standing), {each.key: each for each in evidence.find_all(Response)}
+    if not (call and call.stands and call.answer):
+        return own
+    behind = (each.key for each in checks.attention if each.code in BEHIND[call.verdict])
+    return {key: Response(key=key, **call.answer.model_dump()) for key in behind} | own
 
 
 def _facts_of(finding: Finding, title: str) -> dict[str, object]:
@@ -180,7 +190,7 @@ def findings_table(evidence: "Evidence", version: VersionInfo | None = None) -> 
     """
     checks = evidence.find(Findings) or Findings(model="", findings=())
     entries = {each.key: each for each in register_of(evidence, version).entries}
-    responses = {each.key: each for each in evidence.find_all(Response)}
+    responses = _responses(evidence, checks)
     written = [entries[each.key] for each in evidence.find_all(WrittenFinding)]
     written += [each for each in entries.values() if each.is_missing]
     stand_ins = [

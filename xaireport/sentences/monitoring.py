@@ -16,10 +16,8 @@ from xaireport.evidence.pools import PoolTable
 from xaireport.evidence.standing import ACTIONS, Standing
 from xaireport.evidence.version_info import VersionInfo
 from xaireport.evidence.wording import counted, fixed, in_words, is_defined, number, percent
-from xaireport.sentences import attention, grades, pools, programme
+from xaireport.sentences import attention, changes, grades, page, pools, programme
 from xaireport.sentences.phrases import paragraph, part_shown
-
-_PAGE_LINES, _LINE, _FINDING_LINES, _CHART_LINES = 32, 105, 3, 8
 
 
 def _drifted(drift: Drift) -> list[Shift]:
@@ -61,23 +59,50 @@ def topics(evidence: Evidence) -> list[tuple[str, str, str]]:
 
 
 class Room(NamedTuple):
-    """What fits on page one: so many `lines` of findings, and a `chart` of this height in inches, if any."""
+    """What fits on page one: `lines` of findings, cut at the length `message`, and a `chart`, in inches."""
 
     lines: int
+    message: int
     chart: float
 
 
+_ROOMS = (
+    *(Room(8, 170, chart) for chart in (1.55, 1.3)),
+    Room(4, 170, 1.3),
+    Room(3, 110, 1.15),
+    *(Room(lines, 170, 0) for lines in (8, 6, 4, 3)),
+    Room(2, 110, 0),
+    Room(1, 80, 0),
+)
+"""From the most generous to the tightest."""
+_HEADLINE_POINTS = 100
+
+
 def room(evidence: Evidence, version: VersionInfo) -> Room:
-    """Findings come before the chart. The rest of the page is reckoned in lines of text."""
+    """The most generous room at which the page, by an estimate of its lines, still fits on one sheet."""
     card, call, found = evidence.find(ModelCard), evidence.find(Standing), attention.findings(evidence, version)
-    texts = [answer for *_, answer in topics(evidence)] + [programme.verdict_words(evidence)]
+    history, [decision] = evidence.find(Accumulated), evidence.find_all(Decision)
+    fixed = page.frame_points(evidence, (answer for *_, answer in topics(evidence)))
+    fixed += _HEADLINE_POINTS * evidence.holds("deterioration") + _boxed(programme.verdict_words(evidence))
+    fixed += page.points(len(programme.basis(evidence, decision.point.rows) + changes.numbers(version)), 120)
     if call and programme.is_news(call, evidence):
-        texts += [programme.call_words(call, evidence), call.answer.text[:300] if call.answer else "", ""]
+        words = programme.call_words(call, evidence)
+        fixed += _boxed(words) if call.stands and call.verdict != decision.verdict else page.points(len(words), 110)
+        if call.stands and call.answer:
+            fixed += page.points(len(programme.answer_heading(call) + call.answer.text[:300]) + 12, 105, 13)
     if card and (card.rating or card.recommendation):
-        texts += [card.recommendation or "", "", ""]
-    free = _PAGE_LINES - sum(1 + len(text) // _LINE for text in texts) - 6 * evidence.holds("deterioration")
-    lines = max(1, min(len(found.lines) + len(found.suspected), free // _FINDING_LINES))
-    return Room(lines, 1.55 if free - _FINDING_LINES * lines >= _CHART_LINES else 0.0)
+        fixed += page.recommendation_points(card.recommendation) + 14
+
+    def height(given: Room) -> float:
+        chart = page.chart_points(given.chart) if history and history.level else 0
+        return fixed + chart + page.findings_points(found, given.lines, given.message)
+
+    return next((each for each in _ROOMS if height(each) <= page.PAGE_POINTS[evidence.look.paper]), _ROOMS[-1])
+
+
+def _boxed(text: str) -> float:
+    """The height of a verdict in its box, after its badge."""
+    return page.points(len(text) + 18, 100, 13.5, 21)
 
 
 def trend_conclusion(trend: Trend) -> str:
