@@ -24,7 +24,7 @@ _FROM_THE_START, _PATIENCE = 0.4, 10
 _SIZES, _SIZE_WEIGHTS = np.array([2, 3, 5, 10]), np.array([0.3, 0.4, 0.2, 0.1])
 # Every fit misses the level a little, which the least of those changes is most easily taken for.
 _LEVEL_WEIGHTS = np.array([0.05, 0.75, 0.15, 0.05])
-# That miss makes a false call likelier by about exp(_FIT_GROWTH * its variance / the least material change squared).
+# That miss multiplies false calls by about exp(_FIT_GROWTH * its variance / the least material change squared).
 # benchmarks/level_chance.py works out the chance. Past the largest allowance, the miss is often material.
 _FIT_GROWTH, _LARGEST_ALLOWANCE = 9, 6
 # The standard deviations of a change in all cells, in one cell, and along the model's own effect.
