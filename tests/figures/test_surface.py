@@ -43,3 +43,13 @@ def test_a_picture_does_not_depend_on_what_was_drawn_before():
     to_png(chart(8))
     assert to_png(chart(3)) == first
     assert {"Région 2", "second", "claims"} <= texts
+
+
+def test_the_paper_and_a_fill_keep_their_colours_among_many_pale_ones():
+    with in_style():
+        figure, (panel,) = canvas(2)
+        panel.plot(np.random.default_rng(0).random((2, 80)).T, color="#f3f3f3", linewidth=0.5)
+        panel.axvspan(30, 50, color="#0b5d9e", zorder=5)
+    picture = Image.open(io.BytesIO(to_png(figure))).convert("RGB")
+    assert picture.getpixel((0, 0)) == (255, 255, 255)
+    assert picture.getpixel((picture.width // 2 + 50, picture.height // 2)) == (0x0B, 0x5D, 0x9E)

@@ -28,6 +28,7 @@ from xaireport.figures.surface import Surface
 DPI = 220
 
 _EDGE_PIXELS = 5
+_FILL_PIXELS = 8
 
 P = ParamSpec("P")
 _drawings: dict[str, Callable[..., Figure]] = {}
@@ -130,6 +131,23 @@ def _whole_picture(figure: Figure, surface: Surface) -> np.ndarray:
     return pixels
 
 
+def _with_palette(pixels: np.ndarray) -> Image.Image:
+    """The picture in 256 colours. Most pixels repeat their neighbour, so only the first of each run is read."""
+    colours = pixels.view(np.uint32).ravel()
+    starts = np.append(0, np.flatnonzero(colours[1:] != colours[:-1]) + 1)
+    lengths, firsts = np.diff(starts, append=len(colours)), pixels.reshape(-1, 4).take(starts, axis=0)
+    runs = Image.fromarray(firsts[None]).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
+    places, palette = np.asarray(runs)[0], np.array(runs.getpalette()).reshape(-1, 3)
+    # The octree averages its cells, which would tint the paper and the fills. Each takes its longest run's colour.
+    long = np.flatnonzero(lengths >= _FILL_PIXELS)
+    long = long[np.argsort(-lengths[long], kind="stable")]
+    filled, longest = np.unique(places[long], return_index=True)
+    palette[filled] = firsts[long[longest], :3]
+    indexed = Image.fromarray(np.repeat(places, lengths).reshape(pixels.shape[:2]))
+    indexed.putpalette(palette.ravel().tolist())
+    return indexed
+
+
 def to_png(figure: Figure, dpi: int = DPI) -> bytes:
     """The figure as a palette PNG, whose size does not depend on how many points it shows."""
     return png_with_texts(figure, dpi)[0]
@@ -139,21 +157,6 @@ def png_with_texts(figure: Figure, dpi: int = DPI) -> tuple[bytes, set[str]]:
     """As `to_png`, with the texts that the picture shows."""
     figure.set_dpi(dpi)
     figure.draw(surface := Surface(*figure.canvas.get_width_height(), dpi))
-    pixels = _whole_picture(figure, surface)
-    # Most pixels repeat their neighbour, so only the first of each run is given its place in the palette.
-    colours = pixels.view(np.uint32).ravel()
-    starts = np.append(0, np.flatnonzero(colours[1:] != colours[:-1]) + 1)
-    runs = (
-        Image.fromarray(pixels.reshape(1, -1, 4).take(starts, axis=1))
-        .convert("RGB")
-        .quantize(256, Image.Quantize.FASTOCTREE)
-    )
-    indexed = Image.fromarray(
-        np.repeat(np.asarray(runs), np.diff(starts, append=len(colours))).reshape(pixels.shape[:2])
-    )
-    # The octree averages its cells, which would tint the paper.
-    palette = np.array(runs.getpalette()).reshape(-1, 3)
-    palette[palette.min(axis=1) >= 250] = 255
-    indexed.putpalette(palette.ravel().tolist())
+    indexed = _with_palette(_whole_picture(figure, surface))
     indexed.save(stream := BytesIO(), "PNG", bits=8)
     return stream.getvalue(), surface.texts
