@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks.planted import keywords, simulated, true_mean
 from tests.studies import render_sections, steps_named, study_of
+from xaireport.analysis.accuracy.comparison import compare
 from xaireport.evidence.advice import Advice, Diagnosis, Relativities
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.inputs import ModelFacts
@@ -119,3 +120,9 @@ def test_the_advisor_starts_from_the_named_model_and_prefers_a_glm_to_a_gam(fram
     models = {"gam": {"fit": "gam"}, "plain": GLM, "small": GLM | {"formula": "age"}}
     for settings, expected in (({}, "plain"), ({"glm": "small"}, "small")):
         assert audited(frame.head(1500), models, advisor=settings).evidence.find(Advice).model == expected
+
+
+def test_the_gap_to_the_black_box_has_the_interval_of_the_table_of_challengers(study):
+    gap = study.evidence.find(Diagnosis).gap
+    table = compare(study.tested(), study.tested("glm"), study.null_prediction).pseudo_r2
+    assert (gap.value, gap.lower, gap.upper) == (-table.value, -table.upper, -table.lower)

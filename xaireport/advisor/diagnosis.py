@@ -8,6 +8,7 @@ from xaireport.data.sample import Scored
 from xaireport.evidence.advice import Contrast, Diagnosis
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.effects import Effect
+from xaireport.evidence.estimates import Estimate
 from xaireport.evidence.importance import Importance
 from xaireport.evidence.interactions import Interactions
 
@@ -21,11 +22,20 @@ def diagnose(evidence: Evidence, glm: Scored, black_box: Scored, constant: float
         model=glm.model,
         black_box=black_box.model,
         link=link.name,
-        gap=compare(glm, black_box, constant).pseudo_r2,
+        gap=_gap(glm, black_box, constant, evidence.subject),
         importance=_importance(evidence, models),
         effects=_effects(evidence, models, link),
         interactions=_interactions(evidence, models),
     )
+
+
+def _gap(glm: Scored, black_box: Scored, constant: float, subject: str) -> Estimate:
+    """The black box's advantage. It is compared from the subject's side, to agree with the table of challengers."""
+    if black_box.model != subject:
+        return compare(glm, black_box, constant).pseudo_r2
+    loss = compare(black_box, glm, constant).pseudo_r2
+    mirrored = {"value": loss.value, "lower": loss.upper, "upper": loss.lower}
+    return loss.model_copy(update={name: each and -each for name, each in mirrored.items()})
 
 
 def _importance(evidence: Evidence, models: tuple[str, str]) -> tuple[Contrast, ...]:
