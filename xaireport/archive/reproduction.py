@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from xaireport.evidence.document import Evidence
+from xaireport.evidence.version_info import Change
 
 _WRITTEN_BY_PEOPLE = (
     "outline",
@@ -29,7 +30,8 @@ class Difference:
     rerun: object
 
     def __str__(self) -> str:
-        return f"{self.place} was {self.stored!r:.120}, and is {self.rerun!r:.120}"
+        old, new = Change(what=self.place, old=repr(self.stored), new=repr(self.rerun)).excerpts(120)
+        return f"{self.place} was {old}, and is {new}"
 
 
 @dataclass(frozen=True)
