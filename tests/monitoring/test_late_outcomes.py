@@ -113,17 +113,20 @@ def test_a_call_stands_through_a_period_without_outcomes_until_it_is_answered(ve
     assert monitor(version, loans(2, rows=40_000, seed=3)[40_000:], "2024-Q2").standing.state == "cleared"
 
 
-def test_an_answer_gives_the_findings_behind_its_call_an_owner_and_a_date(version):
+@pytest.mark.parametrize(("sign", "verdict"), [(1, "recalibrate"), (-1, "refit")])
+def test_an_answer_gives_the_findings_behind_its_call_an_owner_and_a_date(version, sign, verdict):
+    book = loans(2, factor=1.5).eval(f"score = 0.08 * exp({0.4 * sign} * x)")
     answer = {"text": "In July.", "owner": "Pricing", "due": date(2025, 7, 1)}
     own = {"global-bias": {"text": "Seen.", "owner": "Validation"}}
-    last = monitor_periods(version, loans(2, factor=1.5), answers={"2024-Q1": answer}, responses=own)[-1]
+    last = monitor_periods(version, book, answers={"2024-Q1": answer}, responses=own)[-1]
     findings = last.findings.set_index("key")
     assert list(findings.loc["cumulative-level", ["owner", "due", "response"]]) == [
         "Pricing",
         "2025-07-01",
         "In July.",
     ]
-    assert findings.owner["global-bias"] == "Validation" and findings.owner.count() == 2
+    assert findings.owner["global-bias"] == "Validation" and last.verdict == verdict
+    assert not findings[findings.owner.notna()].code.str.contains("drift|challenger").any()
 
 
 def test_page_one_holds_its_signature_fields_beside_an_answered_call(version):

@@ -134,7 +134,8 @@ def _responses(evidence: "Evidence", checks: Findings) -> dict[str, Response]:
     call, own = evidence.find(Standing), {each.key: each for each in evidence.find_all(Response)}
     if not (call and call.stands and call.answer):
         return own
-    behind = (each.key for each in checks.attention if each.code in BEHIND[call.verdict])
+    # A refit mends the level too.
+    behind = (each.key for each in checks.attention if each.code in BEHIND[call.verdict] | BEHIND["recalibrate"])
     return {key: Response(key=key, **call.answer.model_dump()) for key in behind} | own
 
 
