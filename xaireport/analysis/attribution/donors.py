@@ -83,7 +83,7 @@ class Donors:
         count = np.bincount(row_of)
         order = np.argsort(np.bincount(row_of, predicted) / count, kind="stable")
         self.X, self._count = rows[order], count[order].astype(np.float32)
-        self._weight = np.bincount(row_of, background.shares)[order]
+        self._weight = np.bincount(row_of, background.shares)[order].astype(np.float64)
         self._enough = min(_ENOUGH_MATCHES, np.sqrt(len(background)))
         self._nearest = round(len(rows) ** (2 / 3))
         self._margins = [
@@ -98,7 +98,7 @@ class Donors:
         self._covariance = (centred.T * self._weight) @ centred
         self._movable = np.array([each.movable.any() for each in self._margins])
 
-    def near(self, X: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def near(self, X: FloatArray) -> tuple[np.ndarray, FloatArray]:
         """For `draws`: the distances (features by rows by donors), and the rows' regressors."""
         distances = np.empty((X.shape[1], len(X), len(self.X)), np.float32)
         for j, margin in enumerate(self._margins):
