@@ -47,6 +47,8 @@ def with_members(owner):
         if base.__module__.startswith("xaireport.")
         for name, member in vars(base).items()
         if not name.startswith("_") and (inspect.isroutine(member) or isinstance(member, property))
+        # pydantic writes this one into every class that has a private attribute.
+        if name != "model_post_init"
     ]
     return [owner, *members]
 

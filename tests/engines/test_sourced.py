@@ -65,7 +65,7 @@ def test_every_hybrid_keeps_the_bands_with_their_source(engines, wide):
 
 @pytest.mark.parametrize("table_features", [0, 12])
 def test_shap_values_are_those_of_the_game_of_factors(engines, wide, table_features, monkeypatch):
-    monkeypatch.setattr(background_shap, "table_features", lambda *_: table_features)
+    monkeypatch.setattr(background_shap, "_MOST_POOLED_FEATURES", table_features)
     (engine, oracle), rows = engines, narrowed(wide, FACTORS)
     background, row = rows.take(np.arange(30)), rows.take(np.array([50]))
     worth = interventional_game(

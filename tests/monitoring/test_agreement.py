@@ -6,6 +6,7 @@ from audits import FEATURES, portfolio, true_mean
 
 from xaireport import audit, monitor
 from xaireport.checks.register import checks_of
+from xaireport.evidence.deterioration import Deterioration
 from xaireport.evidence.findings import Findings
 from xaireport.monitoring import partitions
 from xaireport.pipeline import plan
@@ -64,6 +65,9 @@ def test_keep_needs_every_test_of_the_outcomes_to_pass(tmp_path):
         assert (period.verdict == "keep") == all(findings.status_of(code) == "pass" for code in OUTCOME_CHECKS)
         verdicts.append(period.verdict)
     assert (verdicts[0], verdicts[-1]) == ("not_enough_data", "keep")
+    # One of the audit's bins has no event, so its expected rate is 0 but for rounding. The error stays small.
+    ranking = period.evidence.find(Deterioration).ranking
+    assert ranking.found - ranking.lowest < 0.03
 
 
 def test_a_flat_tariff_can_be_kept_and_an_absent_segment_is_named(tmp_path):

@@ -83,8 +83,9 @@ def ranking_test(fine: CellSums, before: Predictions, kind: CorrectionKind) -> R
         return None
     corrected, value = corrected_means(fine.family, kind, means, weight, actual.sum())
     # How a bin's corrected mean answers to its mean.
-    slope = {"shift": 1.0, "factor": value}.get(kind) or quotient(corrected * (1 - corrected), means * (1 - means))
-    slope = np.broadcast_to(np.nan_to_num(slope, nan=value), means.shape)
+    slope = np.full(len(means), 1.0 if kind == "shift" else value)
+    if kind == "odds":
+        slope /= (1 + (value - 1) * means.clip(0, 1)) ** 2
 
     found = Ranks.of_bins(fine)
     bucket_weight, _, bucket_predicted = fine.by_bucket
