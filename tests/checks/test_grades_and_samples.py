@@ -129,3 +129,11 @@ def test_the_bound_on_any_false_alarm_is_the_sum_of_exact_chances():
 )
 def test_vintages_are_periods_in_order(values, labels):
     assert vintages(pd.Series(values))[1][:-1] == labels
+
+
+def test_a_reversed_pair_is_named_though_another_has_a_smaller_p_value():
+    counts = {"A": (900, 1), "B": (100, 0), "C": (1000, 50), "D": (1000, 51)}
+    rows = [(grade, int(at < bad)) for grade, (size, bad) in counts.items() for at in range(size)]
+    frame = rated(3000).assign(**pd.DataFrame(rows, columns=["grade", "default"]))
+    findings = graded(frame).find(Findings).table.set_index("code")
+    assert findings.message["grade-order"].startswith("Grade A defaults more than the worse grade B")

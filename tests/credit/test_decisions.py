@@ -137,3 +137,18 @@ def test_a_model_without_points_gives_reasons_against_the_average(tmp_path):
 def test_decisions_that_cannot_apply_are_refused(model, keys, message):
     with pytest.raises(InputError, match=message):
         study_of(BOOK, {"card": {"predictions": model}}, protected="sex", **KEYS, **keys)
+
+
+def test_the_weight_of_a_thin_swap_set_does_not_tell_its_bads():
+    new, old = TEST.index[TEST.score > CUTOFF + 20][:4], TEST.index[TEST.score < CUTOFF - 20][:4]
+    tables = []
+    for bads in ([1, 0, 0, 0], [0, 1, 0, 0]):
+        rows = BOOK.assign(old=BOOK.pd)
+        rows.loc[[new[0], old[0]], "old"] = 0.99, 0.001
+        rows.loc[new, "bad"] = bads
+        rows["weight"] = 10 - 9 * rows.bad
+        models = {"new": {"predictions": "pd"}, "old": {"predictions": "old"}}
+        evidence = audited(models, rows, weight="weight", incumbent="old", analysis={"cutoff": 0.25})
+        tables.append(evidence.tables()["swap_sets"])
+    assert tables[0].rows[1] == 1 and tables[0].observed.isna().all()
+    pd.testing.assert_frame_equal(*tables)

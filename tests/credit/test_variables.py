@@ -105,3 +105,15 @@ def test_a_column_of_points_gets_the_audits_own_bins():
     study = run_steps(study_of(BOOK, {"card": {"predictions": "score"}}, **KEYS), steps_named("scorecard"))
     assert study.evidence.tables()["information_value"].query("feature == 'income'").bin.nunique() > 8
     assert "no bins of its own" in render_sections(study.evidence, "scorecard")
+
+
+def test_the_share_of_a_thin_bin_does_not_tell_its_bads(tmp_path):
+    tables = []
+    for bads in ([1, 0, 0, 0], [0, 0, 0, 1]):
+        rows = BOOK.assign(arrears=BOOK.arrears.clip(upper=2))
+        four = rows.index[(rows["sample"] == "oot") & (rows.arrears == 2)][:4]
+        rows.loc[four, "arrears"], rows.loc[four, "bad"] = [3, 3, 3, 2], bads
+        found = audited(tmp_path, rows.assign(weight=10 - 9 * rows.bad), weight="weight").tables()
+        tables.append(found["characteristic_analysis"].query("feature == 'arrears' and sample == 'oot'"))
+    assert tables[0].share.iloc[-1] > 0 and tables[0].share.sum() == pytest.approx(1)
+    pd.testing.assert_frame_equal(*tables)

@@ -86,3 +86,18 @@ def test_rows_and_settings_that_do_not_fit_the_scale_are_refused(changes, grades
     frame.loc[5, list(changes)] = list(changes.values())
     with pytest.raises(InputError, match=message):
         graded(frame, grades, {"m": {"predictions": "pd"}})
+
+
+@pytest.mark.parametrize(
+    ("text", "grades", "noted"),
+    [
+        ("grade,pd\nGood,1%\nAverage,2%\nPoor,9%", ("Good", "Average", "Poor"), False),
+        ("grade,pd\nTop,1%\nGood,2%\nAverage,9%\nTotal,12%", ("Top", "Good", "Average"), False),
+        ("text,grade,pd\nGood,A,1%\nAverage,B,2%\nMean,C,9%", ("A", "B", "C"), False),
+        ("grade,pd\nGood,1%\nAverage,2%\nPoor,9%\nAverage,4%", ("Good", "Average", "Poor"), True),
+        ("text,grade,pd\nGood,A,1%\nPoor,B,9%\nMean,,5%", ("A", "B"), True),
+    ],
+)
+def test_a_grade_called_average_is_kept_and_a_row_of_averages_is_noted(tmp_path, text, grades, noted):
+    scale = read(tmp_path, text)
+    assert (scale.grades, any("average" in note for note in scale.notes)) == (grades, noted)

@@ -149,15 +149,16 @@ def grade_order(context: CheckContext) -> list[Finding]:
             message = f"There is no default {on_sample(table.sample)}."
             findings.append(context.finding("not_enough_data", message, about=_about(context, table)))
             continue
-        p_values = np.minimum(1, pairs * binomial_p(both, d[:-1], rows_share))
+        own, reversals = binomial_p(both, d[:-1], rows_share), np.diff(cells.default_rate) < 0
+        p_values = np.minimum(1, pairs * own)
         # Half a default each keeps the ratio finite.
         ratio, highest = (
             part / (1 - part) * n[1:] / n[:-1] - 1
             for part in ((d[:-1] + 0.5) / (both + 1), betaincinv(d[:-1] + 0.5, d[1:] + 0.5, 1 - TAIL))
         )
-        at = int(np.argmin(binomial_p(both, d[:-1], rows_share)))
-        better, worse = cells.iloc[at], cells.iloc[at + 1]
-        is_reversed = better.default_rate > worse.default_rate
+        # A pair in the right order can have a smaller p-value than a thin one that is reversed.
+        at = int(np.lexsort((own, ~reversals))[0])
+        better, worse, is_reversed = cells.iloc[at], cells.iloc[at + 1], reversals[at]
         message = f"No grade defaults more than the next worse one {on_sample(table.sample)}."
         if is_reversed:
             message = (

@@ -25,7 +25,8 @@ _GRADE = ("grade", "rating", "ratinggrade", "riskgrade", "ratingclass", "riskcla
 _PD = ("pd", "midpd", "pdmid", "midpointpd", "gradepd", "meanpd", "averagepd", "probabilityofdefault", "mid")
 _UPPER = ("upper", "upperpd", "pdupper", "upperbound", "pdupperbound", "upperlimit", "maxpd", "pdmax", "pdto")
 _HEADINGS = {"grade": _GRADE, "pd": _PD, "upper": (*_UPPER, "max", "to")}
-_TOTALS = {"total", "totals", "total:", "grand total", "sum", "average", "mean", ALL}
+_TOTALS = {"total", "totals", "total:", "grand total", "sum", ALL}
+_AVERAGES = {"average", "mean"}
 _UNIT = re.compile(r"(?:\bin )?(?:(?P<percent>%|per ?cent|pct)|(?P<points>bps?|basis points))(?![a-z])")
 
 
@@ -63,14 +64,20 @@ def _places(row: Sequence[str]) -> dict[str, int] | None:
 
 
 def _cells(rows: Iterable[Sequence[str]], source: str) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The grades' cells by row number, and the headings. Titles, notes and totals are passed over."""
+    """The grades' cells by row number, and the headings. Titles, notes and totals are passed over.
+
+    The column "average" marks the rows that are labelled so, which can be grades too.
+    """
     places: dict[str, int] | None = None
     header: Sequence[str] = ()
-    found = {}
+    found, averages = {}, []
     for number, row in enumerate(rows, 1):
         if heads := _places(row):
             places, header = heads, row
-        elif places and sum(map(bool, row)) > 1 and _TOTALS.isdisjoint(map(folded, row[: places["grade"] + 1])):
+        elif places and sum(map(bool, row)) > 1:
+            if not _TOTALS.isdisjoint(labels := set(map(folded, row[: places["grade"] + 1]))):
+                continue
+            averages.append(not _AVERAGES.isdisjoint(labels))
             if any(row[len(header) :]):
                 raise InputError(f"{source}, row {number} has more cells than the header. Put quotes round commas.")
             found[number] = {key: row[at] if at < len(row) else "" for key, at in places.items()}
@@ -80,7 +87,14 @@ def _cells(rows: Iterable[Sequence[str]], source: str) -> tuple[pd.DataFrame, di
             f'{source} is no master scale. It needs the columns "grade" and "pd", optionally "upper", and a row '
             f"for each of at least two grades. {WITHOUT_PDS}"
         )
-    return pd.DataFrame.from_dict(found, "index", dtype="str"), {key: header[at] for key, at in places.items()}
+    cells = pd.DataFrame.from_dict(found, "index", dtype="str").assign(average=averages)
+    return cells, {key: header[at] for key, at in places.items()}
+
+
+def _ends_in_average(cells: pd.DataFrame, pds: FloatArray) -> bool:
+    """Whether the last row is the others' average. A last grade has a name, and the highest or the lowest PD."""
+    is_between = (pds[:-1] < pds[-1]).any() and (pds[:-1] > pds[-1]).any()
+    return bool(cells.average.iloc[-1] and (is_between or not cells.grade.iloc[-1]))
 
 
 def _probabilities(texts: pd.Series, heading: str, is_workbook: bool, notes: list[str]) -> FloatArray:
@@ -108,6 +122,9 @@ def _shifted(values: FloatArray, digits: int) -> FloatArray:
 def _scale(rows: Iterable[Sequence[str]], source: str, is_workbook: bool) -> GradeScale:
     cells, headings = _cells(rows, source)
     notes: list[str] = []
+    if _ends_in_average(cells, _probabilities(cells.pd, headings["pd"], is_workbook, [])):
+        notes.append(f"row {cells.index[-1]} is read as the average of the grades, and left out")
+        cells = cells.iloc[:-1]
     table = pd.DataFrame({"grade": cells.grade, "pd": _probabilities(cells.pd, headings["pd"], is_workbook, notes)})
     table["upper"] = (
         _probabilities(cells.upper, headings["upper"], is_workbook, notes) if "upper" in cells else np.nan

@@ -25,7 +25,8 @@ class SwapSets(Result):
     """The test rows by the decisions of the subject and of the `incumbent`, when both approve about the same share.
 
     `table` has set (both, swap_in, swap_out and neither), rows, weight, share and observed, which is undefined
-    where it would give a row's outcome away. `p_value` tests that those swapped in and out have one event rate.
+    where it would give a row's outcome away. The sets that are then pooled share their mean weight.
+    `p_value` tests that those swapped in and out have one event rate.
     Unless the cut-off is `chosen` by the lender, it is an illustration.
     """
 

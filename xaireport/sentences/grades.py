@@ -198,6 +198,10 @@ def migration(result: Migration) -> str:
     moves = result.moves
     off = moves[moves.p_value < result.lights.amber]
     places = in_words((f"{row.previous} to {row.grade}" for row in off.itertuples()), 4)
+    whole = moves[(moves.share == 1) & (moves.previous != moves.grade)]
+    untested = in_words(
+        (f"{row.previous} to {row.grade} ({counted(row.rows, 'row')})" for row in whole.itertuples()), 4
+    )
     return paragraph(
         f"{upper_first(on_sample(result.sample))}, {percent(1 - result.upgraded - result.downgraded, 0)} kept "
         f"their previous grade, {percent(result.upgraded, 0)} were upgraded and "
@@ -206,18 +210,23 @@ def migration(result: Migration) -> str:
         f"More obligors moved from {places} than to the grade one step nearer, each by itself beyond noise."
         if len(off)
         else "No move is shown to be commoner than the one a step shorter.",
+        len(whole) and f"The test is undefined where a whole grade made the same move: {untested}.",
     )
 
 
 def overrides(results: Sequence[Overrides]) -> str:
     parts = []
     for result in [each for each in results if each.sample != "train"]:
-        up, _, down = rows(result.directions)
+        up, same, down = rows(result.directions)
+        of_rows = share(up["row_share"] + down["row_share"])
         parts.append(
             f"{upper_first(on_sample(result.sample))}, the final grade differs from the model's for "
-            f"{share(up['row_share'] + down['row_share'])} of the obligors ({up['rows']:,} upgraded, "
-            f"{down['rows']:,} downgraded)."
+            f"{of_rows} of the rows ({up['rows']:,} upgraded, {down['rows']:,} downgraded)."
         )
+        if same["weight"] is not None:
+            moved = up["weight"] + down["weight"]
+            if (of_weight := share(moved / (moved + same["weight"]))) != of_rows:
+                parts.append(f"They hold {of_weight} of the weight.")
         if up["default_rate"] is not None and up["final_pd"] is not None:
             parts.append(
                 f"The upgraded defaulted at {rate(up['default_rate'])}, where their final grades predict "

@@ -1,5 +1,7 @@
 """Each test of grades against an oracle that works from the rows, with ties, an empty grade and weights."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import proportions_ztest
 
 from tests.ratings import GRADES, PDS, graded, rated
+from tests.studies import render_sections
 from xaireport.analysis.grades import formulas
 from xaireport.analysis.grades.back_test import effective_rows
 
@@ -160,3 +163,19 @@ def test_overrides_are_counted_against_the_models_own_grade():
     up, same, down = graded(frame, models={"m": {"predictions": "pd"}}).tables()["overrides"].itertuples()
     assert (up.rows, same.rows, down.rows, up.notches) == (200, len(frame) - 200, 0, 3)
     assert (up.model_pd, up.final_pd, up.default_rate) == pytest.approx((0.06, 0.005, frame.default[moved].mean()))
+
+
+def test_the_move_of_a_grades_only_obligor_is_not_tested():
+    frame = rated(600).assign(before=lambda rows: rows.grade)
+    frame.loc[0, ["before", "grade"]] = "A-", "C"
+    evidence = graded(frame, {"previous": "before"})
+    assert evidence.tables()["migration"].query("previous == 'A-'").p_value.isna().all()
+    html = render_sections(evidence, "grades")
+    assert "A- to C (1 row)" in html and "More obligors moved" not in html
+
+
+def test_the_override_rate_is_stated_for_the_rows_and_for_the_weight():
+    frame = rated(1000).assign(model=lambda rows: rows.grade, w=1.0)
+    frame.loc[frame.index[frame.grade == "C"][:100], ["model", "w"]] = "D", 3.0
+    html = render_sections(graded(frame, {"model": "model"}, weight="w"), "grades")
+    assert re.search(r"for 10(\.0)?% of the rows .* They hold 25(\.0)?% of the weight", html)

@@ -44,7 +44,7 @@ def grade_results(
     pooled = (np.bincount(into[rows > 0])[into] > 1) & (rows > 0)
     weight = sums.cells.totals[0]
     if hidden := sums.weights_tell and pooled.any():
-        weight = np.where(pooled, rows * (sum_by(into, weight, 0) / np.bincount(into, rows))[into], weight)
+        weight = sums.cells.evened_weights(into)
 
     cells, whole = (
         _tested(sums, weight, places, grading, bool(ledger)).assign(grade=label, pool="")

@@ -103,10 +103,10 @@ def bandwidths(moves: FloatArray) -> tuple[float, float]:
 def stability_p(shares: FloatArray, rows: FloatArray) -> FloatArray:
     """For each cell, a p-value that is small if it holds more than its neighbour towards the diagonal.
 
-    `shares` add up to 1 over each previous grade, which has `rows`. NaN on the diagonal and where both are empty.
+    `shares` add up to 1 over each previous grade, which has `rows`. NaN on the diagonal, and where the variance
+    is 0: both cells are empty, or one holds the whole previous grade.
     """
     previous, present = np.indices(shares.shape)
     inner = shares[previous, present - np.sign(present - previous)]
     variance = quotient(shares * (1 - shares) + inner * (1 - inner) + 2 * shares * inner, rows[:, None])
-    with np.errstate(all="ignore"):
-        return np.where(previous == present, np.nan, ndtr((inner - shares) / np.sqrt(variance)))
+    return np.where(previous == present, np.nan, ndtr(quotient(inner - shares, np.sqrt(variance))))

@@ -90,6 +90,8 @@ def swap_sets(subject: Scored, approved: BoolArray, incumbent: Risks, chosen: bo
     codes = 2 * ~approved + ~before
     sums = CellSummer(subject)(codes, len(SETS))
     (weight, bad, _), shown = sums.totals, ledger.admits(sums)
+    if not shown and np.ptp(sample.weight):
+        weight = sums.evened_weights(ledger.pool(sums))
     table = pd.DataFrame({"set": SETS, "rows": sums.rows, "weight": weight, "share": weight / weight.sum()})
     table["observed"] = quotient(bad, weight) if shown else np.nan
     p_value = None

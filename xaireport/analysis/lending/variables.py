@@ -67,7 +67,8 @@ def weights_of_evidence(weight: FloatArray, bad: FloatArray) -> tuple[FloatArray
 class Binned:
     """One variable in one sample. `shares` are those of its own cells, and `table` has the cells that may be shown.
 
-    Each row lies in the shown cell `codes`, whose mean `points` and `predicted` rate are given.
+    Each row lies in the shown cell `codes`, whose mean `points` and `predicted` rate are given. In `shares` and
+    `points`, the rows of a pooled cell have its mean weight.
     """
 
     sample: Sample
@@ -95,8 +96,9 @@ class Binned:
         table = table.assign(rows=shown.rows, events=shown.by_cell[1].astype(np.int64), weight=weight)
         table = table.assign(share=weight / weight.sum(), observed=bad / weight, woe=woe, iv=iv)
         points = np.nan if variable.points is None else variable.points
-        means = (sum_by(into, own.totals[0] * points, len(weight)) / weight).round(10)
-        return cls(sample, own.totals[0] / weight.sum(), table, into[codes], means, expected / weight)
+        evened = own.evened_weights(into)
+        means = (sum_by(into, evened * points, len(weight)) / weight).round(10)
+        return cls(sample, evened / weight.sum(), table, into[codes], means, expected / weight)
 
     def neighbours(self, safer: int) -> list[tuple[int, int]]:
         """Each pair of cells that follow each other in points, the safer one first. Equal points claim no order."""

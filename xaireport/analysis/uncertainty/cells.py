@@ -58,6 +58,15 @@ class CellSums:
             by_cell[:, target] += self.by_cell[:, cell]
         return replace(self, by_bucket=by_bucket, by_cell=by_cell, counts=counts)
 
+    def evened_weights(self, into: IntArray) -> FloatArray:
+        """Each cell's weight, where the rows of the cells that are pooled `into` one share their mean weight.
+
+        Where the weights depend on the outcome, a pooled cell's own weight would tell its outcomes.
+        """
+        rows, weight = self.by_cell[0], self.totals[0]
+        pool_rows, pool_weight = (np.bincount(into, each)[into] for each in (rows, weight))
+        return np.where(rows < pool_rows, rows * quotient(pool_weight, pool_rows), weight)
+
     def whole(self) -> "CellSums":
         return self.merged(np.zeros(len(self), dtype=np.int64))
 
