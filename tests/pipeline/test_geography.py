@@ -196,3 +196,13 @@ def test_shap_points_stand_in_the_groups_with_small_levels_apart():
 
 def test_page_one_names_no_numbered_group(audited):
     assert "differs between the levels of commune" in brief.what_drives(audited)
+
+
+def test_a_level_with_few_training_rows_is_no_example_of_its_group():
+    frame = book(rows=1800)
+    rows = frame.query("split == 'train'").commune.value_counts()
+    # The small levels are the heaviest.
+    frame["exposure"] *= np.where(frame.commune.map(rows) < 10, 5, 1)
+    for result in evidence_of(frame, truth).find_all(LevelGroups):
+        named = [level for each in result.cells.examples if each for level in each.split(", ")]
+        assert rows[named].min() >= 10

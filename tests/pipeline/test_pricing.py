@@ -1,6 +1,7 @@
 """A premium of frequency times severity against a rating table: the steps, the sections, versions and export."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -226,3 +227,43 @@ def test_segments_cut_a_number_and_not_its_bands_too(frame, current):
     assert "grouped" not in said.levels_caption(found, found.features)
     wordy = found.model_copy(update={"segments": found.segments.assign(rule="x" * 150)})
     assert "segment" in said.on_page_one(found, None) and "segment" not in said.on_page_one(wordy, None)
+
+
+@pytest.mark.parametrize("formula", ["insured + region", "insured * fuel + age"])
+def test_a_tariff_against_itself_shows_no_change(frame, formula):
+    skewed = frame.assign(insured=np.random.default_rng(2).lognormal(0, 1, len(frame)))
+    models = {name: {"fit": "glm", "formula": formula} for name in ("proposed", "current")}
+    study = study_of(skewed, models, features=["insured", "region", "fuel", "age"], incumbent="current", **COMMON)
+    factors = run_steps(study, steps_named("tariff")).evidence.find_all(TariffFactor, model="proposed")
+    tables = [table for each in factors for table in (each.rows, each.curve) if table is not None]
+    assert len(tables) > len(factors)
+    for table in tables:
+        np.testing.assert_allclose(table.incumbent, table.relativity, rtol=1e-9)
+
+
+def test_an_earlier_curve_is_not_read_beyond_its_table(frame, current, tmp_path):
+    fitted = smf.glm("cost ~ age", frame, family=sm.families.Poisson()).fit()
+    saved(frame, tmp_path / "first", {"model": fitted, "per": "unit"}, ["age"])
+
+    def since(rows):
+        out = shutil.copytree(tmp_path / "first", tmp_path / str(rows.age.max()))
+        return open_version(saved(rows, out, current, ["age", "fuel"])[0]).info.previous.impact
+
+    assert since(frame).impact.incumbent_total == pytest.approx(frame.exposure @ fitted.predict(frame))
+    beyond = since(frame.assign(age=frame.age + 1))
+    assert beyond.impact is None and 'range of "age"' in beyond.reason and "report.incumbent" in beyond.reason
+
+
+@pytest.mark.parametrize("rows_above", [0, 2])
+def test_the_cap_is_named_where_no_loading_is_shown(frame, current, tmp_path, rows_above):
+    report = audit(
+        data=frame,
+        models={"current": current},
+        large_loss=float(frame.cost.nlargest(rows_above + 1).iloc[-1] // 1 + 1),
+        analysis={"add_challengers": False, "skip": [key for key in OTHER_STEPS if key != "large_losses"]},
+        report={"outline": ["decision"], "appendices": []},
+        **COMMON,
+    )
+    version = report.save(tmp_path, ["html"])
+    assert "The audit capped each loss at" in export_glm(version, tmp_path / "tariff.sql").statement
+    assert ("In all figures, each loss is capped" in (version / "report.html").read_text()) == bool(rows_above)

@@ -91,10 +91,11 @@ def export_glm(version: str | os.PathLike[str], to: str | os.PathLike[str], mode
     summary, error = opened.evidence.find(DataSummary), writing.largest_error(form, as_sql)
     unit = summary.outcome.unit if summary else "predictions"
     statement = f"{form.model} of {opened.name} predicts {unit}. {_accuracy(form, as_sql, error)}"
-    if (sizes := opened.evidence.find(ClaimSizes)) and sizes.loading:
-        statement += (
-            f" The audit capped each loss at {amount_label(sizes.cap or 0)}. Its loading for larger losses, "
-            f"{share(sizes.loading)}, has not been added."
+    if (sizes := opened.evidence.find(ClaimSizes)) and sizes.cap:
+        statement += f" The audit capped each loss at {amount_label(sizes.cap)}. " + (
+            f"Its loading for larger losses, {share(sizes.loading)}, has not been added."
+            if sizes.loading
+            else "No loading for larger losses has been added."
         )
     if as_sql:
         content = writing.query(form, [statement]).encode()

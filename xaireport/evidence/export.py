@@ -42,13 +42,14 @@ class Heading(Record):
     """One feature's side of a table: `levels`, or bands from each of `starts`; then the rest; then missing.
 
     The first band is open below, and the last above. Only levels have a place for the rest, which is for those
-    that the model has not seen.
+    that the model has not seen. Along a curve, `reach` has the lowest and highest value at which the table holds.
     """
 
     name: str
     kind: Literal["numeric", "categorical", "date"]
     levels: tuple[Level, ...] = ()
     starts: tuple[float, ...] = ()
+    reach: tuple[float, float] | None = None
 
     def __len__(self) -> int:
         return (len(self.levels) + 1 if self.kind == "categorical" else len(self.starts)) + 1

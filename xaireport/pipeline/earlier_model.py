@@ -7,7 +7,7 @@ import numpy as np
 from xaireport.analysis.pricing.book import Book
 from xaireport.analysis.pricing.factors import RatedModel, linear_parts
 from xaireport.analysis.pricing.impact import band_starts, impact
-from xaireport.analysis.pricing.tabulation import tabulated
+from xaireport.analysis.pricing.tabulation import beyond_reach, tabulated
 from xaireport.analysis.pricing.writing import largest_error
 from xaireport.archive.stored import Version
 from xaireport.arrays import FloatArray
@@ -28,6 +28,8 @@ from xaireport.pipeline.run import steady_arithmetic
 from xaireport.pipeline.steps.pricing import charged
 from xaireport.pipeline.study import Request, Study
 from xaireport.spec.models import ModelSpec
+
+_REMEDY = "List that model in the settings and name it as report.incumbent."
 
 
 @dataclass(frozen=True)
@@ -99,11 +101,13 @@ class EarlierModel:
             as_levels = frozenset(each.name for each in headings if each.kind == "categorical")
             rows = self._rows_with(tuple(each.name for each in headings), as_levels)
             predicted, error = tabulated(form, rows), largest_error(form, as_sql=False)
+            if beyond := beyond_reach(form, rows):
+                raise NotRun(
+                    f'{version.info.label} stores its model "{facts.model}" as a table, and some rows now lie '
+                    f"beyond that table's range of {listing(beyond)}. {_REMEDY}"
+                )
         else:
-            raise NotRun(
-                f'{version.info.label} does not store its model "{facts.model}". List that model in the settings '
-                "and name it as report.incumbent."
-            )
+            raise NotRun(f'{version.info.label} does not store its model "{facts.model}". {_REMEDY}')
         return self._impact(
             version, rows, predicted, [each for each in models if each and linear_parts(each)], error
         )

@@ -10,6 +10,8 @@ from xaireport.sentences.tariff import at_level
 
 _VISIBLE = 0.0005
 """A smaller change prints as 0.0%."""
+_ROUNDING = 1e-9
+"""A smaller change comes from the arithmetic alone."""
 _BRIEF_RULE = 100
 """Page one names no segment whose rule has more characters."""
 
@@ -86,10 +88,14 @@ def _extremes(impact: Impact) -> list[tuple[str, str]]:
 
 
 def _segment(impact: Impact, row: Row, is_top: bool) -> str:
-    rises = row["change"] > 0
-    which = f"{'rises' if rises else 'falls'} {'most' if rises == is_top else 'least'}"
     size = f"{_part(row['weight'] / impact.weight)} of the {impact.weight_word}"
-    return f"The segment that {which} ({percent(row['change'], 0, sign=True)}, on {size}) is where {row['rule']}."
+    rises, extent = row["change"] > 0, abs(row["change"])
+    if extent < _VISIBLE:
+        verb = "does not change" if extent < _ROUNDING else f"changes by under {percent(_VISIBLE, 2)}"
+        return f"The segment where {row['rule']} ({size}) {verb}."
+    which = f"{'rises' if rises else 'falls'} {'most' if rises == is_top else 'least'}"
+    change = percent(row["change"], 1 if extent < 0.01 else 0, sign=True)
+    return f"The segment that {which} ({change}, on {size}) is where {row['rule']}."
 
 
 def reading(impact: Impact) -> str:

@@ -40,7 +40,8 @@ def loading(sizes: ClaimSizes) -> str:
     """What the cap takes off, and what has to be added back; empty without a cap."""
     if sizes.cap is None:
         return ""
-    start = f"In all figures but those on large losses, each loss is capped at {amount_label(sizes.cap)}"
+    figures = "all figures" if sizes.excess is None else "all figures but those on large losses"
+    start = f"In {figures}, each loss is capped at {amount_label(sizes.cap)}"
     if not sizes.rows_capped:
         return f"{start}, which no row exceeds. That does not show that the loading for larger losses is 0."
     if sizes.excess is None:

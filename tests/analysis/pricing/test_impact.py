@@ -111,3 +111,13 @@ def test_other_rows_are_refused(frame):
     first, second = (Explainer(old, each, ["age", "fuel"], family="poisson") for each in (frame, frame[::-1]))
     with pytest.raises(InputError, match="different rows"):
         first.impact(second)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [(0, "does not change."), (-1e-16, "does not change."), (1e-4, "under 0.05%."), (0.003, "least (+0.3%")],
+)
+def test_no_segment_rises_or_falls_by_nothing(found, change, words):
+    segments = found.segments.assign(change=np.linspace(0.2, change, len(found.segments)))
+    text = say.conclusion(found.model_copy(update={"segments": segments}))
+    assert words in text and "falls most" not in text

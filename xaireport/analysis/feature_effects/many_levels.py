@@ -11,7 +11,7 @@ from xaireport.analysis.feature_effects.grids import grid_at
 from xaireport.analysis.privacy.ledger import Ledger, pooled_labels
 from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.analysis.uncertainty.cells import CellSummer, cell_statistics, quotient
-from xaireport.arrays import FloatArray, IntArray
+from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.binning import quantile_positions
 from xaireport.data.credibility import credibility
 from xaireport.data.features import level_codes
@@ -102,10 +102,14 @@ def cells_of_levels(
     labels: Sequence[str],
     weight: FloatArray,
     effect: FloatArray,
+    listed: BoolArray,
     ledger: Ledger,
     ordered: bool,
 ) -> tuple[pd.DataFrame, bool]:
-    """`LevelGroups.cells`, and whether ratios mean anything. `cell_of`, `weight` and `effect` are by level."""
+    """`LevelGroups.cells`, and whether ratios mean anything.
+
+    `cell_of`, `weight`, `effect` and `listed` are by level. Only levels that are `listed` are named as examples.
+    """
     levels, labels = np.array(test.sample.schema[name].levels, dtype=object), [*labels, MISSING]
     sums = CellSummer(test)(np.append(cell_of, len(labels) - 1)[level_codes(test.sample.column(name))], len(labels))
     into = ledger.pool(sums, ordered)
@@ -116,7 +120,7 @@ def cells_of_levels(
     described = {
         "label": pooled_labels(labels, sums.rows, into, ordered),
         "levels": list(map(len, members)),
-        "examples": [", ".join(levels[each[:_EXAMPLES]]) for each in members],
+        "examples": [", ".join(levels[each[listed[each]][:_EXAMPLES]]) for each in members],
     }
     return pd.DataFrame({**described, **cells, "effect": quotient(*totals.T)}), sums.relative
 

@@ -99,6 +99,16 @@ def tabulated(form: RatingForm, sample: Sample) -> FloatArray:
     return LINKS[form.link].inverse(total)
 
 
+def beyond_reach(form: RatingForm, sample: Sample) -> list[str]:
+    """The features in which some row lies outside a tabulated curve. The table is flat there."""
+    reaches = {each.name: each.reach for part in form.parts for each in part.headings if each.reach}
+    return [
+        name
+        for name, (low, high) in reaches.items()
+        if ((sample.column(name) < low) | (sample.column(name) > high)).any()
+    ]
+
+
 def _cells_in(heading: Heading, feature: Feature, values: FloatArray) -> IntArray:
     if heading.kind != "categorical":
         if feature.kind != heading.kind:
@@ -186,9 +196,9 @@ def _side(course: Course, tolerance: float, room: int) -> _Side:
         numbers = np.arange(column.known[0], column.known[-1] + 1)
         effects = np.nan_to_num(course.effects(numbers), nan=np.inf, posinf=np.inf)
         starts = points = numbers[np.append(True, (effects[1:] != effects[:-1]).any(axis=1))]
-    return _Side(
-        Heading(name=feature.name, kind=feature.kind, starts=starts.tolist()), np.append(points, np.nan), ends
-    )
+    reach = (float(column.known[0]), float(column.known[-1])) if _is_curve(course) else None
+    heading = Heading(name=feature.name, kind=feature.kind, starts=starts.tolist(), reach=reach)
+    return _Side(heading, np.append(points, np.nan), ends)
 
 
 def _narrow_bands(course: Course, tolerance: float, room: int) -> tuple[FloatArray, FloatArray]:

@@ -138,10 +138,17 @@ def _matched(own: Listing, other: Listing) -> tuple[dict[Listed, list[Listed]], 
 
 
 def _on_rows_of(rows: Listed, theirs: Sequence[Listed], other: Listing) -> FloatArray:
-    """The other tariff's mean effect over the policies of each row, shifted to agree with ours at our base."""
+    """The other tariff's mean effect over the policies of each row, shifted to agree with ours at our base.
+
+    Where both have a curve, theirs is read at the same points as ours: a stretch's mean is not its median.
+    """
+    curves = {name: at for at, name in enumerate(rows.factor.features) if rows.axes[at].kind == "curve"}
     weight, totals = other.rated.book.sample.weight, np.zeros(len(rows.cells))
     for each in theirs:
         points, of_row = other.rated.occurring(each.factor)
+        for at, name in enumerate(each.factor.features):
+            if name in curves and each.axes[at].kind == "curve":
+                points[of_row, at] = rows.points[rows.of_row, curves[name]]
         totals += np.bincount(rows.of_row, weight * each.factor.effect(points)[of_row], len(totals))
     filled = rows.weights > 0
     means = np.divide(totals, rows.weights, out=np.full(len(totals), np.nan), where=filled)

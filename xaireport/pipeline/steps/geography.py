@@ -59,11 +59,19 @@ def level_groups(study: Study) -> Iterator[Result]:
         weight, effect = feature.totals(column, book.weight), _effect_by_level(study, name)
         common = {"model": study.subject, "feature": name, "levels": len(weight), "unit": study.outcome.unit}
         common["link"] = engine.model.link.name if engine and np.isfinite(effect).all() else None
-        cells, relative = cells_of_levels(
-            test, name, grouping.group_of, grouping.feature.levels, weight, effect, study.ledger, ordered=False
-        )
         # The group of a level with a few rows would tell whether they had a claim.
         listed = feature.totals(study.background.column(name)) >= MIN_CELL_ROWS
+        cells, relative = cells_of_levels(
+            test,
+            name,
+            grouping.group_of,
+            grouping.feature.levels,
+            weight,
+            effect,
+            listed,
+            study.ledger,
+            ordered=False,
+        )
         members = {"level": feature.levels, "group": grouping.group_of + 1, "weight": weight}
         members |= {"credibility": grouping.found.credibility, "effect": effect}
         yield LevelGroups(
@@ -82,7 +90,7 @@ def level_groups(study: Study) -> Iterator[Result]:
                 cell_of = np.zeros(len(weight) + 1, np.int64)
                 cell_of[level_codes(column)] = bin_codes(rows, bins)
                 cells, _ = cells_of_levels(
-                    test, name, cell_of[:-1], bins.labels[:-1], weight, effect, study.ledger, False
+                    test, name, cell_of[:-1], bins.labels[:-1], weight, effect, listed, study.ledger, False
                 )
                 yield LevelGroups(**common, by=coarser, relative=relative, cells=cells)
 
