@@ -98,6 +98,7 @@ def test_a_revision_holds_what_a_run_would_and_draws_nothing(audited, spec, monk
         ('"age", "fuel"', '"age"', "data.features was"),
         ("[card]", "[thresholds]\noverfit = 0.9\n[card]", "thresholds.overfit.warn"),
         ('description = "In years"', "max = 50", "data.columns.age.max"),
+        ('description = "In years"', 'label = "fuel"', "is the name of another feature"),
         ("first/book", "second/book", "data.path leads into another folder"),
         (
             'glm.fit = "glm"\ntariff.predictions = "tariff"',

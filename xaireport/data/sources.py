@@ -30,14 +30,18 @@ def features_with_sources(
         for name, source in sources.items()
         if source not in features
     ]
-    taken = [
+    refuse_if_any(unused + taken_labels(data, features))
+    note = f"The features also take in {in_words(added)}, from which others are made."
+    return features, [*notes, *[note] * bool(added)]
+
+
+def taken_labels(data: DataSpec, features: tuple[str, ...]) -> list[str]:
+    """A problem for each label under which a document would show two features."""
+    return [
         f'data.columns.{name}.label: "{label}" is the name of another feature. Choose another label.'
         for name, label in data.labels.items()
         if label in features and label not in data.labels
     ]
-    refuse_if_any(unused + taken)
-    note = f"The features also take in {in_words(added)}, from which others are made."
-    return features, [*notes, *[note] * bool(added)]
 
 
 def with_sources(sample: Sample, frame: pd.DataFrame, layout: Layout, data: DataSpec) -> Sample:

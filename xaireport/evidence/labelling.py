@@ -2,11 +2,13 @@
 
 Templates, sentences and figures are handed these copies, so none of them has to know about labels. It goes by the
 names of fields and of tables' columns, so a new result is labelled if it uses those listed here.
+Sections that people wrote stay as written, with their tables.
 """
 
 import re
 from collections.abc import Collection, Mapping
-from typing import Any, cast
+from functools import cache
+from typing import Any, Literal, cast, get_args, get_origin
 
 import pandas as pd
 
@@ -14,6 +16,7 @@ from xaireport.evidence.base import Record, Result
 from xaireport.evidence.document import Evidence, Stored
 from xaireport.evidence.findings import Finding
 from xaireport.evidence.inputs import DataSummary, Outcome
+from xaireport.evidence.sections import OwnSection
 
 _NAMES = {"feature", "features", "feature_1", "feature_2", "factor", "factors", "attribute", "partner", "by"}
 _NAMES |= {"top", "further", "unknown", "closed", "column", "members", "sources"}
@@ -83,6 +86,16 @@ def labelled_results(evidence: Evidence) -> tuple[Result, ...]:
     return tuple(map(labeller.record, evidence.results))
 
 
+@cache
+def _choices(kind: type[Record]) -> frozenset[str]:
+    """The fields that hold one of a few fixed words, which a column may happen to be called too."""
+    return frozenset(
+        name
+        for name, field in kind.model_fields.items()
+        if Literal in map(get_origin, (field.annotation, *get_args(field.annotation)))
+    )
+
+
 class _Labeller:
     def __init__(self, labels: Mapping[str, str], outcome: Outcome | None) -> None:
         self._labels = labels
@@ -91,9 +104,11 @@ class _Labeller:
         self._mention = re.compile(rf'(?<![\w."-])({names})(?![\w"-]|\.\w)')
 
     def record(self, record: Stored) -> Stored:
-        kind = type(record).__name__
+        if isinstance(record, OwnSection):
+            return record
+        kind, fixed = type(record).__name__, _choices(type(record))
         about = _JOINED.split(record.about) if isinstance(record, Finding) else getattr(record, "features", ())
-        fields = {name: self._value(kind, name, value, about) for name, value in record}
+        fields = {name: value if name in fixed else self._value(kind, name, value, about) for name, value in record}
         labelled = type(record).model_construct(**fields)
         if isinstance(labelled, Finding):
             # `about` is part of the key that responses refer to, and so stays as it is.

@@ -100,7 +100,7 @@ def _exhibit(caption: str, table: pd.DataFrame) -> Exhibit:
     """The table with plain names and cells. Its index is kept, unless that only numbers the rows."""
     require_within(table.size, _MAX_CELLS, "a table", "cells", "Show a summary.")
     require_within(table.shape[1], _MAX_COLUMNS, "a table", "columns", "Show fewer, or turn it on its side.")
-    has_index = any(table.index.names) or not types.is_integer_dtype(table.index)
+    has_index = any(table.index.names) or not _numbers_rows(table.index)
     labels = [table.index.get_level_values(level) for level in range(table.index.nlevels * has_index)]
     given = [*labels, *(column for _, column in table.items())]
     columns: dict[str, pd.Series] = {}
@@ -112,6 +112,11 @@ def _exhibit(caption: str, table: pd.DataFrame) -> Exhibit:
         is_plain = types.is_numeric_dtype(column) and not types.is_complex_dtype(column)
         columns[name] = column if is_plain else pd.Series(list(map(_as_text, column)), dtype=object)
     return Exhibit(caption=caption, table=pd.DataFrame(columns), labels=len(labels))
+
+
+def _numbers_rows(index: pd.Index) -> bool:
+    """Whether the index counts from 0 without a gap, in any order, as that of a sorted or stacked table does."""
+    return types.is_integer_dtype(index) and set(index) == set(range(index.nunique()))
 
 
 def _as_text(cell: Any) -> str | None:

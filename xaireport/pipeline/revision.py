@@ -4,13 +4,14 @@ from fnmatch import fnmatchcase
 
 from xaireport.archive.stored import Version
 from xaireport.checks.register import CHECKS, attempt, context_for
-from xaireport.errors import InputError, listing
+from xaireport.data.sources import taken_labels
+from xaireport.errors import InputError, listing, refuse_if_any
 from xaireport.evidence.document import WRITTEN_TABLES, Evidence
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.governance import ModelCard, RegulatoryIndex
 from xaireport.evidence.inputs import DataProfile, DataSummary, ModelFacts
 from xaireport.pipeline.steps.regulatory import indexes_of
-from xaireport.pipeline.stored_settings import blank_evidence, folder_digests, leaves, stored_settings
+from xaireport.pipeline.stored_settings import blank_evidence, comparable_settings, folder_digests
 from xaireport.pipeline.words import WORDS, Words, card_of, require_known_reasons, reworded
 from xaireport.spec.audit import Spec, parse_spec
 
@@ -28,7 +29,7 @@ WORDS_ONLY = (
 def require_same_numbers(version: Version, spec: Spec) -> None:
     """Raises InputError, with each difference, unless `spec` would give the numbers that `version` holds."""
     before = parse_spec(version.evidence.settings, version.name)
-    old, new = (dict(leaves(stored_settings(each))) for each in (before, spec))
+    old, new = comparable_settings(before), comparable_settings(spec)
     if version.evidence.kind == "audit":
         free = (*WORDS_ONLY, "monitoring.*")
     else:
@@ -61,6 +62,8 @@ def _in_words(value: object) -> str:
 def revised(stored: Evidence, words: Words, audit: Evidence | None = None) -> Evidence:
     """The stored numbers with the new words, look and settings. `audit` is what a monitored period rests on."""
     spec, folder = words.spec, words.confines.folder
+    for summary in (audit or stored).find_all(DataSummary):
+        refuse_if_any(taken_labels(spec.data, summary.features))
     blank = blank_evidence(spec, folder, stored.models, stored.look.banded)
     evidence = stored.model_copy(update={"title": blank.title, "look": blank.look, "settings": blank.settings})
     if audit:

@@ -11,8 +11,14 @@ from xaireport.pipeline.named_cases import without_ids
 from xaireport.render.look import logo_uri
 from xaireport.spec.audit import Spec
 from xaireport.spec.columns import labels_of
+from xaireport.spec.credit import DecisionsSpec
 
-_PATH_KEYS = ("path", "file", "logo", "templates", "word_template", "frameworks", "scale")
+_STATED = {
+    "decisions": set(DecisionsSpec.model_fields),
+    "analysis": {"shap_method", "background_rows"},
+    "monitoring": {"every"},
+}
+"""The keys that change the numbers by being stated, even with their default value."""
 
 
 def blank_evidence(spec: Spec, folder: Path, models: tuple[str, ...], banded: tuple[str, ...] = ()) -> Evidence:
@@ -36,7 +42,30 @@ def blank_evidence(spec: Spec, folder: Path, models: tuple[str, ...], banded: tu
 
 
 def stored_settings(spec: Spec) -> dict[str, Any]:
-    return _without_folders(without_ids(spec).model_dump(mode="json", exclude_defaults=True, fallback=str))
+    settings = without_ids(spec).model_dump(mode="json", exclude_defaults=True, fallback=str)
+    for name, stated in _stated(spec).items():
+        settings[name] = settings.get(name, {}) | stated
+    for _, table, key in _paths(settings):
+        table[key] = file_name(table[key])
+    if frameworks := settings["report"].get("frameworks"):
+        settings["report"]["frameworks"] = list(map(file_name, frameworks))
+    return settings
+
+
+def comparable_settings(spec: Spec) -> dict[str, object]:
+    """The stored settings by dotted key. One that counts by being stated has a value even if it is empty."""
+    empty = {
+        f"{name}.{key}": "empty"
+        for name, stated in _stated(spec).items()
+        for key, value in stated.items()
+        if value in (None, {})
+    }
+    return dict(leaves(stored_settings(spec))) | empty
+
+
+def _stated(spec: Spec) -> dict[str, dict[str, Any]]:
+    tables = spec.model_dump(mode="json", include=_STATED, exclude_unset=True)
+    return {name: table for name, table in tables.items() if table}
 
 
 def leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
@@ -51,19 +80,20 @@ def leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, ob
 def folder_digests(spec: Spec) -> dict[str, str]:
     """By setting, a digest of the folder in each relative path of an input, to notice a file of the same name."""
     inputs = spec.model_dump(exclude={"report", *WRITTEN_TABLES}, exclude_defaults=True)
-    paths = {
-        key: PureWindowsPath(value)
-        for key, value in leaves(inputs)
-        if key.rpartition(".")[2] in _PATH_KEYS and isinstance(value, str)
-    }
+    paths = {name: PureWindowsPath(table[key]) for name, table, key in _paths(inputs)}
     return {key: digest(path.parent.as_posix().encode())[:12] for key, path in paths.items() if not path.anchor}
 
 
-def _without_folders(value: Any, key: str = "") -> Any:
-    """The settings with each path cut down to its file name. Tables whose keys are the user's own are kept."""
-    if isinstance(value, dict):
-        users_own = key in ("codes", "feature_reasons", "values", "feature_groups")
-        return value if users_own else {name: _without_folders(each, name) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_without_folders(each, key) for each in value]
-    return file_name(value) if key in _PATH_KEYS and isinstance(value, str) else value
+def _paths(settings: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], str]]:
+    """Each setting that is one path: its dotted name, its table and its key there.
+
+    They are known by their place, since the user's own names, such as a feature's, can be "path" or "scale" too.
+    """
+    places = [("report", key) for key in ("logo", "templates", "word_template")] + [
+        ("data", "path"),
+        ("grades", "scale"),
+    ]
+    tables = [(name, settings.get(name, {}), key) for name, key in places]
+    for group, key in (("models", "path"), ("sections", "file")):
+        tables += [(f"{group}.{name}", table, key) for name, table in settings.get(group, {}).items()]
+    return ((f"{name}.{key}", table, key) for name, table, key in tables if isinstance(table.get(key), str))

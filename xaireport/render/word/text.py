@@ -56,7 +56,7 @@ def is_hidden(element: Any) -> bool:
         or element.tag in ("style", "script", "template", "title")
         or "hidden" in element.attrib
         or "screen-only" in element.get("class", "")
-        or element.get("id", "").startswith("running-")
+        or element.get("id") in ("running-title", "running-version", "running-digest")
         or bool(re.search(r"display: *none", element.get("style", "")))
     )
 
