@@ -64,7 +64,7 @@ class CellSums:
         Where the weights depend on the outcome, a pooled cell's own weight would tell its outcomes.
         """
         rows, weight = self.by_cell[0], self.totals[0]
-        pool_rows, pool_weight = (np.bincount(into, each)[into] for each in (rows, weight))
+        pool_rows, pool_weight = (sum_by(into, each, 0)[into] for each in (rows, weight))
         return np.where(rows < pool_rows, rows * quotient(pool_weight, pool_rows), weight)
 
     def whole(self) -> "CellSums":
