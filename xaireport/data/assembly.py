@@ -83,6 +83,13 @@ class Dataset:
         """The same rows under a schema of the same codes."""
         return self._each(partial(replace, schema=schema))
 
+    def with_weights_judged(self) -> "Dataset":
+        """The same rows, with `weights_tell` set on each sample. The whole's tell if any sample's do."""
+        throughout = self.whole.class_weights.tell
+        judged = self._each(lambda each: replace(each, weights_tell=throughout or each.class_weights.tell))
+        anywhere = any(each.weights_tell for each in judged.samples)
+        return replace(judged, whole=replace(judged.whole, weights_tell=anywhere))
+
     @cached_property
     def of_factors(self) -> "Dataset":
         """The same rows without the features that are bands or groups of others, which `bands` then holds."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from xaireport.arrays import BoolArray, FloatArray, HashArray, IntArray
+from xaireport.data.evening import ClassWeights, evened, evened_share, evened_shares
 from xaireport.data.family import Family
 from xaireport.data.features import Schema
 from xaireport.errors import NotRun
@@ -36,6 +37,8 @@ class Sample:
     extra : DataFrame
         The columns that have a role but need not be features (id, protected attributes, segments, scores, time), as
         the user's table has them.
+    weights_tell : bool
+        Whether the weights give a binary outcome away, so that thin cells are stored evened.
     """
 
     name: str
@@ -46,6 +49,7 @@ class Sample:
     weight: FloatArray
     group: HashArray
     extra: pd.DataFrame = field(default_factory=pd.DataFrame)
+    weights_tell: bool = False
 
     def __len__(self) -> int:
         return len(self.X)
@@ -102,6 +106,24 @@ class Sample:
     def mean(self, values: FloatArray) -> float:
         """The weighted mean of one value per row."""
         return float(np.sum(self.weight * values) / self.total_weight)
+
+    def shown_weights(self, weights: FloatArray, rows: FloatArray | IntArray) -> FloatArray:
+        """The weights of cells of so many of these rows, as they may be stored."""
+        return evened(weights, rows, self.total_weight / len(self)) if self.weights_tell else weights
+
+    def shown_shares(self, cells: IntArray, count: int) -> FloatArray:
+        """Each cell's share of the weight, as it may be stored, given each row's cell."""
+        shares = np.bincount(cells, self.weight, count) / self.total_weight
+        return evened_shares(shares, np.bincount(cells, minlength=count)) if self.weights_tell else shares
+
+    def shown_share(self, rows: BoolArray) -> float:
+        """The marked rows' share of the weight, as it may be stored."""
+        share = self.mean(rows.astype(np.float64))
+        return evened_share(share, int(rows.sum()), len(self)) if self.weights_tell else share
+
+    @property
+    def class_weights(self) -> ClassWeights:
+        return ClassWeights.of(self.y, self.weight) if self.family.is_binary else ClassWeights()
 
     def spread(self, values: FloatArray) -> float:
         """The weighted standard deviation of one value per row, with the total weight as the divisor."""

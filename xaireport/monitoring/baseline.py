@@ -13,6 +13,7 @@ from xaireport.analysis.samples.stability import shares
 from xaireport.analysis.uncertainty.cells import CellSummer, CellSums, cell_statistics, quotient
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import bin_codes, bin_feature, extent_of
+from xaireport.data.evening import evened_shares
 from xaireport.data.features import level_label
 from xaireport.data.sample import Scored
 from xaireport.errors import TooLittleData
@@ -20,6 +21,7 @@ from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.baseline import Baseline, Column, Predictions, StoredLevel
 from xaireport.evidence.bins import Bins
 from xaireport.evidence.scaling import Scaling
+from xaireport.evidence.stability import Leeway, Shares
 from xaireport.models.linear.scorecard import Scorecard
 from xaireport.monitoring.deviations import best_correction, frozen_errors
 from xaireport.monitoring.expectation import freeze_losses
@@ -65,14 +67,16 @@ def freeze(
         shares=shares(bands),
         errors=errors,
         extent=extent_of(test.predicted),
-        mass_points=mass_points(band_bins(bins, band_of), test.predicted, test.sample.weight),
+        mass_points=mass_points(
+            band_bins(bins, band_of), test.predicted, test.sample.weight, test.sample.weights_tell
+        ),
         weights=tuple(fine.totals[0] / test.sample.total_weight),
         losses=freeze_losses(test, bins.assign(test.predicted), fine.totals[0]),
     )
     parts = [(each.sample, CellSummer(each)) for each in (test, train) if each]
     pooled = train is not None and not out_of_time and _deviance(train) >= _CLOSEST_FIT * _deviance(test)
     columns, weight = [], np.concatenate([sample.weight for sample, _ in parts])
-    codes = {}
+    codes, even = {}, any(sample.weights_tell for sample, _ in parts)
     for feature in test.sample.schema:
         term = next((each for each in scorecard.terms if each.name == feature.name), None) if scorecard else None
         bins = term.binning(feature)[0] if term else bin_feature(test.sample, feature.name)[0]
@@ -88,13 +92,13 @@ def freeze(
             Column(
                 bins=bins,
                 is_feature=feature.name in features,
-                shares=shares(whole),
+                shares=_evened(whole, weight) if even else shares(whole),
                 predicted=tuple(means),
                 errors=frozen_errors(judged, ledger.pool(judged, not feature.categorical), kind, unit),
                 levels=tuple(map(_storable, feature.values)) if feature.name in features else bins.levels,
-                level_shares=tuple(level_shares(feature, column, weight).values()) if by_level else (),
+                level_shares=tuple(level_shares(feature, column, weight, even).values()) if by_level else (),
                 extent=None if feature.categorical else extent_of(column),
-                mass_points=() if feature.categorical else mass_points(bins, column, weight),
+                mass_points=() if feature.categorical else mass_points(bins, column, weight, even),
                 points=tuple(term.points_by_bin(feature).tolist()) if term else (),
             )
         )
@@ -108,7 +112,17 @@ def freeze(
         columns=tuple(columns),
         predictions=predictions,
         scaling=scaling,
-        joint=freeze_joint(columns, codes, weight),
+        joint=freeze_joint(columns, codes, weight, even),
+    )
+
+
+def _evened(sums: CellSums, weight: FloatArray) -> Shares:
+    """The shares with thin cells evened, and with how far from the truth those may then be."""
+    mean = weight.mean()
+    return Shares(
+        shares=tuple(evened_shares(sums.totals[0], sums.rows).tolist()),
+        effective_rows=shares(sums).effective_rows,
+        leeway=Leeway(below=MIN_CELL_ROWS / len(weight), low=weight.min() / mean, high=weight.max() / mean),
     )
 
 

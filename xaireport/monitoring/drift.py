@@ -7,7 +7,8 @@ from xaireport.analysis.samples import stability
 from xaireport.analysis.samples.characteristics import Mix, characteristic_analysis
 from xaireport.analysis.samples.drift_bins import Parts, Refined
 from xaireport.analysis.uncertainty.cells import CellSums, quotient
-from xaireport.arrays import FloatArray
+from xaireport.arrays import FloatArray, IntArray
+from xaireport.data.evening import evened_share, evened_shares
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.baseline import Baseline, Column
 from xaireport.evidence.bins import Bins
@@ -32,18 +33,30 @@ def drift(sums: PeriodSums, baseline: Baseline, audited: Performance) -> Drift:
         rows, weights, _ = sums.parts[name]
         return parts.refined(before, stability.shares(binned), rows, weights / weight)
 
+    def shown(cells: Refined, name: str | None, binned: CellSums) -> FloatArray:
+        in_parts = np.array([sums.parts[name][0, members].sum() for members in cells.members])
+        rests = (binned.rows - np.bincount(cells.bins, in_parts, len(binned)))[cells.bins]
+        return _shown(sums, cells.after, np.where(list(map(bool, cells.members)), in_parts, rests))
+
     for column in baseline.features:
         binned = sums.every.columns[column.name]
         cells = refined(column_parts(column), column.name, column.shares, binned)
-        features.append(_shift(column.bins, cells, _effect(column, binned, cells, sums.parts[column.name]) / unit))
+        effect = _effect(column, binned, cells, sums.parts[column.name]) / unit
+        features.append(_shift(column.bins, cells, effect, shown(cells, column.name, binned)))
     bands = sums.every.fine.merged(np.array(baseline.predictions.band_of))
     parts = prediction_parts(baseline.predictions)
     effect = (bands.totals[2].sum() / weight - audited.predicted) / unit
+    cells = refined(parts, None, baseline.predictions.shares, bands)
     return Drift(
         relative=relative,
         features=tuple(sorted(features, key=lambda shift: (-round(abs(shift.effect), 12), -shift.psi))),
-        prediction=_shift(parts.bins, refined(parts, None, baseline.predictions.shares, bands), effect),
+        prediction=_shift(parts.bins, cells, effect, shown(cells, None, bands)),
     )
+
+
+def _shown(sums: PeriodSums, shares: Shares, rows: FloatArray | IntArray) -> FloatArray:
+    """The period's shares of cells of so many rows, as they may be stored."""
+    return evened_shares(shares.array, rows) if sums.class_weights.tell else shares.array
 
 
 def characteristics(sums: PeriodSums, baseline: Baseline) -> list[CharacteristicAnalysis]:
@@ -55,7 +68,7 @@ def characteristics(sums: PeriodSums, baseline: Baseline) -> list[Characteristic
             each.bins.labels,
             np.array(each.points),
             each.shares.array,
-            stability.shares(sums.every.columns[each.name]).array,
+            _shown(sums, stability.shares(sums.every.columns[each.name]), sums.every.columns[each.name].rows),
         )
         for each in baseline.features
         if each.points
@@ -65,14 +78,19 @@ def characteristics(sums: PeriodSums, baseline: Baseline) -> list[Characteristic
     return [characteristic_analysis(baseline.model, "audited", baseline.scaling.safer, mixes)]
 
 
-def _shift(bins: Bins, cells: Refined, effect: float) -> Shift:
-    before, after, tick = cells.before, cells.after, dict(zip(bins.labels, bins.ticks, strict=False))
+def _shift(bins: Bins, cells: Refined, effect: float, shown: FloatArray) -> Shift:
+    """The tests use the period's true shares, and only the `shown` ones are stored."""
+    before, after, tick = (
+        cells.before.towards(cells.after),
+        cells.after,
+        dict(zip(bins.labels, bins.ticks, strict=False)),
+    )
     return Shift(
         name=bins.feature,
         labels=cells.labels,
         ordered=bins.kind != "categorical",
-        before=before.shares,
-        after=after.shares,
+        before=cells.before.shares,
+        after=tuple(shown.tolist()),
         psi=stability.psi(before, after),
         psi_upper=stability.psi_upper(before, after),
         p_value=stability.shift_p_value(before, after),
@@ -104,18 +122,21 @@ def quality(sums: PeriodSums, baseline: Baseline) -> Quality:
         binned, strays = sums.every.columns[column.name], sums.strays[column.name]
         now = stability.shares(binned.merged((np.arange(len(binned)) == len(binned) - 1).astype(np.int64)))
         missing = column.shares.shares[-1]
-        before = Shares(shares=(1 - missing, missing), effective_rows=column.shares.effective_rows)
-        levels = column.bins.kind == "categorical"
+        before = column.shares.model_copy(update={"shares": (1 - missing, missing)}).towards(now)
+        levels, gaps, stray = column.bins.kind == "categorical", now.shares[1], strays.weight / total
+        if sums.class_weights.tell:
+            gaps = evened_share(gaps, binned.rows[-1], binned.rows.sum())
+            stray = evened_share(stray, strays.rows, binned.rows.sum())
         rows.append(
             {
                 "feature": column.name,
                 "missing_before": missing,
-                "missing": now.shares[1],
+                "missing": gaps,
                 "missing_p_value": stability.shift_p_value(before, now),
-                "new_level_share": strays.weight / total if levels else np.nan,
+                "new_level_share": stray if levels else np.nan,
                 "new_level_rows": strays.rows * levels,
                 "new_levels": _new_levels(strays),
-                "outside_share": np.nan if levels else strays.weight / total,
+                "outside_share": np.nan if levels else stray,
             }
         )
     breaches = [(*rule, count) for rule, count in sorted(sums.breaches.items()) if count]

@@ -12,6 +12,7 @@ from xaireport.analysis.uncertainty.buckets import BUCKETS, sum_by
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.checks.verdicts import ERROR_BUDGET
 from xaireport.data.conditions import ValueRange
+from xaireport.data.evening import evened_shares
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.baseline import Baseline, Column, Joint
 from xaireport.evidence.document import Skipped
@@ -28,7 +29,9 @@ _RAKING_STEPS = 60
 _PAIRS_KEPT = 20
 
 
-def freeze_joint(columns: Sequence[Column], codes: Mapping[str, IntArray], weight: FloatArray) -> Joint:
+def freeze_joint(
+    columns: Sequence[Column], codes: Mapping[str, IntArray], weight: FloatArray, even: bool = False
+) -> Joint:
     """The shares of the weight in each pair's table, for the features that move the predictions most."""
     least = max(_LEAST_SHARE, 2 * MIN_CELL_ROWS / len(weight))
     cells = {each.name: _coarse(each, least) for each in columns if each.is_feature}
@@ -36,6 +39,9 @@ def freeze_joint(columns: Sequence[Column], codes: Mapping[str, IntArray], weigh
     chosen = {each.name for each in sorted(varying, key=_influence, reverse=True)[: budgets.JOINT_DRIFT_FEATURES]}
     blank = Joint(cell_of={name: each for name, each in cells.items() if name in chosen}, shares=())
     tables = pair_sums(blank, codes, weight).reshape(-1, CELLS**2) / weight.sum()
+    if even:
+        rows = pair_sums(blank, codes, np.ones(len(weight))).reshape(tables.shape)
+        tables = np.array(list(map(evened_shares, tables, rows))).reshape(tables.shape)
     return blank.model_copy(update={"shares": tuple(map(tuple, tables.round(6).tolist()))})
 
 

@@ -11,6 +11,7 @@ from xaireport.analysis.accuracy.comparison import RivalSums, rival_sums
 from xaireport.analysis.accuracy.performance import LossSums, loss_sums
 from xaireport.analysis.uncertainty.cells import CellSummer, CellSums
 from xaireport.arrays import FloatArray, HashArray, IntArray
+from xaireport.data.evening import ClassWeights
 from xaireport.data.features import Feature, level_label
 from xaireport.data.sample import Sample, Scored
 from xaireport.evidence.baseline import Baseline, Column
@@ -109,7 +110,7 @@ class PeriodSums:
     `parts` holds the rows, weight and expected total of each part of a feature's bins, and under None of the bands.
     `steps` are the `prediction_sums`, `pairs` the `pair_sums`, and `rival` the challenger's on the labelled rows.
     `days` are the first and the last date. `notes` say what was inferred in reading the rows.
-    `credit` has the sums by grade or by pool.
+    `credit` has the sums by grade or by pool. `class_weights` say whether the weights tell the outcome.
     """
 
     every: Binned
@@ -128,6 +129,7 @@ class PeriodSums:
     notes: tuple[str, ...] = ()
     filtered: int = 0
     credit: CreditSums = None
+    class_weights: ClassWeights = field(default_factory=ClassWeights)
 
     @property
     def unlabelled(self) -> tuple[int, float]:
@@ -155,6 +157,7 @@ class PeriodSums:
             tuple(dict.fromkeys(self.notes + other.notes)),
             self.filtered + other.filtered,
             self.credit and self.credit + other.credit,
+            self.class_weights + other.class_weights,
         )
 
 
@@ -206,6 +209,7 @@ def period_sums(scored: Scored, baseline: Baseline, rival: Scored | None = None)
         selections=selection_sums(scored, baseline, groups),
         rival=rival_sums(labelled, Scored(rival.model, labelled.sample, rival.predicted[known])) if rival else None,
         rows_read=len(sample),
+        class_weights=sample.class_weights,
     )
 
 

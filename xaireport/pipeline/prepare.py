@@ -100,6 +100,7 @@ def prepare(request: Request, progress: Progress = quietly) -> Study:
     require_known_reasons(spec, dataset.summary.features)
 
     dataset, restored = scores.with_goods_restored(dataset, listed)
+    dataset = dataset.with_weights_judged()
     dataset = _noting(dataset, restored) if restored else dataset
     scalings, given = scores.settled_scalings(scalings, listed, given, dataset)
     scalings |= scores.scalings_of_grades(listed, grading, dataset)

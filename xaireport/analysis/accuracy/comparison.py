@@ -21,7 +21,7 @@ from xaireport.analysis.uncertainty.cells import CellSummer, CellSums, cell_stat
 from xaireport.arrays import FloatArray
 from xaireport.data.binning import make_bins
 from xaireport.data.features import Feature
-from xaireport.data.sample import Scored
+from xaireport.data.sample import Sample, Scored
 from xaireport.evidence import wording
 from xaireport.evidence.estimates import Estimate
 from xaireport.evidence.performance import Comparison, Disagreement
@@ -118,17 +118,17 @@ def disagreement(subject: Scored, challenger: Scored, ledger: Ledger | None = No
         challenger=challenger.model,
         relative=relative,
         double_lift=lift,
-        dislocation=_dislocation(distance, sample.weight, relative),
-        far_share=sample.weight[np.abs(distance) > _FAR].sum() / sample.total_weight,
+        dislocation=_dislocation(distance, sample, relative),
+        far_share=sample.shown_share(np.abs(distance) > _FAR),
     )
 
 
-def _dislocation(distance: FloatArray, weight: FloatArray, relative: bool) -> pd.DataFrame:
+def _dislocation(distance: FloatArray, sample: Sample, relative: bool) -> pd.DataFrame:
     steps = np.searchsorted(_MOVES, np.abs(distance))
     band = len(_MOVES) + np.sign(distance).astype(np.int64) * steps
     edges = [_written(edge, relative) for edge in (*-_MOVES[::-1], *_MOVES)]
     labels = [f"below {edges[0]}", *map("{} to {}".format, edges, edges[1:]), f"above {edges[-1]}"]
-    return pd.DataFrame({"label": labels, "weight_share": sum_by(band, weight, len(labels)) / weight.sum()})
+    return pd.DataFrame({"label": labels, "weight_share": sample.shown_shares(band, len(labels))})
 
 
 def _written(distance: float, relative: bool) -> str:

@@ -38,7 +38,10 @@ def score_stability(samples: Sequence[Scored], scale: str) -> ScoreStability:
         for reference, name in combinations(shares, 2)
         if reference in ("train", "test")
     ]
-    bands = (pd.DataFrame({"sample": name, "band": labels, "share": each.shares}) for name, each in shares.items())
+    shown = {
+        each.sample.name: each.sample.shown_shares(bins.assign(each.predicted), len(labels)) for each in samples
+    }
+    bands = (pd.DataFrame({"sample": name, "band": labels, "share": each}) for name, each in shown.items())
     return ScoreStability(model=first.model, scale=scale, shares=pd.concat(bands), pairs=pd.DataFrame(pairs))
 
 

@@ -71,10 +71,11 @@ def case_of(
             feature.name,
             feature.label(value),
             _typical(feature, marginal),
-            np.nan if feature.categorical or len(marginal.values) <= 2 else marginal.percentile(value),
-            marginal.share_of(value),
+            np.nan if feature.categorical or len(marginal.values) <= 2 else percentile,
+            share,
         )
         for feature, marginal, value in zip(engine.schema, population, X[position].tolist(), strict=True)
+        for percentile, share in [marginal.place(value)]
     ]
     table = pd.DataFrame(described, columns=["feature", "value", "typical", "percentile", "share"])
     order = np.argsort(-np.abs(shap), kind="stable")

@@ -6,6 +6,7 @@ import numpy as np
 
 from xaireport.arrays import FloatArray
 from xaireport.data.binning import distinct_values, quantile_positions
+from xaireport.data.evening import evened_shares
 from xaireport.data.sample import Sample
 
 _QUANTILES = 10_000
@@ -14,8 +15,9 @@ _QUANTILES = 10_000
 class Marginal:
     """The distinct values that are not missing, sorted, each with its share of all the weight."""
 
-    def __init__(self, column: FloatArray, weight: FloatArray) -> None:
-        self.values, weights, _ = distinct_values(column, weight)
+    def __init__(self, column: FloatArray, weight: FloatArray, weights_tell: bool = False) -> None:
+        self.values, weights, self._rows = distinct_values(column, weight)
+        self._weights_tell, self._missing_rows = weights_tell, len(column) - self._rows.sum()
         total = weight.sum()
         self.shares, self.missing = weights / total, float(weight[np.isnan(column)].sum() / total)
 
@@ -32,11 +34,17 @@ class Marginal:
     def share_of(self, value: float) -> float:
         return self.missing if np.isnan(value) else float(self.shares[self.values == value].sum())
 
-    def percentile(self, value: float) -> float:
-        """Among the values that are not missing, the share below this one, with ties halved."""
+    def place(self, value: float) -> tuple[float, float]:
+        """The value's percentile among those not missing, with ties halved, and its share of the weight."""
+        sides = (self.values < value, self.values == value, ~(self.values <= value))
+        shares = np.array([*(self.shares[each].sum() for each in sides), self.missing])
+        if self._weights_tell:
+            shares = evened_shares(
+                shares, np.array([*(self._rows[each].sum() for each in sides), self._missing_rows])
+            )
         if np.isnan(value) or not len(self.values):
-            return np.nan
-        return float((self.shares[self.values < value].sum() + self.share_of(value) / 2) / self.shares.sum())
+            return np.nan, float(shares[3] * np.isnan(value))
+        return float((shares[0] + shares[1] / 2) / shares[:3].sum()), float(shares[1])
 
     def evenly(self, count: int) -> FloatArray:
         """The quantiles at the middles of `count` equal parts of the weight, with missing as the highest value."""
@@ -68,4 +76,4 @@ Population = tuple[Marginal, ...]
 
 
 def population_of(sample: Sample) -> Population:
-    return tuple(Marginal(column, sample.weight) for column in sample.X.T)
+    return tuple(Marginal(column, sample.weight, sample.weights_tell) for column in sample.X.T)

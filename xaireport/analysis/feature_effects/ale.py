@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from xaireport.analysis.feature_effects.grids import grid_at, nearest_points, weights_near
+from xaireport.analysis.feature_effects.grids import grid_at, nearest_points, shown_weights_near, weights_near
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import bin_feature, make_bins, quantile_positions
 from xaireport.data.sample import Sample
@@ -56,7 +56,7 @@ def ale(engine: Engine, sample: Sample, grid: Grid, units: Units, bins: int = 20
         units=units,
         grid=used,
         values=(effect.tolist(),),
-        weights=weights.tolist(),
+        weights=shown_weights_near(used, sample).tolist(),
         rows=len(sample),
         level=covered.mean(engine.predict(covered.X, units.scale)),
     )

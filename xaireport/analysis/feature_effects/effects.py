@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from xaireport.analysis.feature_effects.grids import grid_at, nearest_points, strata, weights_near
+from xaireport.analysis.feature_effects.grids import grid_at, nearest_points, shown_weights_near, strata
 from xaireport.arrays import FloatArray, IntArray, Scale
 from xaireport.data.sample import Sample
 from xaireport.engines.base import Columns, Engine
@@ -61,7 +61,7 @@ def _dependence(
         grid=grid,
         by=by,
         values=values.tolist(),
-        weights=weights_near(grid, sample, line, len(values)).tolist(),
+        weights=shown_weights_near(grid, sample, line, len(values)).tolist(),
         rows=len(sample),
     )
 
@@ -100,7 +100,7 @@ def ice(
         grid=grid,
         by=second,
         lines=pd.DataFrame(lines, columns=[str(index) for index in range(len(grid))]),
-        weights=sample.weight[row_of].tolist(),
+        weights=sample.shown_weights(sample.weight, np.ones(len(sample)))[row_of].tolist(),
         row_of=row_of.tolist(),
         line_by=line_by.tolist(),
         centred_at=None if anchor is None else feature.label(anchor),

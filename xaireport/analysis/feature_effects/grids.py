@@ -1,6 +1,7 @@
 """The values at which a feature's effect is evaluated, and the strata that it is compared across."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -98,6 +99,16 @@ def weights_near(grid: Grid, sample: Sample, line: IntArray | None = None, lines
     total = np.bincount(below + offset, sample.weight * (1 - upper_share), (lines + 1) * size)
     total += np.bincount(above + offset, sample.weight * upper_share, (lines + 1) * size)
     return total.reshape(-1, size)[:lines, :-1].astype(np.float64)
+
+
+def shown_weights_near(grid: Grid, sample: Sample, line: IntArray | None = None, lines: int = 1) -> FloatArray:
+    """`weights_near`, as they may be stored."""
+    weights = weights_near(grid, sample, line, lines)
+    if not sample.weights_tell:
+        return weights
+    return sample.shown_weights(
+        weights, weights_near(grid, replace(sample, weight=np.ones(len(sample))), line, lines)
+    )
 
 
 def bands(

@@ -49,7 +49,8 @@ def dependence_by_group(
 ) -> Effect:
     """Each group's mean of its levels' partial dependence, by their weight."""
     points, shares = _points(grouping)
-    weights = grouping.feature.totals(grouping.encoded(rows.column(grouping.name)), rows.weight)
+    groups = grouping.encoded(rows.column(grouping.name))
+    weights = rows.shown_weights(grouping.feature.totals(groups, rows.weight), grouping.feature.totals(groups))
     few, column = rows.at_most(_GROUP_ROWS, rng), rows.schema.index(grouping.name)
     values = engine.partial_dependence(few, (column,), points, units.scale) @ shares
     if len(few) < len(rows):
@@ -74,7 +75,7 @@ def ice_by_group(engine: Engine, rows: Sample, grouping: LevelGrouping, units: U
         units=units,
         grid=grid_at(grouping.feature, np.arange(lines.shape[1], dtype=np.float64)),
         lines=pd.DataFrame(lines).rename(columns=str),
-        weights=rows.weight.tolist(),
+        weights=rows.shown_weights(rows.weight, np.ones(len(rows))).tolist(),
         row_of=range(len(rows)),
     )
 

@@ -19,7 +19,7 @@ from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import pool_small, quantile_positions, range_labels
 from xaireport.data.columns import narrowed
 from xaireport.data.credibility import groups_by_value
-from xaireport.data.sample import Scored
+from xaireport.data.sample import Sample, Scored
 from xaireport.errors import NotRun
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.impact import LARGE_CHANGE, Impact, Moves
@@ -45,22 +45,23 @@ class _Totals:
     old: FloatArray
     new: FloatArray
     rebalancing: float
+    sample: Sample
 
     def by(self, cells: IntArray) -> "_Totals":
         rows, weight, old, new = (sum_by(cells, each, 0) for each in (self.rows, self.weight, self.old, self.new))
-        return _Totals(rows, weight, old, new, self.rebalancing)
+        return _Totals(rows, weight, old, new, self.rebalancing, self.sample)
 
     def table(self, **labels: object) -> pd.DataFrame:
         """The cells that have any row."""
-        ratio = quotient(self.new, self.old)
+        ratio, shown = quotient(self.new, self.old), self.sample.shown_weights(self.weight, self.rows)
         figures = {
             "rows": self.rows.astype(np.int64),
-            "weight": self.weight,
+            "weight": shown,
             "incumbent": quotient(self.old, self.weight),
             "subject": quotient(self.new, self.weight),
             "change": ratio - 1,
             "rebalanced": ratio * self.rebalancing - 1,
-            "amount": self.new - self.old,
+            "amount": (self.new - self.old) * quotient(shown, self.weight),
         }
         return pd.DataFrame(labels | figures)[self.rows > 0]
 
@@ -82,7 +83,7 @@ def impact(
     old_total, new_total = float(weight @ old), float(weight @ new)
     if not all(-_NEGATIVE_SHARE * (weight @ each) < weight @ np.minimum(each, 0) for each in (old, new)):
         raise NotRun("It gives changes in percent, which mean nothing where many predictions are negative.")
-    totals = _Totals(np.ones(len(weight)), weight, weight * old, weight * new, old_total / new_total)
+    totals = _Totals(np.ones(len(weight)), weight, weight * old, weight * new, old_total / new_total, book.sample)
     changes = [_change(old, new * factor) for factor in (1, totals.rebalancing)]
     tables = [_by_level(book, name, totals, (starts or {}).get(name)) for name in book.schema.names]
     shown = sorted(
@@ -104,9 +105,9 @@ def impact(
         incumbent_total=old_total,
         subject_total=new_total,
         premium=charged,
-        moves=_moves(changes[0], weight),
-        rebalanced=_moves(changes[1], weight),
-        distribution=_distribution(changes, weight),
+        moves=_moves(changes[0], book.sample),
+        rebalanced=_moves(changes[1], book.sample),
+        distribution=_distribution(changes, book.sample),
         segments=_segments(book, totals, searched),
         shown=pd.concat(shown),
         levels=pd.concat([each for each, _ in tables]),
@@ -134,15 +135,15 @@ def _change(old: FloatArray, new: FloatArray) -> FloatArray:
         return np.where(new == old, 0.0, (new - old) / np.abs(old))
 
 
-def _moves(change: FloatArray, weight: FloatArray) -> Moves:
+def _moves(change: FloatArray, sample: Sample) -> Moves:
     order = np.argsort(change)
-    low, median, high = change[order[quantile_positions(weight[order], [0.01, 0.5, 0.99])]]
+    low, median, high = change[order[quantile_positions(sample.weight[order], [0.01, 0.5, 0.99])]]
     beyond = (change > LARGE_CHANGE + _UNCHANGED, change < -LARGE_CHANGE - _UNCHANGED, np.abs(change) > _UNCHANGED)
-    up, down, moved = (float(weight[each].sum() / weight.sum()) for each in beyond)
+    up, down, moved = map(sample.shown_share, beyond)
     return Moves(up=up, down=down, moved=moved, low=low, median=median, high=high)
 
 
-def _distribution(changes: Sequence[FloatArray], weight: FloatArray) -> pd.DataFrame:
+def _distribution(changes: Sequence[FloatArray], sample: Sample) -> pd.DataFrame:
     """A band includes its end that is further from 0. The middle one is within 2% either way."""
     sizes = [f"{100 * low:g} to {percent(high, 0)}" for low, high in pairwise(_EDGES[1:])]
     sizes.append(f"over {percent(_EDGES[-1], 0)}")
@@ -158,7 +159,7 @@ def _distribution(changes: Sequence[FloatArray], weight: FloatArray) -> pd.DataF
         band = len(sizes) + np.sign(change).astype(np.int64) * np.searchsorted(
             np.add(_EDGES[1:], _UNCHANGED), np.abs(change)
         )
-        table[names[0]] = np.bincount(band, weight, len(bands)) / weight.sum()
+        table[names[0]] = sample.shown_shares(band, len(bands))
         table[names[1]] = np.bincount(band, minlength=len(bands))
     return table
 

@@ -12,7 +12,7 @@ from xaireport.analysis.pricing.experience import Experience
 from xaireport.analysis.pricing.factors import RatedModel, RatingFactor
 from xaireport.analysis.pricing.grouping import Grouping, grouping
 from xaireport.analysis.pricing.relativities import Listed, Listing, Precision, listing
-from xaireport.arrays import FloatArray
+from xaireport.arrays import FloatArray, IntArray
 from xaireport.evidence.tariff import PARTS, Tariff, TariffFactor
 from xaireport.models.linear.base import Inference
 
@@ -61,7 +61,13 @@ class TariffReader:
         has_ends = len(rows.axes) == 1 and self.rated.schema[rows.factor.features[0]].kind == "numeric"
         ends = {name: np.where(np.isfinite(each) & has_ends, each, np.nan) for name, each in ends.items()}
         named = {"factor": rows.factor.name, "level": rows.labels}
-        return pd.DataFrame({**named, **ends, **self._estimates(rows), "weight": rows.weights})
+        return pd.DataFrame(
+            {**named, **ends, **self._estimates(rows), "weight": self._weights(rows.weights, rows.of_row)}
+        )
+
+    def _weights(self, weights: FloatArray, of_row: IntArray) -> FloatArray:
+        """The weights of cells as they may be stored, given each book row's cell."""
+        return self.rated.book.sample.shown_weights(weights, np.bincount(of_row, minlength=len(weights)))
 
     def _estimates(self, rows: Listed, means: sparse.csr_array | None = None) -> dict[str, FloatArray]:
         """The columns of the relativities and their intervals, and of those of each part."""
@@ -98,11 +104,16 @@ class TariffReader:
         self, rows: Listed, groups: Grouping, experience: Experience | None, old: FloatArray | None
     ) -> TariffFactor:
         table = groups.table.assign(**self._estimates(rows, groups.means))
+        table["weight"] = self._weights(table.weight.to_numpy(), groups.of_cell[rows.of_row])
         curve, along = None, rows.factor.features[groups.along]
         if groups.kind == "curve" and len(rows.axes) == 1:
             own = self._estimates(rows)
             curve = pd.DataFrame(
-                {"at": rows.points[:, 0], "weight": rows.weights, **{name: own[name] for name in list(own)[:3]}}
+                {
+                    "at": rows.points[:, 0],
+                    "weight": self._weights(rows.weights, rows.of_row),
+                    **{name: own[name] for name in list(own)[:3]},
+                }
             )
         if old is not None:
             table["incumbent"] = self.listing.shown(groups.means @ old)

@@ -14,6 +14,7 @@ from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.binning import distinct_values
 from xaireport.data.conditions import ValueRange
+from xaireport.data.evening import evened_share, evened_shares
 from xaireport.data.features import Feature, level_codes
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.bins import Bins
@@ -30,8 +31,8 @@ _LEAST_RATIO = 1.5
 _HEAVY_SHARE = 0.02
 
 
-def mass_points(bins: Bins, values: FloatArray, weight: FloatArray) -> tuple[MassPoint, ...]:
-    """The numbers that hold at least half of their bin's weight."""
+def mass_points(bins: Bins, values: FloatArray, weight: FloatArray, even: bool = False) -> tuple[MassPoint, ...]:
+    """The numbers that hold at least half of their bin's weight. With `even`, thin sides of them are evened."""
     distinct, weights, rows = distinct_values(values, weight)
     bin_of, shares = bins.assign(distinct), weights / weight.sum()
     fills = (shares >= sum_by(bin_of, shares, len(bins))[bin_of] / 2) & (rows >= MIN_CELL_ROWS)
@@ -39,13 +40,21 @@ def mass_points(bins: Bins, values: FloatArray, weight: FloatArray) -> tuple[Mas
     for index in np.flatnonzero(fills):
         alongside = shares * (bin_of == bin_of[index])
         below, above = alongside[:index].sum(), alongside[index + 1 :].sum()
+        if even:
+            beside = rows * (bin_of == bin_of[index])
+            below = evened_share(below, beside[:index].sum(), len(values))
+            above = evened_share(above, beside[index + 1 :].sum(), len(values))
         points[bin_of[index]] = MassPoint(value=distinct[index], below=below, above=above)
     return tuple(points.values())
 
 
-def level_shares(feature: Feature, codes: FloatArray, weight: FloatArray) -> dict[str, float]:
-    """The share of the weight that each of the feature's levels holds."""
-    return dict(zip(feature.levels, (feature.totals(codes, weight) / weight.sum()).tolist(), strict=True))
+def level_shares(feature: Feature, codes: FloatArray, weight: FloatArray, even: bool = False) -> dict[str, float]:
+    """The share of the weight that each of the feature's levels holds. With `even`, thin levels are evened."""
+    shares = feature.totals(codes, weight) / weight.sum()
+    if even:
+        rows = feature.totals(codes)
+        shares = evened_shares(np.append(shares, 1 - shares.sum()), np.append(rows, len(codes) - rows.sum()))[:-1]
+    return dict(zip(feature.levels, shares.tolist(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -153,6 +162,7 @@ class Parts:
             once = 2 / before.effective_rows
             usual[-1], at_most[-1] = np.minimum(earlier, once)[at_most | (earlier <= once)].sum(), True
         alone = (np.maximum(earlier, shares) >= _HEAVY_SHARE) | (self.bins.kind != "categorical")
+        usual = before.nearest(usual, shares)
         moved = _moved(usual * before.effective_rows, shares * after.effective_rows, before, after)
         moved &= np.where(shares > usual, rows >= MIN_CELL_ROWS, ~at_most) & (alone | ~at_most)
         groups = [(self.parts[index].shown, [index]) for index in np.flatnonzero(moved & alone).tolist()]

@@ -6,8 +6,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from xaireport.arrays import FloatArray
+from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import bin_feature, distinct_values, make_bins, weighted_quantiles
+from xaireport.data.evening import evened_shares
 from xaireport.data.features import Feature
 from xaireport.data.sample import Sample
 from xaireport.errors import NotRun
@@ -34,25 +35,27 @@ def profile(sample: Sample, descriptions: Mapping[str, str | None]) -> DataProfi
                 "description": descriptions.get(feature.name) or "",
                 "distinct": len(distinct),
                 "missing_rows": int(missing.sum()),
-                "missing_share": sample.mean(missing),
+                "missing_share": sample.shown_share(missing),
                 **_spread(feature, distinct, weights, counts),
             }
         )
         if feature.categorical or len(distinct) <= _LEVELS:
             distributions.append(_by_value(sample, feature.name))
         else:
-            distributions.append(_histogram(feature, distinct, weights / sample.total_weight))
+            distributions.append(_histogram(sample, feature, distinct, weights / sample.total_weight, counts))
     return DataProfile(table=pd.DataFrame(rows), distributions=tuple(distributions))
 
 
 def _by_value(sample: Sample, name: str) -> Distribution:
     bins, codes = bin_feature(sample, name, _LEVELS)
-    shares = np.bincount(codes, sample.weight, len(bins)) / sample.total_weight
+    shares = sample.shown_shares(codes, len(bins))
     labels = tuple(label for label, share in zip(bins.labels, shares, strict=True) if share)
     return Distribution(feature=name, labels=labels, weight_shares=tuple(shares[shares > 0].tolist()))
 
 
-def _histogram(feature: Feature, distinct: FloatArray, shares: FloatArray) -> Distribution:
+def _histogram(
+    sample: Sample, feature: Feature, distinct: FloatArray, shares: FloatArray, rows: IntArray
+) -> Distribution:
     """Bars of equal width over the central 99% of the weight; over whole numbers, each spans equally many."""
     low, high = weighted_quantiles(distinct, shares, [0.005, 0.995])
     low, high = (low, high) if low < high else (distinct[0], distinct[-1])
@@ -61,7 +64,10 @@ def _histogram(feature: Feature, distinct: FloatArray, shares: FloatArray) -> Di
         edges = low - 0.5 + step * np.arange(np.ceil((high - low + 1) / step) + 1)
     else:
         edges = np.linspace(low, high, _BARS + 1)
-    bars = np.bincount(np.searchsorted(edges[1:-1], distinct, "right"), shares, len(edges) - 1)
+    bar_of = np.searchsorted(edges[1:-1], distinct, "right")
+    bars, counts = (np.bincount(bar_of, each, len(edges) - 1).astype(np.float64) for each in (shares, rows))
+    if sample.weights_tell:
+        bars = evened_shares(np.append(bars, 1 - bars.sum()), np.append(counts, len(sample) - rows.sum()))[:-1]
     is_date = feature.kind == "date"
     return Distribution(feature=feature.name, is_date=is_date, edges=edges.tolist(), weight_shares=bars.tolist())
 

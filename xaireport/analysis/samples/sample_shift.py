@@ -78,7 +78,9 @@ def extrapolation(
         inside = (values >= low - margin) & (values <= high + margin)
         outside = ~np.where(np.isnan(values), train is None or np.isnan(seen).any(), inside)
         if outside.any():
-            rows.append((feature.name, feature.label(low), feature.label(high), outside.sum(), test.mean(outside)))
+            rows.append(
+                (feature.name, feature.label(low), feature.label(high), outside.sum(), test.shown_share(outside))
+            )
     table = pd.DataFrame(rows, columns=["feature", "low", "high", "rows", "weight_share"])
     return Extrapolation(
         model=model,

@@ -144,7 +144,7 @@ def reasons(study: Study) -> Iterator[Result]:
         found = Shortfalls.of((settings.reasons.get(name, name), name, each) for name, each in named)
     ranked = found.ranked(settings.most_reasons)
     first, listed = (
-        sum(np.bincount(each + 1, rows.shares, len(found.reasons) + 1) for each in part.T) + np.zeros(1)
+        [rows.shown_share((part == each).any(axis=1)) for each in range(-1, len(found.reasons))]
         for part in (ranked[:, :1], ranked)
     )
     table = pd.DataFrame({"reason": found.reasons, "feature": [":".join(each) for each in found.features]})
