@@ -48,6 +48,14 @@ def test_fail_on_gates_and_still_writes_the_version(folder):
     assert findings.loc["global-bias", "status"] == "fail"
 
 
+def test_deleting_an_open_finding_does_not_open_the_gate(folder):
+    plain = (folder / "sound.toml").read_text()
+    for state, status in (("open", 1), (None, 1), ("closed", 0)):
+        finding = f'findings = [{{ key = "V-1", title = "No fallback", severity = "high", state = "{state}" }}]'
+        (folder / "sound.toml").write_text(plain + finding * bool(state))
+        assert xaireport("run", "sound.toml", "--format", "xlsx", "--fail-on", "fail").status == status
+
+
 def test_one_refused_audit_does_not_stop_the_next(folder):
     ran = xaireport("run", "absent.toml", "sound.toml", "--format", "html", "--out", "kept")
     assert (ran.status, ran.folder) == (2, folder / "kept/sound/v0001")

@@ -29,6 +29,7 @@ def test_samples_scores_and_grades_are_no_features(tmp_path):
     assert [each["points"]["higher"] for each in settings["models"].values()] == ["safer", "riskier"]
     assert settings["data"]["features"] == ["age", "income", "arrears", "home", "bureau_score"]
     assert '# column = "grade"' in text
+    assert (settings["report"]["incumbent"], settings["data"]["protected"]) == ("old_score", ["sex", "age"])
 
 
 def test_a_master_scale_is_read_off_the_grades_probabilities(tmp_path):

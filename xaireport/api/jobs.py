@@ -8,8 +8,10 @@ from typing import Literal
 
 from xaireport.api.keywords import request_from
 from xaireport.api.report import composer_for, run_audit, study_for, versions_folder
+from xaireport.archive.stored import open_version
 from xaireport.archive.writing import require_writable
 from xaireport.errors import ExitStatus, ending
+from xaireport.evidence.register import register_of
 from xaireport.evidence.wording import counted, in_words
 from xaireport.monitoring_run.cluster import in_own_process, run_each
 from xaireport.pipeline.prepare import Progress, quietly
@@ -49,7 +51,10 @@ def run_job(job: AuditJob, progress: Progress = quietly) -> JobResult:
             folder = report.save(job.out, job.formats)
     except Exception as error:
         return JobResult(*ending(error))
-    tripped = job.fail_on is not None and report.trips(job.fail_on)
+    # Only the version knows of open findings that have left the settings.
+    tripped = job.fail_on is not None and (
+        report.trips(job.fail_on) or register_of(report.evidence, open_version(folder).info).trips(job.fail_on)
+    )
     return JobResult(ExitStatus.NEGATIVE if tripped else ExitStatus.DONE, report.conclusion, folder)
 
 

@@ -49,6 +49,8 @@ def _lines(roles: Roles, name: str) -> Iterator[str]:
     yield "[report]"
     yield _line("id", _report_id(name), "versions count up under this name")
     yield _line("title", f"Model of {data.target}")
+    if roles.credit.incumbent:
+        yield _line("incumbent", roles.credit.incumbent, "named like the model in use, to compare with")
     yield "\n[data]"
     for key in (*_DATA_KEYS, "premium", "protected", "categorical"):
         if (value := getattr(data, key)) not in (None, ()):

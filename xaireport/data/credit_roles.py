@@ -35,6 +35,12 @@ class CreditRoles:
     grades: Keys = field(default_factory=dict)
     columns: list[str] = field(default_factory=list)
 
+    @property
+    def incumbent(self) -> str | None:
+        """The one model that is named as an earlier one, beside others."""
+        earlier = [name for name in self.models if _EARLIER.intersection(words_of(name))]
+        return earlier[0] if len(earlier) == 1 < len(self.models) else None
+
 
 def samples_in(column: pd.Series) -> Keys | None:
     """The labels for train, test and further, if the column names samples. Labels such as "OOT 2024" count too."""

@@ -9,7 +9,7 @@ from xaireport import limits
 from xaireport.data.columns import narrowed
 from xaireport.data.conversion import convert
 from xaireport.data.credit_roles import CreditRoles, Keys, is_fraction, propose_credit, samples_in
-from xaireport.data.features import level_label
+from xaireport.data.features import is_quantity, level_label
 from xaireport.data.layout import Layout
 from xaireport.data.outcomes import Proposal, events, propose_family, settle_outcome
 from xaireport.data.parsing import ANSWERS, folded, words_of
@@ -183,6 +183,8 @@ def _propose_keys(roles: Roles, frame: pd.DataFrame, candidates: list[str]) -> l
             protected.append(name)
         else:
             features.append(name)
+    if roles.credit.columns and roles.data.family == "binomial":
+        protected += [name for name in features if words_of(name) == ["age"] and is_quantity(frame[name])]
     if protected:
         roles.set("protected", tuple(protected), "checked for fairness; a feature only if listed there too")
     return features

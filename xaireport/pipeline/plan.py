@@ -106,7 +106,9 @@ STAGES = (
         FactorStep("permutation", "Permutation importance", "importance", for_explained(explanation.permutation)),
         FactorStep("split_gain", "Split gain", "importance", for_explained(explanation.split_gain)),
         Step("out_of_bag", "Out-of-bag importance", "importance", for_explained(explanation.out_of_bag)),
-        FactorStep("surrogate_tree", "Surrogate tree", "surrogate", explanation.surrogate_tree),
+        FactorStep(
+            "surrogate_tree", "Surrogate tree", "surrogate", explanation.surrogate_tree, applies=grades.has_inputs
+        ),
         FactorStep("h_statistics", "H statistics", "interactions", explanation.h_statistics),
         FactorStep("pair_effects", "Effects of pairs", "interactions", explanation.pair_effects),
         FactorStep("observed", "Observed and predicted means", "effects", explanation.observed),

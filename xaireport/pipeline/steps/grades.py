@@ -75,6 +75,11 @@ def has_grades(study: Study) -> bool:
     return study.grading is not None
 
 
+def has_inputs(study: Study) -> bool:
+    """Whether there is a feature besides the grade, by which a model could be explained."""
+    return tuple(study.test.schema.names) != (study.spec.grades.column,)
+
+
 def has_vintages(study: Study) -> bool:
     return bool(study.grading and study.grading.scale.pds and study.spec.vintage)
 
