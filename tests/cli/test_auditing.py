@@ -51,7 +51,7 @@ def test_fail_on_gates_and_still_writes_the_version(folder):
 def test_deleting_an_open_finding_does_not_open_the_gate(folder):
     plain = (folder / "sound.toml").read_text()
     for state, status in (("open", 1), (None, 1), ("closed", 0)):
-        finding = f'findings = [{{ key = "V-1", title = "No fallback", severity = "high", state = "{state}" }}]'
+        finding = f'findings.V-1 = {{ title = "No fallback", severity = "high", state = "{state}" }}'
         (folder / "sound.toml").write_text(plain + finding * bool(state))
         assert xaireport("run", "sound.toml", "--format", "xlsx", "--fail-on", "fail").status == status
 
