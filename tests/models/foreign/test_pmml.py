@@ -230,6 +230,119 @@ def test_the_files_own_check_rows_must_be_reproduced_and_are_not_stored(edited):
         load_model(with_check(177))
 
 
+def written(folder, model):
+    fields = '<DataField name="age" optype="continuous" dataType="double"/>'
+    fields += fields.replace("age", "power") + fields.replace("age", "cost")
+    levels = '<Value value="city"/><Value value="côte"/><Value value="rural"/>'
+    fields += f'<DataField name="region" optype="categorical" dataType="string">{levels}</DataField>'
+    fields += '<DataField name="bad" optype="categorical" dataType="string"><Value value="0"/><Value value="1"/>'
+    head = '<PMML version="4.4" xmlns="http://www.dmg.org/PMML-4_4"><Header/>'
+    text = f"{head}<DataDictionary>{fields}</DataField></DataDictionary>{model}</PMML>"
+    (folder / "model.pmml").write_text(text, encoding="utf-8")
+    return load_model(folder / "model.pmml")
+
+
+def reading(*names, target="cost", options=""):
+    fields = "".join(f'<MiningField name="{name}" {options}/>' for name in names)
+    return f'<MiningSchema><MiningField name="{target}" usageType="target"/>{fields}</MiningSchema>'
+
+
+def derived(name, field):
+    types = 'optype="continuous" dataType="double"'
+    return f'<DerivedField name="{name}" {types}><FieldRef field="{field}"/></DerivedField>'
+
+
+def node(field, operator, value, score=None, children=""):
+    stated = "" if score is None else f'score="{score}"'
+    return (
+        f'<Node {stated}><SimplePredicate field="{field}" operator="{operator}" value="{value}"/>{children}</Node>'
+    )
+
+
+def tree(schema, children, options="", root=""):
+    return (
+        f'<TreeModel functionName="regression" {options}>{schema}<Node {root}><True/>{children}</Node></TreeModel>'
+    )
+
+
+LAST = 'noTrueChildStrategy="returnLastPrediction"'
+
+
+def test_an_unseen_level_that_the_file_takes_as_it_is_differs_from_every_listed_one(tmp_path):
+    schema = reading("region", options='invalidValueTreatment="asIs"')
+    model = written(tmp_path, tree(schema, node("region", "notEqual", "city", 5), LAST, 'score="1"'))
+    rows = pd.DataFrame({"region": ["city", "rural", "moon", None]})
+    assert model.predict(rows).tolist() == [1, 5, 5, 1]
+    assert model.training_levels() == {"region": ("city", "côte", "rural")}
+
+
+def test_naive_bayes_keeps_its_inputs(tmp_path):
+    def counts(good, bad):
+        each = f'<TargetValueCount value="0" count="{good}"/><TargetValueCount value="1" count="{bad}"/>'
+        return f"<TargetValueCounts>{each}</TargetValueCounts>"
+
+    listed = {"city": (10, 30), "côte": (20, 5), "rural": (30, 5)}
+    pairs = "".join(f'<PairCounts value="{level}">{counts(*own)}</PairCounts>' for level, own in listed.items())
+    model = written(
+        tmp_path,
+        f'<NaiveBayesModel functionName="classification" threshold="0">{reading("region", target="bad")}'
+        f'<BayesInputs><BayesInput fieldName="region">{pairs}</BayesInput></BayesInputs>'
+        f'<BayesOutput fieldName="bad">{counts(60, 40)}</BayesOutput></NaiveBayesModel>',
+    )
+    np.testing.assert_allclose(model.predict(pd.DataFrame({"region": list(listed)})), [30 / 40, 5 / 25, 5 / 35])
+
+
+def test_a_network_keeps_inputs_whose_fields_have_names(tmp_path):
+    inputs = "".join(f'<NeuralInput id="{x}">{derived(f"in {x}", x)}</NeuralInput>' for x in ("age", "power"))
+    model = written(
+        tmp_path,
+        f'<NeuralNetwork functionName="regression" activationFunction="identity">{reading("age", "power")}'
+        f'<NeuralInputs>{inputs}</NeuralInputs><NeuralLayer><Neuron id="sum" bias="1"><Con from="age" weight="2"/>'
+        '<Con from="power" weight="3"/></Neuron></NeuralLayer><NeuralOutputs><NeuralOutput outputNeuron="sum">'
+        f"{derived('out', 'cost')}</NeuralOutput></NeuralOutputs></NeuralNetwork>",
+    )
+    np.testing.assert_allclose(model.predict(ROWS), 1 + 2 * ROWS.age + 3 * ROWS.power)
+
+
+def test_segments_may_give_their_own_fields_the_same_name(tmp_path):
+    def segment(name, edge):
+        schema = f"{reading(name)}<LocalTransformations>{derived('x', name)}</LocalTransformations>"
+        own = tree(schema, node("x", "greaterThan", edge, edge), LAST, 'score="0"')
+        return f"<Segment><True/>{own}</Segment>"
+
+    model = written(
+        tmp_path,
+        f'<MiningModel functionName="regression">{reading("age", "power")}<Segmentation multipleModelMethod="sum">'
+        f"{segment('age', 40)}{segment('power', 100)}</Segmentation></MiningModel>",
+    )
+    np.testing.assert_allclose(on_engine(Explainer(model, ROWS)), 40 * (ROWS.age > 40) + 100 * (ROWS.power > 100))
+
+
+def test_inner_nodes_need_no_score(tmp_path):
+    pair = node("age", "lessOrEqual", 40, 1) + node("age", "greaterThan", 40, 2)
+    ex = Explainer(written(tmp_path, tree(reading("age"), pair, LAST)), ROWS)
+    assert ex.engine.method == "tree"
+    np.testing.assert_allclose(on_engine(ex), 1 + (ROWS.age > 40))
+
+
+@pytest.mark.parametrize("column", ["power", "region"])
+def test_the_tree_engine_invents_no_prediction_where_the_file_gives_none(column, tmp_path):
+    """One row, which is none of the guard's, reaches a split that does not cover its value."""
+    rows = pd.concat([ROWS] * 20, ignore_index=True).assign(power=lambda each: each.power.mask(each.age < 70))
+    rows.loc[rows.age >= 70, "region"] = "city"
+    rows.loc[5003, ["age", "power", "region"]] = [75, 50, "city"]
+    pairs = {
+        "power": node("power", "lessOrEqual", 90, 1) + node("power", "greaterThan", 90, 2),
+        "region": node("region", "equal", "city", 1) + node("region", "equal", "rural", 2),
+    }
+    children = node("age", "lessThan", 70, 0) + node("age", "greaterOrEqual", 70, None, pairs[column])
+    model = written(tmp_path, tree(reading("age", column), children))
+    assert Explainer(model, rows).engine.method == "tree"
+    rows.loc[5003, column] = {"power": np.nan, "region": "côte"}[column]
+    with pytest.raises(InputError, match="gives no prediction for 1 row"):
+        Explainer(model, rows)
+
+
 ENDING_WHILE_JAVA_FREES_OBJECTS = """
 import sys, time, jpype
 from xaireport.models.foreign.pmml_evaluator import _java

@@ -25,7 +25,7 @@ def round_single_precision(document: Document) -> None:
                 part.attrib.update({key: _single(part.get(key)) for key in _NUMBERS if key in part.attrib})
     for each in document.root.iter("{*}Constant"):
         each.text = _single(each.text) if each.text and each.get("dataType") == "float" else each.text
-    derived = [document.derived[name] for name in singles if name in document.derived]
+    derived = [each for own in document.definitions.values() for each in own if is_single(each)]
     for field in derived:
         expressions = [each for each in field.iterchildren("{*}*") if kind(each) in _EXPRESSIONS]
         for expression in expressions:

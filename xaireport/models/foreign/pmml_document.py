@@ -13,7 +13,8 @@ from xaireport.text import decoded_text
 Element: TypeAlias = Any
 
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf)([\w.-]+)""", re.IGNORECASE)
-_REFERENCES = ("field", "name", "predictorName", "offsetVariable", "trialsVariable")
+_REFERENCES = ("field", "name", "fieldName", "textField", "predictorName", "offsetVariable", "trialsVariable")
+_DICTIONARIES = ("TransformationDictionary", "LocalTransformations")
 _DECLARATIONS = ("MiningField", "DerivedField", "Predictor", "Parameter", "OutputField", "Characteristic")
 
 
@@ -65,7 +66,10 @@ def parsed(content: bytes, name: str) -> Element:
 
 
 class Document:
-    """`model` is the one model to score, and `fields` are the DataFields by name."""
+    """`model` is the one model to score, and `fields` are the DataFields by name.
+
+    Each segment of a model has names of its own, so a derived field can have several `definitions`.
+    """
 
     def __init__(self, root: Element, name: str) -> None:
         self.root, self.name = root, name
@@ -78,7 +82,10 @@ class Document:
                 f'{name} is marked isScorable="false": it only describes a model. Export it for scoring.'
             )
         self.fields = {each.get("name"): each for each in found(root, "DataDictionary/DataField")}
-        self.derived = {each.get("name"): each for each in root.iter("{*}DerivedField") if each.get("name")}
+        self.definitions: dict[str, list[Element]] = {}
+        for each in filter(_defines_field, root.iter("{*}DerivedField")):
+            self.definitions.setdefault(each.get("name"), []).append(each)
+        self.derived = {name: each[-1] for name, each in self.definitions.items()}
         if absent := [each for each in self.inputs if each not in self.fields]:
             raise InputError(f"{name} reads {listing(absent)}, which its DataDictionary lacks. Export it again.")
 
@@ -120,7 +127,7 @@ class Document:
         while pending:
             if (name := pending.pop()) not in reached:
                 reached[name] = None
-                pending += references(self.derived[name]) if name in self.derived else ()
+                pending += [other for each in self.definitions.get(name, ()) for other in references(each)]
         return reached
 
     def sources(self, *names: str) -> list[str]:
@@ -130,10 +137,11 @@ class Document:
 
     def drop_unread(self) -> None:
         """Takes out the inputs and derived fields that cannot move the prediction."""
-        needed = self.needed(references(self.model, skipping="DerivedField"))
+        needed = self.needed(references(self.model))
         unread = {*self.inputs, *self.derived}.difference(needed)
-        declared = self.root.iter("{*}MiningField", "{*}Predictor", "{*}DerivedField")
+        declared = self.root.iter("{*}MiningField", "{*}Predictor")
         remove(each for each in declared if each.get("name") in unread)
+        remove(each for name in unread for each in self.definitions.pop(name, ()))
         self.derived = {name: each for name, each in self.derived.items() if name in needed}
 
     def around(self, model_kind: str, names: Iterable[str]) -> "Document":
@@ -160,13 +168,16 @@ def _restored(content: bytes, name: str) -> Document:
     return Document(parsed(content, name), name)
 
 
-def references(element: Element, skipping: str = "") -> Iterator[str]:
-    """The names that an element's content may refer to. Declaring a field is no reference to it."""
+def _defines_field(element: Element) -> bool:
+    """A DerivedField anywhere else, as in a network's input, is a part of the model, whether named or not."""
+    return kind(element) == "DerivedField" and kind(element.getparent()) in _DICTIONARIES
+
+
+def references(element: Element) -> Iterator[str]:
+    """The names that an element's content may refer to. Declaring or defining a field is no reference."""
     pending = [element]
     while pending:
         each = pending.pop()
         keys = () if kind(each) in _DECLARATIONS else _REFERENCES
         yield from filter(None, map(each.get, keys))
-        pending += [
-            child for child in each.iterchildren("{*}*") if kind(child) != skipping or not child.get("name")
-        ]
+        pending += [child for child in each.iterchildren("{*}*") if not _defines_field(child)]

@@ -5,6 +5,7 @@ pypmml's own calls are passed by: by default they open a port, and they send tab
 
 import atexit
 from collections.abc import Mapping
+from copy import deepcopy
 from functools import cache, cached_property
 from pathlib import Path
 from threading import Lock
@@ -18,7 +19,7 @@ import pypmml
 
 from xaireport.arrays import FloatArray
 from xaireport.errors import InputError
-from xaireport.models.foreign.pmml_document import Document, added, found
+from xaireport.models.foreign.pmml_document import Document, added, found, remove
 from xaireport.models.foreign.spellings import as_texts, spellings_of
 from xaireport.models.inputs import Input
 from xaireport.models.trees.structure import single_precision
@@ -65,11 +66,26 @@ def is_single(field: Any) -> bool:
     return field.get("dataType") == "float" and field.get("optype") == "continuous"
 
 
+def _without_lists(document: Document) -> Document:
+    """PMML4S scores a text outside a field's list as missing, even where the file says to take it as it is.
+
+    So such fields lose their lists, unless a contrast matrix may need their order.
+    """
+    names = [name for name, each in document.inputs.items() if each.get("invalidValueTreatment") == "asIs"]
+    names = [name for name in names if holds_text(document.fields[name]) and document.listed_values(name)]
+    if not names or document.root.find(".//{*}Predictor/{*}Matrix") is not None:
+        return document
+    own = Document(deepcopy(document.root), document.name)
+    values = (each for name in names for each in found(own.fields[name], "Value"))
+    remove(each for each in values if each.get("property", "valid") == "valid")
+    return own
+
+
 class Evaluator:
     """A document's one output, for rows of its `inputs`."""
 
     def __init__(self, document: Document) -> None:
-        self._text, self._name, self.inputs = document.text, document.name, list(document.inputs)
+        self._text, self._name, self.inputs = _without_lists(document).text, document.name, list(document.inputs)
         self._singles = {name for name in self.inputs if is_single(document.fields[name])}
         self.spellings = {
             name: spellings_of(document.mentioned_values(name) + ["true", "false"] * (kind == "boolean"))

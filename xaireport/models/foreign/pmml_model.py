@@ -134,6 +134,15 @@ class PmmlModel(CalledModel):
         for own, name in self.table_names.items():
             if self.document.fields[own].get("dataType") == "integer" and name != self._exposure:
                 require_whole(sample, name, self.document.name)
+        at_gaps, at_levels = pmml_trees.may_stop(self.document)
+        asked, levels = np.full(len(sample), at_levels), self.training_levels()
+        for name in self.features or () if at_gaps else ():
+            feature, column = sample.schema[name], sample.column(name)
+            asked |= np.isnan(column)
+            if name in levels and feature.categorical:
+                asked |= np.isin(column, np.flatnonzero(~feature.among(levels[name])))
+        if asked.any():
+            self.predict(sample.schema.decode(sample.X[asked]))
 
     def training_levels(self) -> Mapping[str, tuple[str, ...]]:
         listed = {

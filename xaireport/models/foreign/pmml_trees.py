@@ -35,6 +35,9 @@ class _Columns:
 
     def field(self, name: str) -> FieldValues:
         if name not in self.fields:
+            definitions = self._document.definitions
+            if any(len(definitions.get(each, ())) > 1 for each in self._document.needed([name])):
+                raise NotFoldable(f'The file defines "{name}", or a field behind it, more than once')
             self.fields[name] = FieldValues(self._document, name)
             if len(self.fields[name].inputs) != 1:
                 raise NotFoldable(f'The file\'s trees split on "{name}", which is not made from one column')
@@ -74,7 +77,7 @@ class _Reader:
     def __init__(self, tree: Element, columns: _Columns, event: str | None) -> None:
         self._columns, self._event = columns, event if tree.get("functionName") == "classification" else None
         self._strategy = tree.get("missingValueStrategy", "none")
-        self._keeps_last = tree.get("noTrueChildStrategy") == "returnLastPrediction"
+        self._tree = tree
         segments = list(tree.iterancestors("{*}Segment"))
         methods = [each.getparent().get("multipleModelMethod") for each in segments]
         if not set(methods) <= set(_SUMS) or not all(found(each, "True") for each in segments):
@@ -86,7 +89,7 @@ class _Reader:
 
     def node(self, element: Element) -> Node:
         children = found(element, "Node")
-        tests = [next(child.iterchildren(*_PREDICATES)) for child in children]
+        tests = _tests(element)
         if not children:
             return self._leaf(element)
         if not {kind(each) for each in tests} <= {"SimplePredicate", "SimpleSetPredicate", "True"}:
@@ -94,7 +97,7 @@ class _Reader:
         is_true = [kind(each) == "True" for each in tests]
         is_pair = len(tests) == 2 and _are_opposites(*tests)
         last = is_true.index(True) if any(is_true) else None
-        if last is None and not self._keeps_last:
+        if last is None and not _answers_itself(element, self._tree):
             if not is_pair:
                 raise NotFoldable("The file's trees have splits that may not cover all values")
             last = 1
@@ -118,9 +121,39 @@ class _Reader:
         return Node(self._weight * shares.get(self._event, 0.0) / (sum(shares.values()) or np.nan))
 
 
+def _tests(node: Element) -> list[Element]:
+    return [next(child.iterchildren(*_PREDICATES)) for child in found(node, "Node")]
+
+
+def _operators(tests: Sequence[Element]) -> list[str]:
+    return [each.get("operator") or each.get("booleanOperator") for each in tests]
+
+
+def _answers_itself(node: Element, tree: Element) -> bool:
+    """Whether a row that passes none of the children's tests gets the node's own score."""
+    has_score = "score" in node.attrib or bool(found(node, "ScoreDistribution"))
+    return has_score and tree.get("noTrueChildStrategy") == "returnLastPrediction"
+
+
+def may_stop(document: Document) -> tuple[bool, bool]:
+    """Whether a tree may give no prediction for a gap, and whether for a level that a split does not name.
+
+    The tree engine sends such a row down one side, so the evaluator has to be asked about it.
+    """
+    at_gaps = at_levels = False
+    for tree in document.model.iter("{*}TreeModel"):
+        strategy = tree.get("missingValueStrategy", "none")
+        at_gaps |= strategy == "nullPrediction"
+        for node in tree.iter("{*}Node"):
+            if not _answers_itself(node, tree) and (tests := _tests(node)) and kind(tests[-1]) != "True":
+                at_gaps |= strategy == "none"
+                at_levels |= set(_operators(tests)) <= {"isIn", "equal"}
+    return at_gaps, at_levels
+
+
 def _are_opposites(first: Element, second: Element) -> bool:
     """Two sets of a field's levels count too: exporters list every level on one side or the other."""
-    operators = [each.get("operator") or each.get("booleanOperator") for each in (first, second)]
+    operators = _operators((first, second))
     negates = _NEGATED.get(operators[0]) == operators[1] or _NEGATED.get(operators[1]) == operators[0]
     same = first.get("value") == second.get("value") and array_of(first) == array_of(second)
     return first.get("field") == second.get("field") and ((negates and same) or set(operators) <= {"isIn", "equal"})
