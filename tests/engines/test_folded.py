@@ -166,6 +166,9 @@ TREES = {
     "own function": lambda: make_pipeline(
         function(tidied), make_column_transformer((one_hot(), LEVELS), remainder="passthrough"), boosted()
     ),
+    "picked from an array": lambda: make_pipeline(
+        columns(filled(function(lambda X: np.column_stack([X[:, [1, 0]][:, 0], X[:, 2]])))), boosted()
+    ),
     "own class": lambda: make_pipeline(columns(Capped()), boosted()),
     "search": lambda: GridSearchCV(make_pipeline(columns(filled()), Ridge()), {"ridge": [boosted()]}, cv=2),
     "log target": lambda: TransformedTargetRegressor(

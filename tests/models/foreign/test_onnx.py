@@ -4,13 +4,21 @@ import pickle
 
 import numpy as np
 import onnx
+import pandas as pd
 import pytest
 from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor, RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import (
+    KBinsDiscretizer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    PolynomialFeatures,
+    StandardScaler,
+)
 from sklearn.svm import LinearSVC
 
 from tests.models.foreign.rows import COUNTS, ROWS
@@ -64,6 +72,30 @@ def test_one_tensor_needs_its_columns_and_is_rounded_to_single_precision(tmp_pat
     np.testing.assert_allclose(ex.engine.predict(ex.sample.X), expected, atol=1e-6)
     with pytest.raises(NotRun, match="covers"):
         ex.shap(method="tree_path")
+
+
+def test_a_product_of_two_rare_flags_is_not_taken_for_one_column(tmp_path):
+    rows = pd.DataFrame(0, range(12_000), ["a", "b", "c"], np.float32).assign(c=np.float32(np.arange(12_000) % 7))
+    rows.loc[[11, 5003], "a"] = rows.loc[[17, 5003], "b"] = 1
+    fitted = make_pipeline(PolynomialFeatures(interaction_only=True), GradientBoostingRegressor(**SMALL))
+    fitted.fit(rows[["a", "b"]].to_numpy(), 100 * rows.a * rows.b + rows.a)
+    ex = Explainer(load_model(saved(to_onnx(fitted, ARRAY[:1]), tmp_path), features=["a", "b"]), rows)
+    np.testing.assert_allclose(ex.engine.predict(ex.sample.X), fitted.predict(rows.to_numpy()[:, :2]), atol=1e-5)
+    assert 'may depend on "a", "b"' in ex.engine.note
+
+
+@pytest.mark.parametrize("encoder", [OneHotEncoder(), OneHotEncoder(drop="first"), OrdinalEncoder()])
+def test_a_level_that_the_audited_rows_lack_keeps_its_feature(encoder, tmp_path):
+    table = NAMED.assign(age=NAMED.age.astype(np.float32), fuel=np.where(ROWS.index % 2, "gas", "oil"))
+    numbers = make_pipeline(SimpleImputer(), StandardScaler(), KBinsDiscretizer(3, encode="onehot-dense"))
+    steps = make_column_transformer((numbers, [1, 2]), (encoder, ["region", "fuel"]))
+    fitted = make_pipeline(steps, GradientBoostingRegressor(**SMALL))
+    fitted.fit(table, (table.region == "city") * 3 + (table.age > 40) + (table.fuel == "oil"))
+    ex = Explainer(load_model(saved(to_onnx(fitted, table[:1]), tmp_path)), table[table.region != "city"])
+    assert ex.engine.method == "tree"
+    found = ex.shap(table[:20], background=table[:20])
+    np.testing.assert_allclose(found.values.sum(axis=1) + found.baseline, fitted.predict(table[:20]), atol=1e-5)
+    np.testing.assert_allclose(found.values["power (kW)"], 0, atol=1e-5)
 
 
 def test_a_rate_has_the_log_link_also_in_batches_of_one_row(tmp_path):

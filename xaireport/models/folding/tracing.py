@@ -147,10 +147,12 @@ class _Table(_StandIn):
         return super().__getattr__(name)
 
     def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, tuple) and len(key) == 2 and key[0] == slice(None):
+        if by_position := isinstance(key, tuple) and len(key) == 2 and key[0] == slice(None):
             key = key[1]
         if isinstance(key, list | pd.Index):
-            return _Table({name: self.origins[name] for name in key})
+            # An array's columns are numbered afresh.
+            names = range(len(key)) if by_position else key
+            return _Table({name: self.origins[old] for name, old in zip(names, key, strict=True)})
         return _Column(self.origins[key])
 
     def __setitem__(self, key: Any, value: Any) -> None:

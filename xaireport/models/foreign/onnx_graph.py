@@ -132,12 +132,29 @@ class Graph:
         )
         return [text.decode(errors="replace") for each in lists for text in each]
 
-    def runner(self, output: str) -> "Runner":
-        """Runs the graph as far as one tensor."""
+    def nodes_before(self, tensor: str) -> list[Any]:
+        """The nodes that lead to a tensor, in the order in which they run."""
+        needed, nodes = {tensor}, []
+        for node in reversed(self.proto.graph.node):
+            if needed.intersection(node.output):
+                needed.update(node.input)
+                nodes.append(node)
+        return nodes[::-1]
+
+    def values(self, nodes: Sequence[Any], feeds: Mapping[str, np.ndarray]) -> dict[str, Any]:
+        """The inputs, the constants and these nodes' outputs, for the first row of the feeds."""
+        first = {name: each[[0] * (self.inputs[0].rows or 1)] for name, each in feeds.items()}
+        names = [name for node in nodes for name in node.output if name]
+        made = self.runner(*names).session.run(None, first) if names else ()
+        constants = {name: onnx.numpy_helper.to_array(each) for name, each in self._constants.items()}
+        return constants | first | dict(zip(names, made, strict=True))
+
+    def runner(self, *outputs: str) -> "Runner":
+        """Runs the graph as far as these tensors."""
         cut = onnx.ModelProto()
         cut.CopyFrom(self.proto)
         del cut.graph.output[:]
-        cut.graph.output.add().name = output
+        cut.graph.output.extend(onnx.ValueInfoProto(name=name) for name in outputs)
         for position, node in reversed(list(enumerate(self.proto.graph.node))):
             if node.op_type == "ZipMap":
                 del cut.graph.node[position]

@@ -29,6 +29,8 @@ _ROUNDING = 2.0**-24
 
 
 class OnnxModel(CalledModel):
+    """`held` names the table's columns in each of the graph's inputs."""
+
     description = "ONNX model"
     takes_original_types = False
 
@@ -42,9 +44,9 @@ class OnnxModel(CalledModel):
         own_link = self.graph.link
         super().__init__(names, LINKS[spec.link] if spec.link else own_link, spec, context)
         ends = np.cumsum(widths)
-        self._held = [names[end - width : end] for end, width in zip(ends, widths, strict=True)]
+        self.held = [names[end - width : end] for end, width in zip(ends, widths, strict=True)]
         self._dtypes = {
-            n: each.dtype for each, held in zip(self.graph.inputs, self._held, strict=True) for n in held
+            n: each.dtype for each, held in zip(self.graph.inputs, self.held, strict=True) for n in held
         }
         self._texts = [name for name, dtype in self._dtypes.items() if dtype.kind == "O"]
         self._spellings = spellings_of(self.graph.known_texts)
@@ -79,7 +81,7 @@ class OnnxModel(CalledModel):
     def feeds(self, rows: pd.DataFrame) -> dict[str, np.ndarray]:
         """The model's columns as its input tensors."""
         tensors = {}
-        for each, names in zip(self.graph.inputs, self._held, strict=True):
+        for each, names in zip(self.graph.inputs, self.held, strict=True):
             tensor = np.column_stack([self._cells(name, rows[name]) for name in names])
             tensors[each.name] = tensor[:, 0] if each.is_flat else tensor
         return tensors

@@ -1,15 +1,16 @@
 """The trees of an ONNX file, for the tree engine. The graph itself computes the columns that they split on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from xaireport.arrays import FloatArray
-from xaireport.models.folding.structure import Folded, NotFoldable
+from xaireport.models.folding.assembly import assembled, origins_of
+from xaireport.models.folding.structure import Core, Folded, NotFoldable
 from xaireport.models.foreign.onnx_graph import Runner, attributes_of
+from xaireport.models.foreign.onnx_lineage import origins_in
 from xaireport.models.foreign.trees import Node, below, on_scale_of, tree_of
 from xaireport.models.trees.structure import Tree
 
@@ -24,27 +25,26 @@ def folded(model: "OnnxModel", rows: pd.DataFrame) -> Folded | None:
     if len({node.input[0] for node in nodes}) > 1 or any(node.op_type == "TreeEnsemble" for node in nodes):
         raise NotFoldable("The file's trees are in a form that is not read here")
     trees = [tree for node in nodes for tree in _trees(attributes_of(node))]
-    derive = partial(_derive, model, model.graph.runner(nodes[0].input[0]))
-    columns = derive(rows, slice(None))
-    owners = _owners(model, rows, derive, columns[0])
-    return Folded(on_scale_of(model.predict_link(rows), trees, columns), owners, derive, len(owners), False)
+    hand, tensor = partial(_handed, model), nodes[0].input[0]
+    feeds, run = hand(rows, dict), model.graph.runner(tensor)
+    inputs = [origins_of([name if name in (model.features or ()) else None for name in own]) for own in model.held]
+    origins, columns = origins_in(model.graph, tensor, feeds, inputs), run(feeds)
+    ensemble = on_scale_of(model.predict_link(rows), trees, columns)
+    return assembled(_Columns(run, columns.shape[1]), ensemble, origins, hand, rows)
 
 
-def _derive(model: "OnnxModel", run: Runner, rows: pd.DataFrame, wanted: Sequence[int] | slice) -> FloatArray:
-    return model.handed(rows, lambda table: run(model.feeds(table)))[:, wanted]
+def _handed(model: "OnnxModel", rows: pd.DataFrame, use: Callable[[Any], Any]) -> Any:
+    return model.handed(rows, lambda table: use(model.feeds(table)))
 
 
-def _owners(model: "OnnxModel", rows: pd.DataFrame, derive: Any, first: FloatArray) -> tuple[str, ...]:
-    """The feature that moves each column. One that none moves, such as an absent level's, joins its neighbour."""
-    owners = pd.Series([None] * len(first), dtype=object)
-    for name in model.features or ():
-        values = rows[name].drop_duplicates().reset_index(drop=True)
-        varied = derive(rows.iloc[[0] * len(values)].reset_index(drop=True).assign(**{name: values}), slice(None))
-        moved = ((varied != first) & ~(np.isnan(varied) & np.isnan(first))).any(axis=0)
-        if owners[moved].notna().any():
-            raise NotFoldable("The file's trees split on columns that are made from several features")
-        owners[moved] = name
-    return tuple(owners.ffill().bfill())
+class _Columns(Core):
+    """The derived columns are those of the tensor that the trees read."""
+
+    def __init__(self, run: Runner, width: int) -> None:
+        self._run, self.width, self.inputs = run, width, range(width)
+
+    def columns(self, table: Any, wanted: Sequence[int]) -> FloatArray:
+        return self._run(table)[:, list(wanted)]
 
 
 def _trees(given: dict[str, Any]) -> list[Tree]:
