@@ -53,3 +53,15 @@ def test_the_paper_and_a_fill_keep_their_colours_among_many_pale_ones():
     picture = Image.open(io.BytesIO(to_png(figure))).convert("RGB")
     assert picture.getpixel((0, 0)) == (255, 255, 255)
     assert picture.getpixel((picture.width // 2 + 50, picture.height // 2)) == (0x0B, 0x5D, 0x9E)
+
+
+@pytest.mark.parametrize("place", [(-0.5, 0.5), (1.1, 0.5), (0.5, -0.3), (0.5, 1.1), "astride"])
+def test_the_paper_grows_for_a_text_that_leaves_no_ink_at_the_edge(place):
+    with in_style():
+        figure, _ = canvas(1, width=2)
+        if place == "astride":
+            figure.text(0, 0.5, "not    over", ha="center")
+        else:
+            figure.text(*place, "not")
+    width, height = Image.open(io.BytesIO(to_png(figure))).size
+    assert width > 2 * DPI + 20 or height > DPI + 20

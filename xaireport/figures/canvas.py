@@ -121,8 +121,9 @@ def tidy_columns(count: int) -> int:
 def _whole_picture(figure: Figure, surface: Surface) -> np.ndarray:
     """The drawn figure's pixels. The paper grows if a label, such as a very long number, would be cut off."""
     pixels, edge = np.asarray(surface.buffer_rgba()), _EDGE_PIXELS
-    # Measuring every label costs about as much as drawing it, so only ink at an edge leads to that.
-    if any((strip < 255).any() for strip in (pixels[:edge], pixels[-edge:], pixels[:, :edge], pixels[:, -edge:])):
+    strips = pixels[:edge], pixels[-edge:], pixels[:, :edge], pixels[:, -edge:]
+    # Measuring every label costs about as much as drawing it, so only a cut text or ink at an edge leads to that.
+    if surface.cuts_text or any((strip < 255).any() for strip in strips):
         with in_style():
             needed = Bbox.union([figure.get_tightbbox(surface), figure.bbox_inches])
             if np.subtract(needed.size, figure.bbox_inches.size).max() > 2 / figure.dpi:

@@ -15,11 +15,15 @@ Font = tuple[Any, ...]
 
 
 class Surface(RendererAgg):
-    """Measures and shapes each text once, and from then on copies its pixels. `texts` are those that it drew."""
+    """Measures and shapes each text once, and from then on copies its pixels.
+
+    `texts` are those that it drew, and `cuts_text` says whether any of them reached beyond the paper.
+    """
 
     def __init__(self, width: int, height: int, dpi: float) -> None:
         super().__init__(width, height, dpi)
         self.texts: set[str] = set()
+        self.cuts_text = False
 
     def get_text_width_height_descent(
         self, s: str, prop: FontProperties, ismath: Any
@@ -42,7 +46,9 @@ class Surface(RendererAgg):
         if pixels.size:
             # The colour holds the text's opacity already. Texts count y from the top, and images from the bottom.
             gc.set_alpha(1.0)
-            self.draw_image(gc, round(x) - left, int(self.height) - round(y) - below, pixels)
+            x, y = round(x) - left, int(self.height) - round(y) - below
+            self.draw_image(gc, x, y, pixels)
+            self.cuts_text |= not (0 <= x <= self.width - pixels.shape[1] and 0 <= y <= self.height - len(pixels))
 
 
 def _font(prop: FontProperties) -> Font:

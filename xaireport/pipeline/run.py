@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from xaireport.errors import InputError, NotRun, TooLittleData, log_fault, raise_if_fatal
 from xaireport.evidence.base import Result
@@ -16,6 +16,7 @@ from xaireport.evidence.ranking_only import as_claimed
 from xaireport.pipeline.factor_view import factor_view
 from xaireport.pipeline.model_facts import facts_of
 from xaireport.pipeline.study import PerModel, Step, Study
+from xaireport.threads import single_threaded
 
 _IMPORTED_BY = os.getpid()
 
@@ -29,7 +30,7 @@ def steady_arithmetic() -> AbstractContextManager[object]:
 
     is_worker = multiprocessing.parent_process() is not None
     is_forked = os.getpid() != _IMPORTED_BY or (is_worker and multiprocessing.get_start_method(True) == "fork")
-    return threadpool_limits(1, None if is_forked else "blas")
+    return single_threaded(ThreadpoolController(), openmp=is_forked)
 
 
 def run_steps(study: Study, steps: Iterable[Step], progress: Callable[[str], None] | None = None) -> Study:

@@ -72,7 +72,7 @@ class Helpers:
             # Where the system refuses another process or thread, the work only takes longer.
             with suppress(OSError, RuntimeError):
                 for _ in range(min(most, MAX_HELPERS, cpu_count() - 1)):
-                    helper = ending.enter_context(Helper())
+                    helper = ending.enter_context(Helper(one_core=True))
                     thread = Thread(target=self._assist, args=(helper, waiting), daemon=True)
                     thread.start()
                     ending.callback(_dismiss, helper, thread, waiting)

@@ -23,6 +23,7 @@ from xaireport.models.linear.base import MAX_COEFFICIENTS, Clustering, Inference
 from xaireport.models.linear.conditioning import remainders
 from xaireport.models.linear.newton import Ascent, DenseBlock
 from xaireport.models.linear.sandwich import GroupedRows
+from xaireport.threads import single_threaded
 
 PRIOR_SD = 2.5
 """Holds a coefficient that would be infinite: per step of an indicator, or per two standard deviations."""
@@ -80,7 +81,7 @@ class Design:
         self._centre, self._scale = np.zeros(count + 1), np.ones(count + 1)
         self._is_indicator = np.zeros(count + 1, dtype=np.bool_)
         self._taken_off: dict[tuple[int, int], float] = {}
-        with _threads().limit(limits=1):
+        with single_threaded(_threads()):
             self._matrix = self._assembled(terms, rows)
             self._gram = self._matrix.sandwich(self._weight)
         self.estimated = _independent(self._gram)
@@ -136,7 +137,7 @@ class Design:
         """The estimate. `without` marks columns to leave out, and `near` guesses each row's link-scale value."""
         if not self.sample.has_outcomes:
             raise InputError("A GLM cannot be fitted without outcomes. Name the target.")
-        with _threads().limit(limits=1), np.errstate(all="ignore"):
+        with single_threaded(_threads()), np.errstate(all="ignore"):
             kept = self.estimated
             if without is not None and without.any():
                 kept = _independent(self._gram * np.outer(~without, ~without))
@@ -166,7 +167,7 @@ class Design:
         """The precision and the deviance of coefficients that were fitted elsewhere on these rows."""
         values = solve_triangular(self._back, estimates, check_finite=False)
         held = np.zeros(len(values), dtype=np.bool_)
-        with _threads().limit(limits=1):
+        with single_threaded(_threads()):
             return self._estimate(values, self._curvature(values, self.estimated, held)[0], self.estimated, held)
 
     def _separating(self) -> BoolArray:
