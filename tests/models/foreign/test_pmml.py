@@ -56,6 +56,18 @@ def test_an_offset_that_may_not_be_the_exposure_is_asked_about(edited):
         Explainer(load_model(FILES / "glm.pmml"), ROWS, target="claims", family="poisson")
 
 
+def test_a_curve_of_whole_numbers_is_no_set_of_bands(edited):
+    field = '"age" optype="continuous" dataType="'
+    halved = '<Apply function="/"><FieldRef field="age"/><Constant dataType="integer">2</Constant></Apply>'
+    changes = (field + "double", field + "integer", '<FieldRef field="power"/>', halved)
+    model = load_model(edited("glm.pmml", *changes))
+    ex = Explainer(model, ROWS, **COUNTS)
+    np.testing.assert_allclose(on_engine(ex), RATE * (ROWS.age / 2 / ROWS.power) ** 0.3)
+    assert ex.relativities().table.query("factor == 'age'").level.tolist() == list(map(str, range(18, 80)))
+    with pytest.raises(InputError, match="holds fractions"):
+        Explainer(model, ROWS.assign(age=ROWS.age + 0.5), **COUNTS)
+
+
 def test_gaps_and_unseen_levels_follow_the_stated_policy():
     model, row = load_model(FILES / "glm.pmml"), ROWS.head(1)
     np.testing.assert_allclose(model.predict(row.assign(power=np.nan)), model.predict(row.assign(power=60)))

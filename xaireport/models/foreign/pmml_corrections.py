@@ -59,6 +59,18 @@ def _define_rounding(document: Document) -> None:
     added(inner, "FieldRef", field="xaireport x")
 
 
+def widen_integers(document: Document) -> list[str]:
+    """The evaluator cuts the fraction off an integer input, so that a curve along it would be read as bands.
+
+    Such quantities become doubles, which changes nothing at whole numbers. Returns all inputs of integers.
+    """
+    names = [name for name in document.inputs if document.fields[name].get("dataType") == "integer"]
+    for field in (document.fields[name] for name in names):
+        if field.get("optype") == "continuous":
+            field.set("dataType", "double")
+    return names
+
+
 def score_all_values(document: Document) -> dict[str, str]:
     """By default PMML predicts nothing outside a field's listed levels or range, where test rows may well lie.
 

@@ -17,7 +17,12 @@ from xaireport.models.classes import event_position
 from xaireport.models.external import CalledModel, on_link_scale, require_stated_exposure
 from xaireport.models.folding.structure import Folded
 from xaireport.models.foreign import pmml_trees
-from xaireport.models.foreign.pmml_corrections import round_single_precision, score_all_values, verified
+from xaireport.models.foreign.pmml_corrections import (
+    round_single_precision,
+    score_all_values,
+    verified,
+    widen_integers,
+)
 from xaireport.models.foreign.pmml_document import Document, Element, found, kind, remove
 from xaireport.models.foreign.pmml_evaluator import Evaluator
 from xaireport.models.foreign.spellings import require_whole, spellings_of
@@ -53,6 +58,7 @@ class PmmlModel(CalledModel):
         result_names = _names_of(document, result)
         document.output(optype="continuous", dataType="double", **result)
         round_single_precision(document)
+        self._integers = widen_integers(document)
         self._notes |= score_all_values(document) | verified(document, result_names)
         remove([*found(document.model, "ModelVerification"), *found(document.model, "ModelExplanation")])
         own_link = _own_link(document.model)
@@ -132,7 +138,7 @@ class PmmlModel(CalledModel):
 
     def require_settings(self, sample: Sample) -> None:
         for own, name in self.table_names.items():
-            if self.document.fields[own].get("dataType") == "integer" and name != self._exposure:
+            if own in self._integers and name != self._exposure:
                 require_whole(sample, name, self.document.name)
         at_gaps, at_levels = pmml_trees.may_stop(self.document)
         asked, levels = np.full(len(sample), at_levels), self.training_levels()
