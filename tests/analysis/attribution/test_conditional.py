@@ -45,6 +45,21 @@ def test_a_linear_model_on_gaussian_features_has_the_closed_form(weighted):
     assert np.abs(X[:30] * SLOPES - expected).mean() > 0.25
 
 
+@pytest.mark.parametrize("follower", ["region", "density"])
+def test_a_postcode_of_few_rows_shares_the_credit_of_what_it_decides(follower):
+    rng = np.random.default_rng(0)
+    zone, effects = rng.integers(500, size=2_000), rng.normal(size=500)
+    effects = np.sign(effects) if follower == "region" else effects
+    table = pd.DataFrame({"postcode": zone.astype(str), follower: effects[zone], "age": rng.normal(size=2_000)})
+    table = table.astype({"region": str}) if follower == "region" else table
+    ex = Explainer(lambda rows: rows[follower].astype(float) + rows["age"], table, list(table))
+    # Either of the two gives the whole effect, so each earns half of it.
+    half = (effects[zone] - effects[zone].mean()) / 2
+    expected = np.column_stack([half, half, table.age - table.age.mean()])[:40]
+    errors = ex.shap(table.head(40), method="conditional").values.to_numpy() - expected
+    assert np.sqrt(np.mean(errors**2)) < 0.08
+
+
 def premium(rows):
     return np.exp(0.5 * (rows["zone"] == "city") * rows["claims"].fillna(3) + 0.2 * rows["claims"].fillna(0))
 

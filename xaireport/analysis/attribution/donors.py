@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import ndtr, ndtri
 
@@ -17,6 +18,9 @@ _MASS_POINT = 0.05
 _APART = 4.0
 """The squared distance between two levels, or between a gap and a value: that of two standard deviations."""
 _LEAST_RELEVANCE = 0.002
+_DECISIVE = 0.2
+"""A level that tells this much about a feature, beyond chance, takes that feature from rows of its own."""
+_GOLDEN = (5**0.5 - 1) / 2
 _BINS, _REGRESSED_LEVELS, _RIDGE = 8, 8, 1e-4
 
 
@@ -69,13 +73,30 @@ class _Margin:
         return (self.scores(own)[:, None] - self.scores(others)) ** 2 + _APART * (gaps != other_gaps)
 
 
+class _Mates:
+    """The rows of each level of one feature."""
+
+    def __init__(self, margin: _Margin, weight: FloatArray) -> None:
+        self._levels, self._order = pd.Index([np.nan, *margin.values]), np.argsort(margin.classes, kind="stable")
+        self._running = np.cumsum(weight[self._order])
+        self._totals = np.append(np.bincount(margin.classes, weight, len(self._levels)), 0)
+        self._starts = np.cumsum(self._totals) - self._totals
+
+    def drawn(self, levels: FloatArray, uniform: FloatArray) -> IntArray:
+        """For each of the levels one of its rows, by weight; -1 if it has none."""
+        own = self._levels.get_indexer(pd.Index(levels))
+        at = np.searchsorted(self._running[:-1], self._starts[own] + uniform * self._totals[own])
+        return np.where(self._totals[own] > 0, self._order[at], -1)
+
+
 class Donors:
     """The background as a source of conditional draws.
 
     A row's donors are its exact matches in the kept features, or else its nearest rows, in a distance that counts
     each kept feature by how much it tells about the absent ones. What distance remains is taken out of the donors'
-    numbers by a regression of normal scores, which is the conditional law of a Gaussian copula. `predicted` orders
-    the donors, so that a draw from many of them is stratified.
+    numbers by a regression of normal scores, which is the conditional law of a Gaussian copula. The nearest rows
+    of a rare level are mostly of other levels, so what that level decides is taken from its own rows. `predicted`
+    orders the donors, so that a draw from many of them is stratified.
     """
 
     def __init__(self, background: Sample, predicted: FloatArray) -> None:
@@ -91,6 +112,11 @@ class Donors:
             for column, feature in zip(self.X.T, background.schema, strict=True)
         ]
         self._tells = _dependence([each.classes for each in self._margins], self._weight, background.shares)
+        # Chance alone explains a share that grows with the number of levels, and only the rest can be told.
+        sizes = np.array([len(np.unique(each.classes)) for each in self._margins])
+        self._decides = self._tells / np.maximum(1 - (sizes - 1) * np.sum(background.shares**2), 0.1)[:, None]
+        levelled = (j for j, feature in enumerate(background.schema) if feature.categorical)
+        self._mates = {j: _Mates(self._margins[j], self._weight) for j in levelled}
         blocks = self._regressors(self.X)
         self._feature_of = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
         self._design = np.hstack(blocks)
@@ -125,6 +151,7 @@ class Donors:
         row, donor, share = row[share > 0], donor[share > 0], share[share > 0]
         hybrids = np.where(kept, X[row], self.X[donor])
         self._shift(hybrids, near[1], row, donor, kept)
+        self._follow_levels(hybrids, donor, kept)
         return Draws(hybrids, row, donor, share, is_whole & is_matched)
 
     def _shift(self, hybrids: FloatArray, own: FloatArray, row: IntArray, donor: IntArray, kept: BoolArray) -> None:
@@ -139,6 +166,17 @@ class Donors:
         for j, score, shift in zip(moved, score_of, shifts.T, strict=True):
             free = np.flatnonzero(self._margins[j].movable[donor])
             hybrids[free, j] = self._margins[j].value_at(self._design[donor[free], score] + shift[free])
+
+    def _follow_levels(self, hybrids: FloatArray, donor: IntArray, kept: BoolArray) -> None:
+        """Where a donor has another postcode, say, the region and the density come from a row of the right one."""
+        decides = self._decides * kept[:, None]
+        leader, is_led = decides.argmax(axis=0), ~kept & (decides.max(axis=0) >= _DECISIVE)
+        for j in self._mates.keys() & set(leader[is_led].tolist()):
+            mates = self._mates[j].drawn(hybrids[:, j], (donor + 1) * _GOLDEN % 1)
+            classes = self._margins[j].classes
+            strangers = np.flatnonzero((mates >= 0) & (classes[mates] != classes[donor]))
+            led = np.flatnonzero(is_led & (leader == j))
+            hybrids[np.ix_(strangers, led)] = self.X[np.ix_(mates[strangers], led)]
 
     def _regressors(self, X: FloatArray) -> list[FloatArray]:
         return [margin.regressors(column) for margin, column in zip(self._margins, X.T, strict=True)]
