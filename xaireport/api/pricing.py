@@ -7,6 +7,7 @@ import numpy as np
 from xaireport.analysis.feature_importance.coefficients import inference_of
 from xaireport.analysis.pricing.book import Book
 from xaireport.analysis.pricing.factors import RatedModel, linear_parts
+from xaireport.analysis.pricing.folded_glm import as_rated
 from xaireport.analysis.pricing.impact import band_starts, impact
 from xaireport.analysis.pricing.tariff import TariffReader
 from xaireport.api.base import ExplainerBase
@@ -35,10 +36,10 @@ class PricingMethods(ExplainerBase):
         NotRun
             If the model is not made of GLMs.
         """
-        if not (parts := linear_parts(self.engine.model)):
+        if not (parts := linear_parts(model := as_rated(self._banded_engine))):
             raise NotRun("Relativities are read from a GLM, a rating table or a product of them.")
         rows = self._banded if len(parts) == 1 and parts[0].inference is None else None
-        rated = RatedModel(self.engine.model, Book(self._banded))
+        rated = RatedModel(model, Book(self._banded))
         return TariffReader(self.name, rated, [inference_of(part, rows) for part in parts]).tariff()
 
     def impact(self, incumbent: "PricingMethods") -> Impact:
@@ -65,7 +66,7 @@ class PricingMethods(ExplainerBase):
         further = [each for each in other.schema if each.name not in own.schema.names]
         X = np.column_stack([own.X, *(other.column(each.name) for each in further)])
         book = Book(replace(own, schema=Schema((*own.schema, *further)), X=X))
-        glms = [each for each in (self, incumbent) if linear_parts(each.engine.model)]
-        starts = band_starts([RatedModel(each.engine.model, Book(each._banded)) for each in glms])
+        models = [(as_rated(each._banded_engine), each._banded) for each in (self, incumbent)]
+        starts = band_starts([RatedModel(model, Book(rows)) for model, rows in models if linear_parts(model)])
         old = replace(incumbent._scored, model=incumbent.name if incumbent.name != self.name else "incumbent")
         return impact(book, self._scored, old, self.outcome, self.seed, starts)

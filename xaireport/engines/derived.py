@@ -19,7 +19,7 @@ class Deriver:
     """`owned` lists the derived columns of each feature. `anchor` is any row that the model takes."""
 
     def __init__(self, folded: Folded, plain: Engine, anchor: FloatArray) -> None:
-        self._folded, self._plain, self.anchor = folded, plain, anchor
+        self.folded, self._plain, self.anchor = folded, plain, anchor
         self.owned: dict[int, list[int]] = {}
         for column, owner in enumerate(folded.owners):
             if owner is not None:
@@ -46,10 +46,10 @@ class Deriver:
     def of_rows(self, X: FloatArray, wanted: list[int]) -> FloatArray:
         """The wanted derived columns of whole rows."""
         derived = np.empty((len(X), len(wanted)))
-        step = max(1, BATCH_CELLS // max(self._folded.width, len(wanted), X.shape[1]))
+        step = max(1, BATCH_CELLS // max(self.folded.width, len(wanted), X.shape[1]))
         for start in range(0, len(X), step):
             for rows, table in self._plain.tables(X[start : start + step]):
-                derived[start : start + step][rows] = self._folded.derive(table, wanted)
+                derived[start : start + step][rows] = self.folded.derive(table, wanted)
         return derived
 
     def _computed(self, values: Mapping[int, FloatArray]) -> dict[int, FloatArray]:

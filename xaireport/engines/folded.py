@@ -41,7 +41,7 @@ class FoldedEngine(WidenedEngine):
     """
 
     def __init__(self, folded: Folded, plain: Engine, deriver: Deriver) -> None:
-        self._deriver, self._has_gains = deriver, folded.has_gains
+        self.deriver, self._has_gains = deriver, folded.has_gains
         parts, schema, link = folded.parts, plain.schema, plain.model.link
         self._lacks_covers = isinstance(parts, Ensemble) and any(np.isnan(each.cover[0]) for each in parts.trees)
         tables = _merged_levels(parts, plain, deriver) if isinstance(parts, Ensemble) else {}
@@ -99,9 +99,9 @@ class FoldedEngine(WidenedEngine):
         rows = np.zeros((count, len(self._factor_of)))
         for j in self._classes.keys() & values.keys():
             if len(self._classes[j]) == len(self.schema[j].levels) and np.isnan(values[j]).any():
-                self._deriver({j: np.array([np.nan])})  # The model raises its own refusal.
+                self.deriver({j: np.array([np.nan])})  # The model raises its own refusal.
             rows[:, j] = self._classes[j][level_codes(values[j])]
-        for j, derived in self._deriver({j: values[j] for j in self._places if j in values}).items():
+        for j, derived in self.deriver({j: values[j] for j in self._places if j in values}).items():
             rows[:, self._places[j]] = derived
         return rows
 

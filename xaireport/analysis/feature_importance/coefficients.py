@@ -78,7 +78,7 @@ def can_be_refitted(model: LinearModel, sample: Sample | None) -> bool:
 def inference_of(model: LinearModel, train: Sample | None) -> tuple[Inference | None, str]:
     """The covariance of the coefficients, if any, and a phrase that says where it comes from."""
     if not model.has_standard_errors:
-        return None, "none, as the coefficients are penalised or set by hand"
+        return None, "none, as the coefficients may be penalised or set by hand"
     own = model.inference
     if own and (own.clustering or train is None or train.group_count == len(train)):
         return own, _own_in_words(model, own)

@@ -113,6 +113,11 @@ class Course:
         grid = np.union1d(grid, around(self.factor.marks(self.name)))
         if self.rated.schema[self.name].kind == "date":
             grid = grid[np.abs(grid) < 100_000]
+        if len(self.factor.features) == 1:
+            # A special value inside a band need not stand in the term's text.
+            known = self.rated.book[self.name].known
+            if len(known) > _GRID:
+                grid = np.union1d(grid, known[np.convolve(_changes(self.classes(known)), [1, 1]) > 0])
         classes = self.classes(grid)
         while True:
             changes = _changes(classes)

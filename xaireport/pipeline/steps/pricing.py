@@ -10,6 +10,7 @@ from xaireport.analysis.pricing.book import Book
 from xaireport.analysis.pricing.domains import domains
 from xaireport.analysis.pricing.experience import Experience
 from xaireport.analysis.pricing.factors import RatedModel, linear_parts
+from xaireport.analysis.pricing.folded_glm import as_rated
 from xaireport.analysis.pricing.impact import band_starts, impact
 from xaireport.analysis.pricing.relativities import listing
 from xaireport.analysis.pricing.tabulation import rating_form
@@ -28,8 +29,13 @@ from xaireport.pipeline.study import PerModel, Study
 
 def glms(study: Study) -> list[str]:
     """The models that are made of GLMs and whose predictions have a level."""
-    entries = study.entries.items()
-    return [name for name, entry in entries if linear_parts(entry.model) and not ranks_only(study.evidence, name)]
+    return [name for name in study.entries if _parts(study, name) and not ranks_only(study.evidence, name)]
+
+
+def _parts(study: Study, name: str) -> int:
+    """The number of GLMs that a model is made of."""
+    engine = study.entries[name].engine
+    return len(linear_parts(as_rated(engine))) if engine else 0
 
 
 def tariff_models(study: Study) -> list[str]:
@@ -41,7 +47,7 @@ def require_claims(study: Study) -> None:
     """Refuses claim counts that do not fit the costs, or that a model has no parts to be held against."""
     for name, entry in study.entries.items():
         with about_model(name):
-            if entry.spec.claims and len(linear_parts(entry.model)) != 2:
+            if entry.spec.claims and _parts(study, name) != 2:
                 raise InputError('"claims" serves a product of two GLMs or rating tables. Remove it.')
             if entry.spec.claims:
                 claim_counts(study.book, entry.spec.claims)
@@ -71,7 +77,7 @@ def _beside(study: Study) -> str | None:
 
 
 def _rated(study: Study, name: str) -> RatedModel:
-    return RatedModel(study.engine(name).model, study.columns)
+    return RatedModel(as_rated(study.engine(name)), study.columns)
 
 
 def tariffs(study: Study) -> Iterator[PerModel]:
