@@ -172,7 +172,7 @@ class Donors:
         decides = self._decides * kept[:, None]
         leader, is_led = decides.argmax(axis=0), ~kept & (decides.max(axis=0) >= _DECISIVE)
         for j in self._mates.keys() & set(leader[is_led].tolist()):
-            mates = self._mates[j].drawn(hybrids[:, j], (donor + 1) * _GOLDEN % 1)
+            mates = self._mates[j].drawn(hybrids[:, j], (donor + 1).astype(np.float64) * _GOLDEN % 1)
             classes = self._margins[j].classes
             strangers = np.flatnonzero((mates >= 0) & (classes[mates] != classes[donor]))
             led = np.flatnonzero(is_led & (leader == j))
