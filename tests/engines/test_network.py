@@ -1,10 +1,12 @@
+import numba
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import make_column_transformer
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
 
 from tests.samples import FEATURES, portfolio
 from xaireport import Explainer, InputError
@@ -25,6 +27,22 @@ def test_a_bare_network_predicts_what_the_library_does(activation):
     assert_allclose(explainer.predict(), fitted.predict(NUMBERS), atol=1e-12)
     with pytest.raises(InputError, match="NaN"):
         explainer.predict(NUMBERS[:2].assign(age=np.nan))
+
+
+@pytest.mark.parametrize("hidden", [(), (300, 7)])
+def test_many_rows_get_the_same_bytes_on_any_number_of_threads(hidden, monkeypatch):
+    fitted = MLPRegressor(**SMALL | {"hidden_layer_sizes": hidden}).fit(NUMBERS[:200], FRAME["claims"][:200])
+    engine, X = Explainer(fitted, NUMBERS, family="gaussian").engine, NUMBERS.to_numpy(float, copy=True)
+    found = []
+    for threads in (1, 2):
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
+        with threadpool_limits(threads, "blas"):
+            found.append(engine.predict(X))
+    assert_array_equal(*found)
+    assert_allclose(found[0], fitted.predict(NUMBERS), atol=1e-12)
+    X[-1, 0] = np.nan
+    with pytest.raises(InputError, match="NaN"):
+        engine.predict(X)
 
 
 @pytest.mark.parametrize("event", [0, 1])
