@@ -84,18 +84,20 @@ def distinct_hybrids(X: FloatArray, kept: BoolArray, others: FloatArray) -> tupl
     The positions are X by kept by others. Equal hybrids are listed once, unless the columns are too many to tell.
     """
     shape, both = (len(X), len(kept), len(others)), np.concatenate([X, others])
-    codes = np.column_stack([pd.factorize(column, use_na_sentinel=False)[0] for column in both.T])
+    # Column by column, as that is how a table is read.
+    hybrids = np.empty((X.shape[1], *shape))
+    hybrids[...] = others.T[:, None, None]
+    columns, subsets = np.nonzero(kept.T)
+    hybrids[columns, :, subsets] = X.T[columns, :, None]
+    table = hybrids.reshape(X.shape[1], -1)
+    codes = np.column_stack([distinct_rows(both, [column])[1] for column in range(X.shape[1])])
     sizes = (codes.max(axis=0) + 1).tolist()
     if min(sizes) == len(both) or math.prod(sizes) >= 2**63:
-        hybrids = np.where(kept[:, None], X[:, None, None], others)
-        return hybrids.reshape(-1, X.shape[1]), np.arange(math.prod(shape)).reshape(shape)
+        return table.T, np.arange(math.prod(shape)).reshape(shape)
     # A hybrid's number has one digit per column, so it is the sum of its two parts' numbers.
     digits = codes * np.cumprod([1, *sizes[:-1]])
     position = pd.factorize(((digits[: len(X)] @ kept.T)[:, :, None] + ~kept @ digits[len(X) :].T).ravel())[0]
-    own, subset, other = np.unravel_index(first_of_each(position), shape)
-    hybrids = others.take(other, axis=0)
-    np.copyto(hybrids, X.take(own, axis=0), where=kept.take(subset, axis=0))
-    return hybrids, position.reshape(shape)
+    return table.take(first_of_each(position), axis=1).T, position.reshape(shape)
 
 
 def first_of_each(position: IntArray) -> IntArray:

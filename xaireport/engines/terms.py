@@ -1,6 +1,6 @@
 """The engine of GLMs and GAMs: the model is a sum of terms, so it is averaged term by term."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
 from math import comb
@@ -59,11 +59,9 @@ class _Part:
             yield self.values(hybrid).reshape(len(batch), len(rows))
 
     def mean(self, X: FloatArray, inside: Columns, background: Sample) -> FloatArray:
-        """For each row of X, the term's mean when its other features come from the background."""
-        if inside == self.columns:
+        """For each row of X, the term's mean when the features but those `inside` come from the background."""
+        if inside == self.columns or not len(X):
             return self.values(X)
-        if not inside:
-            return np.full(len(X), self.overall(background))
         points, point_of = distinct_rows(X, inside)
         rows, row_of = distinct_rows(background.X, self.without(inside))
         share = np.bincount(row_of, background.weight) / background.total_weight
@@ -101,13 +99,18 @@ class _Part:
             means += self.term.values(self.schema, over_points, scaled * self.coefficients)
         return means
 
-    def dividends(self, X: FloatArray, background: Sample) -> dict[Columns, FloatArray]:
+    def dividends(self, both: FloatArray, background: Sample) -> dict[Columns, FloatArray]:
         """The Harsanyi dividends: what each subset of the term's features adds beyond its own subsets.
 
         They sum to the term, and a feature's SHAP value is its equal share of each dividend that it is part of.
+        `both` holds the background's rows and then those to explain, so that they share one call of the term.
+        The empty subset has a single entry, the term's mean.
         """
+        X, values = both[len(background) :], self.values(both)
         subsets = [each for size in range(len(self.columns) + 1) for each in combinations(self.columns, size)]
-        worth = {subset: self.mean(X, subset, background) for subset in subsets}
+        worth = {subset: self.mean(X, subset, background) for subset in subsets[1:-1]}
+        worth[self.columns] = values[len(background) :]
+        worth[()] = np.array([background.mean(values[: len(background)])])
         for column in self.columns:
             for subset in (subset for subset in subsets if column in subset):
                 worth[subset] = worth[subset] - worth[tuple(j for j in subset if j != column)]
@@ -183,15 +186,18 @@ class TermEngine(Engine):
 
     def shap_interventional(self, X: FloatArray, background: Sample) -> tuple[FloatArray, float]:
         values = np.zeros(X.shape)
-        for subset, dividend in self._dividends(X, background):
+
+        def add(subset: Columns, dividend: FloatArray) -> None:
             values[:, subset] += dividend[:, None] / len(subset)
-        return values, background.mean(self.predict(background.X))
+
+        return values, self._share_out(X, background, add)
 
     def shap_interactions(self, X: FloatArray, background: Sample | None = None) -> tuple[FloatArray, float]:
         if background is None:
             raise NotRun("Tree-path SHAP needs a tree model whose structure can be read.")
         values = np.zeros((*X.shape, X.shape[1]))
-        for subset, dividend in self._dividends(X, background):
+
+        def add(subset: Columns, dividend: FloatArray) -> None:
             # A pair's index is the dividend over (size - 1), and the diagonal holds the rest of the SHAP value.
             size = len(subset)
             for j in subset:
@@ -199,14 +205,21 @@ class TermEngine(Engine):
             for j, k in combinations(subset, 2):
                 values[:, j, k] += dividend * size / (4 * comb(size, 2))
                 values[:, k, j] = values[:, j, k]
-        return values, background.mean(self.predict(background.X))
 
-    def _dividends(self, X: FloatArray, background: Sample) -> Iterator[tuple[Columns, FloatArray]]:
-        """Each dividend with the factors that share it. A band's part goes to its source."""
-        for part in self._parts if len(X) else ():
-            for subset, dividend in part.dividends(X, background).items():
-                if subset:
-                    yield tuple(np.unique(self.schema.source_columns[list(subset)]).tolist()), dividend
+        return values, self._share_out(X, background, add)
+
+    def _share_out(self, X: FloatArray, background: Sample, add: Callable[[Columns, FloatArray], None]) -> float:
+        """Hands `add` each dividend with the factors that share it, and returns the baseline.
+
+        A band's part goes to its source.
+        """
+        both, baseline = np.concatenate([background.X, X]), self.model.intercept
+        for part in self._parts:
+            dividends = part.dividends(both, background)
+            baseline += dividends.pop(())[0]
+            for subset, dividend in dividends.items():
+                add(tuple(np.unique(self.schema.source_columns[list(subset)]).tolist()), dividend)
+        return float(baseline)
 
     def _means(self, X: FloatArray, kept: BoolArray, background: Sample) -> FloatArray:
         """Subsets by rows: the mean over the background when a row keeps the subset's features."""
