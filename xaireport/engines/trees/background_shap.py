@@ -7,6 +7,7 @@ are worked out once for each pair of patterns that occur.
 """
 
 from functools import cache
+from math import comb
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +52,11 @@ def background_shap(
     others, most = whole_words(background.T), int(layout.most.max(initial=1))
     trees = (layout.splits, layout.players, layout.sides, layout.value, most, _shapley_weights(most))
 
-    pieces, groups, pooled_patterns = -(-most // 32), -(-most // 8), 2 ** min(most, _MOST_POOLED_FEATURES)
+    pieces, most_pooled = -(-most // 32), min(most, _MOST_POOLED_FEATURES)
+
+    def room(slots: int) -> int:
+        """For the slots and, of order 2, their pairs, each in whole groups of eight."""
+        return sum(-(-comb(slots, size) // 8) * 8 for size in range(1, order + 1))
 
     def add(roots: Nodes, columns: BinCodes, out: FloatArray) -> None:
         both, rows = np.hstack([others, whole_words(columns)]), columns.shape[1]
@@ -65,13 +70,18 @@ def background_shap(
             np.empty((pieces, width), np.uint32),
             np.empty(width, np.int64),
             np.empty(width),
-            np.zeros(pooled_patterns),
-            aligned(8 * max(2 * pooled_patterns, groups * rows)),
+            np.zeros(2**most_pooled),
+            aligned(max(room(most_pooled) << most_pooled, room(most) * rows)),
         )
-        owed = aligned(8 * groups * rows * most ** (order - 1))
+        owed = aligned(room(most) * rows)
         _add_trees(*trees, roots, both, share, order, *path, *leaf, owed, out)
 
     return contributions(layout, bins, order, _BLOCK_ROWS, add)
+
+
+@compiled_in_place
+def _pairs(slots: int) -> int:
+    return slots * (slots - 1) >> 1
 
 
 @compiled_in_place
@@ -132,16 +142,19 @@ def _tabulate(
     partner: int,
     leaf: float,
     shapley: FloatArray,
+    stride: int,
     table: FloatArray,
 ) -> None:
     """A line of contributions by slot for each row pattern from `start` to `end`, against the first `others`.
 
-    With a `partner` above 0, a line holds the interactions with that slot, which is then left out of u or v.
+    With a `partner` above 0, the line gets that slot's interactions with those before it, after the pairs of the
+    earlier partners and followed by eight zeros. The partner is then left out of u or v.
     """
-    width, pieces, groups = patterns.shape[1], (k + 31) >> 5, (k + 7) >> 3
+    width, pieces, groups = patterns.shape[1], (k + 31) >> 5, ((partner or k) + 7) >> 3
     partner_piece, partner_bit = np.uint64(partner >> 5), (partner > 0) << (partner & 31)
     for column in range(np.uint64(start), np.uint64(end)):
-        line = 8 * groups * (np.int64(patterns[0, column]) if by_pattern else np.int64(column) - start)
+        line = stride * (np.int64(patterns[0, column]) if by_pattern else np.int64(column) - start)
+        line += _pairs(partner)
         for group in range(groups):
             clear_few(table, line + 8 * group)
         by_row = (patterns[partner_piece, column] & partner_bit) != 0
@@ -168,6 +181,8 @@ def _tabulate(
         for group in range(groups):
             slots = patterns[np.uint64(group >> 2), column] >> (8 * (group & 3))
             add_amount_to_few(table, line + 8 * group, slots, lost)
+        if partner:
+            clear_few(table, line + partner)
 
 
 @compiled_in_place
@@ -229,26 +244,28 @@ def _add_trees(
                 continue
 
             if node >= len(splits):
-                line, used, by_pattern = level * pieces, (k + 7) >> 3, k <= lowest_bit(len(pool))
+                line, leaf, by_pattern = level * pieces, value[node], k <= lowest_bit(len(pool))
                 others = _collect(fails, line, zero, len(share), share, k, pool, patterns, failed, mass)
                 end = _collect(fails, line, first_row, rows, share, k, pool, patterns, failed, mass)
-                for partner in range(k if order == 2 else 1):
-                    leaf = value[node]
-                    _tabulate(
-                        patterns, failed, mass, others, first_row, end, k, by_pattern, partner, leaf, shapley, table
-                    )
+                found = (patterns, failed, mass, others, first_row, end)
+                for paired in range(order):
+                    used = ((_pairs(k) if paired else k) + 7) >> 3
+                    stride = 8 * (used + paired)
+                    for partner in range(paired, k if paired else 1):
+                        _tabulate(*found, k, by_pattern, partner, leaf, shapley, stride, table)
                     for group in range(used):
-                        start = 8 * (partner * groups + group) * rows
+                        start = 8 * (paired * groups + group) * rows
                         for row in range(rows):
                             own = fails[np.uint64(line), np.uint64(first_row + row)] if by_pattern else row
-                            add_few(owed, start + 8 * row, table, 8 * (used * own + group))
+                            add_few(owed, start + 8 * row, table, stride * own + 8 * group)
 
             level -= 1
             if level >= 0 and taken[level] < k:
                 last = k - 1
                 for slot in range(0 if order == 2 else last, k):
                     cell = np.uint64(feature_of[last] * (features if order == 2 else 0) + feature_of[slot])
-                    start = 8 * ((last if slot < last else 0) * groups + (slot >> 3)) * rows + (slot & 7)
+                    lane = 8 * groups + _pairs(last) + slot if slot < last else slot
+                    start = (lane & -8) * rows + (lane & 7)
                     for row in range(rows):
                         at = np.uint64(start + 8 * row)
                         out[cell, row] += owed[at]
