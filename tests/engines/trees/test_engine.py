@@ -1,17 +1,21 @@
+import tracemalloc
 from itertools import combinations
 
 import lightgbm
+import numba
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import ExtraTreesRegressor
 
 from tests.samples import sample_of
 from tests.tree_models import CASES, adapted, engines, lightgbm_case, opened, probes, weighted_sample
 from xaireport.engines.base import Engine
 from xaireport.engines.choice import engine_for
+from xaireport.engines.trees import engine as engine_module
 from xaireport.engines.trees.engine import tree_engine
 
 # scikit-learn looks for infinities by summing its input, and the probes hold single precision's extremes.
@@ -152,3 +156,23 @@ def test_french_motor_matches_the_reference(reference_data, motor, motor_referen
         assert h2 == pytest.approx(
             motor_reference["hstats_1_2_2"]["h2_pairwise"][f"{features[j]}:{features[k]}"], abs=1e-8
         )
+
+
+def test_moving_many_columns_together_takes_bounded_memory(monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(400, 104))).add_prefix("x")
+    model = adapted(ExtraTreesRegressor(2, max_features=3, random_state=0).fit(rows, rng.normal(size=400)))
+    sample, columns = weighted_sample(rows), tuple(range(100))
+    X, order = sample.X, rng.permutation(400)
+    shuffled = model.predict(rows.assign(**{name: rows[name].to_numpy()[order] for name in rows.columns[:100]}))
+    monkeypatch.setattr(engine_module, "_BATCH_CELLS", 400_000)
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 1)
+    for engine in engines(model, sample.schema):
+        list(engine.permuted(X[:2], [(columns, order[:2] % 2)]))
+        tracemalloc.start()
+        curves, hybrids = engine.ice(X, columns, X[:200, :100]), list(engine.permuted(X, [(columns, order)] * 100))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 10 * 2**20
+        assert_allclose(curves.diagonal(), model.predict(rows[:200]), atol=1e-12)
+        assert_allclose(hybrids, [shuffled] * 100, atol=1e-12)

@@ -1,7 +1,6 @@
 """The engine for tree ensembles: exact answers from the trees' structure."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from xaireport.models.trees.structure import TreeModel
 _PART_ROWS = 4096
 _PART_CELLS = 65_536
 _BATCH_CELLS = 8_000_000
+_MOST_CHANGES = 256
 _ROUND_SIZES = [step * 10**power for power in range(1, 7) for step in (1, 2, 5)]
 
 
@@ -45,9 +45,15 @@ def _shuffled_bins(
     bins: BinCodes, shuffles: Iterable[tuple[Columns, IntArray]]
 ) -> Iterator[list[tuple[Columns, BinCodes]]]:
     """Each shuffle's columns with the bins that the rows get in them, in batches of bounded memory."""
-    waiting = iter(shuffles)
-    while batch := list(islice(waiting, int(np.clip(_BATCH_CELLS // max(1, len(bins)), 1, 256)))):
-        yield [(columns, bins[:, list(columns)].take(order, axis=0)) for columns, order in batch]
+    batch, cells = [], 0
+    for columns, order in shuffles:
+        batch.append((columns, bins[:, list(columns)].take(order, axis=0)))
+        cells += len(bins) * max(1, len(columns))
+        if cells >= _BATCH_CELLS or len(batch) == _MOST_CHANGES:
+            yield batch
+            batch, cells = [], 0
+    if batch:
+        yield batch
 
 
 class TreeEngine(Engine):
@@ -95,7 +101,7 @@ class TreeEngine(Engine):
         bins[:, list(columns)] = 0
         (rows, row_of), (settings, setting_of) = distinct(bins), distinct(self._bins(points, columns))
         curves = np.empty((len(settings), len(rows)))
-        for part in chunks(len(settings), 256):
+        for part in chunks(len(settings), _MOST_CHANGES):
             curves[part] = self._hybrids(rows, [(columns, each[None]) for each in settings[part]], per_row=False)
         return curves[setting_of].T[row_of]
 
@@ -140,7 +146,9 @@ class TreeEngine(Engine):
             own = [(columns, bins[part]) for columns, bins in changes] if per_row else changes
             values[:, part] = trees.hybrids(rows[part], own).T + self.layout.intercept
 
-        size = min(_PART_ROWS, _PART_CELLS // len(changes), max(128, len(rows) // 4 + 1))
+        # A part's new bins are copied several times, and a one-hot encoded feature has many columns.
+        fitting = _BATCH_CELLS // 8 // max(1, sum(len(columns) for columns, _ in changes)) + 1
+        size = min(_PART_ROWS, _PART_CELLS // len(changes), fitting, max(128, len(rows) // 4 + 1))
         on_threads(fill, chunks(len(rows), size))
         return values
 
