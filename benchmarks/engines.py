@@ -116,7 +116,8 @@ def dependence(subject: Subject, count: int) -> Work:
     grids = []
     for column in X.T:
         values, rows = np.unique(column, return_index=True)
-        rows = rows[~np.isnan(values)]
+        # Missing comes last, and is a point only in a column that holds nothing else.
+        rows = rows[: max(1, np.count_nonzero(~np.isnan(values)))]
         grids.append(rows[np.unique(np.linspace(0, len(rows) - 1, GRID_POINTS).astype(int))])
 
     def curves(curve: Callable[[int, np.ndarray], np.ndarray]) -> Callable[[], np.ndarray]:
