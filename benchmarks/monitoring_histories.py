@@ -11,6 +11,8 @@ from monitoring_verdicts import standard_of
 from populations import FAMILIES, SLOPES, draw, scored
 from repeats import options, scaled, tally
 
+from xaireport.checks.cumulative import LEVELS, MOST_FOR_ONE_PERIOD, THRESHOLDS_OF
+from xaireport.checks.verdicts import ERROR_BUDGET
 from xaireport.evidence.accumulation import Backtest
 from xaireport.evidence.standing import ACTIONS
 from xaireport.monitoring.assessment import decide, measure
@@ -62,59 +64,68 @@ class History:
         )
         return next(calls, np.inf)
 
+    def calls_alone(self, period):
+        """Whether a period's tests call, as if it were the only one: "singly", and "strictly" too if they do at
+        levels that are cut in proportion until those of all periods add up to the error budget."""
+        decision, (findings, *_) = decide(period, self.standard, [])
+        levels = {THRESHOLDS_OF[code]: MOST_FOR_ONE_PERIOD for code in LEVELS} | {
+            "global-bias": decision.significance
+        }
+        cut = ERROR_BUDGET / PERIODS / sum(levels.values())
+        strictly = any(
+            each.p_value <= cut * levels[each.code] for each in findings.attention if each.code in levels
+        )
+        return ["singly", *["strictly"] * strictly] if decision.verdict in ACTIONS else []
+
     def off(self, factor, start=0):
         return (self.period(start + each, level=factor * self.level) for each in range(1, PATIENCE + 1))
 
 
 def stable(history):
-    verdicts = [verdict for _, verdict in history.verdicts(map(history.period, range(1, PERIODS + 1)))]
+    periods, verdicts = zip(*history.verdicts(map(history.period, range(1, PERIODS + 1))), strict=True)
     called = any(each in ACTIONS for each in verdicts)
-    found = {"alarm": called, "kept": "keep" in verdicts, "kept last": verdicts[-1] == "keep"}
-    return [name for name, happened in found.items() if happened]
+    found = {"together": called, "kept": "keep" in verdicts, "kept last": verdicts[-1] == "keep"}
+    alone = {name for period in periods for name in history.calls_alone(period)}
+    return [*alone, *(name for name, happened in found.items() if happened)]
 
 
 def drifting(history):
-    """When a drift is first called: with all periods, and by each period's tests as if it were the only one."""
-    together, alone, earlier = np.inf, np.inf, []
+    """When a drift is first called: with all periods together, and by each period's own tests."""
+    first, earlier = dict.fromkeys(("together", "singly", "strictly"), np.inf), []
     for number in range(1, PERIODS + 1):
         period = history.period(number, level=(1 + DRIFT * number) * history.level)
-        if together == np.inf and history.first_call([period], earlier) == 1:
-            together = number
-        if alone == np.inf and history.first_call([period]) == 1:
-            alone = number
-        if max(together, alone) < np.inf:
+        calls = history.calls_alone(period) if first["strictly"] == np.inf else []
+        if first["together"] == np.inf and history.first_call([period], earlier) == 1:
+            calls.append("together")
+        first |= {name: min(first[name], number) for name in calls}
+        if max(first.values()) < np.inf:
             break
         earlier.append(period)
-    return together, alone
+    return first
 
 
 def changed(history):
     calls = {name: history.first_call(history.off(factor)) for name, factor in (("up", 1.15), ("down", 0.85))}
     calls["late"] = history.first_call(history.off(1.15, LATE), map(history.period, range(1, LATE + 1)))
-    together, alone = drifting(history)
-    return [
-        *(name for name, count in calls.items() if count <= PATIENCE),
-        ("together", together),
-        ("singly", alone),
-    ]
+    return [*(name for name, count in calls.items() if count <= PATIENCE), *drifting(history).items()]
 
 
 def one_run(book, part, run):
     return PARTS[part](History(book, FIRST_RUN + run))
 
 
-def median(counts, name):
-    periods = [
-        key[1] for key, count in counts.items() if isinstance(key, tuple) and key[0] == name for _ in range(count)
-    ]
-    middle = np.sort(periods)[len(periods) // 2]
-    return f"{middle:.0f}" if np.isfinite(middle) else f"over {PERIODS}"
+def quartiles(counts, name):
+    periods = [key[1] for key in counts.elements() if isinstance(key, tuple) and key[0] == name]
+    found = np.quantile(periods, [0.5, 0.25, 0.75], method="higher")
+    return "{} ({} to {})".format(*(f"{each:.0f}" if np.isfinite(each) else f"over {PERIODS}" for each in found))
 
 
 PARTS = {"stable": stable, "changed": changed}
 ROWS = {
     "stable": {
-        "alarm": "Stable: ever calls for action",
+        "together": "Stable: ever calls for action",
+        "singly": "The same, if each period is tested as the only one",
+        "strictly": "The same, with those tests held to 5% in all",
         "kept": "Stable: reaches `keep`",
         "kept last": "Stable: `keep` in period 24",
     },
@@ -122,8 +133,9 @@ ROWS = {
         "up": "Level up 15%: called within 8 periods",
         "down": "Level down 15%: called within 8 periods",
         "late": "Up 15% after 12 stable periods: called within 8",
-        "together": "Drift of 1% a period: median period of the call",
+        "together": "Drift of 1% a period: median period of the call, and quartiles",
         "singly": "The same, if each period is tested as the only one",
+        "strictly": "The same, with those tests held to 5% in all",
     },
 }
 
@@ -141,7 +153,8 @@ def main():
         if (book, part) not in cells:
             return ""
         found = counts[book, part]
-        return median(found, name) if name in ("together", "singly") else f"{found[name] / runs:.1%}"
+        is_drift = part == "changed" and name in ROWS["stable"]
+        return quartiles(found, name) if is_drift else f"{found[name] / runs:.1%}"
 
     print(f"Each column is {runs} histories:\n")
     rows = ([words, *(cell(x, part, name) for x in books)] for part in parts for name, words in ROWS[part].items())

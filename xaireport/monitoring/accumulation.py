@@ -20,7 +20,18 @@ from xaireport.evidence.performance import Performance
 from xaireport.monitoring.backtest import level_gap, level_unit
 from xaireport.monitoring.deviations import FEWEST_EVENTS, LARGEST_VARIANCE
 from xaireport.monitoring.history import counted_once
-from xaireport.monitoring.sequential import Errors, Null, Series, Size, bent, follow, reach, shifted, shifted_level
+from xaireport.monitoring.sequential import (
+    Errors,
+    Null,
+    Series,
+    Size,
+    bent,
+    drifting_level,
+    follow,
+    reach,
+    shifted,
+    shifted_level,
+)
 from xaireport.monitoring.sizes import USUAL_REACH, grave, interval, largest, least, typical, widest_gap
 from xaireport.spec.thresholds import Threshold
 
@@ -110,7 +121,8 @@ class Accumulator:
 
         before = level_gap(self.audited, level_unit(self.audited))
         fit_variance = min(before.above, before.below) / before.base**2 / _FITTED_ON if before else np.inf
-        run = follow(series, shifted_level(least(rule), fit_variance), size_of, lambda x: rule.is_material(abs(x)))
+        steps, drift = (each(least(rule), fit_variance) for each in (shifted_level, drifting_level))
+        run = follow(series, steps, size_of, lambda size: rule.is_material(abs(size)), gradual=drift)
         return run.model_copy(update={"is_signed": True})
 
     def _path(self, series: Series | None) -> pd.DataFrame:

@@ -23,10 +23,16 @@ _FROM_THE_START, _PATIENCE = 0.4, 10
 # of them than to none, so the small errors that any fitted model has never add up to a call.
 _SIZES, _SIZE_WEIGHTS = np.array([2, 3, 5, 10]), np.array([0.3, 0.4, 0.2, 0.1])
 # Every fit misses the level a little, which the least of those changes is most easily taken for.
-_LEVEL_WEIGHTS = np.array([0.05, 0.75, 0.15, 0.05])
-# That miss multiplies false calls by about exp(_FIT_GROWTH * its variance / the least material change squared).
-# benchmarks/level_chance.py works out the chance. Past the largest allowance, the miss is often material.
-_FIT_GROWTH, _LARGEST_ALLOWANCE = 9, 6
+_LEVEL_WEIGHTS = np.array([0.04, 0.43, 0.1, 0.03])
+# That miss multiplies false calls by about exp(_FIT_GROWTH * its variance / the least material change squared), and
+# the bound has room for a factor of _SPARE. benchmarks/level_chance.py works out the chance. Past the largest
+# allowance, the miss is often material.
+_FIT_GROWTH, _SPARE, _LARGEST_ALLOWANCE = 12, 2, 6
+# The rest of the level's weight is for a drift. It starts at the least material change, and grows by this share of
+# that with each period.
+_DRIFT_GROWTH = 0.2
+# However exact the fit, a drift must stand out from a constant error with this share as its standard deviation.
+_HARMLESS = 1 / 3
 # The standard deviations of a change in all cells, in one cell, and along the model's own effect.
 _SPREAD_OF_ALL, _SPREAD_OF_ONE, _SPREAD_ALONG = 0.15, 0.5, 0.2
 # The mean overshoot of a normal random walk, in steps' standard deviations.
@@ -105,6 +111,10 @@ class Errors:
         return Errors(*(each[start] for each in (self.found, self.steady, self.above, self.below, self.shares)))
 
 
+LogRatios = Callable[[Errors], FloatArray]
+"""The log likelihood ratio of a change to none, for each start."""
+
+
 @dataclass(frozen=True)
 class Null:
     """What a sound model's errors are by cell: `mean`, but for noise of this `variance` that all periods share."""
@@ -136,18 +146,23 @@ class Size:
 
 def follow(
     series: Series,
-    log_ratios: Callable[[Errors], FloatArray],
+    log_ratios: LogRatios,
     size_of: Callable[[list[Errors]], Size],
     is_material: Callable[[float], bool],
     nulls: Sequence[Null] = (Null(),),
+    gradual: LogRatios | None = None,
 ) -> Run:
-    """The evidence of a series against all of `nulls`. A change that is over is left behind."""
+    """The evidence of a series against all of `nulls`. A change that is over is left behind.
+
+    The ratios for a `gradual` change add to the evidence. They would date a sudden one too early, so they date none.
+    """
     ended = None
     while True:
         errors = [null.errors(series) for null in nulls]
-        ratios = np.array([log_ratios(each) for each in errors])
-        weighted = ratios + np.log(start_weights(series.positions))
-        start = int(np.argmax(weighted.min(axis=0)))
+        ratios = np.array([log_ratios(each).ravel() for each in errors])
+        weights = np.log(start_weights(series.positions))
+        start = int(np.argmax(ratios.min(axis=0) + weights))
+        weighted = weights + (np.logaddexp(ratios, [gradual(x).ravel() for x in errors]) if gradual else ratios)
         recent = size_of([each[start] for each in errors])
         log_evidence = max(0.0, np.logaddexp.reduce(weighted, axis=1).min())
         likely = bool(
@@ -189,32 +204,65 @@ def _end_of(run: Series, cell: int) -> int | None:
     return int(np.argmax(scores)) + 1 if len(scores) and scores.max() >= _ENDED else None
 
 
-def shifted_level(least: float, fit_variance: float) -> Callable[[Errors], FloatArray]:
-    """The log likelihood ratios for a change of the level, which a sound fit misses with this variance."""
-    log_allowance = min(_FIT_GROWTH * fit_variance / least**2, np.log(_LARGEST_ALLOWANCE))
-    return shifted(least, (-1, 1), _LEVEL_WEIGHTS / np.exp(log_allowance))
+def shifted_level(least: float, fit_variance: float) -> LogRatios:
+    """The log likelihood ratios for a step in the level, which a sound fit misses with this variance."""
+    allowance = np.clip(_FIT_GROWTH * fit_variance / least**2 - np.log(_SPARE), 0, np.log(_LARGEST_ALLOWANCE))
+    return shifted(least, (-1, 1), _LEVEL_WEIGHTS / np.exp(allowance))
 
 
-def shifted(
-    least: float, sides: Sequence[int], size_weights: FloatArray = _SIZE_WEIGHTS
-) -> Callable[[Errors], FloatArray]:
-    """The log likelihood ratios for a change in a single figure, of which `least` is material, to these sides.
-
-    Ville's bound is reached by evidence that grows continuously. That of whole periods jumps past the threshold,
-    and so crosses it less often, by a factor that renewal theory gives (Siegmund). Up to a factor of 3 is credited.
-    """
-    changes = np.outer(sides, least * _SIZES).ravel()
-    weights = np.log(np.tile(size_weights, len(sides)) / len(sides))
+def drifting_level(least: float, fit_variance: float) -> LogRatios:
+    """The same for a drift, with the weight that the steps leave."""
+    shared = max(fit_variance, (_HARMLESS * least) ** 2)
 
     def log_ratios(errors: Errors) -> FloatArray:
-        each = changes * (errors.steady - changes / 2) / errors.variance
-        credit = np.minimum(_OVERSHOOT * np.abs(changes) / np.sqrt(errors.variance[-1]), np.log(3))
-        return np.logaddexp.reduce(each + weights + credit, axis=1)
+        sides = (drifting(errors, first, first * _DRIFT_GROWTH, shared) for first in (-least, least))
+        return np.logaddexp(*sides) + np.log((1 - _LEVEL_WEIGHTS.sum()) / 2)
 
     return log_ratios
 
 
-def bent(scores: FloatArray) -> Callable[[Errors], FloatArray]:
+def shifted(least: float, sides: Sequence[int], size_weights: FloatArray = _SIZE_WEIGHTS) -> LogRatios:
+    """Each cell's log likelihood ratios for a step, of which `least` is material, to these sides."""
+    changes = np.outer(sides, least * _SIZES).reshape(-1, 1, 1)
+    weights = np.log(np.tile(size_weights, len(sides)) / len(sides)).reshape(-1, 1, 1)
+
+    def log_ratios(errors: Errors) -> FloatArray:
+        each = changes * (errors.steady - changes / 2) / errors.variance
+        return np.logaddexp.reduce(each + weights + _overshoot(changes, errors.variance[-1]))
+
+    return log_ratios
+
+
+def drifting(errors: Errors, first: float, growth: float, shared: float) -> FloatArray:
+    """Each cell's log likelihood ratios for a change that is `first` at its start, and grows with each period.
+
+    That is a sum of steps, one from each period on, so it takes only the errors from each start. An error that all
+    periods share, with the variance `shared`, is integrated out: a drift outgrows it, which a step need not.
+    """
+    variance = errors.below if first > 0 else errors.above
+    age = np.arange(len(variance)) - np.arange(len(variance))[:, None]
+    size, score = np.where(age >= 0, first + growth * age, 0), errors.steady / variance
+
+    def summed(sizes: FloatArray, from_each_start: FloatArray) -> FloatArray:
+        return np.einsum("sk,kc->sc", np.diff(sizes, prepend=0), from_each_start)
+
+    overlap = summed(size, 1 / variance)
+    explained = np.nan_to_num(quotient(overlap * (score[0] - overlap / 2), 1 / shared + 1 / variance[0]))
+    return (
+        summed(size, score) - summed(size**2, 0.5 / variance) - explained + _overshoot(size[:, -1:], variance[-1])
+    )
+
+
+def _overshoot(change: FloatArray, variance: FloatArray) -> FloatArray:
+    """The logarithm of what a ratio is credited with, for coming in whole periods of this variance.
+
+    Ville's bound is reached by evidence that grows continuously. That of whole periods jumps past the threshold,
+    and so crosses it less often, by a factor that renewal theory gives (Siegmund). Up to a factor of 3 is credited.
+    """
+    return np.minimum(_OVERSHOOT * np.abs(change) / np.sqrt(variance), np.log(3))
+
+
+def bent(scores: FloatArray) -> LogRatios:
     """The log likelihood ratios for a change in all cells, in any one, or along `scores`, with the level apart."""
 
     def normal(score: FloatArray, information: FloatArray, spread: float) -> FloatArray:
