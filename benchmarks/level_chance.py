@@ -17,7 +17,7 @@ PERIODS, RUNS = 24, 20_000
 
 
 def first_calls(levels, events, fitted_on, rng):
-    """The period in which each history is called, or infinity. `levels` holds its true A/E, by period and history."""
+    """When each history is called, or infinity. `levels` holds its true A/E, by period and history."""
     least, positions = CHECKS["global-bias"].rule.warn, np.arange(len(levels))
     base = np.full(levels.shape, float(events))
     series = Series(positions, positions, rng.poisson(levels * events) - base, base, base, base, base, True)

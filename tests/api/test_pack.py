@@ -203,8 +203,41 @@ def test_an_edited_signed_copy_is_damage(tmp_path, edit):
     assert tables_of(tmp_path, tmp_path)["models"]["status"].tolist() == ["damaged"]
 
 
+def state_of(latest):
+    period = Period(name=latest.period, verdict=latest.verdict, version=Stored(label="", folder=""), point=latest)
+    return ModelState(id="a", title="A", today=DAY, periods=[period], monitoring=latest.verdict)
+
+
 def test_late_outcomes_are_named_by_the_rows_that_they_belong_to():
     late = point("2031-Q1", "keep", 0.9).model_copy(update={"judged": "2030-Q1"})
-    period = Period(name="2031-Q1", verdict="keep", version=Stored(label="", folder=""), point=late)
-    model = ModelState(id="a", title="A", today=DAY, periods=[period])
-    assert trend(model) == "2030-Q1: outcomes 10% below predictions."
+    assert trend(state_of(late)).startswith("2030-Q1: outcomes 10% below predictions")
+
+
+@pytest.mark.parametrize(
+    ("verdict", "level", "words"),
+    [
+        ("keep", 0.93, "7% below predictions, within the noise of one period."),
+        ("keep", 0.87, "13% below predictions, beyond the noise of one period but not enough for a call."),
+        ("keep", 1.001, "outcomes as predicted."),
+        ("recalibrate", 0.93, "7% below predictions."),
+        ("not_enough_data", None, "1 period has too few outcomes to show."),
+    ],
+)
+def test_a_trend_says_why_a_level_that_is_off_calls_for_nothing(verdict, level, words):
+    assert trend(state_of(point("2031-Q1", verdict, level))).endswith(words)
+
+
+def test_the_trend_of_a_model_that_only_ranks_gives_its_gini():
+    ranking = Controlled(value=0.52, expected=0.55, lower=0.5, upper=0.6)
+    ranked = point("May", "keep", None).model_copy(update={"ranking": ranking})
+    assert (
+        trend(state_of(ranked)) == "May: a Gini of 0.52, where 0.55 was expected, within the noise of one period."
+    )
+
+
+def test_a_period_that_shows_anothers_outcomes_has_no_verdict_of_its_own(tmp_path):
+    audited(tmp_path, "a")
+    monitored(tmp_path, "a", "2030-Q1", "refit", 1.0)
+    decision = Decision(verdict="refit", reason="", significance=0.01, point=point("2031-Q1", "await_labels", None))
+    published(tmp_path / "a/monitoring/2031-Q1", evidence_of(decision, id="a", period="2031-Q1", verdict="refit"))
+    assert tables_of(tmp_path, tmp_path)["periods"]["verdict"].tolist() == ["refit", "await_labels"]

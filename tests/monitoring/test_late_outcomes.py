@@ -37,18 +37,21 @@ def loans(quarters, factor=1.0, rows=3000, seed=0):
     return frame.assign(y=rng.poisson(factor * frame.w * frame.rival))
 
 
-@pytest.fixture(scope="module")
-def stored(tmp_path_factory):
+def audit_of(rows):
     keys = {"target": "y", "exposure": "w", "family": "poisson", "features": ["x"], "protected": ["sex"]}
-    report = audit(
-        data=loans(8, seed=9),
+    return audit(
+        data=rows,
         models={name: {"predictions": name, "per": "unit"} for name in ("score", "rival")},
         split={"holdout": "all"},
         analysis={"skip": [key for key in OTHER_STEPS if key not in KEPT]},
         monitoring={"date": "day"},
         **keys,
     )
-    return saved_briefly(report, tmp_path_factory.mktemp("late"))
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    return saved_briefly(audit_of(loans(8, seed=9)), tmp_path_factory.mktemp("late"))
 
 
 @pytest.fixture
@@ -94,6 +97,47 @@ def test_a_named_period_counts_the_cohorts_that_no_other_has(version):
         saved_briefly(report := monitor(version, extract(book, as_of), name, as_of=as_of, horizon_months=12))
         assert report.evidence.find(Backtest).period == judged
     assert report.evidence.find(Accumulated).events == (book[book.day < "2024-10"].y > 0).sum()
+
+
+def test_a_named_period_keeps_its_cohorts_when_it_is_monitored_again(version):
+    book, options = loans(7, rows=300), {"horizon_months": 12, "challenger": False}
+    for name, as_of in (("spring", "2025-06-30"), ("summer", "2025-09-30")):
+        saved_briefly(monitor(version, book, name, as_of=as_of, **options))
+    backtest = monitor(version, book, "spring", as_of=as_of, **options).evidence.find(Backtest)
+    assert (backtest.period, backtest.counted_elsewhere) == ("2024-Q1 to 2024-Q2", False)
+
+
+def test_a_later_extract_rewrites_only_what_it_has_news_of(version):
+    book, options = loans(5, rows=300), {"as_of": "2024-12-31", "horizon_months": 3, "challenger": False}
+
+    def written(audited, rows, **more):
+        return [each.evidence.period for each in monitor_periods(audited, rows, **options | more)]
+
+    for report in monitor_periods(version, book, **options):
+        saved_briefly(report)
+    assert written(version, book.drop(columns="y")) == ["2024-Q4"]
+    corrected = book.assign(y=book.y + (book.day.dt.quarter == 2) * (book.x > 1))
+    assert written(version, corrected) == ["2024-Q2", "2024-Q3", "2024-Q4"]
+
+    anew = saved_briefly(audit_of(loans(2, seed=5)), version.parents[1])
+    assert written(anew, book, as_of="2025-03-31") == ["2024-Q4", "2025-Q1"]
+    named = monitor(anew, book, "spring", **options | {"as_of": "2025-03-31"})
+    assert named.evidence.find(Backtest).period == "2024-Q4"
+
+
+def test_an_answer_under_a_period_that_only_repeats_the_call_is_refused(version):
+    options = {"as_of": "2024-06-30", "horizon_months": 3, "answers": {"2024-Q2": {"text": "In July."}}}
+    with pytest.raises(InputError, match='File the answer under "2024-Q1"'):
+        monitor_periods(version, loans(2, factor=1.5), **options)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [("Nov Dec Jan", "Nov Dec Jan"), ("April February March", "February March April"), ("old new", "old new")],
+)
+def test_the_periods_of_one_file_do_not_go_by_the_alphabet(version, given, expected):
+    book = loans(len(given.split()), rows=30).assign(day=np.repeat(given.split(), 30))
+    assert [each.evidence.period for each in monitor_periods(version, book, immature=True)] == expected.split()
 
 
 def test_a_call_stands_through_a_period_without_outcomes_until_it_is_answered(version):

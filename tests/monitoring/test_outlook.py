@@ -1,5 +1,7 @@
 """The performance to expect and the joint drift, against plain formulas on weighted rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -80,6 +82,35 @@ def test_joint_drift_is_a_change_of_relation_and_not_of_either_feature():
     assert "feature-drift:x1" in keys and not any(key.startswith("joint") for key in keys)
     keys, _ = raised(same.assign(weight=np.where(same["x3"] * same["idle"] > 0, 1.0, 0.3)))
     assert keys == {"joint-drift:x3 × idle"}
+
+
+def test_values_that_go_missing_or_get_a_new_code_at_random_are_no_joint_drift():
+    rng = np.random.default_rng(5)
+
+    def rows(count, share):
+        frame = draw("poisson", count, rng)
+        region = pd.Series(np.where(frame["x1"] > 0.5, "north", "south")).mask(rng.random(count) < share, "new")
+        return frame.assign(x2=(frame["x1"] + frame["x2"] / 2).mask(rng.random(count) < share), region=region)
+
+    def predicted(frame):
+        return replace(scored("poisson", frame), predicted=0.1 * np.exp(0.4 * frame["x1"].to_numpy()))
+
+    def status(standard, frame):
+        sums = period_sums(predicted(frame), standard.baseline)
+        return assess("p", sums, standard)[1][0].status_of("joint-drift")
+
+    for rare in (0, 0.01):
+        standard = standard_of(predicted(rows(10_000, rare)))
+        assert [status(standard, rows(10_000, share)) for share in (rare, 0.3, 1)] == ["pass"] * 3
+    assert status(standard, rows(12, 0)) == "not_enough_data"
+
+
+def test_the_range_of_the_deviance_goes_by_the_rows_where_each_has_many_events():
+    rng = np.random.default_rng(6)
+    standard, frame = standard_of(scored("poisson", draw("poisson", 30_000, rng))), draw("poisson", 200, rng)
+    found = without_outcomes(standard, "poisson", frame.assign(weight=2000.0))[Expected].estimate("deviance")
+    # The deviance of large counts is chi-squared.
+    assert found.std_error / found.value == pytest.approx(np.sqrt(2 / 200), rel=0.3)
 
 
 def test_all_new_levels_are_counted_however_the_rows_are_cut():

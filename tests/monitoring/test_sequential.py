@@ -5,19 +5,33 @@ from datetime import date
 
 import numpy as np
 import pytest
-from level_chance import called, false_calls
+from level_chance import called, drift_calls, false_calls
 from monitoring_histories import History
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-from xaireport.checks.cumulative import LEVELS, MOST_FOR_ONE_PERIOD
+from tests.archives import evidence_of
+from xaireport.checks.cumulative import LEVELS, MOST_FOR_ONE_PERIOD, skill_scale
 from xaireport.evidence.accumulation import Backtest
 from xaireport.evidence.deterioration import Deterioration
+from xaireport.evidence.estimates import Estimate
 from xaireport.evidence.findings import Findings
+from xaireport.evidence.performance import Performance
 from xaireport.monitoring.assessment import decide
 from xaireport.monitoring.history import counted_once
-from xaireport.monitoring.periods import days_named
-from xaireport.monitoring.sequential import Null, Series, Size, bent, follow, reach, shifted, start_weights
+from xaireport.monitoring.ordering import days_named
+from xaireport.monitoring.sequential import (
+    Null,
+    Series,
+    Size,
+    bent,
+    drifting,
+    follow,
+    reach,
+    shifted,
+    start_weights,
+)
+from xaireport.monitoring.sizes import widest_gap
 
 
 def series(totals, base, variance, are_ratios=False):
@@ -44,6 +58,38 @@ def test_the_audits_shared_noise_gives_the_ratio_of_two_normal_densities():
         means = (np.full(4, 0.02), 0.02 + 0.2 * (np.arange(4) >= start))
         sound, changed = (multivariate_normal(mean, covariance).logpdf(errors) for mean in means)
         assert 0.2 * (found.steady[start, 0] - 0.1) / found.variance[start, 0] == pytest.approx(changed - sound)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_drift_beside_a_shared_error_gives_the_ratio_of_two_normal_densities(side):
+    base, errors = np.array([1.0, 2.5, 0.8, 1.2]) * 1e5, np.array([0.01, -0.05, 0.06, 0.08])
+    found = drifting(Null().errors(series(errors * base, base, 2 * base)), side * 0.05, side * 0.01, 0.0004)
+    covariance = np.diag(2 / base) + 0.0004
+    for start, age in enumerate(np.arange(4) - np.arange(4)[:, None]):
+        means = (np.zeros(4), side * (0.05 + 0.01 * age) * (age >= 0))
+        sound, changed = (multivariate_normal(mean, covariance).logpdf(errors) for mean in means)
+        assert found[start, 0] - np.log(3) == pytest.approx(changed - sound)
+
+
+def test_a_slow_drift_is_called_within_fourteen_periods_and_a_harmless_error_is_not():
+    rng = np.random.default_rng(4)
+    assert np.median(drift_calls(150, 8000, 300, rng)) <= 14
+    assert called(np.full((24, 300), 1.02), 2000, 50_000, rng).mean() < 0.07
+
+
+def test_a_sure_small_gap_between_two_groups_does_not_hide_a_wide_one_of_a_third():
+    base, levels = np.array([1e5, 1e5, 2e3]), np.array([1.05, 0.95, 0.75])
+    found = Series(["1"], np.arange(1), *(x[None] for x in (base * (levels - 1), *[base] * 4)), True)
+    size = widest_gap("abc", True, [Null().errors(found)[0]])
+    assert (size.value, size.where) == (pytest.approx(0.75 / 1.05), "c against a")
+
+
+@pytest.mark.parametrize(
+    ("skill", "scale", "words"), [(0.2, 0.2, "audited skill"), (0.9, 0.1, "left"), (-1, 0.01, "of 0.01")]
+)
+def test_a_challengers_gain_says_what_it_is_a_share_of(skill, scale, words):
+    audited = evidence_of().find(Performance).model_copy(update={"metrics": {"pseudo_r2": Estimate(value=skill)}})
+    assert skill_scale(audited)[0] == pytest.approx(scale) and words in skill_scale(audited)[1]
 
 
 def test_the_evidence_against_sound_cells_is_at_most_one_on_average():

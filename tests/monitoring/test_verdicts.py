@@ -119,6 +119,11 @@ def test_sums_of_any_parts_give_the_tables_of_the_whole(bench):
         ["12-2024", "01-2025"],
         ["year 9", "year 10"],
         ["2024-9", "2024-10"],
+        ["2025-01", "2025-12", "2025", "2026-01"],
+        ["2024", "2025-Q1", "2025-H1", "2025-07", "Aug 2025", "2025-September"],
+        ["Q4 24", "Q1 25", "Q2 25"],
+        ["12-31-2024", "01-31-2025", "02-28-2025"],
+        ["31.12.2024", "31.01.2025", "28.02.2025"],
     ],
 )
 def test_periods_are_ordered_by_their_numbers(periods):
@@ -127,3 +132,4 @@ def test_periods_are_ordered_by_their_numbers(periods):
 
 def test_named_periods_keep_the_order_in_which_they_came():
     assert in_order(["January", "February"]) == ["January", "February"]
+    assert in_order(["pilot", "2025-Q3", "2025-Q1", "extra"]) == ["pilot", "2025-Q1", "2025-Q3", "extra"]

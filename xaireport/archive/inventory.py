@@ -28,7 +28,7 @@ def _row(path: Path) -> dict[str, str]:
     found = inspect_version(path)
     names = {"Model": path.parent.name, "Version": path.name}
     if found.version is None or found.damaged:
-        return names | {"Sign-off": _DAMAGED}
+        return names | {"Sign-off": _DAMAGED, "Monitoring": programme(path.parent).call_in_words(now().date())}
     card = found.version.evidence.find(ModelCard) or ModelCard()
     return names | {
         "Date": found.version.info.created.date().isoformat(),
@@ -63,7 +63,7 @@ def _open_findings(version: Version) -> str:
 def _monitoring(found: Programme) -> str:
     """The call that stands, and the verdict on the latest period with its sign-off."""
     checked = inspect_version(found.latest.path) if found.latest else Verification()
+    call = found.call_in_words(now().date())
     if found.damaged or checked.damaged:
-        is_open = found.standing and found.standing.state == "open"
-        return f"{_DAMAGED}; {found.summary.partition(';')[0]}" if is_open else _DAMAGED
-    return found.summary + (f"; {_sign_off(checked)}" if checked.signatures else "")
+        return "; ".join(filter(None, (_DAMAGED, call)))
+    return "; ".join(filter(None, (call, found.latest_in_words, _sign_off(checked) if checked.signatures else "")))

@@ -178,7 +178,7 @@ def _sign_off(found: Verification | None) -> SignOff:
 def _periods(found: Programme, reader: _Reader) -> Iterator[Period]:
     for each in found.periods:
         version = reader.stored(each.path, None if each.path in reader.damage else each.version)
-        yield Period(name=each.name, verdict=each.verdict, version=version, point=each.point)
+        yield Period(name=each.name, verdict=each.call.verdict, version=version, point=each.point)
 
 
 def _findings(

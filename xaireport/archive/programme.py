@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
 from xaireport.archive.stored import Version, latest_version, open_version, versions_in
@@ -49,7 +49,7 @@ class StoredPeriod:
         return Call(self.name, verdict, reason, tuple(self.evidence.find_all(Response)))
 
     def is_of_the_model_in(self, audit: Evidence) -> bool:
-        """Whether the audit's subject is the model that was monitored.
+        """Whether the audit's subject is the model that was monitored, under whatever name.
 
         Nothing identifies a column of scores or a function, so a new audit with other results replaces one.
         """
@@ -80,18 +80,22 @@ class Programme:
         verdicts = [each.verdict for each in self.periods]
         return next((each for each in reversed(verdicts) if each != "await_labels"), next(iter(verdicts), None))
 
-    @property
-    def summary(self) -> str:
-        """The call that stands, if any, and the latest period's verdict, in a few words."""
-        last = f"{self.latest.name}: {self.latest.verdict}" if self.latest else "none"
-        if not (call := self.standing) or call.state == "cleared":
-            return last
-        if call.state == "replaced":
-            return last if self.latest else f"none since the model was replaced ({call.since}: {call.verdict})"
+    def call_in_words(self, today: date) -> str:
+        """The call that stands, in capitals if it is open or its answer is overdue. Empty if none does."""
+        if not ((call := self.standing) and call.stands):
+            return ""
         if call.answer is None:
-            return f"{call.verdict.upper()} open since {call.since}; {last}"
-        due = f", due {call.answer.due}" if call.answer.due else ""
-        return f"{call.verdict} since {call.since}, answered{due}; {last}"
+            return f"{call.verdict.upper()} open since {call.since}"
+        if call.is_overdue(today):
+            return f"{call.verdict.upper()} since {call.since}, answered, OVERDUE since {call.answer.due}"
+        return f"{call.verdict} since {call.since}, answered" + f", due {call.answer.due}" * bool(call.answer.due)
+
+    @property
+    def latest_in_words(self) -> str:
+        if self.latest:
+            return f"{self.latest.name}: {self.latest.verdict}"
+        call = self.standing
+        return f"none since the model was replaced ({call.since}: {call.verdict})" if call else "none"
 
 
 def programme(home: Path) -> Programme:
@@ -103,17 +107,16 @@ def programme(home: Path) -> Programme:
     if not periods:
         return Programme(damaged=tuple(damaged))
     newest = max(reversed(periods), key=lambda each: each.version.info.created)
-    audit, sources = newest.evidence, [newest.version]
+    audit, answers = newest.evidence, _answers(newest.evidence)
     try:
         if path := latest_version(home):
             audit = (version := open_version(path)).excerpt(_READ)
-            sources.append(version)
+            answers |= _answers(audit) if version.info.created >= newest.version.info.created else {}
     except InputError as error:
         raise_if_fatal(error)
     own = ordered(each for each in periods if each.is_of_the_model_in(audit))
     others = ordered(each for each in periods if not each.is_of_the_model_in(audit))
-    answers = _answers(sorted(sources, key=lambda each: each.info.created))
-    call = standing((each.call for each in own), answers, newest.call.responses)
+    call = standing((each.call for each in own), answers, newest.call.responses, (each.call for each in others))
     if call is None and (earlier := standing((each.call for each in others), answers)) and earlier.stands:
         call = earlier.model_copy(update={"state": "replaced"})
     return Programme(tuple(own), tuple(others), tuple(damaged), call)
@@ -130,7 +133,7 @@ def stored_periods(folder: Path) -> tuple[list[StoredPeriod], list[str]]:
             if period.is_symlink() or versions[-1].is_symlink():
                 raise InputError(f'"{period}" is a link.')
             last = open_version(versions[-1])
-            first = open_version(versions[0]) if versions[1:] else last
+            first = _first_intact(versions[:-1]) or last
             found.append(StoredPeriod(period.name, last, last.excerpt(_READ), first.info.created))
         except InputError as error:
             raise_if_fatal(error)
@@ -143,6 +146,16 @@ def stored_periods(folder: Path) -> tuple[list[StoredPeriod], list[str]]:
     return sorted(found, key=position), damaged
 
 
+def _first_intact(versions: Iterable[Path]) -> Version | None:
+    """Damage to a version that has been replaced takes nothing from the latest."""
+    for path in versions:
+        try:
+            return open_version(path)
+        except InputError as error:
+            raise_if_fatal(error)
+    return None
+
+
 def ordered(periods: Iterable[StoredPeriod]) -> list[StoredPeriod]:
     by_name = {each.name: each for each in periods}
     return [by_name[name] for name in in_order(list(by_name))]
@@ -150,7 +163,7 @@ def ordered(periods: Iterable[StoredPeriod]) -> list[StoredPeriod]:
 
 def _identity(evidence: Evidence) -> object:
     facts = evidence.find(ModelFacts, model=evidence.subject)
-    return evidence.subject, (facts and facts.digest) or tested_on(evidence)
+    return (facts and facts.digest) or tested_on(evidence)
 
 
 def tested_on(evidence: Evidence) -> object:
@@ -159,11 +172,10 @@ def tested_on(evidence: Evidence) -> object:
     return tested and (tested.rows, f"{tested.observed:.8g}", f"{tested.predicted:.8g}")
 
 
-def _answers(versions: Iterable[Version]) -> dict[str, Answer]:
-    """The answers in the versions' settings. Those of later versions take precedence."""
-    answers: dict[str, Answer] = {}
-    for version in versions:
-        settings = version.manifest.settings.get("monitoring")
-        given = settings.get("answers", {}) if isinstance(settings, dict) else {}
-        answers |= {period: Answer.model_validate(each) for period, each in given.items()}
-    return answers
+def _answers(evidence: Evidence) -> dict[str, Answer]:
+    """The answers in a version's settings. They are read from its results, since no seal covers the manifest."""
+    settings = evidence.settings.get("monitoring")
+    given = settings.get("answers") if isinstance(settings, dict) else None
+    return (
+        {period: Answer.model_validate(each) for period, each in given.items()} if isinstance(given, dict) else {}
+    )

@@ -8,6 +8,7 @@ from xaireport.checks.definition import Basis, Tested, check
 from xaireport.evidence.accumulation import Accumulated, Run
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Finding, urgency
+from xaireport.evidence.performance import Performance
 from xaireport.evidence.wording import against_prediction, counted, fixed, percent
 
 LEVELS = {
@@ -34,6 +35,7 @@ MOST_FOR_ONE_PERIOD = 0.0017
 
 _SINCE_THE_AUDIT = Basis(("accumulation",), "trend", "since-audit")
 _APART = "level, noise and the audit's own errors apart"
+_LEAST_SKILL = 0.01
 _REFIT = "Refit on data that includes these periods, and audit the result."
 
 
@@ -59,6 +61,13 @@ def runs_of(found: Accumulated) -> dict[str, dict[str, Run]]:
     """The runs behind each check that decides the verdict, by what their findings are about."""
     single = zip(LEVELS, (found.level, found.ranking, found.bands), strict=False)
     return {code: {"": run} if run else {} for code, run in single} | {"cumulative-segments": found.columns}
+
+
+def skill_scale(audited: Performance) -> tuple[float, str]:
+    """What a challenger's gain in pseudo R² counts as a share of, and that in words."""
+    skill = audited.estimate("pseudo_r2").value or 0.0
+    scale = min((skill, "the model's audited skill"), (1 - skill, "the deviance that the model left in the audit"))
+    return max(scale, (_LEAST_SKILL, f"a pseudo R² of {_LEAST_SKILL}"))
 
 
 def _has(name: str) -> Callable[[Evidence], object]:
@@ -190,14 +199,16 @@ def cumulative_fairness(context: CheckContext) -> list[Finding]:
 @check(
     "cumulative-challenger",
     "Challenger since the audit",
-    Tested("challenger's gain, as a share of the model's audited pseudo R²", warn=0.10),
+    Tested("challenger's gain, as a share of the audited pseudo R² or of what it left", warn=0.10),
     monitoring=Basis(("accumulation",), "challenger"),
     applies=_has("challengers"),
 )
 def cumulative_challenger(context: CheckContext) -> list[Finding]:
+    _, what = skill_scale(context.need(Performance, sample="test"))
+
     def words(name: str, run: Run, gain: float) -> str:
         how = "better" if gain > 0 else "worse"
-        return f"{name} predicted {how} than the model, by {percent(abs(gain), 0)} of the model's audited skill"
+        return f"{name} predicted {how} than the model, by {percent(abs(gain), 0)} of {what}"
 
     advice = "Adopt what the challenger has found, or record why the model is kept."
     return _each(context, context.need(Accumulated).challengers, words, advice)

@@ -46,6 +46,8 @@ class SignOff(Record):
 
 
 class Period(Record):
+    """`verdict` is that on the outcomes which this period counts, as in the trend."""
+
     name: str
     verdict: str
     version: Stored
@@ -91,9 +93,7 @@ class ModelState(Record):
 
     @property
     def answer_is_overdue(self) -> bool:
-        """Whether a call for action still stands after the day by which its answer promised action."""
-        due = self.call.answer.due if self.call and self.call.stands and self.call.answer else None
-        return due is not None and due < self.today
+        return bool(self.call and self.call.is_overdue(self.today))
 
     @property
     def review_date(self) -> date | None:

@@ -53,6 +53,10 @@ class Standing(Result):
         """Whether the model is still as it was found, whether or not someone has answered."""
         return self.state in ("open", "answered")
 
+    def is_overdue(self, today: date) -> bool:
+        """Whether it still stands after the day by which its answer promised action."""
+        return bool(self.stands and self.answer and self.answer.due and self.answer.due < today)
+
     @property
     def table(self) -> pd.DataFrame:
         answer = self.answer.model_dump(mode="json") if self.answer else {}

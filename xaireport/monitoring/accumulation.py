@@ -10,6 +10,7 @@ from scipy.special import ndtr
 
 from xaireport.analysis.accuracy.level import corrected_means
 from xaireport.arrays import FloatArray
+from xaireport.checks.cumulative import skill_scale
 from xaireport.checks.register import rule_for
 from xaireport.data.family import CorrectionKind, Family
 from xaireport.evidence import baseline as frozen
@@ -37,7 +38,6 @@ from xaireport.spec.thresholds import Threshold
 
 # A period with only one or two amounts cannot be shown. Where that is common, those that can be are too high.
 _FEWEST_AMOUNTS = 8
-_LEAST_SKILL = 0.01
 # A model is taken to be fitted on this many times its test rows, as under the usual split.
 _FITTED_ON = 4
 
@@ -172,8 +172,7 @@ class Accumulator:
         )
         if series is None:
             return None
-        skill = self.audited.estimate("pseudo_r2").value or 0.0
-        base = series.base * max(min(skill, 1 - skill), _LEAST_SKILL)
+        base = series.base * skill_scale(self.audited)[0]
 
         def size_of(errors: list[Errors]) -> Size:
             [found] = errors

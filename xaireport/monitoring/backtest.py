@@ -12,7 +12,7 @@ from xaireport.data.family import CorrectionKind
 from xaireport.evidence.accumulation import Backtest, CellGaps, Gap
 from xaireport.evidence.estimates import Estimate
 from xaireport.evidence.performance import Comparison, Performance
-from xaireport.monitoring.periods import Days, days_named
+from xaireport.monitoring.ordering import Days, days_named
 
 
 def level_unit(audited: Performance) -> float | None:

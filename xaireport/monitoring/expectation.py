@@ -201,10 +201,13 @@ def expected(sums: FloatArray, family: Family, baseline: Baseline, audited: Perf
     size = (
         total / audited.weight * (1 if family.is_continuous or audited.observed <= 0 else mean / audited.observed)
     )
+    # Many events on each row make a deviance no surer. Its noise goes by its total.
+    total_then = audited.weight * (audited.estimate("deviance").value or np.nan)
+    sizes = dict.fromkeys(("deviance", "rmse", "pseudo_r2"), float(np.fmin(size, total * deviance / total_then)))
     return Expected(
         model=baseline.model,
         metrics={
-            name: _with_noise(name, values[name], audited.estimate(name), size)
+            name: _with_noise(name, values[name], audited.estimate(name), sizes.get(name, size))
             for name in METRICS
             if name in audited.metrics and np.isfinite(values.get(name, np.nan))
         },

@@ -9,7 +9,7 @@ from scipy.special import fdtrc
 from xaireport import budgets
 from xaireport.analysis.samples import stability
 from xaireport.analysis.uncertainty.buckets import BUCKETS, sum_by
-from xaireport.arrays import FloatArray, IntArray
+from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.checks.verdicts import ERROR_BUDGET
 from xaireport.data.conditions import ValueRange
 from xaireport.data.evening import evened_shares
@@ -66,22 +66,51 @@ def _influence(column: Column) -> float:
     return float(np.cov(means[known], aweights=column.shares.array[known], ddof=0)) if known.any() else 0.0
 
 
-def pair_sums(joint: Joint, codes: Mapping[str, IntArray], weight: FloatArray) -> FloatArray:
-    """The weight by pair and by the cells of its two features, given each row's bin of each feature.
+def pair_sums(joint: Joint, codes: Mapping[str, IntArray], weight: FloatArray, side: int = CELLS) -> FloatArray:
+    """The weight by pair and by the `side` cells of its two features, given each row's bin of each feature.
 
     Three features share one code, so that one pass over the rows fills the tables of nine pairs.
     """
     cells = [np.array(cell_of, dtype=np.int32)[codes[name]] for name, cell_of in joint.cell_of.items()]
     blocks = [range(start, min(start + _TOGETHER, len(cells))) for start in range(0, len(cells), _TOGETHER)]
-    packed = [sum(cells[each] * CELLS ** (block[-1] - each) for each in block) for block in blocks]
+    packed = [sum(cells[each] * side ** (block[-1] - each) for each in block) for block in blocks]
     tables = {}
     for one, other in combinations_with_replacement(range(len(blocks)), 2):
         members = [*blocks[one], *blocks[other]] if one < other else list(blocks[one])
-        places = packed[one] * CELLS ** len(blocks[other]) + packed[other] if one < other else packed[one]
-        sums = sum_by(np.asarray(places), weight, CELLS ** len(members)).reshape([CELLS] * len(members))
+        places = packed[one] * side ** len(blocks[other]) + packed[other] if one < other else packed[one]
+        sums = sum_by(np.asarray(places), weight, side ** len(members)).reshape([side] * len(members))
         for pair in product(blocks[one], blocks[other]) if one < other else combinations(members, 2):
             tables[pair] = sums.sum(tuple(axis for axis, each in enumerate(members) if each not in pair))
-    return np.array([tables[pair] for pair in sorted(tables)]).reshape(-1, CELLS, CELLS)
+    return np.array([tables[pair] for pair in sorted(tables)]).reshape(-1, side, side)
+
+
+def _strays(column: Column, cell_of: Sequence[int]) -> BoolArray:
+    """The missing values and levels that the audit held too little of to know what they go with."""
+    shares, cells = column.shares.array, np.array(cell_of)
+    if column.bins.kind == "categorical":
+        return (shares == 0) | ((cells == 0) & (np.arange(len(cells)) != np.argmax(shares)))
+    return (np.arange(len(cells)) == len(cells) - 1) & (cells != CELLS - 1)
+
+
+def period_pair_sums(
+    baseline: Baseline, joint: Joint, codes: Mapping[str, IntArray], weight: FloatArray
+) -> FloatArray:
+    """The `pair_sums` of a period, with each feature's strays in a further cell."""
+    columns = {each.name: each for each in baseline.columns}
+    apart = {name: np.where(_strays(columns[name], x), CELLS, x) for name, x in joint.cell_of.items()}
+    return pair_sums(joint.model_copy(update={"cell_of": apart}), codes, weight, CELLS + 1)
+
+
+def _folding(column: Column, cell_of: Sequence[int], now: Shares) -> FloatArray:
+    """The matrix that puts the strays into the cell that they joined in the audit, at most at their share then.
+
+    More of them would change what that cell holds, which is a change in the one feature alone.
+    """
+    strays, matrix = _strays(column, cell_of), np.eye(CELLS, CELLS + 1)
+    before, after = column.shares.array * strays, now.array @ strays
+    if before.any():
+        matrix[cell_of[np.argmax(before)], CELLS] = before.sum() / max(before.sum(), after)
+    return matrix
 
 
 def joint_drift(
@@ -95,10 +124,12 @@ def joint_drift(
     columns, pairs = {each.name: each for each in baseline.columns}, list(combinations(joint.cell_of, 2))
     before = np.array([min(columns[name].shares.effective_rows for name in pair) for pair in pairs])[:, None, None]
     after = np.array([min(now[name].effective_rows for name in pair) for pair in pairs])[:, None, None]
-    found, earlier = (
-        sums / sums.sum(axis=(1, 2), keepdims=True),
-        np.reshape(joint.shares, sums.shape) + 0.5 / before,
-    )
+    folds = {name: _folding(columns[name], cell_of, now[name]) for name, cell_of in joint.cell_of.items()}
+    tables = np.array([folds[one] @ each @ folds[other].T for (one, other), each in zip(pairs, sums, strict=True)])
+    totals = np.maximum(tables.sum(axis=(1, 2), keepdims=True), 1e-300)
+    kept = totals / sums.sum(axis=(1, 2), keepdims=True)
+    found, after = tables / totals, np.maximum(after * kept, 1)
+    earlier = np.reshape(joint.shares, tables.shape) + 0.5 / before
     usual = earlier
     for _ in range(_RAKING_STEPS):
         for axis in (1, 2):
@@ -107,7 +138,7 @@ def joint_drift(
     noise = 1 / after + usual / earlier / before
     parts = (2 * (np.sqrt(found) - np.sqrt(usual))) ** 2 / noise
     parts = np.minimum(parts, (found - usual) ** 2 / np.maximum(usual, 1e-300) / noise)
-    dof = np.prod([np.count_nonzero(found.sum(axis), axis=1) - 1 for axis in (1, 2)], axis=0)
+    dof = np.prod([np.count_nonzero(found.sum(axis), axis=1).clip(1) - 1 for axis in (1, 2)], axis=0)
     statistic, fewest = parts.sum(axis=(1, 2)), np.minimum(np.minimum(before, after).ravel(), BUCKETS)
     p_values = np.where(dof > 0, fdtrc(np.maximum(dof, 1), fewest, statistic / np.maximum(dof, 1)), 1.0)
     floored = [np.maximum(each, np.maximum(stability.SMALLEST_SHARE, 0.5 / after)) for each in (usual, found)]
@@ -115,16 +146,19 @@ def joint_drift(
 
     def shift(index: int) -> PairShift:
         names, scale = pairs[index], float(np.sum(usual[index] * noise[index]))
-        is_shown = np.maximum(found[index], usual[index]) * rows >= MIN_CELL_ROWS
+        is_shown = np.maximum(found[index], usual[index]) * rows * kept[index] >= MIN_CELL_ROWS
         cell = np.unravel_index(np.argmax(parts[index] * is_shown), (CELLS, CELLS))
         words = [
             _in_words(columns[name], joint.cell_of[name], int(each)) for name, each in zip(names, cell, strict=True)
         ]
+        # A table that chance has left closer to the audit's than usual rules out no more than any other.
+        free = int(dof[index])
+        upper = scale * stability.noncentrality_upper(max(psi[index] / scale, free), free) if free else 0.0
         return PairShift(
             feature_1=names[0],
             feature_2=names[1],
             psi=psi[index],
-            psi_upper=scale * stability.noncentrality_upper(psi[index] / scale, int(dof[index])),
+            psi_upper=upper,
             p_value=p_values[index],
             segment=" and ".join(words),
             usual=usual[index][cell],

@@ -14,19 +14,10 @@ from xaireport.data.source import Source, first_rows
 from xaireport.data.value_labels import labelled
 from xaireport.errors import InputError, listing, refuse_if_any
 from xaireport.evidence.wording import counted
+from xaireport.monitoring.ordering import SPELLED_SPANS, Days
 from xaireport.spec.monitoring import MonitoringSpec
 
-_YEAR = r"(?P<year>(?:19|20|21)\d\d)"
-_SPELLED_SPANS = {
-    f"{_YEAR}[ -]?[Mm]?(?P<part>0[1-9]|1[0-2])": "M",
-    f"(?P<part>0?[1-9]|1[0-2])[ ./-]{_YEAR}": "M",
-    f"{_YEAR}[ /-]?[Qq](?P<part>[1-4])": "Q",
-    f"[Qq](?P<part>[1-4])[ /-]?{_YEAR}": "Q",
-    f"{_YEAR}(?P<part>)": "Y",
-}
-_MONTHS_IN = {"M": 1, "Q": 3, "Y": 12}
-
-Days = tuple[date, date]
+_FREQUENCIES = {1: "M", 3: "Q", 12: "Y"}
 
 
 class Dating:
@@ -62,7 +53,7 @@ class Dating:
         """Each row's period, such as 2025-03, 2025-Q1 or 2025.
 
         Dates are always grouped by `every`. Labels such as 202403 are grouped only if `every` was set and each fits
-        within one such period. Other values are their own period.
+        within one such period. Other values are their own period. The categories are in the order of the rows.
         """
         every = settings.every[0].upper()
         labels = list(map(level_label, self.values))
@@ -70,7 +61,7 @@ class Dating:
             first, last = (self.spans.asfreq(every, end) for end in ("start", "end"))
             if self.are_dates or first.equals(last):
                 labels = [str(each).replace("Q", "-Q") for each in first]
-        return pd.Series(pd.Categorical(labels).take(self.positions), self.rows)
+        return pd.Series(pd.Categorical(labels, list(dict.fromkeys(labels))).take(self.positions), self.rows)
 
     def after(self, day: date, end: str = "end") -> pd.Series:
         """The rows whose day is later, or the day at that `end` of their span."""
@@ -95,14 +86,6 @@ class Dating:
         return _extent(self.spans[pd.unique(self.positions[self.rows.get_indexer(rows)])])
 
 
-def days_named(label: str) -> Days | None:
-    """The first and the last day of a period such as 2025, 2025-H1, 2025-Q1 or 2025-03."""
-    if half := re.fullmatch(f"{_YEAR}[ /-]?[Hh](?P<part>[12])", label):
-        return _extent(pd.period_range(f"{half['year']}-{6 * int(half['part']) - 5}", periods=6, freq="M"))
-    spans = _spelled_spans(pd.Index([label]))
-    return None if spans is None else _extent(spans)
-
-
 def _extent(spans: pd.PeriodIndex) -> Days:
     first, last = spans.min().asfreq("D", "start"), spans.max().asfreq("D", "end")
     return date(first.year, first.month, first.day), date(last.year, last.month, last.day)
@@ -120,9 +103,11 @@ def _require_all_or_no_dates(numbers: pd.Series, source: Source) -> None:
 def _spelled_spans(values: pd.Index) -> pd.PeriodIndex | None:
     """The months, quarters or years of labels such as 202403, 2024Q1 and 2024, if all are of one form."""
     texts = pd.Series(map(level_label, values), dtype="str")
-    for pattern, length in _SPELLED_SPANS.items():
+    for pattern, length in SPELLED_SPANS.items():
         if all(re.fullmatch(pattern, text) for text in texts):
             parts = texts.str.extract(f"^{pattern}$").replace("", "1").astype(np.int64)
-            months = (parts["part"] - 1) * _MONTHS_IN[length] + 1
-            return pd.PeriodIndex.from_fields(year=parts["year"], month=months, freq="M").asfreq(length)
+            months = (parts["part"] - 1) * length + 1
+            return pd.PeriodIndex.from_fields(year=parts["year"], month=months, freq="M").asfreq(
+                _FREQUENCIES[length]
+            )
     return None

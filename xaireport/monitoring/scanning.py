@@ -124,9 +124,8 @@ class Scan:
         }
         labels = None if dates is None or self.period else dates.labels(self.maturity.settings)
         if dates is not None and labels is not None and (as_of := self.maturity.as_of):
-            future = dates.after(as_of, "start")
-            labels = labels.mask(future).cat.remove_unused_categories()
-            notes += (f"Rows dated after {as_of} are left out.",) * bool(future.any())
+            labels = labels.mask(dates.after(as_of, "start")).cat.remove_unused_categories()
+            notes += (f"Any rows dated after {as_of} are left out.",)
 
         def sums_of(rows: np.ndarray | None, rows_read: int, filtered: int) -> PeriodSums:
             part, chosen = (scored, slice(None)) if rows is None else (scored.take(rows), rows)

@@ -154,7 +154,7 @@ def follow(
 ) -> Run:
     """The evidence of a series against all of `nulls`. A change that is over is left behind.
 
-    The ratios for a `gradual` change add to the evidence. They would date a sudden one too early, so they date none.
+    The ratios for a `gradual` change add to the evidence. They would date a step too early, so they date none.
     """
     ended = None
     while True:
@@ -288,11 +288,11 @@ def centred(values: FloatArray, precision: FloatArray) -> FloatArray:
     return values - np.sum(values * precision, axis=-1, keepdims=True) / total
 
 
-def reach(variance: FloatArray, tuned_to: float) -> FloatArray:
+def reach(variance: FloatArray, tuned_to: float, tests: int = 1) -> FloatArray:
     """The half-width of a 95% confidence sequence (Robbins's normal mixture): about three standard errors.
 
-    It is narrowest where it is about `tuned_to`.
+    It is narrowest where it is about `tuned_to`, and holds for so many `tests` together.
     """
-    grown = 1 + tuned_to**2 / variance
+    grown, chance = 1 + tuned_to**2 / variance, (1 - CONFIDENCE) / tests
     with np.errstate(divide="ignore"):
-        return np.sqrt(variance * (1 + variance / tuned_to**2) * (np.log(grown) - 2 * np.log(1 - CONFIDENCE)))
+        return np.sqrt(variance * (1 + variance / tuned_to**2) * (np.log(grown) - 2 * np.log(chance)))

@@ -16,6 +16,8 @@ from xaireport.monitoring.sequential import Errors, Series, Size, centred, reach
 USUAL_REACH = float(ndtri(1 - TAIL))
 """The standard errors in a 95% interval that is looked at once."""
 
+_GRAVE_GAP = 0.4
+
 
 def least(rule: Rule) -> float:
     """The least material size, which the tests are tuned to."""
@@ -66,15 +68,20 @@ def largest(rule: Rule, labels: Sequence[str], errors: list[Errors]) -> Size:
 
 
 def widest_gap(labels: Sequence[str], are_ratios: bool, errors: list[Errors]) -> Size:
-    """The ratio of two groups' A/E, or 1 less the gap in their mean residuals, for the surest gap of any two."""
+    """The ratio of two groups' A/E, or 1 less the gap in their mean residuals.
+
+    The gap is the widest of those that are beyond noise, or else the surest of any two.
+    """
     [found] = errors
     values, variances, shares = _testable(found)
     used = np.flatnonzero(shares)
     if len(used) < 2:
         return Size(1.0, 0.0)
     gaps, noise = values[used] - values[used, None], variances[used] + variances[used, None]
-    low, high = used[list(np.unravel_index(np.argmax(gaps / np.sqrt(noise)), gaps.shape))]
-    widest = float((gaps + reach(noise, 0.4))[~np.eye(len(used), dtype=bool)].max())
+    proven = gaps > reach(noise, _GRAVE_GAP, len(used) * (len(used) - 1) // 2)
+    chosen = np.argmax(gaps * proven if proven.any() else gaps / np.sqrt(noise))
+    low, high = used[list(np.unravel_index(chosen, gaps.shape))]
+    widest = float((gaps + reach(noise, _GRAVE_GAP))[~np.eye(len(used), dtype=bool)].max())
     where = f"{labels[low]} against {labels[high]}"
     if not are_ratios:
         return Size(max(0.0, 1 - found.found[high] + found.found[low]), max(0.0, 1 - widest), int(high), where)

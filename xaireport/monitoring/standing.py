@@ -18,18 +18,21 @@ class Call:
 
 
 def standing(
-    calls: Iterable[Call], answers: Mapping[str, Answer], responses: Iterable[Response] = ()
+    calls: Iterable[Call],
+    answers: Mapping[str, Answer],
+    responses: Iterable[Response] = (),
+    replaced: Iterable[Call] = (),
 ) -> Standing | None:
     """The latest call for action among the periods, which come in order. None if there never was one.
 
     Only `keep` clears a call: a period without outcomes, or with too few, leaves it as it is. An answer is filed
     under a period that made the call, and covers its repeats. A graver call, or one made after a `keep`, is new.
     One of the present `responses` to a finding behind the call answers it too, unless it was there for an earlier
-    one.
+    one, or in the periods of a model that has been `replaced`.
     """
     found: Standing | None = None
     seen: set[Response] = set()
-    used: set[Response] = set()
+    used = {response for call in replaced for response in call.responses}
     for call in calls:
         current = found if found and found.stands else None
         if call.verdict == "keep" and current:

@@ -20,8 +20,8 @@ from xaireport.monitoring.baseline import column_parts, prediction_parts
 from xaireport.monitoring.credit import CreditSums
 from xaireport.monitoring.expectation import prediction_sums
 from xaireport.monitoring.groups import Selections, selection_sums
-from xaireport.monitoring.joint import pair_sums
-from xaireport.monitoring.periods import Days
+from xaireport.monitoring.joint import period_pair_sums
+from xaireport.monitoring.ordering import Days
 
 _LEVELS_KEPT = 200
 
@@ -108,7 +108,7 @@ class PeriodSums:
     `breaches` counts the rows that break each (column, rule). `rows_read` includes those of weight zero, and
     the `filtered` ones that data.filter leaves out.
     `parts` holds the rows, weight and expected total of each part of a feature's bins, and under None of the bands.
-    `steps` are the `prediction_sums`, `pairs` the `pair_sums`, and `rival` the challenger's on the labelled rows.
+    `steps` are the `prediction_sums`, `pairs` the `period_pair_sums`, and `rival` the challenger's sums.
     `days` are the first and the last date. `notes` say what was inferred in reading the rows.
     `credit` has the sums by grade or by pool. `class_weights` say whether the weights tell the outcome.
     """
@@ -205,7 +205,7 @@ def period_sums(scored: Scored, baseline: Baseline, rival: Scored | None = None)
         strays=strays,
         parts=parts,
         steps=prediction_sums(scored, baseline.predictions),
-        pairs=pair_sums(baseline.joint, bins, sample.weight) if baseline.joint else np.zeros(0),
+        pairs=period_pair_sums(baseline, baseline.joint, bins, sample.weight) if baseline.joint else np.zeros(0),
         selections=selection_sums(scored, baseline, groups),
         rival=rival_sums(labelled, Scored(rival.model, labelled.sample, rival.predicted[known])) if rival else None,
         rows_read=len(sample),

@@ -1,7 +1,7 @@
 """The periods that a model has been monitored in, as a run finds them and adds to them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -10,8 +10,7 @@ from xaireport.evidence.accumulation import Backtest
 from xaireport.evidence.monitoring import CURRENT, SHOWN_PERIODS, Point, Trend
 from xaireport.evidence.performance import Performance
 from xaireport.monitoring.backtest import level_backtest
-from xaireport.monitoring.ordering import in_order
-from xaireport.monitoring.periods import Days
+from xaireport.monitoring.ordering import Days, days_named, in_order
 from xaireport.monitoring.standing import Call
 from xaireport.monitoring_run.audited import Audited
 
@@ -30,19 +29,26 @@ class Known:
 class Past:
     """This model's `periods`, in the order in which they were first monitored. `others` names all other folders.
 
-    Those that a run is about to write again are `stale`, and count for nothing until it has.
+    `replaced` are the calls of other models' periods. `spent` holds, by period, the days whose outcomes were judged
+    against an earlier audit. The periods that a run is about to write again are `stale`, and count for nothing
+    until it has.
     """
 
     periods: dict[str, Known]
     others: list[str]
-    stale: set[str]
+    replaced: list[Call]
+    spent: dict[str, Days]
+    stale: set[str] = field(default_factory=set)
 
     @classmethod
     def stored_in(cls, folder: Path, audited: Audited) -> Self:
-        stored, damaged = stored_periods(folder)
-        own = [each for each in stored if each.is_of_the_model_in(audited.version.evidence)]
+        (stored, damaged), audit = stored_periods(folder), audited.version.evidence
+        own = [each for each in stored if each.is_of_the_model_in(audit)]
         periods = {each.name: known for each in own if (known := _known(each, audited))}
-        return cls(periods, sorted([*damaged, *(each.name for each in stored if each.name not in periods)]), set())
+        others = [each for each in stored if each.name not in periods]
+        earlier = (each for each in stored if each.name not in periods or not periods[each.name].is_of_this_audit)
+        spent = {each.name: days for each in earlier if (days := _days_judged(each))}
+        return cls(periods, sorted([*damaged, *(each.name for each in others)]), [x.call for x in others], spent)
 
     def add(self, period: str, known: Known) -> None:
         self.periods[period] = known
@@ -58,11 +64,10 @@ class Past:
         names = self.in_order(period)
         return list(self._backtests(names[: names.index(period)]))
 
-    def counts(self, days: Days | None, but: str) -> bool:
-        """Whether the report on another period has counted outcomes of these days."""
-        others = self._backtests(name for name in self.periods if name != but)
-        spans = [(each.first_day, each.last_day) for each in others if each.first_day and each.last_day]
-        return bool(days) and any(days and first <= days[1] and days[0] <= last for first, last in spans)
+    def counting(self, days: Days | None) -> set[str]:
+        """The periods whose reports have counted outcomes of these days, against this audit or an earlier one."""
+        spans = {name: _days_of(each) for name in self.periods for each in self._backtests([name])} | self.spent
+        return {name for name, span in spans.items() if days and span and span[0] <= days[1] and days[0] <= span[1]}
 
     def _backtests(self, names: Iterable[str]) -> Iterable[Backtest]:
         found = (self.periods[name].backtest for name in names)
@@ -85,6 +90,16 @@ class Past:
             psi_limits=psi_limits,
             not_shown=len(names) - len(shown),
         )
+
+
+def _days_of(backtest: Backtest) -> Days | None:
+    return (backtest.first_day, backtest.last_day) if backtest.first_day and backtest.last_day else None
+
+
+def _days_judged(stored: StoredPeriod) -> Days | None:
+    if stored.call.verdict == "await_labels":
+        return None
+    return _days_of(backtest) if (backtest := stored.evidence.find(Backtest)) else days_named(stored.name)
 
 
 def _known(stored: StoredPeriod, audited: Audited) -> Known | None:

@@ -21,13 +21,13 @@ from xaireport.evidence.governance import ModelCard
 from xaireport.evidence.inputs import DataSummary, Exclusion
 from xaireport.evidence.monitoring import Decision, ImportanceShift, Origin, Point
 from xaireport.evidence.segments import Fairness
-from xaireport.evidence.standing import Answer
+from xaireport.evidence.standing import Answer, Standing
 from xaireport.evidence.wording import counted, in_words
 from xaireport.monitoring.assessment import Standard, assess
 from xaireport.monitoring.importance import background_in, importance_shift, with_bands, with_originals
 from xaireport.monitoring.joint import not_stored
 from xaireport.monitoring.maturity import Maturity
-from xaireport.monitoring.ordering import in_order
+from xaireport.monitoring.ordering import as_they_passed, in_order
 from xaireport.monitoring.partitions import Partition, partitions_of
 from xaireport.monitoring.scanning import Scan, Tally, merged, schema_of
 from xaireport.monitoring.standing import Call, standing
@@ -70,7 +70,7 @@ def monitored(run: Monitoring, progress: Progress) -> list[Evidence]:
         tally, empty = _passing(tally, source)
         notes += [f"No row of {in_words(empty, 6)} passes the filter."] * bool(empty)
         past = Past.stored_in(run.periods, audited)
-        reports = _reports(run, tally, past, standard)
+        reports = _reports(run, tally, past, standard, scan.layout)
         past.stale = {each.period for each in reports}
         psi_rule, collected = rule_for("prediction-drift", run.spec.thresholds), []
         for due in reports:
@@ -86,13 +86,14 @@ def monitored(run: Monitoring, progress: Progress) -> list[Evidence]:
                 _summary(source, digest, scan, sums, decision.point, notes),
                 *from_the_audit,
                 past.trend(audited.facts.model, period, (psi_rule.warn, psi_rule.fail)),
-                standing(past.calls, answers, run.responses),
+                standing(past.calls, answers, run.responses, past.replaced),
                 *results,
                 _importance(run, sums, scan.layout),
                 *_not_supported(audited, scan, backtest, due, no_challenger),
             ]
             collected.append(_evidence(run, decision, list(filter(None, found))))
     _require_known_answers(answers, past, run.periods)
+    _require_answers_in_place(answers, past, collected[-1].find(Standing))
     return collected
 
 
@@ -106,7 +107,7 @@ def _passing(tally: Tally, source: Source) -> tuple[Tally, list[str]]:
     return kept, in_order([period for period in tally if period not in kept])
 
 
-def _reports(run: Monitoring, tally: Tally, past: Past, standard: Standard) -> list[Due]:
+def _reports(run: Monitoring, tally: Tally, past: Past, standard: Standard, layout: Layout) -> list[Due]:
     if not tally:
         raise InputError(f"Every row is dated after {run.as_of}. Check --as-of, and the dates.")
     for period, sums in tally.items():
@@ -115,8 +116,8 @@ def _reports(run: Monitoring, tally: Tally, past: Past, standard: Standard) -> l
             weight = run.audited.summary.outcome.weight
             raise InputError(f'Every row of {period} has a "{weight}" of zero. Check that column.')
     if run.as_of:
-        return with_late_outcomes(tally, run.period, past, standard)
-    return [Due(period, tally[period]) for period in in_order(list(tally))]
+        return with_late_outcomes(tally, run.period, past, standard, layout.outcomes != "absent")
+    return [Due(period, tally[period]) for period in as_they_passed(list(tally))]
 
 
 def _dated(decision: Decision, maturity: Maturity, sums: PeriodSums) -> Decision:
@@ -136,6 +137,18 @@ def _require_known_answers(answers: Mapping[str, Answer], past: Past, folder: Pa
         for period in answers
         if period not in known and folder.is_dir()
     )
+
+
+def _require_answers_in_place(answers: Mapping[str, Answer], past: Past, call: Standing | None) -> None:
+    """Refuses an answer to an open call under a later period, whose report only repeats it."""
+    if call and call.state == "open":
+        names = past.in_order()
+        refuse_if_any(
+            f'monitoring.answers: "{period}" made no call on outcomes of its own, so the call to {call.verdict} '
+            f'would stay open. File the answer under "{call.since}".'
+            for period in names[names.index(call.since) :]
+            if period in answers and past.periods[period].call.verdict in ("await_labels", "not_enough_data")
+        )
 
 
 def _not_supported(

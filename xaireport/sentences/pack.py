@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from xaireport.evidence.governance import SEVERITIES
-from xaireport.evidence.pack import REVIEW_NOTICE, ModelState, Period, SignOff, Tracked
+from xaireport.evidence.monitoring import Point
+from xaireport.evidence.pack import REVIEW_NOTICE, ModelState, SignOff, Tracked
+from xaireport.evidence.standing import ACTIONS
 from xaireport.evidence.wording import counted, fixed, in_words, number, percent
 from xaireport.sentences.attention import rating_tone
 from xaireport.sentences.findings import by_severity, caution
@@ -22,6 +24,7 @@ _STATUSES = {
 }
 """The causes of each status, from the gravest."""
 _CAUSES = [(status, cause) for status, causes in _STATUSES.items() for cause in causes]
+_AS_PREDICTED = "outcomes as predicted"
 _DECIDED = {"approve": "approved", "conditional": "approved on conditions", "reject": "rejected"}
 
 
@@ -178,25 +181,40 @@ def trend(model: ModelState) -> str:
     """The latest outcomes against the predictions, and how far monitoring has come since."""
     if not model.periods:
         return "Not monitored since it was replaced." if model.call else "Not monitored."
-    known = [each for each in model.periods if each.point and each.point.level]
-    # With late outcomes, a period's report can judge the rows of an earlier one.
-    judged = (known[-1].point and known[-1].point.judged) or known[-1].name if known else ""
-    later = len(model.periods) - 1 - model.periods.index(known[-1]) if known else len(model.periods)
-    noun = "later period" if known else "period"
+    known = [each for each in model.periods if each.point and (each.point.level or each.point.ranking)]
+    point = known[-1].point if known else None
+    later = model.periods[model.periods.index(known[-1]) + 1 :] if known else model.periods
+    waiting, noun = sum(each.verdict == "await_labels" for each in later), "later period" if known else "period"
+    counts = {"too few outcomes to show": len(later) - waiting, "no outcomes yet": waiting}
     return paragraph(
-        known and f"{judged}: {_level(known[-1])}.",
-        later and f"{counted(later, f'{noun} has', f'{noun}s have')} no outcomes yet.",
+        # With late outcomes, a period's report can judge the rows of an earlier one.
+        point and f"{point.judged or known[-1].name}: {_outcomes(point)}{_why_no_call(point, model)}.",
+        *(f"{counted(count, f'{noun} has', f'{noun}s have')} {what}." for what, count in counts.items() if count),
     )
 
 
-def _level(period: Period) -> str:
-    point = period.point
-    value = point.level.value if point and point.level else None
-    if value is None or not (point and point.relative):
+def _outcomes(point: Point) -> str:
+    if point.ranking and not point.level:
+        return f"a Gini of {fixed(point.ranking.value, 2)}, where {fixed(point.ranking.expected, 2)} was expected"
+    value = point.level.value if point.level else None
+    if value is None or not point.relative:
         return f"outcomes less predictions average {number(value, sign=True)}"
     if fixed(100 * (value - 1)) == "0":
-        return "outcomes as predicted"
+        return _AS_PREDICTED
     return f"outcomes {percent(abs(value - 1), 0)} {'above' if value > 1 else 'below'} predictions"
+
+
+def _why_no_call(point: Point, model: ModelState) -> str:
+    """Why a figure that is off stands beside a verdict that calls for nothing."""
+    figure = point.level or point.ranking
+    if model.monitoring in ACTIONS or _outcomes(point) == _AS_PREDICTED:
+        return ""
+    if figure is None or figure.lower is None or figure.upper is None:
+        return ""
+    if figure.lower <= figure.value <= figure.upper:
+        return ", within the noise of one period"
+    is_better = figure is point.ranking and figure.value > figure.upper
+    return "" if is_better else ", beyond the noise of one period but not enough for a call"
 
 
 def tracked(model: ModelState) -> tuple[list[Tracked], list[Tracked]]:

@@ -69,12 +69,12 @@ def is_news(call: Standing | None, evidence: Evidence) -> bool:
 def call_words(call: Standing, evidence: Evidence) -> str:
     """The call, with its reason unless the period's own verdict repeats it."""
     if not call.stands:
-        return f"The call to {call.verdict}, made on {call.since}, is cleared by the outcomes of {call.cleared_by}."
+        return f"The call to {call.verdict}, made on {call.since}, is cleared by the verdict on {call.cleared_by}."
     repeated = call.verdict == evidence.verdict
     opening = f"The call to {call.verdict} has stood since {call.since}"
     return paragraph(
         opening + ("." if call.answer else ", and nobody has answered it."),
-        not repeated and f"It was last made on the outcomes of {call.latest}. {call.reason}",
+        not repeated and f"It was last made in the report on {call.latest}. {call.reason}",
     )
 
 
