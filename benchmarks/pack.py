@@ -23,6 +23,7 @@ from xaireport.archive.keys import generate_key, open_key
 from xaireport.archive.signing import sign
 from xaireport.demo import demo_data
 from xaireport.pipeline.prepare import quietly
+from xaireport.render.pictures import Pictures
 
 PASSPHRASE = "only for this benchmark"
 
@@ -51,7 +52,7 @@ def one_model(folder: Path, periods: int) -> None:
     period = np.arange(len(later)) // 2000
     extra = np.random.default_rng(0).poisson(later["exposure"] * period / periods)
     later = later.assign(period=period + 1, visits=later["visits"] + extra)
-    list(save_each(monitor_periods(version, later, by="period"), ["html"], quietly))
+    list(save_each(monitor_periods(version, later, by="period"), ["html"], quietly, Pictures()))
 
 
 def size(folder: Path) -> int:

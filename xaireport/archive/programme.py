@@ -173,7 +173,7 @@ def tested_on(evidence: Evidence) -> object:
 
 
 def _answers(evidence: Evidence) -> dict[str, Answer]:
-    """The answers in a version's settings. They are read from its results, since no seal covers the manifest."""
+    """The answers in a version's settings. They come from its results, which were checked against the seal."""
     settings = evidence.settings.get("monitoring")
     given = settings.get("answers") if isinstance(settings, dict) else None
     return (

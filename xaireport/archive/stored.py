@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from pydantic_core import from_json
+
 from xaireport.archive.manifest import MANIFEST, RESULTS, Manifest, digest
 from xaireport.errors import InputError
 from xaireport.evidence.document import Evidence, parse_stored
@@ -64,9 +66,9 @@ class Version:
         """The evidence with only the results that are stored as one of `kinds`, which opens many times faster."""
         content = self.read(RESULTS)
         try:
-            stored = json.loads(content)
+            stored = from_json(content)
             stored["results"] = [each for each in stored["results"] if each["type"] in kinds]
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except (ValueError, KeyError, TypeError):
             return Evidence.from_json(content)
         return Evidence.from_json(json.dumps(stored).encode())
 

@@ -109,7 +109,7 @@ def _folding(column: Column, cell_of: Sequence[int], now: Shares) -> FloatArray:
     strays, matrix = _strays(column, cell_of), np.eye(CELLS, CELLS + 1)
     before, after = column.shares.array * strays, now.array @ strays
     if before.any():
-        matrix[cell_of[np.argmax(before)], CELLS] = before.sum() / max(before.sum(), after)
+        matrix[cell_of[int(np.argmax(before))], CELLS] = before.sum() / max(before.sum(), after)
     return matrix
 
 
