@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import sys
 
 from xaireport.cli.interruption import ending_on_interrupt
 
@@ -11,6 +12,8 @@ def start() -> None:
     # Imported here, so that Ctrl-C during the imports ends like any other.
     from xaireport.cli.main import main
 
+    # A thread that hands figures to a helper needs the GIL often and briefly, and the helper idles while it waits.
+    sys.setswitchinterval(0.001)
     try:
         main()
     finally:

@@ -1,13 +1,25 @@
 """Keeps numerical libraries to one thread, so that their sums add up in one order on any number of cores."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from threading import Lock
 
 from threadpoolctl import ThreadpoolController
 
 _turn, _restoring = Lock(), ExitStack()
 _blocks = 0
+
+
+def loaded_libraries() -> ThreadpoolController:
+    """The libraries with threads. Finding them takes milliseconds, and more come only with more modules."""
+    return _found(len(sys.modules))
+
+
+@lru_cache(1)
+def _found(modules: int) -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from xaireport.archive.writing import require_writable
 from xaireport.errors import ExitStatus, ending
 from xaireport.evidence.register import register_of
 from xaireport.evidence.wording import counted, in_words
+from xaireport.memory import release_freed
 from xaireport.monitoring_run.cluster import in_own_process, run_each
 from xaireport.pipeline.prepare import Progress, quietly
 from xaireport.pipeline.words import Words
@@ -47,6 +48,7 @@ def run_job(job: AuditJob, progress: Progress = quietly) -> JobResult:
         composer = composer_for(request)
         with composer.pictures.helped():
             report = run_audit(request, composer, (), progress, draw_early=True)
+            release_freed()
             progress("Writing the document")
             folder = report.save(job.out, job.formats)
     except Exception as error:

@@ -16,10 +16,11 @@ from xaireport.errors import InputError, unwrapping_fatal_errors
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Findings
 from xaireport.evidence.register import findings_table, register_of
+from xaireport.memory import release_freed
 from xaireport.models.base import Model, StoredModel
 from xaireport.pipeline import plan
 from xaireport.pipeline.earlier_model import EarlierModel
-from xaireport.pipeline.prepare import Progress, prepare, quietly
+from xaireport.pipeline.prepare import Progress, is_large, prepare, quietly
 from xaireport.pipeline.run import run_steps
 from xaireport.pipeline.steps.refitting import start_refits
 from xaireport.pipeline.stored_settings import folder_digests
@@ -255,11 +256,20 @@ def run_audit(
     early = Composer(composer.pictures) if composer.overrides else composer
     study = study_for(request, progress)
     study.custom_checks += checks
-    if draw_early:
-        start_refits(study, composer.pictures.helpers)
     version_info = draft_version_info(study.evidence) if draw_early else None
+    helpers, refits, saves_memory = composer.pictures.helpers, [], is_large(study)
+    # The advisor and the refits each need much memory, so on a large table they take turns.
+    refit_from = plan.STAGES[plan.STAGES.index(plan.ADVISOR) + 1 if saves_memory else 0]
     for stage in plan.STAGES:
+        if saves_memory:
+            release_freed()
+        if draw_early and stage is refit_from:
+            refits = start_refits(study, helpers)
         run_steps(study, stage.steps, progress)
+        if saves_memory and refits and all(each.is_done for each in refits):
+            # The libraries that fit models take as much memory as all that drawing needs.
+            helpers.renew()
+            refits = []
         if version_info and stage.drawable:
             early.sections(study.evidence, version_info, only=stage.drawable)
     fitted = {

@@ -36,6 +36,8 @@ class Stage:
         self.steps, self.drawable = steps, drawable
 
 
+ADVISOR = Stage(Step("advisor", "Suggestions for the GLM", "glm", advice.suggestions))
+
 STAGES = (
     # A supervisor needs every grade, so these tables enter the ledger before all others.
     Stage(
@@ -52,7 +54,7 @@ STAGES = (
         FactorStep("associations", "Dependence between features", "data", design.dependence),
         drawable=("data",),
     ),
-    Stage(Step("advisor", "Suggestions for the GLM", "glm", advice.suggestions)),
+    ADVISOR,
     Stage(
         Step("coefficients", "GLM coefficients", "further", for_each_model(refitting.glm_coefficients)),
         Step(
@@ -61,9 +63,6 @@ STAGES = (
             "importance",
             for_each_model(refitting.glm_importance),
         ),
-        Step("cross_validation", "Cross-validation", "design", refitting.folds),
-        Step("leakage_experiment", "Leakage experiment", "design", refitting.grouped_and_random_folds),
-        drawable=("design",),
     ),
     # Cells that are entered in the ledger first are the last to be pooled.
     Stage(
@@ -111,22 +110,34 @@ STAGES = (
         ),
         FactorStep("h_statistics", "H statistics", "interactions", explanation.h_statistics),
         FactorStep("pair_effects", "Effects of pairs", "interactions", explanation.pair_effects),
+        drawable=("interactions", "surrogate"),
+    ),
+    Stage(
         FactorStep("observed", "Observed and predicted means", "effects", explanation.observed),
         FactorStep("dependence", "Partial dependence, ALE and ICE", "effects", explanation.dependence),
-        drawable=("interactions", "surrogate"),
+        drawable=("effects", "further"),
     ),
     Stage(
         FactorStep("shap_values", "SHAP values", "shap", for_explained(cases.shap_summary)),
         FactorStep("conditional_shap", "Conditional SHAP values", "shap", conditional.beside_interventional),
+        drawable=("importance",),
+    ),
+    Stage(
         FactorStep("shap_interactions", "SHAP interaction values", "shap", cases.shap_interactions),
         FactorStep("cases", "Single cases", "shap", cases.single_cases),
         FactorStep("lime", "LIME", "shap", cases.lime_of_cases),
         FactorStep("ceteris_paribus", "Ceteris paribus", "shap", cases.curves_of_cases),
         FactorStep("shap_by_refitting", "Shapley values by refitting", "shap", cases.by_refitting),
-        drawable=("shap", "importance", "effects", "further"),
+        drawable=("shap",),
     ),
     Stage(
         Step("glm_diagnosis", "Differences between GLM and black box", "glm", advice.contrast), drawable=("glm",)
+    ),
+    # These come late: helpers have most figures to draw meanwhile, and have finished the refits that they took.
+    Stage(
+        Step("cross_validation", "Cross-validation", "design", refitting.folds),
+        Step("leakage_experiment", "Leakage experiment", "design", refitting.grouped_and_random_folds),
+        drawable=("design",),
     ),
     Stage(
         Step("baseline", "Baseline for monitoring", "methods", governance.baseline),

@@ -169,10 +169,15 @@ def _noting(dataset: Dataset, note: str) -> Dataset:
     return replace(dataset, summary=summary)
 
 
+def is_large(study: Study) -> bool:
+    """Whether the table is so large that saving memory goes before saving time."""
+    return study.background.X.size > _MOST_CELLS_AT_ONCE
+
+
 def _glms_at_once(study: Study, models: Mapping[str, ModelSpec], progress: Progress) -> dict[str, Model | None]:
     """A pair of built-in GLMs or GAMs, fitted side by side if memory allows. One that fails does so in its turn."""
     glms = {name: each for name, each in models.items() if each.fit in ("glm", "gam") and not each.search}
-    if (train := study.data.train) is None or len(glms) != 2 or train.X.size > _MOST_CELLS_AT_ONCE:
+    if (train := study.data.train) is None or len(glms) != 2 or is_large(study):
         return {}
 
     def attempt(model: ModelSpec) -> Model | None:

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from threadpoolctl import ThreadpoolController
-
 from xaireport.errors import InputError, NotRun, TooLittleData, log_fault, raise_if_fatal
 from xaireport.evidence.base import Result
 from xaireport.evidence.document import Skipped
@@ -16,7 +14,7 @@ from xaireport.evidence.ranking_only import as_claimed
 from xaireport.pipeline.factor_view import factor_view
 from xaireport.pipeline.model_facts import facts_of
 from xaireport.pipeline.study import PerModel, Step, Study
-from xaireport.threads import single_threaded
+from xaireport.threads import loaded_libraries, single_threaded
 
 _IMPORTED_BY = os.getpid()
 
@@ -30,7 +28,7 @@ def steady_arithmetic() -> AbstractContextManager[object]:
 
     is_worker = multiprocessing.parent_process() is not None
     is_forked = os.getpid() != _IMPORTED_BY or (is_worker and multiprocessing.get_start_method(True) == "fork")
-    return single_threaded(ThreadpoolController(), openmp=is_forked)
+    return single_threaded(loaded_libraries(), openmp=is_forked)
 
 
 def run_steps(study: Study, steps: Iterable[Step], progress: Callable[[str], None] | None = None) -> Study:

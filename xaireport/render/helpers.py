@@ -54,9 +54,12 @@ class Helpers:
     def __init__(self, prepare: Callable[[], None]) -> None:
         self._prepare = prepare
         self._waiting: SimpleQueue[Errand[Any] | None] | None = None
+        self._offered: list[Errand[Any]] = []
+        self._most, self._ending = 0, ExitStack()
 
     def offer(self, errand: Errand[T]) -> Errand[T]:
         if self._waiting:
+            self._offered = [*(each for each in self._offered if not each.is_done), errand]
             self._waiting.put(errand)
         return errand
 
@@ -66,17 +69,31 @@ class Helpers:
         if self._waiting:
             yield
             return
-        waiting = self._waiting = SimpleQueue()
-        with ExitStack() as ending:
-            ending.callback(setattr, self, "_waiting", None)
-            # Where the system refuses another process or thread, the work only takes longer.
-            with suppress(OSError, RuntimeError):
-                for _ in range(min(most, MAX_HELPERS, cpu_count() - 1)):
-                    helper = ending.enter_context(Helper(one_core=True))
-                    thread = Thread(target=self._assist, args=(helper, waiting), daemon=True)
-                    thread.start()
-                    ending.callback(_dismiss, helper, thread, waiting)
+        self._most = most
+        try:
+            self._start()
             yield
+        finally:
+            self._waiting, self._offered = None, []
+            self._ending.close()
+
+    def renew(self) -> None:
+        """Replaces the processes that are at work by fresh ones, which take the errands that are not done."""
+        if self._waiting:
+            self._ending.close()
+            self._start()
+            for errand in self._offered:
+                self._waiting.put(errand)
+
+    def _start(self) -> None:
+        waiting = self._waiting = SimpleQueue()
+        # Where the system refuses another process or thread, the work only takes longer.
+        with suppress(OSError, RuntimeError):
+            for _ in range(min(self._most, MAX_HELPERS, cpu_count() - 1)):
+                helper = self._ending.enter_context(Helper(one_core=True))
+                thread = Thread(target=self._assist, args=(helper, waiting), daemon=True)
+                thread.start()
+                self._ending.callback(_dismiss, helper, thread, waiting)
 
     def _assist(self, helper: Helper, waiting: SimpleQueue[Errand[Any] | None]) -> None:
         """Passes errands to one helper until it meets None, which it puts back for the other threads."""

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from threading import Lock
 from typing import Any
 
@@ -11,7 +10,6 @@ import numpy as np
 import tabmat
 from scipy import sparse
 from scipy.linalg import solve_triangular
-from threadpoolctl import ThreadpoolController
 
 from xaireport.arrays import BoolArray, FloatArray
 from xaireport.data.distinct import distinct_cells, distinct_rows
@@ -23,7 +21,7 @@ from xaireport.models.linear.base import MAX_COEFFICIENTS, Clustering, Inference
 from xaireport.models.linear.conditioning import remainders
 from xaireport.models.linear.newton import Ascent, DenseBlock
 from xaireport.models.linear.sandwich import GroupedRows
-from xaireport.threads import single_threaded
+from xaireport.threads import loaded_libraries, single_threaded
 
 PRIOR_SD = 2.5
 """Holds a coefficient that would be infinite: per step of an indicator, or per two standard deviations."""
@@ -48,11 +46,6 @@ class FittedCoefficients:
     separated: BoolArray
     inference: Inference
     deviance: float
-
-
-@cache
-def _threads() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 class Design:
@@ -81,7 +74,7 @@ class Design:
         self._centre, self._scale = np.zeros(count + 1), np.ones(count + 1)
         self._is_indicator = np.zeros(count + 1, dtype=np.bool_)
         self._taken_off: dict[tuple[int, int], float] = {}
-        with single_threaded(_threads()):
+        with single_threaded(loaded_libraries()):
             self._matrix = self._assembled(terms, rows)
             self._gram = self._matrix.sandwich(self._weight)
         self.estimated = _independent(self._gram)
@@ -137,7 +130,7 @@ class Design:
         """The estimate. `without` marks columns to leave out, and `near` guesses each row's link-scale value."""
         if not self.sample.has_outcomes:
             raise InputError("A GLM cannot be fitted without outcomes. Name the target.")
-        with single_threaded(_threads()), np.errstate(all="ignore"):
+        with single_threaded(loaded_libraries()), np.errstate(all="ignore"):
             kept = self.estimated
             if without is not None and without.any():
                 kept = _independent(self._gram * np.outer(~without, ~without))
@@ -167,7 +160,7 @@ class Design:
         """The precision and the deviance of coefficients that were fitted elsewhere on these rows."""
         values = solve_triangular(self._back, estimates, check_finite=False)
         held = np.zeros(len(values), dtype=np.bool_)
-        with single_threaded(_threads()):
+        with single_threaded(loaded_libraries()):
             return self._estimate(values, self._curvature(values, self.estimated, held)[0], self.estimated, held)
 
     def _separating(self) -> BoolArray:

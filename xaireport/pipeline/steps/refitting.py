@@ -62,15 +62,18 @@ def _with_refits(work: Callable[[Fit], Result], refitting: tuple[ModelSpec, int,
         return work(refitter(*refitting))
 
 
-def start_refits(study: Study, helpers: Helpers) -> None:
+def start_refits(study: Study, helpers: Helpers) -> list[Errand[Result]]:
     """Offers the refits to other processes, where they take a small part of a table that keeps this one busy."""
     if not study.data.train or study.train.X.size < _CELLS_WORTH_HELP or "design" in study.spec.analysis.skip:
-        return
+        return []
+    errands = []
     for step in ("cross_validation", "leakage_experiment"):
         if step not in study.spec.analysis.skip and getattr(study.spec.analysis, step) is None:
             with suppress(NotRun):
                 for name, work in _refits(study, step).items():
-                    study.ahead[step, name] = helpers.offer(Errand(partial(_run, work))).result
+                    errands.append(helpers.offer(Errand(partial(_run, work))))
+                    study.ahead[step, name] = errands[-1].result
+    return errands
 
 
 def _run(work: Callable[[], Result], run: Run) -> Result:
