@@ -52,6 +52,7 @@ class Choices:
         self.squares, self.support = self.values**2, (self.values != 0).astype(np.float64)
         self.complexity = np.array([complexity(each) for each in tiers], np.float64)
         self.shapes = np.array([isinstance(each, Curve) + isinstance(each, SplineCurve | Log) for each in tiers])
+        self.by_shape = [np.flatnonzero(self.shapes == shape) for shape in np.unique(self.shapes)]
 
 
 @dataclass(frozen=True, eq=False)

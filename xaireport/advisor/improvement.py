@@ -129,7 +129,7 @@ def _final_model(
         if penalty
     }
     terms = [*(term for term in start.terms if term not in gone), *written.values()]
-    near = None if start.link.adds else next(found.path.predictors(train.X, -1))
+    near = None if start.link.adds else found.path.last_predictor(train.X)
     return fit_terms(train, terms, start.link, shrinkage=shrinkage, near=near), written, shrinkage
 
 
@@ -143,7 +143,7 @@ def _scores(first: Score, found: SearchResult, scorer: "_Scorer", count: int, la
             validation_pseudo_r2=checkpoint.validation,
             test_pseudo_r2=scorer.pseudo_r2(link.inverse(eta)),
         )
-        for checkpoint, cost, eta in zip(checkpoints, costs, found.path.predictors(scorer.test.X, 1), strict=True)
+        for checkpoint, cost, eta in zip(checkpoints, costs, found.path.predictors(scorer.test.X)[1:], strict=True)
     )
     return [first, *middle, final.model_copy(update={"n_coefficients": count, "test_pseudo_r2": last})]
 

@@ -1,6 +1,6 @@
 """The way from the starting GLM to the final one, as steps in order, each a complete model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,7 +22,9 @@ from xaireport.advisor.selection import TermSearch
 from xaireport.advisor.simplification import is_missing_flag, is_straight_line
 from xaireport.advisor.terms import CandidateTerm, Ramp
 from xaireport.arrays import FloatArray
-from xaireport.compiled import on_threads
+from xaireport.compiled import chunks, on_threads
+
+_CHUNK = 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +51,25 @@ class Path:
     search_rows: SearchRows
     origin: float
 
-    def predictors(self, X: FloatArray, first: int = 0) -> Iterator[FloatArray]:
-        """The link-scale predictions for any rows, of each checkpoint from the `first` on."""
-        X, chosen = np.asfortranarray(X), self.checkpoints[first:]
-        columns = {part: self.search_rows.at(part, X) for part in {p for each in chosen for p in each.model}}
-        offsets = _offsets([each.held for each in chosen], X, self.origin)
-        for each in chosen:
-            yield sum((values @ columns[part] for part, values in each.model.items()), offsets[each.held])
+    def predictors(self, X: FloatArray) -> FloatArray:
+        """The link-scale predictions for any rows, checkpoints by rows."""
+        parts = list(dict.fromkeys(part for each in self.checkpoints for part in each.model))
+        values = np.array(
+            [flat({p: each.model.get(p, np.zeros(p.width)) for p in parts}) for each in self.checkpoints]
+        )
+        offsets = _offsets([each.held for each in self.checkpoints], X, self.origin)
+        found = np.array([offsets[each.held] for each in self.checkpoints])
+
+        def add(chunk: slice) -> None:
+            rows = np.asfortranarray(X[chunk])
+            found[:, chunk] += values @ np.concatenate([self.search_rows.at(part, rows) for part in parts])
+
+        on_threads(add, chunks(len(X), _CHUNK))
+        return found
+
+    def last_predictor(self, X: FloatArray) -> FloatArray:
+        last = self.checkpoints[-1]
+        return self.search_rows.predictor(last.model, X) + _offsets([last.held], X, self.origin)[last.held]
 
 
 def _offsets(

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import chdtri
 
 from xaireport.advisor.terms import Equals, InLevels, Log, Missing, Ramp, SplineCurve, TermFactor, complexity
+from xaireport.arrays import FloatArray
 
 STRICT_LEVEL = 0.001
 """Shared among the features, each of which offers about ten independent main effects."""
@@ -74,7 +76,7 @@ class Prices:
     interactions: int = 0
     gained: float = 0.0
 
-    @property
+    @cached_property
     def strict(self) -> float:
         return self._at(STRICT_LEVEL * (1 + self.interactions), max(_LEAST_STRICT, np.log(self.events)))
 
@@ -85,6 +87,10 @@ class Prices:
 
     def of(self, complexity: Any, tier: Any) -> Any:
         """The price of terms; each argument may be an array."""
+        return self._by_tier[tier] * (1 + PRICE_PER_CONDITION * (complexity - 1))
+
+    @cached_property
+    def _by_tier(self) -> FloatArray:
         strict = self.strict
         level = LENIENT_LEVEL if self.bent else SMOOTH_LEVEL
         smooth = (
@@ -93,8 +99,7 @@ class Prices:
             else strict
         )
         hinge = min(strict, smooth + _HINGE * self.dispersion)
-        tiers = [smooth, hinge, 1.03 * hinge, strict, _CLIFF * strict]
-        return np.array(tiers)[tier] * (1 + PRICE_PER_CONDITION * (complexity - 1))
+        return np.array([smooth, hinge, 1.03 * hinge, strict, _CLIFF * strict])
 
     def of_turns(self, turns: int) -> float:
         """The price of a main effect that changes direction so often."""

@@ -13,7 +13,7 @@ from scipy.linalg import solve_triangular
 from xaireport import budgets
 from xaireport.advisor.grid import Choices, CutPoints
 from xaireport.advisor.likelihood import DesignColumn, moments
-from xaireport.advisor.terms import CandidateTerm
+from xaireport.advisor.terms import CandidateTerm, TermFactor
 from xaireport.arrays import FloatArray
 from xaireport.compiled import compiled, on_threads
 
@@ -56,8 +56,8 @@ class Screen:
         design: DesignColumn,
         derivatives: tuple[FloatArray, FloatArray],
         price: Callable[..., FloatArray],
-    ) -> list[tuple[float, CandidateTerm]]:
-        """The best few candidates per segment and feature, by their gain in deviance less their price."""
+    ) -> Iterator[CandidateTerm]:
+        """The best few candidates per segment and feature, in order of their gain in deviance less their price."""
         score, information = derivatives
         values = np.column_stack([self._share, information, score])
         sketch_X, sketch_bins, sketch_values = self._sketch(design, information)
@@ -71,14 +71,16 @@ class Screen:
             _histogram(sketch_bins, *_members(segments[i], sketch_X), sketch_values, rough[i])
 
         on_threads(sum_up, range(len(segments)))
-        found: dict[CandidateTerm, float] = {}
+        found: list[tuple[float, CandidateTerm, TermFactor]] = []
         for j, grid in self._grids.items():
             for choices, crossed in ((grid.alone, False), (grid.crossed, True)):
-                at = [i for i, each in enumerate(segments) if bool(each.factors) == crossed and not each.on(j)]
+                at = [
+                    i for i, each in enumerate(segments) if bool(each.factors) == crossed and j not in each.features
+                ]
                 if at and choices.factors:
                     sums = exact[at, self._places[j]], rough[at, self._places[j]]
-                    found |= self._best([segments[i] for i in at], choices, *sums, price)
-        return sorted(((worth, term) for term, worth in found.items()), key=lambda pair: -pair[0])
+                    found += self._best([segments[i] for i in at], choices, *sums, price)
+        return (segment.times(factor) for _, segment, factor in sorted(found, key=lambda each: -each[0]))
 
     def _sketch(self, design: DesignColumn, information: FloatArray) -> tuple[FloatArray, np.ndarray, FloatArray]:
         """The rows, bins and values of a systematic draw by information, with the design made orthonormal on it."""
@@ -99,7 +101,7 @@ class Screen:
         exact: FloatArray,
         rough: FloatArray,
         price: Callable[..., FloatArray],
-    ) -> Iterator[tuple[CandidateTerm, float]]:
+    ) -> Iterator[tuple[float, CandidateTerm, TermFactor]]:
         """Each segment's best factors of each shape. The sums are by segment, bin and kind."""
         share = exact[:, :, 0] @ choices.support.T
         held = choices.values @ rough[:, :, 2:]
@@ -113,18 +115,19 @@ class Screen:
         prices = price(np.add.outer([each.complexity for each in segments], choices.complexity), choices.tiers)
         # A candidate that is not worth a coefficient of its own may still be worth a swap.
         worth = np.where(usable & (gain > _HOPEFUL * prices), gain - prices, -np.inf)
-        for shape in np.unique(choices.shapes):
-            kind = np.where(choices.shapes == shape, worth, -np.inf)
-            best = np.argsort(-kind, axis=1, kind="stable")[:, : 1 if segments[0].factors else 3]
-            for i, rank in np.argwhere(np.isfinite(np.take_along_axis(kind, best, 1))):
-                yield segments[i].times(choices.factors[best[i, rank]]), float(kind[i, best[i, rank]])
+        for places in choices.by_shape:
+            kind = worth[:, places]
+            for _ in range(1 if segments[0].factors else 3):
+                best = np.arange(len(kind)), kind.argmax(axis=1)
+                for segment, value, place in zip(segments, kind[best].tolist(), places[best[1]], strict=True):
+                    if value > -np.inf:
+                        yield value, segment, choices.factors[place]
+                kind[best] = -np.inf
 
 
 def _members(segment: CandidateTerm, X: FloatArray) -> tuple[np.ndarray, np.ndarray]:
     """The rows at which a term is not 0, and its values there."""
+    rows = np.flatnonzero(segment.acts(X))
     if not segment.curve:
-        rows = np.flatnonzero(segment.holds(X))
         return rows.astype(np.uint32), np.ones(len(rows), dtype=np.float32)
-    values = segment.at(X)
-    rows = np.flatnonzero(values != 0)
-    return rows.astype(np.uint32), values[rows].astype(np.float32)
+    return rows.astype(np.uint32), segment.curve.at(X[:, segment.curve.feature][rows]).astype(np.float32)

@@ -95,7 +95,7 @@ def search_terms(train: Sample, start: Glm, scope: Scope, settings: AdvisorSpec,
     loose = [part for part in free if may_go(part, staying, tidied) and part.term not in rejections.kept]
     search = TermSearch(
         search_rows,
-        first | {part: np.zeros(width([part])) for part in factors},
+        first | {part: np.zeros(part.width) for part in factors},
         grids,
         Shapes(search_rows, scope.signs, grids),
         rejections,
@@ -222,7 +222,7 @@ def _refitted(parts: Sequence[StartingTerm], first: Sequence[int]) -> list[Start
     ranks = {part: min(rank.get(j, len(rank)) for j in part.features) for part in parts}
     free, room, others = set(), _MAX_REFITTED, _MAX_REFITTED_OTHERS
     for part in sorted(parts, key=ranks.__getitem__):
-        size, other = width([part]), ranks[part] == len(rank)
+        size, other = part.width, ranks[part] == len(rank)
         if size <= (min(room, others) if other else room):
             free.add(part)
             room, others = room - size, others - size * other

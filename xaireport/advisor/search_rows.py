@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
@@ -26,9 +28,13 @@ class StartingTerm:
     schema: Schema
     estimated: BoolArray
 
-    @property
+    @cached_property
     def features(self) -> tuple[int, ...]:
         return self.term.columns(self.schema)
+
+    @cached_property
+    def width(self) -> int:
+        return int(self.estimated.sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +71,7 @@ PartCoefficients = Mapping[ModelPart, FloatArray]
 
 def width(parts: Iterable[ModelPart]) -> int:
     """The number of coefficients."""
-    return sum(int(part.estimated.sum()) if isinstance(part, StartingTerm) else 1 for part in parts)
+    return sum(part.width for part in parts)
 
 
 def values_of(part: ModelPart, X: FloatArray) -> FloatArray:
@@ -76,13 +82,22 @@ def values_of(part: ModelPart, X: FloatArray) -> FloatArray:
     return part.term.design(part.schema, rows).T[part.estimated].take(row_of, axis=1)
 
 
+def effect_of(part: ModelPart, X: FloatArray, coefficients: FloatArray) -> FloatArray:
+    """The sum of the part's columns times these coefficients, without forming the columns."""
+    if isinstance(part, CandidateTerm):
+        return (part.at(X) if part.curve else part.holds(X)) * coefficients[0]
+    every = np.zeros(len(part.estimated))
+    every[part.estimated] = coefficients
+    return part.term.values(part.schema, X, every)
+
+
 def flat(coefficients: PartCoefficients) -> FloatArray:
     return np.concatenate(list(coefficients.values()))
 
 
 def by_part(parts: Sequence[ModelPart], values: FloatArray) -> dict[ModelPart, FloatArray]:
-    ends = np.cumsum([width([part]) for part in parts])
-    return dict(zip(parts, np.split(values, ends[:-1]), strict=True))
+    spans = pairwise(accumulate([part.width for part in parts], initial=0))
+    return {part: values[start:end] for part, (start, end) in zip(parts, spans, strict=True)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,19 +112,24 @@ class Quadratic:
     matrix: FloatArray
 
     def index(self, parts: Iterable[ModelPart]) -> IntArray:
-        return np.array([position for part in parts for position in self.places[part]], dtype=np.int64)
+        return np.fromiter(chain.from_iterable(map(self.places.__getitem__, parts)), np.int64)
 
     def information(self, parts: Sequence[ModelPart]) -> FloatArray:
         index = self.index(parts)
         return self.matrix.take(index, 0).take(index, 1)
 
     def solve(self, parts: Sequence[ModelPart]) -> dict[ModelPart, FloatArray]:
-        values = np.linalg.solve(self.information(parts), self.target[self.index(parts)])
-        return by_part(parts, values.astype(np.float64))
+        return by_part(parts, self._solved(self.index(parts)))
 
     def explained(self, parts: Sequence[ModelPart]) -> float:
         """The fall in deviance, from a common origin."""
-        return float(self.target[self.index(parts)] @ flat(self.solve(parts)))
+        index = self.index(parts)
+        return float(self.target[index] @ self._solved(index))
+
+    def _solved(self, index: IntArray) -> FloatArray:
+        return np.asarray(
+            np.linalg.solve(self.matrix.take(index, 0).take(index, 1), self.target[index]), np.float64
+        )
 
     def exchanges(
         self, parts: Sequence[ModelPart], leaving: Sequence[ModelPart], joining: Sequence[ModelPart]
@@ -125,10 +145,10 @@ class Quadratic:
         score = np.append(self.target[new] - values @ across, 0)
         variance = np.append(np.maximum(variance, 1e-7 * self.matrix[new, new]), 1)
         old = (own == self.index(leaving)[:, None]).argmax(axis=1)
-        overlap = np.pad(overlap[old], ((0, 0), (0, 1)))
+        overlap = np.column_stack([overlap[old], np.zeros(len(old))])
         moved = values[old, None] - overlap * score / variance
         lost = moved**2 / (inverse[old, old][:, None] + overlap**2 / variance)
-        return score**2 / variance - np.pad(lost, ((0, 1), (0, 0)))
+        return score**2 / variance - np.vstack([lost, np.zeros(len(score))])
 
 
 class SearchRows:
@@ -166,6 +186,14 @@ class SearchRows:
         """A part's standardised columns on other rows."""
         centre, scale = self._units[part]
         return (values_of(part, X) - centre) / scale
+
+    def predictor(self, model: PartCoefficients, X: FloatArray) -> FloatArray:
+        """The sum of the model's parts on other rows."""
+        total = np.zeros(len(X))
+        for part, values in model.items():
+            centre, scale = self._units[part]
+            total += effect_of(part, X, values / scale[:, 0]) - values @ (centre / scale)
+        return total
 
     def scale(self, part: ModelPart) -> FloatArray:
         """How many of the part's own units make one of each standardised column."""
@@ -211,12 +239,15 @@ class SearchRows:
         """The approximation around a model, for its parts and the others."""
         parts = list(dict.fromkeys([*model, *others]))
         columns = [column for block in on_threads(self.columns, parts) for column in block]
-        ends = np.cumsum([width([part]) for part in parts]).tolist()
+        ends = list(accumulate(part.width for part in parts))
         centre = np.pad(flat(model), (0, len(columns) - width(model)))
         score, matrix = moments(columns, *derivatives)
         places = dict(zip(parts, map(range, [0, *ends], ends), strict=False))
         return Quadratic(places, score + matrix @ centre, matrix + np.diag(self._prior(parts)))
 
     def _prior(self, parts: Sequence[ModelPart]) -> FloatArray:
-        shrunk = (self.shrinkage.get(part, 0) / self.scale(part) ** 2 for part in parts[1:])
-        return np.concatenate([[0], *(each + self._precision for each in shrunk)])
+        prior = np.append(0, np.full(width(parts[1:]), self._precision))
+        for part, each in by_part(parts, prior).items():
+            if part in self.shrinkage:
+                each += self.shrinkage[part] / self.scale(part) ** 2
+        return prior

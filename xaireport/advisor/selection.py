@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
 
 import numpy as np
+from scipy.linalg.blas import saxpy
 
 from xaireport.advisor.grid import CutPoints
 from xaireport.advisor.likelihood import predictor
@@ -20,6 +21,7 @@ from xaireport.advisor.screening import Screen
 from xaireport.advisor.search_rows import ModelPart, PartCoefficients, Quadratic, SearchRows, flat, width
 from xaireport.advisor.shapes import Shapes
 from xaireport.advisor.terms import CandidateTerm, Log
+from xaireport.arrays import IntArray
 
 MIN_GROUPS = 20
 MIN_EVENTS = 10
@@ -59,6 +61,8 @@ class TermSearch:
         self.derivatives = self.search_rows.derivatives(self.design, self.model)
         self._refused: set[CandidateTerm] = set()
         self._followed: list[CandidateTerm] = []
+        self._tiers: dict[CandidateTerm, Tier] = {}
+        self._excesses: dict[tuple[CandidateTerm, tuple[ModelPart, ...]], float] = {}
         self._supported: dict[CandidateTerm, bool] = {}
         self._dispersions: dict[ModelPart, float] = {}
         self._first_deviance = np.inf
@@ -66,8 +70,10 @@ class TermSearch:
         self._first_deviance = self._deviance()
 
     def price(self, term: CandidateTerm) -> float:
-        alone = self.grids[term.features[0]].tiers if len(term.factors) == 1 else {}
-        return float(self.prices.of(term.complexity, alone.get(term.factors[0], Tier.ORDINARY)))
+        if term not in self._tiers:
+            alone = self.grids[term.features[0]].tiers if len(term.factors) == 1 else {}
+            self._tiers[term] = alone.get(term.factors[0], Tier.ORDINARY)
+        return float(self.prices.of(term.complexity, self._tiers[term]))
 
     def expand(self, others: Sequence[ModelPart] = ()) -> Quadratic:
         return self.search_rows.expand(self.model, self.derivatives, others)
@@ -77,7 +83,7 @@ class TermSearch:
         self.design = self.search_rows.design(parts)
         self.model = self.search_rows.fit(self.design, near.solve(parts), near)
         self.derivatives = self.search_rows.derivatives(self.design, self.model)
-        self.added, self._dispersions = [term for term in self.added if term in self.model], {}
+        self.added, self._dispersions, self._excesses = [term for term in self.added if term in self.model], {}, {}
         self.prices = replace(
             self.prices,
             dispersion=self.search_rows.dispersion,
@@ -152,12 +158,11 @@ class TermSearch:
 
         segments = dict.fromkeys([CandidateTerm(), *islice(crossable(nearby), _MOST_SEGMENTS), *crossable(further)])
         ranked = self._screen.ranked(list(segments), self.design, self.derivatives, self.prices.of)
-        fresh = (term for _, term in ranked if term not in self.model and term not in self._refused)
+        fresh = (term for term in ranked if term not in self.model and term not in self._refused)
         shortlist, counts = list[CandidateTerm](), Counter[tuple[int, ...]]()
         for term in fresh:
-            if counts[term.features] < (
-                _MOST_ALIKE if len(term.factors) > 1 else _SHORTLIST
-            ) and not self.rejections.bars(term):
+            most = _MOST_ALIKE if len(term.factors) > 1 else _SHORTLIST
+            if counts[term.features] < most and term not in shortlist and not self.rejections.bars(term):
                 counts[term.features] += 1
                 shortlist.append(term)
             if len(shortlist) == _SHORTLIST:
@@ -184,7 +189,7 @@ class TermSearch:
         turns = self.shapes.turns(near.solve(parts), self.grids)
         paid = {j: self.prices.of_turns(count) for j, count in turns.items() if count}
         best: tuple[float, Move | None] = 0.0, None
-        for most, worth, move in sorted(self._options(near, parts, shortlist, paid), key=lambda each: -each[0]):
+        for most, worth, move in self._options(near, parts, shortlist, paid):
             if most <= best[0]:
                 break
             after = near.solve(move.applied_to(parts))
@@ -212,12 +217,12 @@ class TermSearch:
         """Moves with their worth, which is the fall in deviance less the rise in price.
 
         First comes what each would be worth if it also took out all turns, for which `paid` holds the prices.
+        They stand in that order, from the highest.
         """
-        added, lines = (
-            [term for term in self.added if term in parts],
-            [line for line in self.lines if line in parts],
-        )
-        leaving, joining = [*added, *lines], [term for term in shortlist if term not in parts]
+        present = set(parts)
+        added = [term for term in self.added if term in present]
+        lines = [line for line in self.lines if line in present]
+        leaving, joining = [*added, *lines], [term for term in shortlist if term not in present]
         refunds = np.array([*map(self.price, added), *[self.prices.line] * len(lines), 0])
         worth = near.exchanges(parts, leaving, joining) + refunds[:, None] - [*map(self.price, joining), 0]
         worth[:-1, :-1] -= _LEAST_SWAP_WORTH * self.prices.strict * self._not_simpler(leaving, joining)
@@ -241,7 +246,9 @@ class TermSearch:
         tried[-1] = tried[:, -1] = True
         for values in (worth, most) if leaving else ():
             tried[values[:-1].argmax(axis=0), np.arange(len(joining) + 1)] = True
-        for row, column in np.argwhere(tried & (most > 0)):
+        rows, columns = np.nonzero(tried & (most > 0))
+        order = np.argsort(-most[rows, columns], kind="stable")
+        for row, column in zip(rows[order], columns[order], strict=True):
             move = Move(tuple(leaving[row : row + 1]), tuple(joining[column : column + 1]))
             yield most[row, column], worth[row, column], move
 
@@ -252,40 +259,50 @@ class TermSearch:
         )
 
     def _surcharge(self, term: CandidateTerm, move: Move, near: Quadratic, others: list[ModelPart]) -> float:
-        """What a term costs more because its own score is more dispersed than that of all rows.
+        """What a term costs more because its own score is more dispersed than that of all rows."""
+        key = term, move.leaving if len(term.factors) > 1 else ()
+        if key not in self._excesses:
+            self._excesses[key] = self._excess(term, near, others)
+        refines = any(
+            isinstance(old, CandidateTerm) and {*term.features} <= {*old.features} for old in move.leaving
+        )
+        return 0.0 if refines and self._excesses[key] < np.inf else self.price(term) * self._excesses[key]
 
-        An interaction is judged by what it adds to the `others`, which may be no more than a few odd rows.
-        """
+    def _excess(self, term: CandidateTerm, near: Quadratic, others: list[ModelPart]) -> float:
+        """An interaction is judged by what it adds to the `others`, which may be no more than a few odd rows."""
         search_rows, (score, information) = self.search_rows, self.derivatives
         column = search_rows.columns(term)[0]
         if len(term.factors) > 1:
             overlap = np.linalg.solve(
                 near.information(others), near.matrix[near.index(others), near.places[term][0]]
             )
-            basis = (each for part in others for each in search_rows.columns(part))
-            for multiple, each in zip(overlap.astype(np.float32), basis, strict=True):
-                column = column - multiple * each
+            basis, column = (each for part in others for each in search_rows.columns(part)), column.copy()
+            for multiple, each in zip(overlap.tolist(), basis, strict=True):
+                column = saxpy(each, column, a=-multiple)
         leverage = np.square(column, dtype=np.float64) * information
         if len(term.factors) > 1 and leverage.sum() ** 2 < MIN_GROUPS * (leverage @ leverage):
             return np.inf
-        excess = search_rows.likelihood.dispersion(column * score, leverage) / self.prices.dispersion - 1
-        refines = any(
-            isinstance(old, CandidateTerm) and {*term.features} <= {*old.features} for old in move.leaving
-        )
-        return 0.0 if refines else self.price(term) * max(0.0, excess)
+        return max(0.0, search_rows.likelihood.dispersion(column * score, leverage) / self.prices.dispersion - 1)
 
     def _has_support(self, term: CandidateTerm) -> bool:
         """Whether enough weight, groups and events lie where the term acts, and where a flag does not."""
         if term not in self._supported:
             rows = self.search_rows.rows
             inside = term.acts(rows.X)
+            sides = [np.flatnonzero(side) for side in ([inside] if term.curve else [inside, ~inside])]
+            # A side's first rows mostly settle it.
             self._supported[term] = all(
-                rows.weight[side].sum() >= self.min_share * rows.total_weight
-                and np.count_nonzero(np.bincount(rows.group_codes[side])) >= MIN_GROUPS
-                and rows.family.event_count(rows.y[side]) >= MIN_EVENTS
-                for side in ([inside] if term.curve else [inside, ~inside])
+                self._suffice(side[: len(inside) // 20]) or self._suffice(side) for side in sides
             )
         return self._supported[term]
+
+    def _suffice(self, some: IntArray) -> bool:
+        rows = self.search_rows.rows
+        return bool(
+            rows.weight[some].sum() >= self.min_share * rows.total_weight
+            and np.count_nonzero(np.bincount(rows.group_codes[some])) >= MIN_GROUPS
+            and rows.family.event_count(rows.y[some]) >= MIN_EVENTS
+        )
 
     def dispersion_of(self, part: ModelPart) -> float:
         """The cluster-robust dispersion of a part's own score, pooled over its columns.

@@ -17,10 +17,14 @@ _LEAST_TURN = 0.02
 
 def count_turns(curve: FloatArray) -> int:
     """How often a curve changes from rising to falling or back."""
-    least, turns, way = _LEAST_TURN * np.ptp(curve), 0, 0
-    low = high = float(curve[0])
-    for value in curve.tolist():
-        low, high = min(low, value), max(high, value)
+    values = curve.tolist()
+    least, turns, way = _LEAST_TURN * (max(values) - min(values)), 0, 0
+    low = high = values[0]
+    for value in values:
+        if value < low:
+            low = value
+        elif value > high:
+            high = value
         if (way <= 0 and value - low > least) or (way >= 0 and high - value > least):
             turns, way = turns + abs(way), -way or (1 if value - low > least else -1)
             low = high = value
@@ -43,7 +47,7 @@ class Shapes:
         numbers = (j for j in grids if not self._schema[j].categorical)
         self._centres = {j: grids[j].centres[:-1][grids[j].shares[:-1] > 0] for j in numbers}
         self._rises: dict[tuple[ModelPart, int], FloatArray] = {}
-        self._curves: dict[tuple[ModelPart, int], FloatArray] = {}
+        self._curves: dict[ModelPart, list[tuple[int, FloatArray]]] = {}
         self._factors: dict[ModelPart, frozenset[int]] = {}
 
     def factors_of(self, part: ModelPart) -> frozenset[int]:
@@ -56,11 +60,16 @@ class Shapes:
         """How often the partial dependence on each number among the features changes direction."""
         curves = {j: np.zeros(len(self._centres[j])) for j in features if j in self._centres}
         for part, values in model.items():
-            for j in self.factors_of(part) & curves.keys():
-                if (part, j) not in self._curves:
-                    self._curves[part, j] = self._dependence(part, j)
-                curves[j] += values @ self._curves[part, j]
+            for j, curve in self._dependences(part):
+                if j in curves:
+                    curves[j] += values.dot(curve)
         return {j: count_turns(curve) for j, curve in curves.items()}
+
+    def _dependences(self, part: ModelPart) -> list[tuple[int, FloatArray]]:
+        if (found := self._curves.get(part)) is None:
+            numbers = self.factors_of(part) & self._centres.keys()
+            found = self._curves[part] = [(j, self._dependence(part, j)) for j in numbers]
+        return found
 
     def _dependence(self, part: ModelPart, j: int) -> FloatArray:
         """The mean of the part's columns at the centre of each of the feature's bins."""

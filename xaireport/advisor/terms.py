@@ -5,10 +5,10 @@ A factor is a function of one encoded feature. Every factor but `Missing` is 0 w
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
-from math import inf, isfinite
-from typing import Literal
+from math import inf, isfinite, nextafter
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -24,7 +24,9 @@ class Range:
     high: float = inf
 
     def at(self, x: FloatArray) -> BoolArray:
-        return (x >= self.low) & (x < self.high)
+        if self.low == -inf:
+            return x < self.high
+        return x >= self.low if self.high == inf else (x >= self.low) & (x < self.high)
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class InLevels:
     negated: bool = False
 
     def at(self, x: FloatArray) -> BoolArray:
-        named = np.logical_or.reduce([x == code for code in self.codes])
+        named = reduce(np.logical_or, (x == code for code in self.codes))
         return ~(named | np.isnan(x)) if self.negated else named
 
 
@@ -76,6 +78,11 @@ class Ramp:
         if isfinite(self.low):
             return np.fmax(np.minimum(x, self.high) - self.low, 0)
         return np.fmax(self.high - x, 0)
+
+    @property
+    def support(self) -> Range:
+        """Where it is not 0."""
+        return _above(self.feature, self.low) if isfinite(self.low) else Range(self.feature, high=self.high)
 
 
 @dataclass(frozen=True)
@@ -94,6 +101,10 @@ class SplineCurve:
         a, b, c = (np.fmax(x - knot, 0) / (last - first) for knot in self.knots)
         return a * a * a - ((last - first) * b * b * b - (middle - first) * c * c * c) / (last - middle)
 
+    @property
+    def support(self) -> Range:
+        return _above(self.feature, self.knots[0])
+
 
 @dataclass(frozen=True)
 class Log:
@@ -104,6 +115,14 @@ class Log:
 
     def at(self, x: FloatArray) -> FloatArray:
         return np.log(np.fmax(x, self.floor) / self.floor)
+
+    @property
+    def support(self) -> Range:
+        return _above(self.feature, self.floor)
+
+
+def _above(feature: int, value: float) -> Range:
+    return Range(feature, nextafter(value, inf))
 
 
 Condition = Range | Equals | Missing | InLevels
@@ -133,6 +152,7 @@ class CandidateTerm:
     """One column of the design: the product of its factors, which belong to different features, in order."""
 
     factors: tuple[TermFactor, ...] = ()
+    width: ClassVar[int] = 1
 
     def __hash__(self) -> int:
         return self._hash
@@ -149,11 +169,11 @@ class CandidateTerm:
     def complexity(self) -> float:
         return sum(map(complexity, self.factors))
 
-    @property
+    @cached_property
     def curve(self) -> Curve | None:
         return next((factor for factor in self.factors if isinstance(factor, Curve)), None)
 
-    @property
+    @cached_property
     def conditions(self) -> tuple[Condition, ...]:
         return tuple(factor for factor in self.factors if isinstance(factor, Condition))
 
@@ -182,16 +202,18 @@ class CandidateTerm:
 
     def at(self, X: FloatArray) -> FloatArray:
         """Each row's value. It is quickest on a matrix that is stored column by column."""
-        curve = self.curve
-        return curve.at(X[:, curve.feature]) * self.holds(X) if curve else self.holds(X).astype(np.float64)
+        if self.curve is None:
+            return self.holds(X).astype(np.float64)
+        values = self.curve.at(X[:, self.curve.feature])
+        return np.multiply(values, self.holds(X), out=values) if self.conditions else values
 
     def holds(self, X: FloatArray) -> BoolArray:
         """Where all of its conditions hold."""
-        holds = np.ones(len(X), dtype=bool)
-        for condition in self.conditions:
-            holds &= condition.at(X[:, condition.feature])
-        return holds
+        marks = (condition.at(X[:, condition.feature]) for condition in self.conditions)
+        return reduce(np.logical_and, marks) if self.conditions else np.ones(len(X), dtype=bool)
 
     def acts(self, X: FloatArray) -> BoolArray:
         """Where it is not 0."""
-        return self.at(X) != 0 if self.curve else self.holds(X)
+        if self.curve is None:
+            return self.holds(X)
+        return self.curve.support.at(X[:, self.curve.feature]) & self.holds(X)
