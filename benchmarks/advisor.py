@@ -1,6 +1,6 @@
 """The GLM advisor and the built-in LightGBM: their time, and their quality against peers and known truths.
 
-python benchmarks/advisor.py [time | development | untouched | motor | belgian | planted]
+python benchmarks/advisor.py [time | development | untouched | households | motor | belgian | planted]
 python benchmarks/advisor.py time --against PYTHON    # beside the release that another interpreter has installed
 """
 
@@ -16,7 +16,7 @@ import pandas as pd
 from advisor_peers import peers, study_of
 from measure import print_table
 from planted import FEATURES, departures_found, gap_closed, keywords, simulated
-from public_tables import HALVES, TABLES, Table
+from public_tables import HALVES, HOUSEHOLDS, TABLES, Table
 
 from xaireport import improve_glm
 from xaireport.analysis.accuracy.comparison import compare
@@ -80,10 +80,10 @@ def scores(table: Table, split: int) -> dict[str, float]:
     return found | {"rows": len(study.train) + len(test), "steps": len(result.advice.suggestions)}
 
 
-def public_rows(half: str) -> Iterator[tuple]:
+def public_rows(tables: list[Table]) -> Iterator[tuple]:
     """The gap is from the GLM to the better peer, by their means over the splits."""
     closed, shortfalls = {}, []
-    for table in HALVES[half]:
+    for table in tables:
         mean = pd.DataFrame(scores(table, split) for split in range(table.splits)).mean()
         best = mean[["tuned_lightgbm", "ebm"]].idxmax()
         gap = mean[best] - mean.glm
@@ -97,9 +97,9 @@ def public_rows(half: str) -> Iterator[tuple]:
     yield "Mean", *[""] * 8, f"{np.mean(list(closed.values())):.0%}", f"{np.mean(shortfalls):+.1%}"
 
 
-def public_table(half: str) -> None:
+def public_table(tables: list[Table]) -> None:
     models = ["GLM", "GAM", "EBM", "Tuned LightGBM", "Built-in LightGBM", "Advisor"]
-    print_table(["Data", "Rows", *models, "Steps", "Gap closed", "Built-in against tuned"], public_rows(half))
+    print_table(["Data", "Rows", *models, "Steps", "Gap closed", "Built-in against tuned"], public_rows(tables))
 
 
 def motor_table() -> None:
@@ -157,7 +157,8 @@ def planted_table() -> None:
 
 if __name__ == "__main__":
     tables = {"motor": motor_table, "belgian": belgian_table, "planted": planted_table}
-    tables |= {half: partial(public_table, half) for half in HALVES} | {"times": lambda: print(json.dumps(times()))}
+    tables |= {name: partial(public_table, each) for name, each in (HALVES | {"households": [HOUSEHOLDS]}).items()}
+    tables["times"] = lambda: print(json.dumps(times()))
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", nargs="?", default="time", choices=["time", *tables])
     parser.add_argument("--against", metavar="PYTHON")

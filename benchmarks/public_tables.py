@@ -6,7 +6,7 @@ first on, joins them. The remaining seven are untouched: no default may be chose
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import resources
 
 import numpy as np
@@ -54,6 +54,12 @@ def _demo() -> pd.DataFrame:
     return pd.read_parquet(str(resources.files("xaireport.demo") / "visits.parquet"))
 
 
+def _households() -> pd.DataFrame:
+    """The demo, in which people who share a site, an income and an education are taken to be one household."""
+    frame = _demo()
+    return frame.assign(household=frame.groupby(["site", "income", "education"], dropna=False).ngroup())
+
+
 # fmt: off
 _KNOWN = [
     Table("French motor", "poisson", _file("french_motor"), "Freq",
@@ -99,4 +105,5 @@ HALVES = {
     "development": _KNOWN + _OTHERS[::3],
     "untouched": [table for position, table in enumerate(_OTHERS) if position % 3],
 }
+HOUSEHOLDS = replace(_KNOWN[2], name="Demo, by household", read=_households, group="household")
 TABLES = {table.name: table for table in _KNOWN + _OTHERS}

@@ -72,7 +72,8 @@ def test_each_step_scores_what_statsmodels_scores():
     family, terms = sm.families.Poisson(), list(FEATURES)
     null = family.deviance(test.y, np.average(train.y, weights=train.w), test.w)
     for step in result.table.itertuples():
-        terms = [term for term in terms if term != step.term] if step.kind == "drop" else [*terms, step.term]
+        terms = [term for term in terms if term not in (step.term, step.replaces)]
+        terms += [step.term] * (step.kind != "drop")
         fitted = sm.GLM.from_formula("y ~ " + " + ".join(terms), train, family=family, var_weights=train.w).fit()
         assert step.n_coefficients == len(fitted.params)
         expected = 1 - family.deviance(test.y, fitted.predict(test), test.w) / null

@@ -23,6 +23,7 @@ from xaireport.advisor.terms import (
     SplineCurve,
     TermFactor,
     complexity,
+    values_at,
 )
 from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.arrays import FloatArray, IntArray
@@ -37,6 +38,7 @@ MIN_BAND_SHARE = 0.05
 _MAX_LEVELS = 60
 _MAX_SPECIAL = 24
 _COARSE_LEVELS = 8
+_SHAPES: dict[type, int] = {Ramp: 1, SplineCurve: 2, Log: 2}
 _KNOT_SHARES = ((0.1, 0.5, 0.9), (0.02, 0.15, 0.4), (0.25, 0.5, 0.75), (0.6, 0.85, 0.98))
 
 
@@ -48,10 +50,10 @@ class Choices:
 
     def __init__(self, tiers: Mapping[TermFactor, Tier], centres: FloatArray) -> None:
         self.factors, self.tiers = list(tiers), np.array(list(tiers.values()), np.int64)
-        self.values = np.array([each.at(centres) for each in tiers], np.float64).reshape(-1, len(centres))
+        self.values = values_at(self.factors, centres)
         self.squares, self.support = self.values**2, (self.values != 0).astype(np.float64)
         self.complexity = np.array([complexity(each) for each in tiers], np.float64)
-        self.shapes = np.array([isinstance(each, Curve) + isinstance(each, SplineCurve | Log) for each in tiers])
+        self.shapes = np.array([_SHAPES.get(type(each), 0) for each in tiers])
         self.by_shape = [np.flatnonzero(self.shapes == shape) for shape in np.unique(self.shapes)]
 
 
@@ -60,7 +62,7 @@ class CutPoints:
     """One feature's bins, within which every condition is constant. The last bin is for missing.
 
     `tiers` holds the factors that may stand as a main effect, and `crossable` those that may enter an interaction.
-    `shares` are the bins' parts of the weight.
+    `shares` are the bins' parts of the weight. If the GLM has the feature in bands, it is `banded`.
     """
 
     bins: IntArray
@@ -68,6 +70,7 @@ class CutPoints:
     shares: FloatArray
     tiers: Mapping[TermFactor, Tier]
     crossable: Mapping[TermFactor, Tier]
+    banded: bool = False
 
     @classmethod
     def of(
@@ -82,13 +85,13 @@ class CutPoints:
         """From the factors that serve in `both` ways, and those that only stand `alone`."""
         shares = np.bincount(bins, rows.weight, len(centres)) / rows.total_weight
         both = [*both, Missing(j)] if shares[-1] else both
-        known, values, tiers = 1 - shares[-1], int(np.count_nonzero(shares[:-1])), {}
-        for each in (*both, *alone):
-            at = each.at(centres)
-            held = float(shares @ (at != 0))
+        half, values, tiers = float(1 - shares[-1]) / 2 + 1e-9, int(np.count_nonzero(shares[:-1])), {}
+        at = values_at([*both, *alone], centres)
+        acting, level = (at != 0) @ shares, (at == at.max(axis=1, keepdims=True)) @ shares
+        for each, held, flat in zip((*both, *alone), acting.tolist(), level.tolist(), strict=True):
             # By itself a condition says the same as its opposite, so the narrower stands for both.
-            if isinstance(each, Missing | Curve) or complexity(each) > 1 or held <= known / 2 + 1e-9:
-                tiers[each] = tier_of(each, held, held - float(shares @ (at == at.max())), values)
+            if held <= half or type(each) in _SHAPES or isinstance(each, Missing) or complexity(each) > 1:
+                tiers[each] = tier_of(each, held, held - flat, values)
         return cls(bins, centres, shares, tiers, dict.fromkeys(both, Tier.ORDINARY))
 
     @property
@@ -157,8 +160,8 @@ def grid_of(rows: Sample, feature: int, derivatives: tuple[FloatArray, FloatArra
         lows = [roundest(values[0] - (values[1] - values[0]) / 2, values[0], values[0], is_date), *steps]
         both += [Ramp(feature, cut) for cut in lows if cut < values[-2]]
         both += [Ramp(feature, high=cut) for cut in steps if cut > values[1]]
-        inner = [(low, high) for low, high in bands if values[np.searchsorted(values, low, "right")] < high]
-        alone += [Ramp(feature, low, high) for low, high in inner]
+        following = dict(zip(steps, np.append(values, inf)[np.searchsorted(values, steps, "right")], strict=True))
+        alone += [Ramp(feature, low, high) for low, high in bands if following[low] < high]
     alone += _smooth_curves(feature, values, shares, cuts, is_date)
     return CutPoints.of(rows, feature, bins, np.append(_centres(values, weights, edges), np.nan), both, alone)
 
@@ -204,16 +207,13 @@ def _special_values(feature: int, values: FloatArray, shares: FloatArray, min_sh
 
 def _bands(values: FloatArray, shares: FloatArray, cuts: list[float]) -> list[tuple[float, float]]:
     position = dict(zip(cuts, np.searchsorted(values, cuts).tolist(), strict=True))
-    below = np.append(0, np.cumsum(shares))
-    narrowest = 0.1 * np.ptp(values[quantile_positions(shares, (0.25, 0.75))])
+    below = dict(zip(cuts, np.append(0, np.cumsum(shares))[list(position.values())].tolist(), strict=True))
+    narrowest = 0.1 * float(np.ptp(values[quantile_positions(shares, (0.25, 0.75))]))
     return [
         (low, high)
         for low, high in combinations(cuts, 2)
         if position[high] - position[low] > 1
-        and (
-            len(values) <= FEW_VALUES
-            or (below[position[high]] - below[position[low]] >= MIN_BAND_SHARE and high - low >= narrowest)
-        )
+        and (len(values) <= FEW_VALUES or (below[high] - below[low] >= MIN_BAND_SHARE and high - low >= narrowest))
     ]
 
 

@@ -163,8 +163,8 @@ def _cross_validated(
 def _moves(search: TermSearch, start: Sequence[ModelPart], merges: Sequence[Move]) -> list[Move]:
     """The moves from the starting GLM to the search's model. A line replaced by one hinge is a single move."""
     merges = [Move(move.leaving, tuple(part for part in move.joining if part in search.model)) for move in merges]
-    merged = {part for move in merges for part in move.leaving}
-    added, moves = list[ModelPart](search.added), list(merges)
+    merged = {part for move in merges for part in (*move.leaving, *move.joining)}
+    added, moves = list[ModelPart](term for term in search.added if term not in merged), list(merges)
     for part in (part for part in start if part not in search.model and part not in merged):
         curves = [each for each in search.model if each.features == part.features and not is_missing_flag(each)]
         if is_straight_line(part) and len(curves) == 1 and curves[0] in added and _is_hinge(curves[0]):

@@ -21,7 +21,7 @@ from xaireport.advisor.terms import (
 from xaireport.data.conditions import ValueRange, any_of, are_whole, exact_label
 from xaireport.data.features import level_label
 from xaireport.data.sample import Sample
-from xaireport.evidence.wording import counted, in_words
+from xaireport.evidence.wording import in_words
 from xaireport.models.linear.expressions import quoted
 
 
@@ -157,11 +157,10 @@ class Phrases:
         curve = self._bare_curve(term.curve)
         return curve[0].upper() + curve[1:] + (f", where {segment}" if segment else "")
 
-    def unit(self, curve: Curve, count: int = 1) -> str:
-        """What a step of `count` in the curve's column is."""
+    def unit(self, curve: Curve) -> str:
+        """What a step of 1 in the curve's column is."""
         is_date = self._is_date(curve.feature)
-        noun = "day" if is_date else "unit"
-        step = noun if count == 1 else counted(count, noun)
+        step = "day" if is_date else "unit"
         match curve:
             case Log():
                 return "per unit of the logarithm"

@@ -22,6 +22,8 @@ _SMOOTH_DISCOUNT = 4.5
 """How far below the BIC's price that of a smooth term may lie, as a chi-square."""
 _HINGE = 5.0
 """What it costs to choose the place of a kink, as a chi-square."""
+_LEAST_FLAG = 3.84
+"""A flag must at least pass a test at 5%."""
 _LEAST_STRICT = 10.0
 _CLIFF = 2.5
 _FIRST_TURN, _FURTHER_TURN = 0.05, 3.0
@@ -31,10 +33,11 @@ _FEW_STEPS = 6
 
 class Tier(IntEnum):
     SMOOTH = 0
-    HINGE = 1
-    WIDE_HINGE = 2
-    ORDINARY = 3
-    CLIFF = 4
+    SPECIAL = 1
+    HINGE = 2
+    WIDE_HINGE = 3
+    ORDINARY = 4
+    CLIFF = 5
 
 
 def tier_of(factor: TermFactor, held: float, sloping: float, values: int) -> Tier:
@@ -55,7 +58,7 @@ def tier_of(factor: TermFactor, held: float, sloping: float, values: int) -> Tie
         return Tier.WIDE_HINGE if held > 0.5 else Tier.HINGE if held >= _BROAD else Tier.ORDINARY
     special = isinstance(factor, Missing) or (isinstance(factor, Equals) and factor.standing == "spike")
     if special or values <= _FEW_STEPS:
-        return Tier.SMOOTH
+        return Tier.SPECIAL
     return Tier.ORDINARY if isinstance(factor, InLevels) else Tier.CLIFF
 
 
@@ -81,6 +84,11 @@ class Prices:
         return self._at(STRICT_LEVEL * (1 + self.interactions), max(_LEAST_STRICT, np.log(self.events)))
 
     @property
+    def least(self) -> float:
+        """No term is worth a step for less."""
+        return LEAST_SHARE_OF_GAIN * self.gained
+
+    @property
     def line(self) -> float:
         """What a straight line of the starting GLM must be worth, to stay beside a curve of the same feature."""
         return self.dispersion
@@ -99,7 +107,9 @@ class Prices:
             else strict
         )
         hinge = min(strict, smooth + _HINGE * self.dispersion)
-        return np.array([smooth, hinge, 1.03 * hinge, strict, _CLIFF * strict])
+        return np.array(
+            [smooth, max(smooth, _LEAST_FLAG * self.dispersion), hinge, 1.03 * hinge, strict, _CLIFF * strict]
+        )
 
     def of_turns(self, turns: int) -> float:
         """The price of a main effect that changes direction so often."""
@@ -115,4 +125,4 @@ class Prices:
 
     def _at(self, level: float, least: float) -> float:
         chi_square = max(float(chdtri(1, min(_MOST_LENIENT, level / self.features))), least)
-        return max(chi_square * self.dispersion, LEAST_SHARE_OF_GAIN * self.gained)
+        return max(chi_square * self.dispersion, self.least)

@@ -42,8 +42,8 @@ class Rejections:
             self._struck += [term for term in written if term.source not in own]
         self._verdicts: dict[CandidateTerm, bool] = {}
 
-    def bars_grouping(self, features: Collection[int]) -> bool:
-        """Whether merges, groups or zones of just these features are struck out."""
+    def names(self, features: Collection[int]) -> bool:
+        """Whether a term of just these features is struck out, which bars their merges, classes and adjustments."""
         named = [*self._struck, *self.kept]
         return any({*term.columns(self._schema)} == {*features} for term in named)
 

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
+from xaireport.advisor.likelihood import DesignColumn
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.randomness import generator
 
@@ -39,6 +41,16 @@ class Resampling:
         count = len(self._starts)
         return generator(self.seed, "advisor", "resamples").multinomial(count, [1 / count] * count, RESAMPLES)
 
-    def totals(self, values: np.ndarray) -> FloatArray:
-        """The total of a value per row in each resample. Both run along the last axis."""
-        return np.add.reduceat(values, self._starts, axis=-1, dtype=np.float64) @ self._copies.T
+    def totals(self, values: FloatArray) -> FloatArray:
+        """The total of a value per row in each resample."""
+        return self.resampled(np.add.reduceat(values, self._starts))
+
+    def resampled(self, by_block: FloatArray) -> FloatArray:
+        """The total of a value per block in each resample. Both run along the last axis."""
+        return by_block @ self._copies.T
+
+    def scores(self, design: DesignColumn, score: FloatArray) -> FloatArray:
+        """Each column's score in each block, from the rows' scores."""
+        unit = np.abs(score).max() or 1.0
+        single, blocks = (score / unit).astype(np.float32), pairwise([*self._starts.tolist(), len(score)])
+        return unit * np.array([design[:, a:b] @ single[a:b] for a, b in blocks], np.float64).T

@@ -49,6 +49,13 @@ def in_own_terms(model: Model, train: Sample) -> Glm:
     return fit_terms(train, [*foreign, *_each_once([*ready, *own], train)], LINKS.get(model.link.name))
 
 
+def band_edges(model: Glm, name: str) -> set[float]:
+    """The edges of the bands that are a main effect of this feature."""
+    mains = (term.factors[0] for term in model.terms if isinstance(term, FormulaTerm) and len(term.factors) == 1)
+    bands = (each for each in mains if isinstance(each, Bands) and each.expression.column == name)
+    return {edge for each in bands for edge in each.edges}
+
+
 def _each_once(terms: Sequence[FormulaTerm], train: Sample) -> list[FormulaTerm]:
     """Where the models of a product have a term each for one thing: the wider, or bands at the edges of both."""
     kept: dict[tuple[str, ...], FormulaTerm] = {}

@@ -17,7 +17,7 @@ from xaireport.advisor.terms import CandidateTerm, TermFactor
 from xaireport.arrays import FloatArray
 from xaireport.compiled import compiled, on_threads
 
-_LEAST_NEW_VARIANCE = 0.002
+LEAST_NEW_VARIANCE = 0.002
 _HOPEFUL = 0.25
 
 
@@ -56,8 +56,8 @@ class Screen:
         design: DesignColumn,
         derivatives: tuple[FloatArray, FloatArray],
         price: Callable[..., FloatArray],
-    ) -> Iterator[CandidateTerm]:
-        """The best few candidates per segment and feature, in order of their gain in deviance less their price."""
+    ) -> Iterator[tuple[float, CandidateTerm]]:
+        """The best few candidates per segment and feature, by their gain in deviance less their price."""
         score, information = derivatives
         values = np.column_stack([self._share, information, score])
         sketch_X, sketch_bins, sketch_values = self._sketch(design, information)
@@ -80,7 +80,9 @@ class Screen:
                 if at and choices.factors:
                     sums = exact[at, self._places[j]], rough[at, self._places[j]]
                     found += self._best([segments[i] for i in at], choices, *sums, price)
-        return (segment.times(factor) for _, segment, factor in sorted(found, key=lambda each: -each[0]))
+        return (
+            (worth, segment.times(factor)) for worth, segment, factor in sorted(found, key=lambda each: -each[0])
+        )
 
     def _sketch(self, design: DesignColumn, information: FloatArray) -> tuple[FloatArray, np.ndarray, FloatArray]:
         """The rows, bins and values of a systematic draw by information, with the design made orthonormal on it."""
@@ -108,7 +110,7 @@ class Screen:
         with np.errstate(divide="ignore", invalid="ignore"):
             new = 1 - np.einsum("sck,sck->sc", held, held) / (rough[:, :, 1] @ choices.squares.T)
             gain = (exact[:, :, 2] @ choices.values.T) ** 2 / (exact[:, :, 1] @ choices.squares.T * new)
-        usable = (share >= self._min_share) & (new > np.where(choices.shapes, 0.25, 1) * _LEAST_NEW_VARIANCE)
+        usable = (share >= self._min_share) & (new > np.where(choices.shapes, 0.25, 1) * LEAST_NEW_VARIANCE)
         usable &= ~np.outer([bool(each.curve) for each in segments], choices.shapes > 0)
         # Of two terms that say much the same, the narrower is the easier to read.
         gain *= 1 - 0.1 * share / np.maximum(exact[:, :, 0].sum(axis=1, keepdims=True), 1e-300)

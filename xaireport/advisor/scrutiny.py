@@ -1,6 +1,6 @@
 """Tests of the model as a whole: whether it lacks anything, which terms return, and which are thin."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 from scipy.special import chdtrc
@@ -13,7 +13,7 @@ from xaireport.advisor.terms import CandidateTerm
 
 JOINT_LEVEL, FURTHER_LEVEL = 0.02, 0.15
 """For a GLM in which no single term was found, and for one that is known to have lacked some."""
-FULL_CREDIBILITY = 0.9
+FULL_CREDIBILITY = 0.97
 _FLAG_SD = 0.5
 """A flag is not expected to move a rate or the odds by much more than this, on the logarithmic scale."""
 
@@ -27,11 +27,9 @@ def lacks_bends(search: TermSearch, features: Iterable[int]) -> bool:
     if not (probes := [term for term in probes if term not in search.model and not search.rejections.bars(term)]):
         return False
     near, parts, search_rows = search.expand(probes), list(search.model), search.search_rows
-    own, new = near.index(parts), near.index(probes)
-    across = near.matrix[np.ix_(own, new)]
-    overlap = np.linalg.solve(near.information(parts), across)
+    _, left, overlap = near.beside(parts, probes)
     size = np.sqrt(np.diag(near.information(probes)))
-    variances, axes = np.linalg.eigh((near.information(probes) - across.T @ overlap) / np.outer(size, size))
+    variances, axes = np.linalg.eigh(left / np.outer(size, size))
     whitening = axes[:, variances > 1e-3] / np.sqrt(variances[variances > 1e-3]) / size[:, None]
     if not whitening.size:
         return False
@@ -43,24 +41,24 @@ def lacks_bends(search: TermSearch, features: Iterable[int]) -> bool:
     return bool(chdtrc(len(total), min(robust, total @ total / search_rows.dispersion)) < level)
 
 
-def keep_returning(search: TermSearch, resampling: Resampling) -> dict[ModelPart, float]:
+def keep_returning(
+    search: TermSearch, resampling: Resampling, firm: Collection[ModelPart] = ()
+) -> dict[ModelPart, float]:
     """Takes out the suggested terms that seldom return, the weakest first, and says how often the others do.
 
     In each resample all coefficients are estimated again, by one Newton step. A term returns if it keeps its sign
-    and is still worth half its price beside the others.
+    and is still worth half its price beside the others. The `firm` ones are not judged again.
     """
-    while search.added:
+    while judged := [term for term in search.added if term not in firm]:
         near, parts = search.expand(), list(search.model)
-        inverse, places = np.linalg.inv(near.matrix), near.index(search.added)
-        score = search.derivatives[0]
-        unit = np.abs(score).max() or 1.0
-        weighted = search.design * (score / unit).astype(np.float32)
-        change = unit * (resampling.totals(weighted) - weighted.sum(axis=1, dtype=np.float64)[:, None])
+        inverse, places = np.linalg.inv(near.matrix), near.index(judged)
+        scores = resampling.scores(search.design, search.derivatives[0])
+        change = resampling.resampled(scores) - scores.sum(axis=1, keepdims=True)
         values = flat(search.model)[places, None]
         resampled = np.sign(values) * (values + inverse[places] @ change)
-        needed = np.sqrt(np.array([search.price(term) / 2 for term in search.added]) * inverse[places, places])
+        needed = np.sqrt(np.array([search.price(term) / 2 for term in judged]) * inverse[places, places])
         shares = np.mean(resampled >= needed[:, None], axis=1).tolist()
-        returned: dict[ModelPart, float] = dict(zip(search.added, shares, strict=True))
+        returned: dict[ModelPart, float] = dict(zip(judged, shares, strict=True))
         if min(shares) >= LEAST_RETURNED:
             return returned
         search.settle(Move((min(returned, key=returned.__getitem__),)).applied_to(parts), near)

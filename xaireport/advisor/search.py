@@ -7,6 +7,7 @@ from math import inf, isfinite
 
 import numpy as np
 
+from xaireport.advisor.adjustments import adjust
 from xaireport.advisor.grid import CutPoints, grid_of
 from xaireport.advisor.grouping import MOST_CLASSES, Cells, Grouper, has_many_levels, level_cells
 from xaireport.advisor.likelihood import Likelihood
@@ -15,12 +16,14 @@ from xaireport.advisor.path import Path, path_of
 from xaireport.advisor.prices import Prices, Tier
 from xaireport.advisor.rejections import Rejections
 from xaireport.advisor.resampling import LEAST_RETURNED
+from xaireport.advisor.respelling import band_edges
 from xaireport.advisor.scope import Scope, leading_features, rows_to_search
 from xaireport.advisor.scrutiny import keep_returning, lacks_bends, shrink_thin_terms
 from xaireport.advisor.search_rows import GroupedTerm, HeldTerm, ModelPart, SearchRows, StartingTerm, width
 from xaireport.advisor.selection import MIN_EVENTS, MIN_GROUPS, TermSearch
 from xaireport.advisor.shapes import Shapes
 from xaireport.advisor.simplification import is_straight_line, may_go, simplify
+from xaireport.advisor.tails import cap_long_tails
 from xaireport.advisor.terms import Range, TermFactor, complexity
 from xaireport.advisor.zones import map_cells
 from xaireport.arrays import FloatArray
@@ -88,7 +91,7 @@ def search_terms(train: Sample, start: Glm, scope: Scope, settings: AdvisorSpec,
     first = search_rows.standardised(intercept, {part: own[part][part.estimated] for part in free})
     settled = {j for move in regrouped for j in move.features} | set(scope.banded)
     grids = {
-        j: _allowed(grid_of(rows, j, derivatives, min_share), j, scope, settled, rows.schema)
+        j: _allowed(grid_of(rows, j, derivatives, min_share), j, scope, settled, start, rows.schema)
         for j in sorted(searched)
     }
     tidied = set(searched) - settled - set(scope.banded.values())
@@ -107,12 +110,15 @@ def search_terms(train: Sample, start: Glm, scope: Scope, settings: AdvisorSpec,
     _grow(search, unbiased, limit, settings)
     lacking = search.prices.bent or bool(search.added) or len(search.model) < len(first)
     merges = _tidied(search, loose, len(searched) == len(scope.features), limit, settings)
+    merges += cap_long_tails(search) if search.added else []
     returned = keep_returning(search, resampling) | {part: part.returned for part in factors}
     if not search.added and any(part not in search.model for part in first):
         # The GLM is simplified only beside a gain.
         search.settle([*first, *factors], search.expand(list(first)))
         merges = []
     credibility = shrink_thin_terms(search) if search.added else {}
+    credibility |= adjust(search, resampling, settings.max_conditions > 1, limit - width(search.model))
+    returned |= keep_returning(search, resampling, firm=returned)
     path = path_of(search, first, regrouped, merges, held, origin, resampling, settings.stop_after)
     return SearchResult(path, lacking, tuple(searched), tuple(fixed), returned, credibility)
 
@@ -181,25 +187,38 @@ def _cells(
     rows: Sample, scope: Scope, rejections: Rejections, dispersion: float
 ) -> Iterator[tuple[tuple[int, ...], Cells]]:
     for j in has_many_levels(rows, [j for j in scope.features if j not in scope.banded]):
-        if not rejections.bars_grouping([j]):
+        if not rejections.names([j]):
             yield (j,), level_cells(rows, j)
-    if scope.coordinates and not rejections.bars_grouping(scope.coordinates):
+    if scope.coordinates and not rejections.names(scope.coordinates):
         yield scope.coordinates, map_cells(rows, scope.coordinates, dispersion)
 
 
-def _allowed(grid: CutPoints, j: int, scope: Scope, settled: set[int], schema: Schema) -> CutPoints:
-    """The grid without main effects for a `settled` feature. The source of bands can only split one of them."""
+def _allowed(grid: CutPoints, j: int, scope: Scope, settled: set[int], start: Glm, schema: Schema) -> CutPoints:
+    """The grid without main effects for a `settled` feature. A step in a number that has bands splits one of them.
+
+    The source of a column of bands can do nothing else.
+    """
     made = [schema[band].derivation for band, source in scope.banded.items() if source == j]
-    if not made:
-        return replace(grid, tiers={}) if j in settled else grid
-    edges = [-inf, *sorted({float(cut) for each in made if each for cut in each.cuts}), inf]
-    splits: dict[TermFactor, Tier] = {}
+    if made:
+        splits = _splits(grid, {float(cut) for each in made if each for cut in each.cuts})
+        return replace(grid, tiers=splits, crossable={}, banded=True)
+    if j in settled:
+        return replace(grid, tiers={})
+    if not (edges := band_edges(start, schema[j].name)):
+        return grid
+    others = {each: tier for each, tier in grid.tiers.items() if not isinstance(each, Range)}
+    return replace(grid, tiers=others | _splits(grid, edges), banded=True)
+
+
+def _splits(grid: CutPoints, inner_edges: set[float]) -> dict[TermFactor, Tier]:
+    """Each of the grid's steps as a part of the band in which it lies."""
+    edges, splits = [-inf, *sorted(inner_edges), inf], dict[TermFactor, Tier]()
     for step in (each for each in grid.tiers if isinstance(each, Range) and complexity(each) == 1):
         cut = step.low if isfinite(step.low) else step.high
         above = bisect(edges, cut)
         low, high = edges[above - 1 : above + 1]
-        splits[Range(j, high=cut) if low == -inf else Range(j, cut, high)] = Tier.ORDINARY
-    return replace(grid, tiers=splits, crossable={})
+        splits[Range(step.feature, high=cut) if low == -inf else Range(step.feature, cut, high)] = Tier.ORDINARY
+    return splits
 
 
 def _starting_terms(glm: Glm, rows: Sample) -> dict[StartingTerm, FloatArray]:

@@ -131,6 +131,21 @@ class Quadratic:
             np.linalg.solve(self.matrix.take(index, 0).take(index, 1), self.target[index]), np.float64
         )
 
+    def beside(
+        self, parts: Sequence[ModelPart], others: Sequence[ModelPart]
+    ) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The score and information of what the others add to the parts, and the others' regression on those."""
+        own, new = self.index(parts), self.index(others)
+        across = self.matrix.take(own, 0).take(new, 1)
+        overlap = np.asarray(np.linalg.solve(self.information(parts), across), np.float64)
+        return self.target[new] - self.target[own] @ overlap, self.information(others) - across.T @ overlap, overlap
+
+    def penalised(self, penalties: Mapping[CandidateTerm, float]) -> "Quadratic":
+        """With further ridge penalties on these terms' standardised columns."""
+        matrix, index = self.matrix.copy(), self.index(penalties)
+        matrix[index, index] += list(penalties.values())
+        return Quadratic(self.places, self.target, matrix)
+
     def exchanges(
         self, parts: Sequence[ModelPart], leaving: Sequence[ModelPart], joining: Sequence[ModelPart]
     ) -> FloatArray:

@@ -20,7 +20,7 @@ from xaireport.advisor.rejections import Rejections
 from xaireport.advisor.screening import Screen
 from xaireport.advisor.search_rows import ModelPart, PartCoefficients, Quadratic, SearchRows, flat, width
 from xaireport.advisor.shapes import Shapes
-from xaireport.advisor.terms import CandidateTerm, Log
+from xaireport.advisor.terms import CandidateTerm, Log, Range
 from xaireport.arrays import IntArray
 
 MIN_GROUPS = 20
@@ -40,7 +40,8 @@ _LEAST_SWAP_WORTH = 0.1
 class TermSearch:
     """The state of one search. `added` are the suggested terms in `model`.
 
-    `lines` are the starting GLM's straight lines that a curve of the same feature may replace.
+    `lines` are the starting GLM's straight lines that a curve of the same feature may replace. `agreed` holds the
+    prices of terms that joined by another rule than the tiers'.
     """
 
     search_rows: SearchRows
@@ -53,6 +54,7 @@ class TermSearch:
     lines: Collection[ModelPart] = ()
     max_width: int = 0
     added: list[CandidateTerm] = field(default_factory=list)
+    agreed: dict[CandidateTerm, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         rows = self.search_rows.rows
@@ -70,6 +72,8 @@ class TermSearch:
         self._first_deviance = self._deviance()
 
     def price(self, term: CandidateTerm) -> float:
+        if term in self.agreed:
+            return self.agreed[term]
         if term not in self._tiers:
             alone = self.grids[term.features[0]].tiers if len(term.factors) == 1 else {}
             self._tiers[term] = alone.get(term.factors[0], Tier.ORDINARY)
@@ -108,8 +112,7 @@ class TermSearch:
         idle = 0
         for _ in range(rounds):
             simpler = [each for term in self.added if term not in examined for each in term.simpler()]
-            # The split of a band must stay within that band.
-            simpler = [each for each in simpler if self.grids[each.features[0]].crossable]
+            simpler = [each for each in simpler if not self._crosses_bands(each)]
             examined.update(self.added)
             best = self._shortlist(max_factors, coarse[: 2 * _MOST_SEGMENTS] * (not idle))
             shortlist = list(dict.fromkeys([*best, *simpler]))
@@ -124,6 +127,20 @@ class TermSearch:
                 idle += 1
                 if idle == 2 or not self._followed:
                     break
+
+    def _crosses_bands(self, term: CandidateTerm) -> bool:
+        """Whether the term is a step in a number that has bands, other than the split of one."""
+        (first, *others), grid = term.factors, self.grids[term.features[0]]
+        return grid.banded and not others and isinstance(first, Range) and first not in grid.tiers
+
+    def admits(self, term: CandidateTerm, near: Quadratic, parts: list[ModelPart]) -> bool:
+        """Whether a term may join the parts: it rests on enough rows, and adds no zigzag or wrong direction."""
+        if self.rejections.bars(term) or not self._has_support(term):
+            return False
+        before, after = near.solve(parts), near.solve([*parts, term])
+        turns = self.shapes.turns(before, term.features)
+        zigzags = any(count > max(1, turns[j]) for j, count in self.shapes.turns(after, term.features).items())
+        return not zigzags and not self.shapes.broken(after) and self._excess(term, near, parts) < np.inf
 
     def mend(self) -> None:
         """Makes the current model keep to the declared directions."""
@@ -158,7 +175,7 @@ class TermSearch:
 
         segments = dict.fromkeys([CandidateTerm(), *islice(crossable(nearby), _MOST_SEGMENTS), *crossable(further)])
         ranked = self._screen.ranked(list(segments), self.design, self.derivatives, self.prices.of)
-        fresh = (term for term in ranked if term not in self.model and term not in self._refused)
+        fresh = (term for _, term in ranked if term not in self.model and term not in self._refused)
         shortlist, counts = list[CandidateTerm](), Counter[tuple[int, ...]]()
         for term in fresh:
             most = _MOST_ALIKE if len(term.factors) > 1 else _SHORTLIST
@@ -260,7 +277,7 @@ class TermSearch:
 
     def _surcharge(self, term: CandidateTerm, move: Move, near: Quadratic, others: list[ModelPart]) -> float:
         """What a term costs more because its own score is more dispersed than that of all rows."""
-        key = term, move.leaving if len(term.factors) > 1 else ()
+        key = term, () if term.is_main_curve else move.leaving
         if key not in self._excesses:
             self._excesses[key] = self._excess(term, near, others)
         refines = any(
@@ -269,18 +286,16 @@ class TermSearch:
         return 0.0 if refines and self._excesses[key] < np.inf else self.price(term) * self._excesses[key]
 
     def _excess(self, term: CandidateTerm, near: Quadratic, others: list[ModelPart]) -> float:
-        """An interaction is judged by what it adds to the `others`, which may be no more than a few odd rows."""
+        """A flag or an interaction is judged by what it adds to the `others`, which may be only a few odd rows."""
         search_rows, (score, information) = self.search_rows, self.derivatives
         column = search_rows.columns(term)[0]
-        if len(term.factors) > 1:
-            overlap = np.linalg.solve(
-                near.information(others), near.matrix[near.index(others), near.places[term][0]]
-            )
+        if not term.is_main_curve:
+            overlap = near.beside(others, [term])[2][:, 0]
             basis, column = (each for part in others for each in search_rows.columns(part)), column.copy()
             for multiple, each in zip(overlap.tolist(), basis, strict=True):
                 column = saxpy(each, column, a=-multiple)
         leverage = np.square(column, dtype=np.float64) * information
-        if len(term.factors) > 1 and leverage.sum() ** 2 < MIN_GROUPS * (leverage @ leverage):
+        if not term.is_main_curve and leverage.sum() ** 2 < MIN_GROUPS * (leverage @ leverage):
             return np.inf
         return max(0.0, search_rows.likelihood.dispersion(column * score, leverage) / self.prices.dispersion - 1)
 

@@ -24,7 +24,7 @@ def simplify(search: TermSearch, loose: Sequence[StartingTerm]) -> list[Move]:
     near = search.expand()
     dispersions: dict[ModelPart, float] = {part: search.dispersion_of(part) for part in open_terms}
     proposals = [Move((part,)) for part in open_terms]
-    mergeable = (part for part in open_terms if not search.rejections.bars_grouping(part.features))
+    mergeable = (part for part in open_terms if not search.rejections.names(part.features))
     proposals += [move for part in mergeable if (move := _merge(part, search, near, dispersions[part]))]
     proposals += [move for part in open_terms for move in _caps(part, search)]
     near = search.expand([part for move in proposals for part in move.joining])

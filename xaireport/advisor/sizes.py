@@ -1,6 +1,7 @@
 """How large each suggestion's effect is in the final model, over values that the training rows have."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from math import exp, isfinite
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.special import ndtri
 from xaireport.advisor.phrasing import Phrases
 from xaireport.advisor.rounding import roundest
 from xaireport.advisor.terms import CandidateTerm, Curve, Ramp
-from xaireport.arrays import BoolArray, FloatArray
+from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.binning import distinct_values, quantile_positions
 from xaireport.evidence.advice import FactorClass
 from xaireport.evidence.estimates import CONFIDENCE, Estimate
@@ -17,8 +18,10 @@ from xaireport.evidence.wording import fixed, number
 from xaireport.models.linear.base import Term
 from xaireport.models.linear.glm import Glm
 
+IN_ALL = "in all, "
+
 _TAIL = 0.05
-_ROWS = 50_000
+_ROWS, _CONTEXTS = 50_000, 2_000
 
 
 class Sizes:
@@ -26,8 +29,7 @@ class Sizes:
 
     def __init__(self, model: Glm, phrases: Phrases) -> None:
         assert model.inference is not None
-        self._model, self._phrases, self._covariance = model, phrases, np.nan_to_num(model.inference.covariance)
-        self.features = model.features
+        self.model, self._phrases, self._covariance = model, phrases, np.nan_to_num(model.inference.covariance)
         ends = np.cumsum([1, *(len(term.labels) for term in model.terms)]).tolist()
         self._places = dict(zip(model.terms, map(slice, ends, ends[1:]), strict=True))
 
@@ -39,21 +41,39 @@ class Sizes:
     def of_term(self, term: CandidateTerm, written: Term, acts: BoolArray) -> str:
         """A flag's effect, or what a curve comes to between values at which it `acts`.
 
-        A curve of one feature is told together with that feature's other main effects, which may offset it.
+        A curve of one feature is told together with all other terms that read the feature, as they may offset it.
+        Interactions among them are averaged over the training rows.
         """
         if (curve := term.curve) is None:
             return self._words(self.coefficients(written)[0])
         j, train = curve.feature, self._phrases.train
         points = self._points(curve, acts if isinstance(curve, Ramp) else ~np.isnan(train.X[:, j]))
-        X = np.repeat(train.X[[np.argmax(acts)]], len(points), axis=0)
-        X[:, j] = points
-        mains = [each for each in self._model.terms if each.features == written.features]
-        designs = {each: each.design(train.schema, X) for each in ([written] if term.conditions else mains)}
-        contrasts = ({each: design[i] - design[0] for each, design in designs.items()} for i in range(1, len(X)))
+        one = np.argmax(acts, keepdims=True)
+        if term.conditions:
+            designs = {written: self._mean_design(written, j, points, one)}
+        else:
+            reading = (each for each in self.model.terms if written.features[0] in each.features)
+            designs = {
+                each: self._mean_design(each, j, points, one if len(each.features) == 1 else self._contexts)
+                for each in reading
+            }
+        contrasts = ({each: at[i] - at[0] for each, at in designs.items()} for i in range(1, len(points)))
         reference, *values = (self._phrases.value(j, point) for point in points)
         sizes = (f"{self._words(self._estimate(each))} at {at}" for each, at in zip(contrasts, values, strict=True))
         together = sum(not each.name.endswith(".isna()") for each in designs) > 1
-        return f"{'in all, ' * together}{' and '.join(sizes)} against {reference}"
+        return f"{IN_ALL * together}{' and '.join(sizes)} against {reference}"
+
+    def _mean_design(self, term: Term, j: int, points: Sequence[float], rows: IntArray) -> FloatArray:
+        """The term's columns at each point of the feature, as the mean over some rows."""
+        train = self._phrases.train
+        X = np.tile(train.X[rows], (len(points), 1))
+        X[:, j] = np.repeat(points, len(rows))
+        return term.design(train.schema, X).reshape(len(points), len(rows), -1).mean(axis=1)
+
+    @cached_property
+    def _contexts(self) -> IntArray:
+        """Rows at even steps of the training weight."""
+        return quantile_positions(self._phrases.train.weight, (np.arange(_CONTEXTS) + 0.5) / _CONTEXTS)
 
     def of_classes(self, classes: Sequence[FactorClass], base: str) -> str:
         ordered = sorted((each.effect for each in classes), key=lambda effect: effect.value or 0)
@@ -84,7 +104,7 @@ class Sizes:
         for term, each in weights.items():
             contrast[self._places[term]] = each
         value, error = (
-            contrast @ self._model.estimates,
+            contrast @ self.model.estimates,
             max(0.0, float(contrast @ self._covariance @ contrast)) ** 0.5,
         )
         if not error:
@@ -93,7 +113,7 @@ class Sizes:
         return Estimate(value=value, std_error=error, lower=value - margin, upper=value + margin)
 
     def _words(self, effect: Estimate) -> str:
-        link, ends = self._model.link, [effect.value or 0.0, effect.lower, effect.upper]
+        link, ends = self.model.link, [effect.value or 0.0, effect.lower, effect.upper]
 
         def written(value: float) -> str:
             if link.adds:

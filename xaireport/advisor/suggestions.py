@@ -1,7 +1,7 @@
 """Each move of the search in plain words, with its evidence and its before-and-after picture."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isfinite
 from typing import Any
@@ -11,9 +11,10 @@ import numpy as np
 from xaireport.advisor.path import Checkpoint
 from xaireport.advisor.phrasing import Phrases
 from xaireport.advisor.rejections import source_of
+from xaireport.advisor.respelling import band_edges
 from xaireport.advisor.search import SearchResult
 from xaireport.advisor.search_rows import GroupedTerm, ModelPart, StartingTerm
-from xaireport.advisor.sizes import Sizes
+from xaireport.advisor.sizes import IN_ALL, Sizes
 from xaireport.advisor.terms import CandidateTerm, Equals, InLevels, Log, Missing, Ramp, Range, SplineCurve
 from xaireport.analysis.feature_effects.grids import bands
 from xaireport.analysis.feature_effects.observed import profiles
@@ -57,6 +58,7 @@ class Narrator:
     shown: Sample
     unit: str
     ledger: Ledger
+    _told: dict[tuple[tuple[int, ...], str], int] = field(default_factory=dict)
 
     def suggestion(
         self, after: Checkpoint, scores: tuple[Score, Score], predicted: tuple[FloatArray, FloatArray]
@@ -74,7 +76,7 @@ class Narrator:
             case _ if leaving and not terms[0].curve:
                 fields = self._merge(terms)
             case _:
-                fields, along = self._term(terms[0], bool(leaving)), _along(terms[0], self.phrases.train)
+                fields, along = self._term(terms[0], after), _along(terms[0], self.phrases.train)
                 within = CandidateTerm(terms[0].without(along).conditions)
         pictures = self._pictures(rows, along, np.flatnonzero(within.holds(self.shown.X)), predicted)
         return Suggestion(
@@ -102,22 +104,24 @@ class Narrator:
             why = "runs against the declared direction"
         elif any(term.features == features for term in curves):
             why = "its new curves replace"
+        elif any(isinstance(part, CandidateTerm) and {*features} & {*part.features} for part in last):
+            why += ", beside the new terms"
         return {"kind": "drop", "description": f"Drop the term {name}, which {why}."}
 
-    def _term(self, term: CandidateTerm, replaces_line: bool) -> dict[str, Any]:
+    def _term(self, term: CandidateTerm, checkpoint: Checkpoint) -> dict[str, Any]:
         phrases, curve, train = self.phrases, term.curve, self.phrases.train
         acts = term.acts(train.X)
         size = self.sizes.of_term(term, self.written[term], acts)
+        step, alone = self.found.path.checkpoints.index(checkpoint), not size.startswith(IN_ALL)
+        if not alone and (first := self._told.setdefault((term.features, size), step)) < step:
+            size = f"its effect is part of that given in step {first}"
         kind = "interaction" if len(term.factors) > 1 else _KINDS[type(term.factors[0])]
-        split = [
-            band for band in self.sizes.features if train.schema.sources.get(band) == phrases.name(term.features[0])
-        ]
-        if curve is None and split and len(term.factors) == 1:
-            change = f"Split a band of {split[0]}, for the rows where {phrases.segment(term)}"
+        if kind == "band" and (banded := self._banded(phrases.name(term.features[0]))):
+            change = f"Split a band of {banded}, for the rows where {phrases.segment(term)}"
         elif curve is None:
             change = f"Flag where {phrases.segment(term)}"
-        elif replaces_line and isinstance(curve, Ramp):
-            kind, change = "cap", self._capping(curve)
+        elif checkpoint.move.leaving and isinstance(curve, Ramp):
+            kind, change = "cap", self._capping(curve, alone)
         else:
             change = f"Add {phrases.curve(curve)}" + f", where {phrases.segment(term)}" * bool(term.conditions)
         (effect,) = self.sizes.coefficients(self.written[term])
@@ -134,16 +138,21 @@ class Narrator:
             **support,
         }
 
-    def _capping(self, curve: Ramp) -> str:
+    def _banded(self, name: str) -> str | None:
+        """The column that the final model has in bands of this feature, if any."""
+        model, sources = self.sizes.model, self.phrases.train.schema.sources
+        made = (band for band in model.features if sources.get(band) == name)
+        return next(made, name if band_edges(model, name) else None)
+
+    def _capping(self, curve: Ramp, alone: bool) -> str:
+        """The feature's effect is flat beyond the cap only if the curve is its term `alone`."""
         name, ends = self.phrases.name(curve.feature), (curve.low, curve.high)
         low, high = (self.phrases.value(curve.feature, end) if isfinite(end) else None for end in ends)
+        name = name if alone else f"the straight line in {name}"
         if low and high:
             return f"Floor {name} at {low} and cap it at {high}"
-        return (
-            f"Floor {name} at {low}, so that it is flat below that"
-            if low
-            else f"Cap {name} at {high}, so that it is flat above that"
-        )
+        change, side = (f"Floor {name} at {low}", "below") if low else (f"Cap {name} at {high}", "above")
+        return change + f", so that it is flat {side} that" * alone
 
     def _factor(self, part: GroupedTerm, replaces: bool) -> dict[str, Any]:
         train, factor = self.phrases.train, _factor_of(part)

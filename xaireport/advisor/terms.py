@@ -3,7 +3,7 @@
 A factor is a function of one encoded feature. Every factor but `Missing` is 0 where the feature is missing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import combinations
@@ -135,16 +135,28 @@ def complexity(factor: TermFactor) -> float:
 
     One value that differs from both its neighbours is the hardest to believe.
     """
-    match factor:
-        case Range(_, low, high):
-            return float(isfinite(low) + isfinite(high))
-        case Ramp(_, low, high):
-            return 1.5 if isfinite(low) and isfinite(high) else 1
-        case Equals(standing=standing):
-            return {"spike": 0.5, "few": 4}[standing]
-        case InLevels(_, codes):
-            return (1 + len(codes)) / 2
-    return 1
+    if isinstance(factor, Range):
+        return float(isfinite(factor.low) + isfinite(factor.high))
+    if isinstance(factor, Ramp):
+        return 1.5 if isfinite(factor.low) and isfinite(factor.high) else 1
+    if isinstance(factor, Equals):
+        return {"spike": 0.5, "few": 4}[factor.standing]
+    return (1 + len(factor.codes)) / 2 if isinstance(factor, InLevels) else 1
+
+
+def values_at(factors: Sequence[TermFactor], x: FloatArray) -> FloatArray:
+    """Each factor's `at`, as factors by values. Those with a lower end are many, and are computed together."""
+    found, ends = np.empty((len(factors), len(x))), list[tuple[int, float, float, bool]]()
+    for i, each in enumerate(factors):
+        if isinstance(each, (Range, Ramp)) and isfinite(each.low):
+            ends.append((i, each.low, each.high, isinstance(each, Ramp)))
+        else:
+            found[i] = each.at(x)
+    place, low, high, slopes = np.reshape(ends, (-1, 4)).T[:, :, None]
+    found[place[:, 0].astype(int)] = np.where(
+        slopes, np.fmax(np.minimum(x, high) - low, 0), (x >= low) & (x < high)
+    )
+    return found
 
 
 @dataclass(frozen=True)
@@ -172,6 +184,10 @@ class CandidateTerm:
     @cached_property
     def curve(self) -> Curve | None:
         return next((factor for factor in self.factors if isinstance(factor, Curve)), None)
+
+    @property
+    def is_main_curve(self) -> bool:
+        return len(self.factors) == 1 and self.curve is not None
 
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:
