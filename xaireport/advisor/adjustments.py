@@ -25,11 +25,11 @@ from xaireport.arrays import FloatArray
 
 FIRST_LEVEL = 0.005
 """Of the test that a family has any variance, for a GLM in which nothing was found."""
-MOST_ADJUSTMENTS = 10
+MOST_ADJUSTMENTS = 8
 
 _FEATURES = 10
 _LEAST_CHI_SQUARE = 2.0
-_LEAST_EXPECTED_GAIN = 0.15
+_LEAST_EXPECTED_GAIN = 0.25
 """As a chi-square, on new rows."""
 _PIECES = ((0, 0.1), (0, 0.3), (0.1, 0.5), (0.3, 0.7), (0.5, 0.9), (0.7, 0.99), (0.9, 0.99))
 _WHOLE, _HALVES = (0.02, 0.98), ((0, 0.5), (0.5, 0.98))

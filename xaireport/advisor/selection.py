@@ -137,9 +137,8 @@ class TermSearch:
         """Whether a term may join the parts: it rests on enough rows, and adds no zigzag or wrong direction."""
         if self.rejections.bars(term) or not self._has_support(term):
             return False
-        before, after = near.solve(parts), near.solve([*parts, term])
-        turns = self.shapes.turns(before, term.features)
-        zigzags = any(count > max(1, turns[j]) for j, count in self.shapes.turns(after, term.features).items())
+        after = near.solve([*parts, term])
+        zigzags = self.shapes.zigzags(near.solve(parts), after, term.features)
         return not zigzags and not self.shapes.broken(after) and self._excess(term, near, parts) < np.inf
 
     def mend(self) -> None:

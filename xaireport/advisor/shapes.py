@@ -1,6 +1,6 @@
 """Each number's whole effect in a model: how often it turns, and whether it keeps to a declared direction."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -15,10 +15,10 @@ _LEAST_TURN = 0.02
 """As a share of the curve's height; a smaller reversal cannot be seen in a chart."""
 
 
-def count_turns(curve: FloatArray) -> int:
+def count_turns(curve: FloatArray, least_share: float = _LEAST_TURN) -> int:
     """How often a curve changes from rising to falling or back."""
     values = curve.tolist()
-    least, turns, way = _LEAST_TURN * (max(values) - min(values)), 0, 0
+    least, turns, way = least_share * (max(values) - min(values)), 0, 0
     low = high = values[0]
     for value in values:
         if value < low:
@@ -58,12 +58,21 @@ class Shapes:
 
     def turns(self, model: PartCoefficients, features: Iterable[int]) -> dict[int, int]:
         """How often the partial dependence on each number among the features changes direction."""
+        return {j: count_turns(curve) for j, curve in self._curves_of(model, features).items()}
+
+    def zigzags(self, before: PartCoefficients, after: PartCoefficients, features: Sequence[int]) -> bool:
+        """Whether a feature gains a turn beyond its first, even a faint one that later terms might deepen."""
+        old, new = self._curves_of(before, features), self._curves_of(after, features)
+        shares = _LEAST_TURN, _LEAST_TURN / 4
+        return any(count_turns(new[j], s) > max(1, count_turns(old[j], s)) for j in new for s in shares)
+
+    def _curves_of(self, model: PartCoefficients, features: Iterable[int]) -> dict[int, FloatArray]:
         curves = {j: np.zeros(len(self._centres[j])) for j in features if j in self._centres}
         for part, values in model.items():
             for j, curve in self._dependences(part):
                 if j in curves:
                     curves[j] += values.dot(curve)
-        return {j: count_turns(curve) for j, curve in curves.items()}
+        return curves
 
     def _dependences(self, part: ModelPart) -> list[tuple[int, FloatArray]]:
         if (found := self._curves.get(part)) is None:
