@@ -181,7 +181,7 @@ def _family(
     return {term: size for term in fresh if (size := prod(map(sizes.__getitem__, term.factors)))}
 
 
-def _flags(grid: CutPoints, effect: FloatArray) -> list[TermFactor]:
+def _flags(grid: CutPoints, effect: FloatArray) -> Sequence[TermFactor]:
     """A number's upper and lower half, or the levels whose flag is most like the main effect, if one is."""
     flags = {each: each.at(grid.centres) for each in grid.crossable if isinstance(each, InLevels | Range)}
     ranges = [each for each in flags if isinstance(each, Range) and each.high == inf]
