@@ -7,9 +7,10 @@ python benchmarks/advisor.py time --against PYTHON    # beside the release that 
 import argparse
 import json
 import subprocess
-import time
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -24,44 +25,15 @@ from xaireport.data.preparation import sample_from
 from xaireport.data.sample import Scored
 from xaireport.models.linear.glm import fit_glm
 from xaireport.models.trees.boosting import fit_lightgbm
-from xaireport.pipeline.run import steady_arithmetic
 from xaireport.pipeline.steps.advice import improved
 
 PLANTED_RUNS, NULL_RUNS, SEEDS = 10, 40, 5
 
 
-def wide_table() -> Table:
-    """A simulated portfolio with three planted terms, among 200 features."""
-    frame = simulated("poisson", 50_000, 0)
-    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(len(frame), 194))).add_prefix("n")
-    return Table(
-        "200 features", "poisson", lambda: frame.join(noise), "y", " ".join([*FEATURES, *noise]), {"weight": "w"}
-    )
-
-
-def seconds(work: Callable[[], object]) -> tuple[float, float]:
-    wall, cpu = time.perf_counter(), time.process_time()
-    with steady_arithmetic():
-        work()
-    return time.perf_counter() - wall, time.process_time() - cpu
-
-
-def times() -> dict[str, tuple[float, float]]:
-    """Wall and CPU seconds of the whole step and of one fit, with libraries loaded and kernels compiled."""
-    warm, found = study_of(TABLES["credit_data"], 0), {}
-    improved(warm), fit_lightgbm(warm.train, {}, 0)
-    for table in (*map(TABLES.get, ("French motor", "Belgian motor", "Taiwan cards", "Demo")), wide_table()):
-        study = study_of(table, 0, coordinates=None)
-        found[f"{table.name}: the advisor"] = seconds(partial(improved, study))
-        found[f"{table.name}: LightGBM"] = seconds(partial(fit_lightgbm, study.train, {}, 0))
-    return found
-
-
 def time_table(against: str | None) -> None:
-    runs = [times()]
-    if against:
-        runs.append(json.loads(subprocess.check_output([against, __file__, "times"])))
-    rows = ((name, *(f"{each:.1f} s" for run in runs for each in run[name])) for name in runs[0])
+    script = Path(__file__).with_name("advisor_time.py")
+    runs = [json.loads(subprocess.check_output([each, script])) for each in (sys.executable, against) if each]
+    rows = ((name, *(f"{each:.2f} s" for run in runs for each in run[name])) for name in runs[0])
     print_table(["", "Wall", "CPU", "Other release: wall", "CPU"][: 1 + 2 * len(runs)], rows)
 
 
@@ -158,7 +130,6 @@ def planted_table() -> None:
 if __name__ == "__main__":
     tables = {"motor": motor_table, "belgian": belgian_table, "planted": planted_table}
     tables |= {name: partial(public_table, each) for name, each in (HALVES | {"households": [HOUSEHOLDS]}).items()}
-    tables["times"] = lambda: print(json.dumps(times()))
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", nargs="?", default="time", choices=["time", *tables])
     parser.add_argument("--against", metavar="PYTHON")
