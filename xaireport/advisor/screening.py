@@ -49,6 +49,8 @@ class Screen:
         for position, grid in enumerate(grids.values()):
             self._bins[:, position] = grid.bins + starts[position]
         self._members: dict[CandidateTerm, tuple[np.ndarray, np.ndarray]] = {}
+        self._derivatives: tuple[FloatArray, FloatArray] | None = None
+        self._sums: dict[CandidateTerm, tuple[FloatArray, FloatArray]] = {}
 
     def ranked(
         self,
@@ -58,19 +60,28 @@ class Screen:
         price: Callable[..., FloatArray],
     ) -> Iterator[tuple[float, CandidateTerm]]:
         """The best few candidates per segment and feature, by their gain in deviance less their price."""
-        score, information = derivatives
-        values = np.column_stack([self._share, information, score])
-        sketch_X, sketch_bins, sketch_values = self._sketch(design, information)
+        if derivatives is not self._derivatives:
+            # After a round without a move the model is the same, and so are these.
+            self._derivatives, self._sums = derivatives, {}
+            self._values = np.column_stack([self._share, derivatives[1], derivatives[0]])
+            self._sketched = self._sketch(design, derivatives[1])
+        sketch_X, sketch_bins, sketch_values = self._sketched
         self._members = {each: self._members.get(each) or _members(each, self._X) for each in segments}
 
         exact = np.zeros((len(segments), self._size, 3))
         rough = np.zeros((len(segments), self._size, sketch_values.shape[1]))
 
         def sum_up(i: int) -> None:
-            _histogram(self._bins, *self._members[segments[i]], values, exact[i])
-            _histogram(sketch_bins, *_members(segments[i], sketch_X), sketch_values, rough[i])
+            if segments[i] in self._sums:
+                exact[i], rough[i] = self._sums[segments[i]]
+                return
+            members = self._members[segments[i]]
+            _histogram(self._bins, *members, self._values, exact[i])
+            members = members if sketch_X is self._X else _members(segments[i], sketch_X)
+            _histogram(sketch_bins, *members, sketch_values, rough[i])
 
         on_threads(sum_up, range(len(segments)))
+        self._sums = dict(zip(segments, zip(exact, rough, strict=True), strict=True))
         found: list[tuple[float, CandidateTerm, TermFactor]] = []
         for j, grid in self._grids.items():
             for choices, crossed in ((grid.alone, False), (grid.crossed, True)):
@@ -89,12 +100,13 @@ class Screen:
         draws = np.minimum(1, budgets.ADVISOR_SKETCH_ROWS * information / information.sum())
         draws = np.ones(len(draws)) if len(draws) <= 2 * budgets.ADVISOR_SKETCH_ROWS else draws
         rows = np.flatnonzero(np.diff(np.floor(np.cumsum(draws) + 0.5), prepend=0))
-        weights, columns = information[rows] / draws[rows], design[:, rows]
+        is_whole = len(rows) == len(draws)
+        weights, columns = information[rows] / draws[rows], design if is_whole else design.take(rows, axis=1)
         _, matrix = moments(columns, weights, weights)
         matrix[np.diag_indices(len(matrix))] *= 1 + 1e-5
-        whitened = solve_triangular(np.linalg.cholesky(matrix), columns * weights, lower=True)
+        whitened = solve_triangular(np.linalg.cholesky(matrix), columns * weights, lower=True, check_finite=False)
         values = np.ascontiguousarray(np.vstack([weights, weights, whitened]).T)
-        return np.asfortranarray(self._X[rows]), self._bins[rows], values
+        return self._X if is_whole else self._X.T.take(rows, axis=1).T, self._bins.take(rows, axis=0), values
 
     def _best(
         self,

@@ -16,6 +16,7 @@ from xaireport.data.features import Schema
 from xaireport.models.linear import base
 
 INTERCEPT = CandidateTerm()
+_FIRST_ROWS = 256
 _PRIOR_SD = 5.0
 """Keeps a level without events finite: per step of an indicator, or per two standard deviations."""
 
@@ -89,6 +90,10 @@ def effect_of(part: ModelPart, X: FloatArray, coefficients: FloatArray) -> Float
     every = np.zeros(len(part.estimated))
     every[part.estimated] = coefficients
     return part.term.values(part.schema, X, every)
+
+
+def _is_binary(values: FloatArray) -> bool:
+    return bool(np.all((values == 0) | (values == 1)))
 
 
 def flat(coefficients: PartCoefficients) -> FloatArray:
@@ -189,7 +194,7 @@ class SearchRows:
         elif part not in self._columns:
             values = values_of(part, self.rows.X)
             centre = values.mean(axis=1, keepdims=True)
-            marks = ((values == 0) | (values == 1)).all(axis=1, keepdims=True)
+            marks = np.array([[_is_binary(each[:_FIRST_ROWS]) and _is_binary(each)] for each in values])
             values -= centre
             spread = 2 * np.sqrt(np.einsum("ij,ij->i", values, values) / values.shape[1])[:, None]
             scale = np.where(marks | (spread == 0), 1, spread)
