@@ -234,8 +234,8 @@ class SearchRows:
     def forget_all_but(self, parts: Iterable[ModelPart]) -> None:
         self._columns = {part: self._columns[part] for part in parts if part in self._columns}
 
-    def design(self, parts: Iterable[ModelPart]) -> DesignColumn:
-        return np.concatenate([self.columns(part) for part in parts])
+    def design(self, parts: Iterable[ModelPart], out: DesignColumn | None = None) -> DesignColumn:
+        return np.concatenate([self.columns(part) for part in parts], out=out)
 
     def fit(
         self, design: DesignColumn, start: PartCoefficients, near: Quadratic, on: Likelihood | None = None

@@ -59,7 +59,7 @@ class TermSearch:
     def __post_init__(self) -> None:
         rows = self.search_rows.rows
         self._screen = Screen(rows.X, rows.weight, self.grids, self.min_share)
-        self.design = self.search_rows.design(self.model)
+        self.design = self._room = self.search_rows.design(self.model)
         self.derivatives = self.search_rows.derivatives(self.design, self.model)
         self._refused: set[CandidateTerm] = set()
         self._followed: list[CandidateTerm] = []
@@ -84,7 +84,10 @@ class TermSearch:
 
     def settle(self, parts: Sequence[ModelPart], near: Quadratic) -> None:
         """Fits the parts, and makes them the current model."""
-        self.design = self.search_rows.design(parts)
+        # Fresh memory for each design would take longer than the fit.
+        if (size := width(parts)) > len(self._room):
+            self._room = np.empty((size + _SHORTLIST, self._room.shape[1]), np.float32)
+        self.design = self.search_rows.design(parts, self._room[:size])
         self.model = self.search_rows.fit(self.design, near.solve(parts), near)
         self.derivatives = self.search_rows.derivatives(self.design, self.model)
         self.added, self._dispersions, self._excesses = [term for term in self.added if term in self.model], {}, {}
