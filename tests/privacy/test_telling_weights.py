@@ -56,12 +56,16 @@ def test_prior_stores_no_lone_rows_weight():
     assert leaks(report, train.w.sum(), train.w.sum() + len(test)) == {"data_summary.goods_weight"}
 
 
-def test_down_sampling_weights_stay_out_of_every_comparison_of_two_models():
+@pytest.mark.parametrize("sample", ["train", "test"])
+def test_down_sampling_weights_stay_out_of_every_comparison_of_models(sample):
     rows = book(900).assign(s=["test", "train", "train"] * 300)
-    rows.loc[(rows.c == "solo") | rows.x.isna() | (rows.k == 9), "s"] = "test"
+    rows.loc[(rows.c == "solo") | rows.x.isna() | (rows.k == 9), "s"] = sample
+    rows["bad"] = rows.bad.mask((rows.x < -1.2) & (rows.k == 0) | (rows.x < -1.5), 1).where(rows.c != "solo", 0)
+    rows["w"] = np.where(rows.bad, 1, GOODS)
     models = {"new": {"fit": "glm"}, "old": {"fit": "glm", "formula": "x"}}
     settings = {"target": "bad", "weight": "w", "features": ["x", "k", "c"], "split": {"column": "s"}}
     report = audit(data=rows, models=models, report={"subject": "new", "incumbent": "old"}, **settings)
+    assert "improved_glm" in report.models
     assert not leaks(report, rows.w.sum(), *rows.groupby("s").w.sum())
 
 

@@ -29,7 +29,8 @@ def relativities(
     found, phrases = listing(RatedModel(model, Book(train)), centred=False), Phrases(train)
     rows: list[_Row] = [("base", "base", "", found.bases[0], None, 1.0, True)]
     for own in (each for each in found.factors if len(each.axes) == 1):
-        cells = zip(own.labels, own.effects, own.weights / train.total_weight, _shown(own).tolist(), strict=True)
+        shares = train.shown_shares(own.of_row, len(own.weights))
+        cells = zip(own.labels, own.effects, shares, _shown(own).tolist(), strict=True)
         rows += [
             ("main", own.factor.name, label, effect, None, share, show) for label, effect, share, show in cells
         ]
