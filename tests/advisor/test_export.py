@@ -10,7 +10,7 @@ from tests.samples import sample_of
 from xaireport.advisor.export import glum_snippet
 from xaireport.evidence.inputs import Outcome
 from xaireport.models.linear.expressions import quoted
-from xaireport.models.linear.glm import fit_glm
+from xaireport.models.linear.glm import SEPARATED, fit_glm
 
 ROWS = 240
 SIGNS = [*string.punctuation, " + ", "\n", "\t", "é", "北", "²", "Q('", "\\'", "level_1"]
@@ -70,5 +70,19 @@ def test_down_sampled_goods_are_weighted_up_as_in_the_audit(weight):
     restored = frame.assign(w=np.where(frame.y, 1, 2.5) * (frame.w if weight else 1))
     sample = sample_of(restored, ["x"], "y", "w", "binomial")
     model, namespace = fit_glm(sample), {"train": frame}
-    exec(glum_snippet(model, sample, Outcome(target="y", family="binomial", weight=weight), {}, 2.5), namespace)
+    exec(glum_snippet(model, sample, Outcome(target="y", family="binomial", weight=weight), 2.5), namespace)
+    np.testing.assert_allclose(namespace["predict"](frame), model.predict(frame), atol=1e-5)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("formula", ["x + kind", "x + I(kind == 'c')", "x + fuel + kind:fuel", "x + kind * fuel"])
+def test_a_class_without_events_is_held_by_the_same_prior(formula, family):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=ROWS), "y": rng.integers(0, 2, ROWS)})
+    frame["kind"], frame["fuel"] = rng.choice(list("aabbc"), ROWS), rng.choice(["diesel", "petrol"], ROWS)
+    frame.loc[frame.kind == "c", "y"] = 0
+    sample = sample_of(frame, ["x", "kind", "fuel"], "y", None, family)
+    model, namespace = fit_glm(sample, formula), {"train": frame}
+    assert SEPARATED in model.remarks.values()
+    exec(glum_snippet(model, sample, Outcome(target="y", family=family)), namespace)
     np.testing.assert_allclose(namespace["predict"](frame), model.predict(frame), atol=1e-5)

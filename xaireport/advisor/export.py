@@ -3,7 +3,7 @@
 import ast
 import keyword
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from textwrap import wrap
 
 from xaireport.data.features import Feature
@@ -68,12 +68,18 @@ def _recoding(features: Collection[Feature], levels: dict[str, str]) -> dict[str
     }
 
 
-def _shrunk_first(model: Glm, shrinkage: Mapping[str, float]) -> tuple[str, list[float], int]:
-    """The formula with the shrunk terms in front, their columns' penalties, and the number of other columns."""
-    estimated = [label for label in model.labels[1:] if model.remarks.get(label) not in NOT_ESTIMATED]
-    shrunk = [term for term in model.terms if shrinkage.keys() & term.labels]
-    penalties = [shrinkage.get(label, 0.0) for term in shrunk for label in term.labels if label in estimated]
-    return model.glum_formula(first=shrunk), penalties, len(estimated) - len(penalties)
+def _shrunk_first(model: Glm) -> tuple[str, list[float], int]:
+    """The formula with the shrunk terms in front, the penalties up to the last one, and the columns after it."""
+    shrunk = [term for term in model.terms if model.ridge.keys() & term.labels]
+    # glum puts products after single factors, wherever the formula has them.
+    ordered = sorted(model.terms, key=lambda term: (len(getattr(term, "factors", ())), term not in shrunk))
+    labels = [label for term in ordered for label in term.labels if model.remarks.get(label) not in NOT_ESTIMATED]
+    count = max((place for place, label in enumerate(labels, 1) if label in model.ridge), default=0)
+    return (
+        model.glum_formula(first=shrunk),
+        [model.ridge.get(label, 0.0) for label in labels[:count]],
+        len(labels) - count,
+    )
 
 
 def _with_zone_columns(formula: str, model: Glm) -> tuple[str, list[str]]:
@@ -96,16 +102,14 @@ def _with_zone_columns(formula: str, model: Glm) -> tuple[str, list[str]]:
     return formula, code
 
 
-def glum_snippet(
-    model: Glm, train: Sample, outcome: Outcome, shrinkage: Mapping[str, float] = {}, goods_weight: float = 1.0
-) -> str:
+def glum_snippet(model: Glm, train: Sample, outcome: Outcome, goods_weight: float = 1.0) -> str:
     """It expects the training rows as the DataFrame `train`, and defines `model` and `predict(rows)`.
 
     The user's names and levels enter the formula only if they are plain, and the code only as string literals.
-    `shrinkage` holds the ridge penalties that the model was fitted with, and `goods_weight` the factor on the
-    weight of down-sampled rows without an event.
+    It has the model's ridge penalties, both of credibility and against separation. `goods_weight` is the factor on
+    the weight of down-sampled rows without an event.
     """
-    schema, (formula, penalties, others) = train.schema, _shrunk_first(model, shrinkage)
+    schema, (formula, penalties, others) = train.schema, _shrunk_first(model)
     categorical = [schema[name] for name in model.features if schema[name].categorical]
     formula, mapping = _with_zone_columns(formula, model)
     aliases, stand_ins = _plain_names(model.features), _plain_levels(categorical)
@@ -154,11 +158,11 @@ def glum_snippet(
         f"    return rows.astype(dict.fromkeys({numbers!r}, float))"
         + f".rename(columns={aliases!r})" * bool(aliases),
         *[f"train = train[{weight} > 0]"] * bool(outcome.weight),
-        *[f"credibility = {[float(f'{each / train.total_weight:.9g}') for each in penalties]} + [0] * {others}"]
+        *[f"ridge = {[float(f'{each / train.total_weight:.9g}') for each in penalties]} + [0] * {others}"]
         * bool(penalties),
         "model = GeneralizedLinearRegressor(",
         f"    formula=formula, family={family!r}, link={model.link.name!r}, drop_first=True, gradient_tol=1e-8,",
-        "    alpha=1, l1_ratio=0, P2=np.array(credibility)" if penalties else "    alpha=0",
+        "    alpha=1, l1_ratio=0, P2=np.array(ridge)" if penalties else "    alpha=0",
         f").fit(prepared(train), {target}{weighting})",
         "def predict(rows):",
         "    return model.predict(prepared(rows))",

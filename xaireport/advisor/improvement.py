@@ -88,7 +88,7 @@ def improve(
 
     # Stored by column, as terms read few features at a time.
     phrases = Phrases(replace(train, X=np.asfortranarray(train.X), extra=pd.DataFrame()))
-    model, written, shrinkage = _final_model(start, found, phrases)
+    model, written = _final_model(start, found, phrases)
     predicted = scorer.predicted(model)
     scores = _scores(advice.start, found, scorer, _count(model), scorer.pseudo_r2(predicted))
     drawn = lottery(train.group, spec.report.seed, "advisor", "pictures")
@@ -102,7 +102,7 @@ def improve(
         "suggestions": tuple(narrator.suggestion(*step) for step in steps),
         "test_gain": compare(tested, Scored("after", tested.sample, predicted), scorer.constant).pseudo_r2,
         "formula": " + ".join(map(source_of, model.terms)),
-        "snippet": None if foreign else glum_snippet(model, train, outcome, shrinkage, goods_weight),
+        "snippet": None if foreign else glum_snippet(model, train, outcome, goods_weight),
         "foreign": foreign,
     }
     suggested = {term: part for part, term in written.items() if isinstance(part, CandidateTerm)}
@@ -110,10 +110,8 @@ def improve(
     return Improvement(advice.model_copy(update=details), model, table)
 
 
-def _final_model(
-    start: Glm, found: SearchResult, phrases: Phrases
-) -> tuple[Glm, dict[ModelPart, Term], dict[str, float]]:
-    """The last checkpoint's terms fitted on every training row, those that were suggested, and their penalties."""
+def _final_model(start: Glm, found: SearchResult, phrases: Phrases) -> tuple[Glm, dict[ModelPart, Term]]:
+    """The last checkpoint's terms fitted on every training row, and those that were suggested."""
     train, moves = phrases.train, [checkpoint.move for checkpoint in found.path.checkpoints]
     rows = found.path.search_rows.rows
     gone = [part.term for move in moves for part in move.leaving if isinstance(part, StartingTerm)]
@@ -130,7 +128,7 @@ def _final_model(
     }
     terms = [*(term for term in start.terms if term not in gone), *written.values()]
     near = None if start.link.adds else found.path.last_predictor(train.X)
-    return fit_terms(train, terms, start.link, shrinkage=shrinkage, near=near), written, shrinkage
+    return fit_terms(train, terms, start.link, shrinkage=shrinkage, near=near), written
 
 
 def _scores(first: Score, found: SearchResult, scorer: "_Scorer", count: int, last: float | None) -> list[Score]:

@@ -38,7 +38,8 @@ _hiding_warnings = Lock()
 class FittedCoefficients:
     """`values` starts with the intercept. Aliased columns are not `estimated`, and get 0.
 
-    `separated` marks coefficients that have no finite maximum and are held by a weak prior.
+    `separated` marks coefficients that have no finite maximum and are held by a weak prior. `ridge` holds what
+    that prior or a shrinkage added to the total deviance per squared unit of each coefficient.
     """
 
     values: FloatArray
@@ -46,6 +47,7 @@ class FittedCoefficients:
     separated: BoolArray
     inference: Inference
     deviance: float
+    ridge: FloatArray
 
 
 class Design:
@@ -294,7 +296,8 @@ class Design:
             robust += np.diag(held[kept] * np.maximum(0, np.diag(dispersion * inverse - robust)))
             clustering = Clustering(rows.count, df, inference.covariance, rows.jackknifed)
             inference = replace(inference, covariance=restored(robust), clustering=clustering)
-        return FittedCoefficients(back @ values, kept, held, inference, sample.deviance(mean))
+        ridge = self._prior_of(held) * self._scale**2
+        return FittedCoefficients(back @ values, kept, held, inference, sample.deviance(mean), ridge)
 
     def _grouped_rows(self, mean: FloatArray, kept: BoolArray, held: BoolArray) -> GroupedRows:
         sample, family = self.sample, self.sample.family

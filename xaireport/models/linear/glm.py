@@ -60,12 +60,18 @@ class _Stored(Record):
 
 
 class Glm(LinearModel):
-    """A GLM that was fitted here."""
+    """A GLM that was fitted here. `ridge` holds the fit's penalties by label, and is not stored."""
 
     fitted_elsewhere = False
 
-    def __init__(self, terms: Sequence[Term], facts: _Facts, inference: Inference | None = None) -> None:
-        self._facts, self.inference, self.terms = facts, inference, tuple(terms)
+    def __init__(
+        self,
+        terms: Sequence[Term],
+        facts: _Facts,
+        inference: Inference | None = None,
+        ridge: Mapping[str, float] = {},
+    ) -> None:
+        self._facts, self.inference, self.terms, self.ridge = facts, inference, tuple(terms), ridge
         self.description, self.link, self.remarks = facts.description, LINKS[facts.link], facts.remarks
         self.features = tuple(dict.fromkeys(name for term in terms for name in term.features))
         self.intercept = facts.estimates[0]
@@ -218,4 +224,5 @@ def fit_terms(
         ranges=ranges,
         parameters={key: value for key, value in parameters.items() if value},
     )
-    return Glm(terms, facts, estimate.inference)
+    ridge = {label: each for label, each in zip(labels, estimate.ridge[1:].tolist(), strict=True) if each}
+    return Glm(terms, facts, estimate.inference, ridge)
