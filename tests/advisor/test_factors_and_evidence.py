@@ -83,6 +83,20 @@ def test_the_zones_evidence_adds_up_and_the_map_shows_them():
     assert set(drawn.compressed()) == set(range(1, len(classes)))
 
 
+def test_the_zones_are_one_factor_of_the_rating_table():
+    frame, result = city()
+    train, (base, *_), table = (
+        frame[frame.split == "train"],
+        result.relativities.relativity,
+        result.relativities[1:],
+    )
+    assert set(zip(table.kind, table.factor, strict=True)) == {("main", "east × north")}
+    shares = train.groupby(result.model.predict(train)).years.sum() / train.years.sum()
+    ordered = table.sort_values("relativity")
+    np.testing.assert_allclose(base * ordered.relativity, shares.index)
+    np.testing.assert_allclose(ordered.weight_share, shares)
+
+
 def test_coordinates_are_known_by_name_and_rejected_zones_stay_out():
     frame, result = city()
     named = frame.rename(columns={"east": "Long", "north": "Lat"})

@@ -37,5 +37,9 @@ def test_the_wording():
     bins = [(-np.inf, 25), (25, 30), (30, 31), (31, 99)]
     assert [bin_words(ages, *ends, False) for ends in bins] == ["25 or less", "26 to 30", "31", "over 31"]
     assert [bin_words(rates, *ends, False) for ends in [(0, 1 / 12), (0, 0.5)]] == ["0.083333", "over 0 up to 0.5"]
+    assert [each.words(whole=True) for each in (ValueRange(high=65.5), ValueRange(65.5))] == [
+        "65 or less",
+        "66 or more",
+    ]
     assert ValueRange(high=1).words(is_date=True) == "1970-01-02 00:00:00 or earlier"
     assert (any_of(["a"]), any_of(["a", "b", "c"], negated=True)) == ("a", "not a, b or c")

@@ -7,6 +7,7 @@ import pytest
 from lxml import html
 
 from xaireport.errors import InputError
+from xaireport.evidence.advice import Relativities
 from xaireport.evidence.calibration import Calibration
 from xaireport.evidence.document import Evidence, Look
 from xaireport.evidence.labelling import labelled_results
@@ -49,6 +50,14 @@ def test_a_default_that_counts_when_stated_cannot_come_or_go_in_a_revision(table
     for before, after in ((plain, stated), (stated, plain)):
         with pytest.raises(InputError, match=f"{table}.{key} was"):
             require_same_numbers(version_of(before), after)
+
+
+def test_an_interaction_of_the_rating_table_is_labelled_and_a_level_is_not():
+    table = pd.DataFrame(
+        {"kind": ["main", "interaction"], "factor": ["reason", "bm:fuel"], "level": ["bm", "bm is 0"]}
+    )
+    (rating,) = labelled({"bm": "Bonus"}, Relativities(model="m", link="log", table=table))
+    assert rating.table.level.tolist() == ["bm", "Bonus is 0"]
 
 
 def test_a_stated_length_of_periods_is_stored():

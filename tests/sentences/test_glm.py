@@ -80,6 +80,15 @@ def test_gaps_are_points_of_pseudo_r2():
     assert "from 8.00% to 10.00%; the search starts" in glm.performance(advice(own_test_pseudo_r2=0.08), None)
 
 
+def test_the_reading_names_the_steps_within_noise_and_explains_in_all():
+    ends = [(0.1, 0.3), (-0.1, 0.3), (None, None), (-0.3, -0.1), (-0.2, 0.01)]
+    steps = [Suggestion.model_construct(description="Bend age: in all, ×2.", lower=a, upper=b) for a, b in ends]
+    assert "the terms of steps 2 and 5 are within noise." in glm.reading(advice(suggestions=steps), shown=5)
+    assert "the term of step 2 is within noise." in glm.reading(advice(suggestions=steps), shown=4)
+    assert "“In all” is" in glm.reading(advice(suggestions=steps), shown=1)
+    assert "In all" not in glm.reading(advice(), shown=2)
+
+
 def test_the_reading_says_what_was_left_out_or_held_to_a_direction():
     text = glm.reading(advice(closed=("sex",), directions={"limit": "increasing"}), shown=1)
     assert "The first 1 of 2 steps are shown. The training" in text

@@ -15,6 +15,8 @@ from xaireport.data.binning import heaviest, quantile_positions
 from xaireport.data.sample import Sample
 from xaireport.evidence.advice import Relativities
 from xaireport.models.linear import base
+from xaireport.models.linear.factors import Zones
+from xaireport.models.linear.formula import FormulaTerm
 from xaireport.models.linear.glm import NOT_ESTIMATED, Glm
 
 _SHOWN_LEVELS = 12
@@ -35,7 +37,9 @@ def relativities(
             ("main", own.factor.name, label, effect, None, share, show) for label, effect, share, show in cells
         ]
     for term, values in zip(model.terms, model.coefficients, strict=True):
-        if len(term.features) > 1:
+        if isinstance(term, FormulaTerm) and len(term.factors) == 1 and isinstance(term.factors[0], Zones):
+            rows += _zones(term.factors[0], values, train)
+        elif len(term.features) > 1:
             rows += _interaction(term, values, suggested.get(term), model, phrases)
     table = pd.DataFrame(rows, columns=["kind", "factor", "level", "relativity", "unit", "weight_share", "shown"])
     table["relativity"] = found.shown(table["relativity"].to_numpy())
@@ -48,6 +52,15 @@ def _shown(rows: Listed) -> BoolArray:
     if rows.axes[0].kind != "levels" and len(rows.weights) > _SHOWN_LEVELS:
         chosen = quantile_positions(rows.weights, _SHOWN_SHARES)
     return np.isin(np.arange(len(rows.weights)), [*chosen, rows.base or 0]) | np.isnan(rows.points[:, 0])
+
+
+def _zones(zones: Zones, values: FloatArray, train: Sample) -> Iterator[_Row]:
+    """A map is one factor, with a row for each zone and its base among them."""
+    classes, factor = zones.class_of(train.schema, train.X), " × ".join(zones.expression.features)
+    effects = values if zones.base is None else np.insert(values, zones.base, 0.0)
+    for position, ((label, _), effect) in enumerate(zip(zones.classes(), effects, strict=True)):
+        share = train.weight[classes == position].sum() / train.total_weight
+        yield "main", factor, label, effect, None, share, True
 
 
 def _interaction(

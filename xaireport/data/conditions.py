@@ -24,13 +24,15 @@ class ValueRange:
         """Such as "under 25", "25 or less", "over 25", "25 or more", "18 to under 25" or "over 18 up to 25".
 
         If the feature holds only `whole` numbers or days, a range with two ends names its first and last value:
-        "19 to 25". The ends are written in full, unless `write` is given to round them.
+        "19 to 25". So does one whose only end lies between two values: "66 or more". The ends are written in full,
+        unless `write` is given to round them.
         """
         low, high, includes_low, includes_high = self.low, self.high, self.includes_low, self.includes_high
-        if whole and isfinite(low) and isfinite(high):
-            low = ceil(low) if includes_low else floor(low) + 1
-            high = floor(high) if includes_high else ceil(high) - 1
-            includes_low = includes_high = True
+        closed = isfinite(low) and isfinite(high)
+        if whole and isfinite(low) and (closed or low % 1):
+            low, includes_low = ceil(low) if includes_low else floor(low) + 1, True
+        if whole and isfinite(high) and (closed or high % 1):
+            high, includes_high = floor(high) if includes_high else ceil(high) - 1, True
         # Where dates have times, "2020-12-31 or earlier" would claim the whole of that day.
         timed = not whole and (includes_high or not includes_low)
         first, last = (

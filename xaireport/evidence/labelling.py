@@ -129,7 +129,12 @@ class _Labeller:
                 return self.record(value)
             case pd.DataFrame():
                 columns = (name for name in value.columns if name in _NAMES | _PROSE)
-                return value.assign(**{name: self._column(kind, name, value[name]) for name in columns})
+                labelled = {name: self._column(kind, name, value[name]) for name in columns}
+                if kind == "Relativities":
+                    # An interaction's level is a phrase about features, and any other is the user's own text.
+                    phrases = self._column(kind, "description", value["level"])
+                    labelled["level"] = phrases.where(value["kind"] == "interaction", value["level"])
+                return value.assign(**labelled)
             case dict():
                 keys = self._labels if field in _KEYED_BY_NAME else {}
                 return {keys.get(key, key): self._value(kind, field, each, about) for key, each in value.items()}

@@ -118,12 +118,20 @@ def differences(diagnosis: Diagnosis) -> dict[str, str]:
 def reading(advice: Advice, shown: int) -> str:
     """How to read the table of the first `shown` suggestions."""
     shrunk = sum((each.credibility or 1) < 1 for each in advice.suggestions)
+    steps = list(enumerate(advice.suggestions[:shown], 1))
+    faint = [str(step) for step, each in steps if (each.lower or 0) < 0 < (each.upper or 0)]
     return paragraph(
         "Size counts coefficients.",
+        any(": in all, " in each.description for _, each in steps)
+        and "“In all” is the effect of all terms that read the feature, with interactions averaged over the "
+        "training rows.",
         shown < len(advice.suggestions) and f"The first {shown} of {len(advice.suggestions)} steps are shown.",
         advice.folds > 0
         and "“Returned” is the share of resamples of the training groups in which a change earns its place.",
         shrunk and f"Credibility shrinks the effects of {counted(shrunk, 'change')} towards none.",
+        bool(faint)
+        and f"Taken alone, the {'terms of steps' if faint[1:] else 'term of step'} {in_words(faint, 12)} "
+        f"{'are' if faint[1:] else 'is'} within noise.",
         "The training rows chose the terms, so gains and intervals flatter them; the test rows had no say. The "
         "terms describe the data and are not causes: keep those that make business sense, and strike out the "
         "others with advisor.reject.",
