@@ -87,7 +87,7 @@ def test_the_worst_comes_first_in_every_file(reports, tmp_path):
     for text in (visible_text(page), " ".join(printout.split())):
         assert list(dict.fromkeys(re.findall(r"([a-z-]+), v0001", text))) == order
         for words in (
-            "The call to recalibrate, made in period 2030-Q1, has no answer.",
+            "The call to recalibrate, on outcomes of 2030-Q1, has no answer.",
             "2030-Q1: outcomes 25% above predictions. 1 later period has no outcomes yet.",
             "1 review is overdue, and 1 is due within 90 days.",
             "tables/model_card.csv has changed.",

@@ -34,7 +34,7 @@ MOST_FOR_ONE_PERIOD = 0.0017
 """The level in a first period of each check that calls for a refit."""
 
 _SINCE_THE_AUDIT = Basis(("accumulation",), "trend", "since-audit")
-_APART = "level, noise and the audit's own errors apart"
+_APART = "apart from the level, noise and the audit's own errors"
 _LEAST_SKILL = 0.01
 _REFIT = "Refit on data that includes these periods, and audit the result."
 

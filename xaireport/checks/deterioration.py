@@ -9,7 +9,7 @@ from xaireport.evidence.deterioration import Deterioration
 from xaireport.evidence.findings import Finding
 from xaireport.evidence.wording import fixed, in_words, percent
 
-_APART = "Level, noise and the audit's own errors apart"
+_APART = "Apart from the level, noise and the audit's own errors"
 _REFIT = "Refit on data that includes this period, and audit the result."
 _FLAT = "The predictions hardly differ from row to row."
 _TOO_FEW = "The events are too few."

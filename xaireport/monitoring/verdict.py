@@ -55,7 +55,7 @@ def verdict_on(findings: Findings, evidence: Evidence) -> tuple[Verdict, str]:
         if since("ranking-loss")
         else "it ranks the outcomes worse than the audit leads one to expect",
         "calibration-loss": "its calibration along the predictions has worsened",
-        "segment-change": f"its errors along {in_words(segments, 3)} have grown",
+        "segment-change": f"its errors by {in_words(segments, 3)} have grown",
     }
     if causes := [code for code in words if raised[code]]:
         starts = list(map(since, causes))

@@ -64,7 +64,7 @@ def _of_the_versions(model: ModelState) -> Iterator[tuple[str, str]]:
 
 def _of_the_model(model: ModelState) -> Iterator[tuple[str, str]]:
     if (call := model.call) and call.stands:
-        asked = f"The call to {call.verdict}, made in period {call.since},"
+        asked = f"The call to {call.verdict}, on outcomes of {call.since},"
         if call.answer is None:
             yield call.verdict, f"{asked} has no answer."
         elif model.answer_is_overdue:

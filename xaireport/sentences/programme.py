@@ -10,6 +10,8 @@ from xaireport.evidence.standing import Standing
 from xaireport.evidence.wording import against_prediction, counted, fixed, in_words, is_defined, number, percent
 from xaireport.sentences.phrases import paragraph
 
+_DEVELOPED = "taken to their ultimate values by the given development factors, which can raise the deviance."
+
 
 def judged_period(evidence: Evidence) -> str | None:
     """The name of the earlier rows whose outcomes the report judges in the place of its own, if it does."""
@@ -23,9 +25,7 @@ def whose_outcomes(evidence: Evidence) -> str:
     is_developed = decision and decision.developed and evidence.find(Backtest)
     return paragraph(
         earlier and f"The outcomes are those of {earlier}, the latest to have matured.",
-        is_developed and "They are taken to their ultimate values by the given development factors."
-        if earlier
-        else is_developed and "The outcomes are taken to their ultimate values by the given development factors.",
+        is_developed and f"{'They' if earlier else 'The outcomes'} are {_DEVELOPED}",
     )
 
 
@@ -45,15 +45,14 @@ def basis(evidence: Evidence, rows: int) -> str:
     [decision], backtest, history = evidence.find_all(Decision), evidence.find(Backtest), evidence.find(Accumulated)
     earlier, others = judged_period(evidence), history.periods - 1 if history and backtest else 0
     judged = f"the outcomes of {counted(backtest.rows, 'row')} of {earlier}" if backtest and earlier else ""
-    parts = [f"{counted(rows, 'row')} of this period", judged, others > 0 and counted(others, "earlier period")]
+    before = others > 0 and f"the outcomes of {counted(others, 'earlier period')}"
+    parts = [f"{counted(rows, 'row')} of this period", judged, before]
     return paragraph(
         f"The verdict follows from the checks, on {in_words(filter(None, parts))}.",
         decision.as_of
         and f"Outcomes are as of {decision.as_of}"
         + (f"; this period's own mature on {decision.outcomes_due}." if decision.outcomes_due else "."),
-        decision.developed
-        and backtest
-        and "They are taken to their ultimate values by the given development factors.",
+        decision.developed and backtest and f"Those judged are {_DEVELOPED}",
         "It is advice: the decision is the signers'.",
     )
 
