@@ -1,6 +1,7 @@
 """python -m xaireport, and the xaireport command."""
 
 import gc
+import os
 import signal
 import sys
 
@@ -9,6 +10,8 @@ from xaireport.cli.interruption import ending_on_interrupt
 
 @ending_on_interrupt()
 def start() -> None:
+    # OpenMP's idle threads would otherwise spin on the cores that the helper processes need.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     # Imported here, so that Ctrl-C during the imports ends like any other.
     from xaireport.cli.main import main
 

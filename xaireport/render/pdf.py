@@ -1,7 +1,6 @@
 """From the page to the PDF: PDF/A-3u, with the evidence attached and a field for each signature."""
 
 import contextlib
-import gc
 import io
 import logging
 import re
@@ -17,6 +16,7 @@ from typing import Any
 from xaireport.errors import InputError, raise_if_fatal
 from xaireport.evidence.governance import ROLES
 from xaireport.figures.glyphs import warn_of_missing_glyphs
+from xaireport.memory import collection_paused
 
 _POINTS_PER_PIXEL = 0.75
 _PRINTED = 4
@@ -102,7 +102,7 @@ def _printed(
     resources = Resources()
     page = resources.take_from(page)
     # The log and the garbage collector are global, so threads take turns, and each restores the user's settings.
-    with _laying_out, _logged() as records, _gc_paused():
+    with _laying_out, _logged() as records, collection_paused():
         try:
             # With a cache, a second layout does not decode the figures again.
             document = fitted(HTML(string=page, url_fetcher=resources), cache={}, **options)
@@ -134,18 +134,6 @@ def _logged() -> Iterator[list[logging.LogRecord]]:
         logger.removeHandler(kept)
         logger.setLevel(level)
         logger.disabled, logger.propagate = disabled, propagate
-
-
-@contextlib.contextmanager
-def _gc_paused() -> Iterator[None]:
-    """Pauses garbage collection: layout makes millions of objects that live to its end, so it finds little."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _checked(content: bytes, records: list[logging.LogRecord]) -> Printed:
