@@ -108,6 +108,21 @@ def test_the_rating_table_is_read_by_its_link(link, words):
     assert glm.rating_caption(rating, abridged=False).startswith(words)
 
 
+@pytest.mark.parametrize(
+    ("link", "value", "unit", "shown"),
+    [
+        ("log", 0.94 ** (1 / 8000), "per unit", "0.99999227"),
+        ("log", 1.0031, "per unit", "1.00310"),
+        ("log", 1.25, "per unit", "1.250"),
+        ("log", 1.0031, None, "1.00"),
+        ("identity", 1.0031, "per unit", "+1.003"),
+    ],
+)
+def test_a_faint_factor_per_unit_is_not_rounded_to_no_effect(link, value, unit, shown):
+    rating = Relativities(model="m", link=link, table=pd.DataFrame())
+    assert glm.interaction_effect(rating, value, unit) == shown
+
+
 def coefficients(**fields):
     table = pd.DataFrame({"term": ["a", "b", "s1"], "note": ["separation", "", "not estimated"]})
     return Coefficients(model="m", link="log", table=table, errors="robust", splines=("s1",), **fields)

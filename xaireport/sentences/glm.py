@@ -1,6 +1,6 @@
 """The section on where the GLM falls short, and the changes that mend it."""
 
-from math import exp
+from math import exp, floor, log10
 
 from xaireport.evidence.advice import Advice, Diagnosis, FactorClass, Relativities, Suggestion
 from xaireport.evidence.estimates import Estimate
@@ -163,6 +163,15 @@ def class_name(suggestion: Suggestion, one: FactorClass) -> str:
     if suggestion.kind == "zones" or one.label == MISSING:
         return one.label
     return f"{one.label}: {in_words(one.levels, 6) or 'all other levels'}"
+
+
+def interaction_effect(rating: Relativities, value: float, unit: str | None) -> str:
+    """A factor per unit is raised to the power of many units, so its distance from 1 keeps three digits."""
+    adds = rating.link == "identity"
+    if not unit:
+        return number(value, 3, adds)
+    is_faint = not adds and is_defined(value) and 0 < abs(value - 1) < 0.1
+    return fixed(value, min(2 - floor(log10(abs(value - 1))), 15)) if is_faint else number(value, 4, adds)
 
 
 def rating_caption(rating: Relativities, abridged: bool) -> str:
