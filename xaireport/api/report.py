@@ -83,6 +83,7 @@ class Report:
         bool
             True if a finding on the model under review is this grave, a check broke, or the checks did not run.
             An open finding that people rank high counts as "fail", and a medium one as "warn".
+            The command also counts open findings of earlier versions that have since left the settings.
         """
         if level not in ("warn", "fail"):
             raise InputError(f'There is no level "{level}". Give "warn" or "fail".')

@@ -43,6 +43,11 @@ def evened_shares(weights: FloatArray, rows: FloatArray | IntArray) -> FloatArra
     return shown / shown.sum()
 
 
+def evened_parts(shares: FloatArray, rows: FloatArray | IntArray, of_rows: int) -> FloatArray:
+    """The evened shares of some cells, beside the rest of the rows."""
+    return evened_shares(np.append(shares, 1 - shares.sum()), np.append(rows, of_rows - rows.sum()))[:-1]
+
+
 def evened_share(share: float, rows: int, of_rows: int) -> float:
-    """The evened share of one cell, beside the rest of the rows."""
-    return float(evened_shares(np.array([share, 1 - share]), np.array([rows, of_rows - rows]))[0])
+    """`evened_parts` for one cell."""
+    return float(evened_parts(np.array([share]), np.array([rows]), of_rows)[0])

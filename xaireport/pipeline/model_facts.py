@@ -5,8 +5,8 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from xaireport.analysis.samples.drift_bins import level_shares
 from xaireport.archive.manifest import digest
+from xaireport.data.evening import evened_parts
 from xaireport.data.reading import file_digest
 from xaireport.data.sample import Sample
 from xaireport.evidence.inputs import ModelFacts, UnseenLevel
@@ -65,7 +65,7 @@ def unseen_levels(training_levels: Mapping[str, tuple[str, ...]], sample: Sample
         rows = feature.totals(sample.column(name))
         shares = feature.totals(sample.column(name), sample.weight) / sample.total_weight
         if sample.weights_tell:
-            shares = np.array(list(level_shares(feature, sample.column(name), sample.weight, even=True).values()))
+            shares = evened_parts(shares, rows, len(sample))
         new = sorted(np.flatnonzero((rows > 0) & ~feature.among(known)).tolist(), key=lambda code: -shares[code])
         shown = _UNSEEN_SHOWN if len(new) > _UNSEEN_SHOWN + 1 else len(new)
         cells = [(feature.levels[code], [code]) for code in new[:shown]]

@@ -27,10 +27,11 @@ def score_stability(samples: Sequence[Scored], scale: str) -> ScoreStability:
     first = samples[0]
     bins = make_bins(Feature("prediction"), first.predicted, first.sample.weight, BANDS)
     labels = bins.labels[:-1]
-    shares = {
-        each.sample.name: stability.shares(CellSummer(each)(bins.assign(each.predicted), len(labels)))
-        for each in samples
-    }
+    shares, shown = {}, {}
+    for each in samples:
+        codes = bins.assign(each.predicted)
+        shares[each.sample.name] = stability.shares(CellSummer(each)(codes, len(labels)))
+        shown[each.sample.name] = each.sample.shown_shares(codes, len(labels))
     measures = {"psi": stability.psi, "upper": stability.psi_upper, "p_value": stability.shift_p_value}
     pairs = [
         {"sample": name, "reference": reference}
@@ -38,9 +39,6 @@ def score_stability(samples: Sequence[Scored], scale: str) -> ScoreStability:
         for reference, name in combinations(shares, 2)
         if reference in ("train", "test")
     ]
-    shown = {
-        each.sample.name: each.sample.shown_shares(bins.assign(each.predicted), len(labels)) for each in samples
-    }
     bands = (pd.DataFrame({"sample": name, "band": labels, "share": each}) for name, each in shown.items())
     return ScoreStability(model=first.model, scale=scale, shares=pd.concat(bands), pairs=pd.DataFrame(pairs))
 

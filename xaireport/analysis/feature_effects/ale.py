@@ -56,7 +56,7 @@ def ale(engine: Engine, sample: Sample, grid: Grid, units: Units, bins: int = 20
         units=units,
         grid=used,
         values=(effect.tolist(),),
-        weights=shown_weights_near(used, sample).tolist(),
+        weights=(shown_weights_near(used, sample) if sample.weights_tell else weights).tolist(),
         rows=len(sample),
         level=covered.mean(engine.predict(covered.X, units.scale)),
     )

@@ -104,7 +104,8 @@ class TariffReader:
         self, rows: Listed, groups: Grouping, experience: Experience | None, old: FloatArray | None
     ) -> TariffFactor:
         table = groups.table.assign(**self._estimates(rows, groups.means))
-        table["weight"] = self._weights(table.weight.to_numpy(), groups.of_cell[rows.of_row])
+        group_of = groups.of_cell[rows.of_row]
+        table["weight"] = self._weights(table.weight.to_numpy(), group_of)
         curve, along = None, rows.factor.features[groups.along]
         if groups.kind == "curve" and len(rows.axes) == 1:
             own = self._estimates(rows)
@@ -119,7 +120,7 @@ class TariffReader:
             table["incumbent"] = self.listing.shown(groups.means @ old)
             curve = curve if curve is None else curve.assign(incumbent=self.listing.shown(old))
         if experience:
-            table = table.join(experience.of(groups.of_cell[rows.of_row], len(table), groups.kind != "levels"))
+            table = table.join(experience.of(group_of, len(table), groups.kind != "levels"))
         return TariffFactor(
             model=self.name,
             features=(along, *(name for name in rows.factor.features if name != along)),

@@ -14,7 +14,7 @@ from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.arrays import BoolArray, FloatArray, IntArray
 from xaireport.data.binning import distinct_values
 from xaireport.data.conditions import ValueRange
-from xaireport.data.evening import evened_share, evened_shares
+from xaireport.data.evening import evened_parts, evened_share
 from xaireport.data.features import Feature, level_codes
 from xaireport.evidence.base import MIN_CELL_ROWS
 from xaireport.evidence.bins import Bins
@@ -52,8 +52,7 @@ def level_shares(feature: Feature, codes: FloatArray, weight: FloatArray, even: 
     """The share of the weight that each of the feature's levels holds. With `even`, thin levels are evened."""
     shares = feature.totals(codes, weight) / weight.sum()
     if even:
-        rows = feature.totals(codes)
-        shares = evened_shares(np.append(shares, 1 - shares.sum()), np.append(rows, len(codes) - rows.sum()))[:-1]
+        shares = evened_parts(shares, feature.totals(codes), len(codes))
     return dict(zip(feature.levels, shares.tolist(), strict=True))
 
 

@@ -6,9 +6,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from xaireport.analysis.uncertainty.buckets import sum_by
 from xaireport.arrays import FloatArray, IntArray
 from xaireport.data.binning import bin_feature, distinct_values, make_bins, weighted_quantiles
-from xaireport.data.evening import evened_shares
+from xaireport.data.evening import evened_parts
 from xaireport.data.features import Feature
 from xaireport.data.sample import Sample
 from xaireport.errors import NotRun
@@ -65,9 +66,9 @@ def _histogram(
     else:
         edges = np.linspace(low, high, _BARS + 1)
     bar_of = np.searchsorted(edges[1:-1], distinct, "right")
-    bars, counts = (np.bincount(bar_of, each, len(edges) - 1).astype(np.float64) for each in (shares, rows))
+    bars = sum_by(bar_of, shares, len(edges) - 1)
     if sample.weights_tell:
-        bars = evened_shares(np.append(bars, 1 - bars.sum()), np.append(counts, len(sample) - rows.sum()))[:-1]
+        bars = evened_parts(bars, sum_by(bar_of, rows.astype(np.float64), len(bars)), len(sample))
     is_date = feature.kind == "date"
     return Distribution(feature=feature.name, is_date=is_date, edges=edges.tolist(), weight_shares=bars.tolist())
 
