@@ -5,6 +5,7 @@ from functools import partial
 
 from xaireport.checks.context import CheckContext, multiplied, raised_or_one
 from xaireport.checks.definition import Basis, Tested, check
+from xaireport.checks.fairness import GAP_ADVICE, GROUP_RATIO
 from xaireport.evidence.accumulation import Accumulated, Run
 from xaireport.evidence.document import Evidence
 from xaireport.evidence.findings import Finding, urgency
@@ -177,7 +178,7 @@ def cumulative_segments(context: CheckContext) -> list[Finding]:
 @check(
     "cumulative-fairness",
     "Fairness since the audit",
-    Tested("ratio of the lower to the higher group", "number", warn=0.8, low_is_bad=True),
+    GROUP_RATIO,
     monitoring=Basis(("accumulation",), "fairness"),
     applies=_has("groups"),
 )
@@ -191,9 +192,7 @@ def cumulative_fairness(context: CheckContext) -> list[Finding]:
             )
         return f"actual to expected stood in a ratio of {fixed(ratio, 2)} where {name} is {run.where}"
 
-    return _each(
-        context, found.groups, words, "Find the features behind the gap, and record whether it is justified."
-    )
+    return _each(context, found.groups, words, GAP_ADVICE)
 
 
 @check(

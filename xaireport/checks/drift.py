@@ -5,17 +5,12 @@ from collections.abc import Iterator
 from xaireport.checks.context import CheckContext, multiplied, raised, raised_or_one
 from xaireport.checks.definition import Basis, Graded, Tested, check
 from xaireport.checks.design import STABILITY_INDEX
+from xaireport.checks.fairness import GAP_ADVICE, GROUP_RATIO, MEASURES
 from xaireport.errors import NotRun
 from xaireport.evidence.findings import Finding, Status, urgency
 from xaireport.evidence.monitoring import Drift, Quality, Shift
 from xaireport.evidence.outlook import JointDrift, PairShift, Treatment
 from xaireport.evidence.wording import counted, fixed, percent
-
-_SHARES = {
-    "approved": "approval rate",
-    "selected": "share at or above the cut-off",
-    "not_selected": "share below the cut-off",
-}
 
 
 def judge_shift(context: CheckContext, shift: Shift, among: int = 0) -> Finding:
@@ -71,7 +66,7 @@ def joint_drift(context: CheckContext) -> list[Finding]:
 @check(
     "selection-gap",
     "Selection by group",
-    Tested("ratio of the lower to the higher group", "number", warn=0.8, low_is_bad=True),
+    GROUP_RATIO,
     monitoring=Basis(("treatment",), "fairness"),
     applies=lambda evidence: any(len(each.gaps) for each in evidence.find_all(Treatment)),
 )
@@ -84,10 +79,10 @@ def selection_gap(context: CheckContext) -> Iterator[Finding]:
                 gap.ratio,
                 multiplied(gap.p_value, len(results) * len(result.gaps)),
                 gap.worst,
-                f"The {_SHARES[gap.measure]} is {percent(gap.lower_value)} where {result.attribute} is "
+                f"The {MEASURES[gap.measure]} is {percent(gap.lower_value)} where {result.attribute} is "
                 f"{gap.lower}, and {percent(gap.higher_value)} where it is {gap.higher}.",
                 about=result.attribute,
-                recommendation="Find the features behind the gap, and record whether it is justified.",
+                recommendation=GAP_ADVICE,
             )
             for gap in result.gaps.sort_values("ratio", kind="stable").itertuples()
         ]

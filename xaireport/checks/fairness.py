@@ -10,7 +10,9 @@ from xaireport.evidence.findings import Finding, urgency
 from xaireport.evidence.segments import Fairness, Proxy
 from xaireport.evidence.wording import against_prediction, by_place, fixed, is_defined, number, percent
 
-_MEASURES = {
+GROUP_RATIO = Tested("ratio of the lower to the higher group", "number", warn=0.8, low_is_bad=True)
+GAP_ADVICE = "Find the features behind the gap, and record whether it is justified."
+MEASURES = {
     "calibration": "A/E",
     "error": "relative size of the errors",
     "approved": "approval rate",
@@ -24,7 +26,7 @@ _MEASURES = {
 @check(
     "fairness-gap",
     "Fairness",
-    Tested("ratio of the lower to the higher group", "number", warn=0.8, low_is_bad=True),
+    GROUP_RATIO,
     audit=Basis(("protected_groups",), "fairness", "protected-groups"),
 )
 def fairness_gap(context: CheckContext) -> Iterator[Finding]:
@@ -47,7 +49,7 @@ def fairness_gap(context: CheckContext) -> Iterator[Finding]:
 def _gap(context: CheckContext, result: Fairness, gap: Any, tests: int) -> Finding:
     attribute, p_value = result.attribute, multiplied(gap.p_value, tests)
     status = context.status(gap.ratio, p_value, gap.worst)
-    name = "mean residual" if gap.measure == "calibration" and not result.relative else _MEASURES[gap.measure]
+    name = "mean residual" if gap.measure == "calibration" and not result.relative else MEASURES[gap.measure]
     write = number if gap.measure == "error" else percent
     message = (
         f"The {name} is {write(gap.lower_value)} where {attribute} is {gap.lower}, and "
@@ -66,8 +68,7 @@ def _gap(context: CheckContext, result: Fairness, gap: Any, tests: int) -> Findi
             "The figures are withheld, since they would give away a row's outcome."
         )
     message += " No gap is wider." if status == "pass" else ""
-    advice = "Find the features behind the gap, and record whether it is justified."
-    return context.finding(status, message, gap.ratio, about=attribute, p_value=p_value, recommendation=advice)
+    return context.finding(status, message, gap.ratio, about=attribute, p_value=p_value, recommendation=GAP_ADVICE)
 
 
 @check(
