@@ -47,6 +47,10 @@ class CheckContext:
         summary = self.evidence.find(DataSummary)
         return summary.outcome.noun if summary else "outcomes"
 
+    def about_sample(self, name: str) -> str:
+        """What a finding on this sample is `about`: its name, unless it is the test rows or a monitored period."""
+        return name if self.evidence.kind == "audit" and name != "test" else ""
+
     def find(self, kind: type[R], **fields: object) -> R | None:
         """The subject's first result of this kind with these fields, if there is one."""
         return self.evidence.find(kind, model=self.subject, **fields)
@@ -115,6 +119,11 @@ def raised_or_one(findings: list[Finding], closing: str) -> list[Finding]:
         if finding.status == "not_enough_data":
             return [finding.model_copy(update={"about": ""})]
     return [findings[0].model_copy(update={"about": "", "message": f"{findings[0].message} {closing}"})]
+
+
+def one_per_sample(findings: list[Finding]) -> list[Finding]:
+    """`raised_or_one` for findings that each judge one held-out sample."""
+    return raised_or_one(findings, "The other held-out samples pass too.") if len(findings) > 1 else findings
 
 
 def multiplied(p_value: float | None, tests: int) -> float | None:

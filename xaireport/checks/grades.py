@@ -11,7 +11,7 @@ from xaireport.analysis.grades.formulas import binomial_p, jeffreys_interval
 from xaireport.analysis.uncertainty.buckets import TAIL
 from xaireport.arrays import FloatArray
 from xaireport.checks.accuracy import FEWEST_EVENTS
-from xaireport.checks.context import CheckContext, multiplied, raised_or_one
+from xaireport.checks.context import CheckContext, multiplied, one_per_sample
 from xaireport.checks.definition import Basis, Check, Judge, Tested, check
 from xaireport.errors import NotRun, TooLittleData
 from xaireport.evidence.findings import RAISED, Finding
@@ -40,14 +40,6 @@ def _of_grades(
 def _held_out(context: CheckContext) -> list[GradeTable]:
     """The tables that findings rest on: not that of the training rows, on which the grades may have been fitted."""
     return [each for each in context.need_all(GradeTable, judged=True) if each.sample != "train"]
-
-
-def _one_per_sample(findings: list[Finding]) -> list[Finding]:
-    return raised_or_one(findings, "The other held-out samples pass too.") if len(findings) > 1 else findings
-
-
-def _about(context: CheckContext, table: GradeTable) -> str:
-    return table.sample if context.evidence.kind == "audit" and table.sample != "test" else ""
 
 
 def _counts(table: GradeTable) -> pd.DataFrame:
@@ -88,9 +80,9 @@ def grade_pd(context: CheckContext) -> list[Finding]:
             closest = f" Closest to it, {places}." if value else ""
             message = f"No PD is shown to be too low {on_sample(table.sample)}.{closest}"
         advice = "Recalibrate the PDs of these grades, or add a margin of conservatism until that is done."
-        fields = {"about": _about(context, table), "p_value": p_value, "recommendation": advice}
+        fields = {"about": context.about_sample(table.sample), "p_value": p_value, "recommendation": advice}
         findings.append(context.finding(status, message, value, **fields))
-    return _one_per_sample(findings)
+    return one_per_sample(findings)
 
 
 def _against_pd(cell: Any) -> str:
@@ -147,7 +139,7 @@ def grade_order(context: CheckContext) -> list[Finding]:
         both, rows_share = d[:-1] + d[1:], n[:-1] / (n[:-1] + n[1:])
         if not both.any():
             message = f"There is no default {on_sample(table.sample)}."
-            findings.append(context.finding("not_enough_data", message, about=_about(context, table)))
+            findings.append(context.finding("not_enough_data", message, about=context.about_sample(table.sample)))
             continue
         own, reversals = binomial_p(both, d[:-1], rows_share), np.diff(cells.default_rate) < 0
         p_values = np.minimum(1, pairs * own)
@@ -167,10 +159,10 @@ def grade_order(context: CheckContext) -> list[Finding]:
             )
         heavy = both >= min(2 * _HEAVY_SHARE * d.sum(), both.max())
         advice = "Merge the two grades, or find what puts risky obligors into the better one."
-        fields = {"about": _about(context, table), "recommendation": advice}
+        fields = {"about": context.about_sample(table.sample), "recommendation": advice}
         value = max(0.0, ratio[at]) if is_reversed else 0.0
         findings.append(context.tested(value, p_values[at], highest[heavy].max(), message, **fields))
-    return _one_per_sample(findings)
+    return one_per_sample(findings)
 
 
 @_of_grades(
@@ -196,10 +188,10 @@ def grade_ranking(context: CheckContext) -> list[Finding]:
                 (loss - ndtri(TAIL) * error) / skill,
                 f"The AUC of the grades is {fixed(table.auc, 3)} {on_sample(table.sample)}, against "
                 f"{fixed(initial.auc, 3)} {initial.name}.",
-                about=_about(context, table),
+                about=context.about_sample(table.sample),
                 recommendation="Find the variables or segments that have lost their power, and refit.",
             )
         )
     if not findings:
         raise TooLittleData(f"No held-out sample holds the {FEWEST_EVENTS} defaults that it needs.")
-    return _one_per_sample(findings)
+    return one_per_sample(findings)

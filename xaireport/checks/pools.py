@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xaireport.checks.context import CheckContext, raised_or_one
+from xaireport.checks.context import CheckContext, one_per_sample
 from xaireport.checks.definition import Basis, Tested, check
 from xaireport.evidence.findings import RAISED, Finding
 from xaireport.evidence.pools import PoolTable
@@ -44,9 +44,9 @@ def pool_estimate(context: CheckContext) -> list[Finding]:
         message = f"No pool's estimate is shown to be too low {on_sample(table.sample)}."
         if status in RAISED or named.material.any():
             message = f"Estimates fall short {on_sample(table.sample)}: pool {places}."
-        about = table.sample if context.evidence.kind == "audit" and table.sample != "test" else ""
+        about = context.about_sample(table.sample)
         advice = "Raise the estimates of these pools, or add a margin of conservatism."
         findings.append(
             context.finding(status, message, value, about=about, p_value=p_value, recommendation=advice)
         )
-    return raised_or_one(findings, "The other held-out samples pass too.") if len(findings) > 1 else findings
+    return one_per_sample(findings)
