@@ -55,11 +55,9 @@ def significance(code: str, evidence: Evidence | None = None) -> float:
 
 def rule_for(code: str, thresholds: Mapping[str, Threshold]) -> Rule:
     """A check's rule, with the user's override under its code, or else under a former code or one it follows."""
-    if code in THRESHOLDS_OF and code not in thresholds:
-        followed = THRESHOLDS_OF[code]
-        thresholds = {code: thresholds.get(followed, thresholds.get(FORMER_CODES.get(followed, code), Threshold()))}
-    former = thresholds.get(FORMER_CODES.get(code, code), Threshold())
-    return thresholds.get(code, former).applied_to(CHECKS[code].rule)
+    key = code if code in thresholds else THRESHOLDS_OF.get(code, code)
+    former = thresholds.get(FORMER_CODES.get(key, key), Threshold())
+    return thresholds.get(key, former).applied_to(CHECKS[code].rule)
 
 
 def require_sound_thresholds(thresholds: Mapping[str, Threshold]) -> None:
