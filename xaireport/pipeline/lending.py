@@ -52,12 +52,12 @@ def lending_for(study: Study, attribute: str) -> Lending:
         approved=None if limit is None else risks_of(study, study.subject, study.test).approved(limit),
         score=settings.cutoff_score,
         reference=None if reference is None else level_label(reference),
-        age_from=_age_from(study, attribute),
+        age_from=age_split(study, attribute),
         ranking_only=study.entries[study.subject].ranking_only,
     )
 
 
-def _age_from(study: Study, attribute: str) -> float | None:
+def age_split(study: Study, attribute: str) -> float | None:
     """The age at which the attribute is split, if it is an age in years."""
     settings, [rows] = study.spec.decisions, with_columns([study.test], [attribute], study.spec.data)
     if rows.schema[0].kind != "numeric":
@@ -112,14 +112,14 @@ def _problems(study: Study) -> list[tuple[str, str]]:
     for key, name in [("age", settings.age or ""), *(("reference", name) for name in settings.reference)]:
         if name and name not in protected:
             found.append((key, f'"{name}" is not among data.protected. Add it there.'))
-        elif name and key == "age" and _age_from(study, name) is None:
+        elif name and key == "age" and age_split(study, name) is None:
             found.append((key, f'"{name}" does not hold numbers. Give the age in years.'))
         elif name and key == "reference":
             [rows], wanted = with_columns([study.test], [name], spec.data), level_label(settings.reference[name])
-            if folded(wanted) not in map(folded, labels := groups_of(rows, name, _age_from(study, name))[1]):
+            if folded(wanted) not in map(folded, labels := groups_of(rows, name, age_split(study, name))[1]):
                 found.append((key, f'"{name}" has no group "{wanted}". {suggestion(wanted, labels)}'))
     if settings.reference and chosen_limit(study) is None:
         found.append(("reference", "approval rates need a cut-off. Set decisions.cutoff_score or analysis.cutoff."))
-    if "age_from" in given and all(_age_from(study, name) is None for name in protected):
+    if "age_from" in given and all(age_split(study, name) is None for name in protected):
         found.append(("age_from", 'no protected attribute is an age. Name it as "age", and under data.protected.'))
     return found

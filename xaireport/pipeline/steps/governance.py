@@ -15,7 +15,7 @@ from xaireport.evidence.inputs import ModelFacts
 from xaireport.models.code import imported
 from xaireport.monitoring.baseline import freeze
 from xaireport.monitoring.importance import freeze_importance
-from xaireport.pipeline.lending import is_lending, lending_for
+from xaireport.pipeline.lending import age_split, is_lending
 from xaireport.pipeline.steps.regulatory import read_framework
 from xaireport.pipeline.study import Request, Study
 from xaireport.pipeline.words import card_of, require_known_reasons
@@ -71,7 +71,7 @@ def _protection(study: Study) -> dict[str, object]:
     lends, scaling, groups = is_lending(study), study.entries[study.subject].scaling, []
     for name in study.spec.data.protected:
         [rows] = with_columns([study.test], [name], study.spec.data)
-        groups.append(group_bins(rows, name, lending_for(study, name).age_from if lends else None)[0])
+        groups.append(group_bins(rows, name, age_split(study, name) if lends else None)[0])
     cutoff = study.spec.analysis.cutoff if study.outcome.is_binary else None
     if scaling and (score := study.spec.decisions.cutoff_score) is not None:
         # A row with just that score is approved.
