@@ -101,7 +101,7 @@ class Graph:
     def _gives_labels(self) -> bool:
         return any(each.type.tensor_type.elem_type not in _FLOATS for each in self.proto.graph.output)
 
-    @property
+    @cached_property
     def link(self) -> Link:
         """The scale on which the last step that does anything gets its input."""
         pending = [self.result]
