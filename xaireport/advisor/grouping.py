@@ -42,7 +42,6 @@ class Cells:
     """Each row's cell, or -1. `formula` writes the factor, given each cell's class and the class of no effect."""
 
     codes: IntArray
-    count: int
     smoother: Smoother
     formula: Callable[[IntArray, int], str]
 
@@ -77,7 +76,7 @@ def level_cells(rows: Sample, j: int) -> Cells:
         lists[neutral] = []
         return f"groups({quoted(feature.name)}, {lists!r})"
 
-    return Cells(cell_of[codes], len(named), smoother, formula)
+    return Cells(cell_of[codes], smoother, formula)
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,7 +48,7 @@ def map_cells(rows: Sample, features: tuple[int, ...], dispersion: float) -> Cel
         cells = ["".join(map(str, row)) for row in classes.reshape(len(y_centres), -1)[::-1] + 1]
         return f"zones({', '.join(quoted(rows.schema[j].name) for j in features)}, {x_edges}, {y_edges}, {cells})"
 
-    return Cells(codes, len(distances), _Kriging(distances, dispersion), formula)
+    return Cells(codes, _Kriging(distances, dispersion), formula)
 
 
 def _strips(values: FloatArray, weight: FloatArray) -> tuple[list[float], FloatArray]:
