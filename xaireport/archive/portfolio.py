@@ -1,9 +1,8 @@
 """Reads the state of every model in a folder of reports. Damage is recorded, and never raised."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from joblib import cpu_count
@@ -17,7 +16,7 @@ from xaireport.evidence.findings import Findings
 from xaireport.evidence.governance import ModelCard
 from xaireport.evidence.pack import Damage, ModelState, Period, SignOff, Stored, Tracked
 from xaireport.evidence.register import register_of
-from xaireport.processes import Helper
+from xaireport.render.helpers import Errand, Helpers, Run
 
 _READ = ("card", "findings", "response", "written_finding", "standing")
 _MAX_PROCESSES = 4
@@ -37,19 +36,14 @@ def model_states(homes: list[Path], root: Path, today: date) -> list[ModelState]
     """The state of each model, in no particular order. Helper processes share the work if there is much."""
     processes = max(1, min(cpu_count(), _MAX_PROCESSES, len(homes) // _MODELS_PER_PROCESS))
     own, *shares = (homes[start::processes] for start in range(processes))
-    # The helpers end first, so that no thread still waits for one.
-    with ThreadPoolExecutor(processes) as threads, ExitStack() as helpers:
-        answers = {}
-        # Where the system refuses or ends a process, its share only takes longer.
-        with suppress(OSError, RuntimeError):
-            for number, share in enumerate(shares):
-                helper = helpers.enter_context(Helper())
-                answers[number] = threads.submit(helper.call, None, _states, share, root, today)
-        states = _states(own, root, today)
-        for number, share in enumerate(shares):
-            is_done = number in answers and not answers[number].exception()
-            states += answers[number].result() if is_done else _states(share, root, today)
-    return states
+    helpers = Helpers()
+    with helpers.at_work(len(shares)):
+        errands = [helpers.offer(Errand(partial(_states_by, share, root, today))) for share in shares]
+        return _states(own, root, today) + [state for errand in errands for state in errand.result()]
+
+
+def _states_by(homes: list[Path], root: Path, today: date, run: Run) -> list[ModelState]:
+    return run(None, _states, homes, root, today)
 
 
 def _states(homes: list[Path], root: Path, today: date) -> list[ModelState]:

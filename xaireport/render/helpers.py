@@ -1,4 +1,4 @@
-"""Processes that do parts of a document on the spare cores. They only save time: nothing depends on them."""
+"""Processes that do parts of the work on the spare cores. They only save time: nothing depends on them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -49,9 +49,9 @@ class Errand(Generic[T]):
 
 
 class Helpers:
-    """While they are `at_work`, they take errands in the order offered. Each first calls `prepare`."""
+    """While they are `at_work`, they take errands in the order offered. Each first calls `prepare`, if given."""
 
-    def __init__(self, prepare: Callable[[], None]) -> None:
+    def __init__(self, prepare: Callable[[], None] | None = None) -> None:
         self._prepare = prepare
         self._waiting: SimpleQueue[Errand[Any] | None] | None = None
         self._offered: list[Errand[Any]] = []
@@ -98,7 +98,8 @@ class Helpers:
     def _assist(self, helper: Helper, waiting: SimpleQueue[Errand[Any] | None]) -> None:
         """Passes errands to one helper until it meets None, which it puts back for the other threads."""
         with suppress(Exception):
-            helper.call(None, self._prepare)
+            if self._prepare:
+                helper.call(None, self._prepare)
             while errand := waiting.get():
                 try:
                     errand.attempt(helper.call)
