@@ -64,6 +64,10 @@ class Backtest(Result):
     scale_pd: float | None = None
 
     @property
+    def days(self) -> tuple[date, date] | None:
+        return (self.first_day, self.last_day) if self.first_day and self.last_day else None
+
+    @property
     def table(self) -> pd.DataFrame:
         return self._row("period", "first_day", "last_day", "rows", "events", "weight", "observed", "predicted")
 

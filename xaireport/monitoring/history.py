@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from xaireport.evidence.accumulation import Backtest
+from xaireport.monitoring.ordering import share_a_day
 
 
 def counted_once(backtests: Sequence[Backtest]) -> tuple[list[Backtest], list[Backtest]]:
@@ -22,10 +23,7 @@ def counted_once(backtests: Sequence[Backtest]) -> tuple[list[Backtest], list[Ba
 
 def overlap(one: Backtest, other: Backtest) -> bool:
     """Whether two back-tests may share rows: they have one name, their dates meet, or their totals are the same."""
-    if one.period == other.period:
-        return True
-    dated = one.first_day and one.last_day and other.first_day and other.last_day
-    if dated and str(one.first_day) <= str(other.last_day) and str(other.first_day) <= str(one.last_day):
+    if one.period == other.period or share_a_day(one.days, other.days):
         return True
     figures = ((each.weight, each.observed, each.predicted, each.deviance or 0.0) for each in (one, other))
     return one.rows == other.rows and all(map(math.isclose, *figures))

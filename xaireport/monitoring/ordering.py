@@ -38,6 +38,11 @@ def days_named(label: str) -> Days | None:
     return None
 
 
+def share_a_day(one: Days | None, other: Days | None) -> bool:
+    """False if either is not known."""
+    return bool(one and other and one[0] <= other[1] and other[0] <= one[1])
+
+
 def in_order(periods: Sequence[str]) -> list[str]:
     """Labels that name days by their last one, so a year follows its months. Others by their numbers, year first.
 

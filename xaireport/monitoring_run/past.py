@@ -10,7 +10,7 @@ from xaireport.evidence.accumulation import Backtest
 from xaireport.evidence.monitoring import CURRENT, SHOWN_PERIODS, Point, Trend
 from xaireport.evidence.performance import Performance
 from xaireport.monitoring.backtest import level_backtest
-from xaireport.monitoring.ordering import Days, days_named, in_order
+from xaireport.monitoring.ordering import Days, days_named, in_order, share_a_day
 from xaireport.monitoring.standing import Call
 from xaireport.monitoring_run.audited import Audited
 
@@ -66,8 +66,8 @@ class Past:
 
     def counting(self, days: Days | None) -> set[str]:
         """The periods whose reports have counted outcomes of these days, against this audit or an earlier one."""
-        spans = {name: _days_of(each) for name in self.periods for each in self._backtests([name])} | self.spent
-        return {name for name, span in spans.items() if days and span and span[0] <= days[1] and days[0] <= span[1]}
+        spans = {name: each.days for name in self.periods for each in self._backtests([name])} | self.spent
+        return {name for name, span in spans.items() if share_a_day(span, days)}
 
     def _backtests(self, names: Iterable[str]) -> Iterable[Backtest]:
         found = (self.periods[name].backtest for name in names)
@@ -92,14 +92,10 @@ class Past:
         )
 
 
-def _days_of(backtest: Backtest) -> Days | None:
-    return (backtest.first_day, backtest.last_day) if backtest.first_day and backtest.last_day else None
-
-
 def _days_judged(stored: StoredPeriod) -> Days | None:
     if stored.call.verdict == "await_labels":
         return None
-    return _days_of(backtest) if (backtest := stored.evidence.find(Backtest)) else days_named(stored.name)
+    return backtest.days if (backtest := stored.evidence.find(Backtest)) else days_named(stored.name)
 
 
 def _known(stored: StoredPeriod, audited: Audited) -> Known | None:
