@@ -113,3 +113,9 @@ def test_an_unnamed_index_is_kept_unless_it_numbers_the_rows(kind, index, kept):
     [exhibit] = own_section("k", SectionSpec(title="T", content=[kind([0.5, 0.7], index=index)]), None).parts
     assert exhibit.labels == kept
     assert exhibit.table.iloc[:, 0].tolist() == (list(index) if kept else [0.5, 0.7])
+
+
+def test_the_parts_of_a_product_are_stored_without_their_folders():
+    spec = spec_of(models={"premium": {"product": [{"path": "/home/ann/f.txt"}, {"path": "fits/s.txt"}]}})
+    assert stored_settings(spec)["models"]["premium"] == {"product": [{"path": "f.txt"}, {"path": "s.txt"}]}
+    assert "models.premium.product.2.path" in folder_digests(spec)

@@ -94,6 +94,13 @@ def _paths(settings: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], str]
         ("grades", "scale"),
     ]
     tables = [(name, settings.get(name, {}), key) for name, key in places]
-    for group, key in (("models", "path"), ("sections", "file")):
-        tables += [(f"{group}.{name}", table, key) for name, table in settings.get(group, {}).items()]
+    tables += [(f"sections.{name}", table, "file") for name, table in settings.get("sections", {}).items()]
+    for name, model in settings.get("models", {}).items():
+        tables += [(place, table, "path") for place, table in _with_parts(f"models.{name}", model)]
     return ((f"{name}.{key}", table, key) for name, table, key in tables if isinstance(table.get(key), str))
+
+
+def _with_parts(name: str, model: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    yield name, model
+    for number, part in enumerate(model.get("product", ()), 1):
+        yield from _with_parts(f"{name}.product.{number}", part)
