@@ -1,8 +1,10 @@
+import pickle
+
 import numpy as np
 import pytest
 
 from xaireport.analysis.accuracy.level import corrected_means
-from xaireport.data.family import LOG, Family
+from xaireport.data.family import LINKS, LOG, Family, Link
 
 FAMILIES = [*map(Family.named, ("gaussian", "poisson", "gamma", "binomial")), Family.named("tweedie", 1.4)]
 FITTED = [*((family, family.link) for family in FAMILIES), (Family.named("gaussian"), LOG)]
@@ -49,3 +51,9 @@ def test_a_correction_of_the_level_undoes_a_step_on_the_link_scale(family):
     corrected, value = corrected_means(family, family.correction, moved, WEIGHT, WEIGHT @ MEAN)
     assert corrected == pytest.approx(MEAN)
     assert value == pytest.approx(0.3 if family.is_signed else np.exp(0.3))
+
+
+def test_a_link_keeps_its_identity_in_another_process():
+    assert all(pickle.loads(pickle.dumps(link)) is link for link in LINKS.values())
+    other = Link("log", np.log1p, np.expm1)
+    assert pickle.loads(pickle.dumps(other)) == other

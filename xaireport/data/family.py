@@ -44,6 +44,16 @@ class Link:
             return mean * (1 - mean)
         return {"identity": np.broadcast_to(1.0, mean.shape), "log": mean}[self.name]
 
+    def __reduce__(self) -> tuple[Callable[..., "Link"], tuple[object, ...]]:
+        """One of `LINKS` arrives in another process as itself, since code asks `link is LOG`."""
+        if LINKS.get(self.name) is self:
+            return _link_named, (self.name,)
+        return Link, (self.name, self.forward, self.inverse)
+
+
+def _link_named(name: str) -> Link:
+    return LINKS[name]
+
 
 IDENTITY = Link("identity", np.asarray, np.asarray)
 LOG = Link("log", np.log, np.exp)
